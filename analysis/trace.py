@@ -1,0 +1,62 @@
+"""The losses of one run together with the stretch in which they could have been seen.
+
+This is all that bursts, tests and models know about a measurement, whether it came from a capture or a user's table.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Unit = Literal["time", "packets", "bytes"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Axis:
+    """Where the losses fell on one scale: seconds, or packets or bytes sent."""
+
+    at: Floats
+    """Each loss's place, ascending. On the packet scale the first packet sent is 0."""
+    start: float
+    end: float
+    """Watching began at `start` and stopped at `end`. On the packet scale these are 0 and the packets sent."""
+    edges_known: bool = True
+    """False if the source lists only losses, so that `start` and `end` are merely the first and the last."""
+    silences: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    """Sorted (from, to) rows of seconds in which nothing was sent, so that no loss could have been seen."""
+
+    @property
+    def exposure(self) -> float:
+        """How long losses could have been seen."""
+        return self.end - self.start - float(np.sum(self.silences[:, 1] - self.silences[:, 0]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class LossTrace:
+    """One run on one path, or one flow of such a run. Its axes list the same losses in the same order."""
+
+    name: str
+    time: Axis | None = None
+    packets: Axis | None = None
+    bytes: Axis | None = None
+    flows: tuple["LossTrace", ...] = ()
+    """The same run flow by flow, flows without loss included. Empty if the source does not tell flows apart."""
+    rtt_s: float | None = None
+    rate_cap_bps: float | None = None
+    """The limit that was put on each stream's rate."""
+
+    def axis(self, unit: Unit) -> Axis | None:
+        """The losses on one scale, if the source has it."""
+        return {"time": self.time, "packets": self.packets, "bytes": self.bytes}[unit]
+
+    @property
+    def count(self) -> int:
+        """The number of losses."""
+        return next((len(axis.at) for axis in (self.time, self.packets, self.bytes) if axis), 0)
+
+    @property
+    def streams(self) -> int:
+        """The number of parallel flows."""
+        return max(len(self.flows), 1)

@@ -1,0 +1,1 @@
+"""Makes runs: hosts, iperf, captures, ping, campaign plans and the lab."""

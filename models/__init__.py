@@ -1,0 +1,1 @@
+"""Turns tables into models of loss and throughput, and takes those models into simulators."""

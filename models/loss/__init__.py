@@ -1,0 +1,1 @@
+"""Loss models: their families, fitting, selection and file format."""

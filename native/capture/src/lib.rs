@@ -1,0 +1,1 @@
+//! Reads captures and decodes the TCP segments in them.

@@ -1,0 +1,1 @@
+//! Finds lost segments in a stream of TCP segments.

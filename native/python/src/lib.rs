@@ -1,0 +1,9 @@
+//! `lossprint._native`: the Python face of the Rust crates. It converts values and holds no logic.
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    Ok(())
+}

@@ -1,0 +1,1 @@
+"""Turns results into pages and figures. Nothing is computed here."""

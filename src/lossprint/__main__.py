@@ -1,0 +1,5 @@
+"""`python -m lossprint`."""
+
+from lossprint.cli.main import main
+
+main()

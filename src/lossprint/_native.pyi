@@ -1,0 +1,3 @@
+"""The Rust core."""
+
+__version__: str

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, estimates, units, progress and safe file writing."""

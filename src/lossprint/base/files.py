@@ -1,0 +1,74 @@
+"""Reading the files that people save, and writing files so that a crash never leaves half of one."""
+
+import codecs
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from lossprint.base.errors import LossprintError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch name to write to. It takes the place of `path` only if the block ends without an error."""
+    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            with scratch.open("rb") as written:
+                os.fsync(written.fileno())
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise LossprintError(
+            f"Cannot write {path}: {error.strerror or error}. Choose a folder that you can write to and that has room."
+        ) from error
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text atomically."""
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Write strict JSON atomically."""
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_text(path: Path, *, what: str, max_bytes: int) -> str:
+    """Read text however it was saved: UTF-8, UTF-16 or Windows-1252, with any line ends and byte-order mark.
+
+    `what` names the kind of file in errors, as in "a model file".
+    """
+    try:
+        with path.open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > max_bytes
+            data = b"" if too_large else file.read(max_bytes + 1)
+    except OSError as error:
+        raise LossprintError(f"Cannot read {path}: {error.strerror}. Give the path of {what}.") from error
+    if too_large or len(data) > max_bytes:
+        raise LossprintError(
+            f"{path} is over {max_bytes / 1e6:g} MB, the limit for {what}. Check that it is the file that you meant."
+        )
+    return decode_text(data)
+
+
+def decode_text(data: bytes) -> str:
+    """Decode as `read_text` does."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    elif len(data) >= 4 and data[0] and data[2] and not (data[1] or data[3]):
+        text = data.decode("utf-16-le", errors="replace")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,1 @@
+"""The command line. Each module is one command, and imports heavy libraries only when it runs."""

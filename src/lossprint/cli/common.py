@@ -1,0 +1,83 @@
+"""Options and output that commands share, so that a flag means the same everywhere."""
+
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from lossprint.base import units
+
+T = TypeVar("T")
+
+
+class Format(StrEnum):
+    """How a result is printed."""
+
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
+OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
+SeedOption = Annotated[int, typer.Option("--seed", min=0, help="The same input and seed give the same output.")]
+
+
+def _option(flag: str, read: Callable[[str], Any], metavar: str, help_text: str) -> Any:
+    def parse(text: str) -> Any:
+        try:
+            return read(text)
+        except units.QuantityError as error:
+            raise typer.BadParameter(str(error)) from None
+
+    return typer.Option(flag, parser=parse, metavar=metavar, help=help_text)
+
+
+def duration_option(flag: str, help_text: str) -> Any:
+    """For `Annotated[float, ...]`: reads `40ms` as seconds."""
+    return _option(flag, units.seconds, "TIME", help_text)
+
+
+def rate_option(flag: str, help_text: str) -> Any:
+    """For `Annotated[float, ...]`: reads `20Mb/s` as bits a second."""
+    return _option(flag, units.bits_per_second, "RATE", help_text)
+
+
+def size_option(flag: str, help_text: str) -> Any:
+    """For `Annotated[int, ...]`: reads `2GB` as bytes."""
+    return _option(flag, units.size_bytes, "SIZE", help_text)
+
+
+def fraction_option(flag: str, help_text: str) -> Any:
+    """For `Annotated[float, ...]`: reads `1%` or `0.01`."""
+    return _option(flag, units.fraction, "FRACTION", help_text)
+
+
+def split_list(text: str, read: Callable[[str], T], flag: str, example: str = "1,2,4") -> list[T]:
+    """Read a comma-separated option, such as `--streams 1,2,4`."""
+    try:
+        return [read(item.strip()) for item in text.split(",")]
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a list like {example}.", param_hint=flag) from None
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, title: str | None = None) -> None:
+    """Print a small table for people. Cells are shown as text, never as markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in header:
+        table.add_column(Text(name), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("-" if cell is None else str(cell)) for cell in row))
+    console = Console(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else 200)
+    if title:
+        console.print(Text(title, style="bold"))
+    console.print(table)

@@ -1,0 +1,1 @@
+"""What each command does. The CLI, the Python API and the DAGs all call these."""

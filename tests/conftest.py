@@ -1,0 +1,36 @@
+"""Skips for what a user's machine may lack. With CI=true, any skip is a failure."""
+
+import os
+
+import pytest
+from hypothesis import settings
+
+from lossprint.base.programs import find_program
+from tests.support import SHARED
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("shared") and not SHARED.is_dir():
+        pytest.skip(f"the reference captures are not in {SHARED}")
+    if item.get_closest_marker("root") and os.geteuid() != 0:
+        pytest.skip("needs root")
+    for marker in item.iter_markers("needs"):
+        if missing := [name for name in marker.args if not find_program(name)]:
+            pytest.skip(f"needs {', '.join(missing)}")
+    if item.get_closest_marker("lab"):
+        from lossprint.collectors.lab.support import why_no_lab
+
+        if reason := why_no_lab():
+            pytest.skip(reason)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"A skip is a failure with CI=true: {report.longrepr}"
+    return report
