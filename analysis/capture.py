@@ -1,0 +1,48 @@
+"""A capture as three tables: its flows, their losses, and each flow's course over time.
+
+The Rust core does the work. docs/formats/tables.md describes every column.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+Capture = Path | Sequence[Path]
+"""One file, the files of a rotated set, or `Path("-")` for standard input."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaptureTables:
+    """What a capture shows. Times are epoch seconds, and a figure that the capture cannot give is NaN."""
+
+    flows: pd.DataFrame
+    """One row for each direction of a connection that carried data, in order of `flow`.
+
+    flow, src, src_port, dst, dst_port, start, end, side, control, data_packets, payload_bytes, segments, acked_bytes,
+    mss_bytes, lost_segments, loss_events, retransmissions, needless_retransmissions, lost_retransmissions, reordered,
+    duplicates, timeouts, ecn_marks, capture_missed, rtt_min_s, rtt_mean_s, handshake_rtt_s, goodput_bps,
+    window_limited_s
+    """
+    losses: pd.DataFrame
+    """One row for each lost transmission of a wire segment, in order of time.
+
+    time, src, src_port, dst, dst_port, seq, length, flow, attempt, evidence, flight_bytes, rtt_s, segment_index,
+    byte_index, path_segment_index, rtt_before_s, rtt_after_s, timeout
+    """
+    series: pd.DataFrame
+    """One row for each flow and bin in which anything happened, in order of flow and time. `time` is the bin's start.
+
+    flow, time, sent_segments, sent_bytes, delivered_bytes, flight_bytes, rtt_min_s, rtt_max_s, window_bytes,
+    window_limited_s
+    """
+    bin_s: float = 0.01
+    """The width of the bins of `series`. They are aligned on the epoch, so flows line up."""
+    warnings: tuple[str, ...] = ()
+    """What weakens these results. The caller shows them."""
+
+
+def read_capture(capture: Capture, *, receiver: Capture | None = None, series: bool = True) -> CaptureTables:
+    """Find the flows and losses in a capture. `receiver` is a capture of the same traffic at the other end."""
+    raise NotImplementedError
