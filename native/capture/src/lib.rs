@@ -1,1 +1,5 @@
-//! Reads captures and decodes the TCP segments in them.
+//! Reads packet captures as a stream of TCP segments.
+
+mod segment;
+
+pub use segment::*;
