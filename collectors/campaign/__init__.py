@@ -1,0 +1,1 @@
+"""A campaign's file, and the plan of runs that follows from it."""

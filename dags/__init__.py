@@ -1,0 +1,1 @@
+"""Airflow DAGs: scheduling and nothing else."""

@@ -1,0 +1,37 @@
+"""Where the DAGs and the plugin find campaign files and keep results."""
+
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+from airflow.configuration import AIRFLOW_HOME, conf
+
+from lossprint.store.layout import STORE_VARIABLE, folder_name
+
+URL_PREFIX = "/lossprint"
+
+
+def store() -> Path:
+    """The folder of all results. Every worker and the API server must see it at the same place."""
+    return _folder(STORE_VARIABLE, "lossprint")
+
+
+def campaign_files() -> list[Path]:
+    """The campaign files, each of which becomes a DAG."""
+    found = _folder("LOSSPRINT_CAMPAIGNS", "campaigns").glob("[!.]*")
+    return sorted(file for file in found if file.suffix.lower() in (".yaml", ".yml"))
+
+
+def run_folder(kind: str, run_id: str) -> Path:
+    """The folder for the results of one DAG run. Whoever triggers a run chooses its id, so it can hold anything."""
+    return store() / kind / folder_name(run_id)
+
+
+def link(file: Path) -> str:
+    """The address of a file of the store, behind Airflow's login."""
+    base_url = conf.get("api", "base_url", fallback="").rstrip("/")
+    return f"{base_url}{URL_PREFIX}/{quote(file.relative_to(store()).as_posix())}"
+
+
+def _folder(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or Path(AIRFLOW_HOME, default)).expanduser().absolute()
