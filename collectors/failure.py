@@ -1,0 +1,35 @@
+"""Why a run failed, in a form that a scheduler can act on."""
+
+from enum import StrEnum
+
+from lossprint.base.errors import LossprintError
+
+
+class Cause(StrEnum):
+    """The kinds of failure."""
+
+    UNREACHABLE = "unreachable"
+    """A host did not answer, or fell silent during the run."""
+    BUSY = "busy"
+    """A host, port or server stayed in another test for longer than we would wait."""
+    TRANSFER = "transfer"
+    """iperf could not connect, died, or did not end in time."""
+    DISK_FULL = "disk_full"
+    """Here, or on a host."""
+    SETUP = "setup"
+    """A login, host key, program or setting is wrong, and stays so until someone mends it."""
+
+
+class RunError(LossprintError):
+    """A run that did not finish. It leaves no `run.json`."""
+
+    def __init__(self, message: str, cause: Cause = Cause.SETUP, host: str | None = None) -> None:
+        super().__init__(message)
+        self.cause = cause
+        self.host = host
+        """The name of the host at fault, where one can be told."""
+
+    @property
+    def retry(self) -> bool:
+        """Whether the same run may succeed in a while, with nobody changing anything."""
+        return self.cause in (Cause.UNREACHABLE, Cause.BUSY, Cause.TRANSFER)

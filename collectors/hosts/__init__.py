@@ -1,0 +1,1 @@
+"""The machines that a run uses, and how to reach each."""

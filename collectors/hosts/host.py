@@ -1,0 +1,81 @@
+"""The ends of a path: machines where we can start a shell, and servers where we cannot."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+from lossprint.collectors.failure import Cause, RunError
+
+IPERF_PORT = 5201
+
+
+@dataclass(frozen=True)
+class Host(ABC):
+    """One end of a path. Making one touches neither the network nor the host."""
+
+    kind: ClassVar[Literal["local", "ssh", "lab", "server"]]
+
+    name: str
+    """A label for people. It never reaches a command."""
+
+    @abstractmethod
+    def data_address(self, *, ipv6: bool) -> str | None:
+        """The name or address at which other hosts reach this one. None leaves it to what the host says of itself."""
+
+
+@dataclass(frozen=True)
+class ShellHost(Host):
+    """A machine that we can run programs on."""
+
+    @abstractmethod
+    def shell(self) -> list[str]:
+        """A command that starts `sh` there, joined to the command's own standard streams."""
+
+    def explain(self, complaint: str) -> RunError:
+        """The error for a shell that ended before it answered, given what it wrote to standard error."""
+        return RunError(f"Cannot start a shell on {self.name}: {complaint}", Cause.SETUP, self.name)
+
+
+@dataclass(frozen=True)
+class LocalHost(ShellHost):
+    """This machine."""
+
+    kind = "local"
+    name: str = "local"
+    address: str | None = None
+
+    def shell(self) -> list[str]:
+        return ["sh"]
+
+    def data_address(self, *, ipv6: bool) -> str | None:
+        return self.address
+
+
+@dataclass(frozen=True)
+class LabHost(ShellHost):
+    """A host of an emulated network."""
+
+    kind = "lab"
+    enter: Sequence[str]
+    """The words that, put before a command, run it in the host's namespaces."""
+    address: str
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    def shell(self) -> list[str]:
+        return [*self.enter, "env", *(f"{name}={value}" for name, value in self.environment.items()), "sh"]
+
+    def data_address(self, *, ipv6: bool) -> str:
+        return self.address
+
+
+@dataclass(frozen=True)
+class IperfServer(Host):
+    """An iperf3 server that someone else runs. It takes one test at a time, so it needs no lock of ours."""
+
+    kind = "server"
+    address: str
+    port: int = IPERF_PORT
+
+    def data_address(self, *, ipv6: bool) -> str:
+        return self.address
