@@ -1,0 +1,1 @@
+"""What loss and a full link cost TCP. `lossprint.formulas` is the public face of this package."""
