@@ -1,0 +1,1 @@
+"""Loss models in the forms that other simulators and emulators take."""
