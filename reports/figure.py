@@ -1,0 +1,76 @@
+"""One look for every figure, and its way into a page or a file."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from cycler import cycler
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from lossprint.base.files import replacing
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
+INK, GREY = "#1c2733", "#8a96a3"
+PALETTE = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY, INK, GREY)
+
+WIDE = (9.6, 3.0)
+HALF = (4.7, 3.1)
+
+_STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": INK,
+    "axes.titlesize": 9.5,
+    "axes.titlelocation": "left",
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e9edf1",
+    "font.size": 9,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 4,
+    "xtick.color": "#55616e",
+    "ytick.color": "#55616e",
+    "svg.fonttype": "none",
+    "svg.hashsalt": "lossprint",  # Otherwise the ids differ from run to run.
+}
+
+
+@contextmanager
+def new_figure(size: tuple[float, float] = HALF) -> Iterator[Figure]:
+    """A figure to draw on inside the block. It does not use pyplot, so it needs no display and no closing."""
+    with mpl.rc_context(_STYLE):
+        yield Figure(figsize=size, layout="constrained")
+
+
+def literal(text: str) -> str:
+    """Users' text for a label. Matplotlib would read `$...$` in it as a formula."""
+    return text.replace("$", r"\$")
+
+
+def to_svg(figure: Figure) -> Markup:
+    """The figure as an element for a page. Draw many points with `rasterized=True`, which keeps it small."""
+    text = io.StringIO()
+    with mpl.rc_context(_STYLE):
+        figure.savefig(text, format="svg", dpi=160, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    svg = text.getvalue()
+    # Groups are numbered the same in every figure, and an id may stand only once in a page.
+    return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """Write the figure as SVG or PDF, by the name's ending."""
+    kind = path.suffix.removeprefix(".")
+    with replacing(path) as scratch, mpl.rc_context(_STYLE):
+        figure.savefig(scratch, format=kind, dpi=300, metadata={"CreationDate" if kind == "pdf" else "Date": None})
