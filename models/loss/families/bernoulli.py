@@ -1,0 +1,23 @@
+"""Each packet is lost with the same chance, whatever happened before."""
+
+from lossprint.models.loss.family import SMALLEST, Family, Figures, Parameter, Values, probability
+from lossprint.models.loss.process import LossProcess, State
+
+
+class Bernoulli(Family):
+    """Independent loss by packet. A burst is a run of consecutive losses."""
+
+    name = "bernoulli"
+    title = "Bernoulli"
+    clocks = ("packets",)
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return (probability("loss_probability", "Chance that a packet is lost", low=SMALLEST),)
+
+    def machine(self, values: Values) -> tuple[State, ...]:
+        return LossProcess.independent(values[0]).states
+
+    def summary(self, values: Values) -> Figures:
+        (chance,) = values
+        return Figures(chance, 1 / max(1 - chance, SMALLEST), 1 + 1 / chance, 1.5)

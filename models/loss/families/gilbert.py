@@ -1,0 +1,30 @@
+"""Bolot's conditional model: a packet's fate depends on that of the packet before it."""
+
+from lossprint.models.loss.family import SMALLEST, Family, Figures, Parameter, Values, probability
+from lossprint.models.loss.process import Exponential, State
+
+
+class Gilbert(Family):
+    """Runs of delivered and of lost packets, both geometric. A burst is a run of losses."""
+
+    name = "gilbert"
+    title = "Gilbert"
+    clocks = ("packets",)
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return (
+            probability("loss_after_delivery", "Chance of a loss after a delivered packet", low=SMALLEST),
+            probability("loss_after_loss", "Chance of a loss after a lost packet", high=1 - 1e-9),
+        )
+
+    def machine(self, values: Values) -> tuple[State, ...]:
+        enter, stay = values
+        return (
+            State(sojourn=Exponential(mean=1 / enter), next=(0.0, 1.0)),
+            State(sojourn=Exponential(mean=1 / (1 - stay)), next=(1.0, 0.0), loss_probability=1.0),
+        )
+
+    def summary(self, values: Values) -> Figures:
+        enter, stay = values
+        return Figures(enter / (enter + 1 - stay), 1 / (1 - stay), 1 + 1 / enter, 1.5)

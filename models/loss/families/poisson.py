@@ -1,0 +1,22 @@
+"""Losses come at random instants, at a steady rate, however much is sent."""
+
+from lossprint.models.loss.family import Family, Figures, Parameter, Values
+from lossprint.models.loss.process import Fixed, State
+
+
+class Poisson(Family):
+    """Independent loss by time. Each loss is its own burst."""
+
+    name = "poisson"
+    title = "Poisson"
+    clocks = ("time",)
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return (Parameter("rate_per_s", "Losses a second", "per s"),)
+
+    def machine(self, values: Values) -> tuple[State, ...]:
+        return (State(sojourn=Fixed(length=1), next=(1.0,), strike_rate_per_s=values[0]),)
+
+    def summary(self, values: Values) -> Figures:
+        return Figures(values[0], 1.0, 1 / values[0], 0.0)

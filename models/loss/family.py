@@ -1,0 +1,100 @@
+"""The one interface behind which every loss family stands."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from lossprint.analysis.trace import Floats
+from lossprint.models.loss.play import sample_losses
+from lossprint.models.loss.process import Clock, LossProcess, Scope, State
+
+Values = Sequence[float]
+"""A number for each of a family's parameters, in their order."""
+
+SMALLEST = 1e-12
+LARGEST = 1e12
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """What one number of a model means, and the range that it may take."""
+
+    name: str
+    meaning: str
+    unit: str
+    """`s`, `packets`, `per s`, `losses` or `probability`."""
+    low: float = SMALLEST
+    high: float = LARGEST
+
+
+class Figures(NamedTuple):
+    """A model in plain terms. Lengths are in the unit of its clock."""
+
+    rate: float
+    mean_burst_size: float
+    between_bursts: float
+    threshold: float
+    """The gap that parts one of the model's bursts from the next."""
+
+
+class Family(ABC):
+    """A kind of loss model, set to one clock."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    clocks: ClassVar[tuple[Clock, ...]]
+    """The clocks that it can run on, the usual one first."""
+    state_counts: ClassVar[range] = range(0)
+    """The numbers of states that it can have, if that is a choice."""
+    usual_states: ClassVar[int] = 0
+
+    def __init__(self, clock: Clock | None = None, states: int | None = None) -> None:
+        self.clock = clock or self.clocks[0]
+        self.states = states or self.usual_states
+        if self.clock not in self.clocks:
+            raise ValueError(f"the {self.name} family runs on the clock `{self.clocks[0]}`")
+        if states is not None and states not in self.state_counts:
+            counts = self.state_counts
+            allowed = f"{counts[0]} to {counts[-1]} states" if counts else "no choice of `states`"
+            raise ValueError(f"the {self.name} family has {allowed}")
+
+    @property
+    @abstractmethod
+    def parameters(self) -> tuple[Parameter, ...]:
+        """The numbers that make a model of this family."""
+
+    @abstractmethod
+    def machine(self, values: Values) -> tuple[State, ...]:
+        """The states of the machine that plays the model."""
+
+    @abstractmethod
+    def summary(self, values: Values) -> Figures:
+        """The model's loss rate, burst size and distance between bursts."""
+
+    def process(self, values: Values, scope: Scope = "link") -> LossProcess:
+        """The model in the form that the lab and the simulators play."""
+        return LossProcess(clock=self.clock, scope=scope, states=self.machine(values))
+
+    def sample(self, values: Values, length: float, seed: int = 0) -> Floats:
+        """Where the model's losses fall in `length` seconds or packets."""
+        return sample_losses(self.process(values), length, seed=seed)
+
+    def check(self, values: Values) -> None:
+        """Raise `ValueError` unless the values make a model."""
+        for parameter, value in zip(self.parameters, values, strict=True):
+            if not (math.isfinite(value) and parameter.low <= value <= parameter.high):
+                raise ValueError(
+                    f"`{parameter.name}` is {value:g}, but must lie between {parameter.low:g} and {parameter.high:g}"
+                )
+
+    def length(self, stem: str, meaning: str, *, may_be_zero: bool = False) -> Parameter:
+        """A parameter that is measured on the family's clock, and named for that."""
+        unit, least = ("s", SMALLEST) if self.clock == "time" else ("packets", 1.0)
+        return Parameter(f"{stem}_{unit}", meaning, unit, low=0.0 if may_be_zero else least)
+
+
+def probability(name: str, meaning: str, *, low: float = 0.0, high: float = 1.0) -> Parameter:
+    """A parameter that is a chance."""
+    return Parameter(name, meaning, "probability", low=low, high=high)

@@ -1,0 +1,54 @@
+"""Losses that a hidden Markov chain drives: the MMPP in time, and the Gilbert-Elliott model in packets."""
+
+import math
+
+import numpy as np
+
+from lossprint.analysis.trace import Floats
+from lossprint.models.loss.family import Figures
+from lossprint.models.loss.play import stationary
+from lossprint.models.loss.process import Clock
+
+
+class HiddenChain:
+    """A chain, and how lossy each of its states is.
+
+    On the time clock `generator` and `loss` are rates. On the packet clock they are the transition matrix less the
+    identity, and probabilities.
+    """
+
+    def __init__(self, generator: Floats, loss: Floats, clock: Clock) -> None:
+        self.generator, self.loss, self.clock = generator, loss, clock
+        self.shares = stationary(generator)
+        if clock == "time":
+            self.at_loss = np.diag(loss)
+            exponents, self.vectors = np.linalg.eig(generator - self.at_loss)
+            self.exponents = exponents.astype(complex)
+        else:
+            step = generator + np.eye(len(loss))
+            self.at_loss = loss[:, None] * step
+            factors, self.vectors = np.linalg.eig(step - self.at_loss)
+            self.exponents = np.log(np.where(np.abs(factors) < 1e-100, 1e-100, factors).astype(complex))
+
+    def figures(self) -> Figures:
+        """Bursts end at the gap from which the slowest of the gap law's exponential parts outweighs the rest."""
+        rate = float(self.shares @ self.loss)
+        after_loss = self.shares @ self.at_loss / rate
+        weights = (after_loss @ self.vectors) * np.linalg.pinv(self.vectors).sum(axis=1)
+        decays = np.maximum(-self.exponents.real, 1e-300)
+        slow = int(np.argmin(decays))
+        heights = weights.real * (decays if self.clock == "time" else -np.expm1(-decays))
+        crossings = [
+            math.log(height / heights[slow]) / (decay - decays[slow])
+            for height, decay in zip(heights, decays, strict=True)
+            if height > heights[slow] > 0 and decay > decays[slow]
+        ]
+        cut = max(crossings, default=0.0)
+        if self.clock == "time":
+            threshold, tails = cut, -1 / self.exponents
+        else:
+            cut = math.floor(cut) + 1
+            threshold, tails = cut + 0.5, -1 / np.expm1(self.exponents)
+        beyond = weights * np.exp(self.exponents * cut)
+        ends = max(float(beyond.sum().real), 1e-12)
+        return Figures(rate, 1 / ends, cut + float((beyond @ tails).real) / ends, threshold)

@@ -1,0 +1,158 @@
+"""A loss model: a family, its clock and scope, and a number for each of its parameters."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from lossprint.base.errors import LossprintError
+from lossprint.base.estimate import Estimate
+from lossprint.base.units import show_number, show_percent, show_seconds
+from lossprint.models.loss.families import FAMILIES
+from lossprint.models.loss.family import Family, Figures, Parameter
+from lossprint.models.loss.process import Clock, LossProcess, Scope
+
+
+def _as_estimate(given: Any) -> Any:
+    if isinstance(given, bool):
+        raise ValueError("give a number")
+    return {"value": given} if isinstance(given, int | float | str) else given
+
+
+Figure = Annotated[Estimate, BeforeValidator(_as_estimate, json_schema_input_type=float | Estimate)]
+"""A figure with its interval. A file may give the bare number."""
+
+
+class Record(BaseModel):
+    """A part of a model file. Unknown keys are refused, since they are mostly misspelt ones."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Summary(Record):
+    """A model in plain terms. Figures off the model's own clock hold only at the packet rate that was measured."""
+
+    loss_rate: Figure
+    """The share of packets that are lost."""
+    losses_per_s: Figure
+    """On the link or, with scope `flow`, on each flow."""
+    mean_burst_size: Figure
+    between_bursts_s: Figure
+    """The mean gap from the last loss of one burst to the first of the next."""
+    between_bursts_packets: Figure
+    burst_threshold: float | None = None
+    """The gap, in the unit of the model's clock, that parts one of the model's bursts from the next."""
+
+    @classmethod
+    def of(
+        cls, clock: Clock, figures: Figures, packet_rate_per_s: float | None, spreads: list[Estimate] | None = None
+    ) -> Self:
+        """Put a family's figures on both clocks. `spreads` gives the first three with their intervals."""
+        rate, size, between = spreads or [Estimate(float(figure)) for figure in figures[:3]]
+        other_rate = other_between = Estimate.unknown("the packet rate is not known")
+        if packet_rate_per_s:
+            factor = packet_rate_per_s if clock == "time" else 1 / packet_rate_per_s
+            other_rate, other_between = rate.scaled(1 / factor), between.scaled(factor)
+        timed = clock == "time"
+        return cls(
+            loss_rate=other_rate if timed else rate,
+            losses_per_s=rate if timed else other_rate,
+            mean_burst_size=size,
+            between_bursts_s=between if timed else other_between,
+            between_bursts_packets=other_between if timed else between,
+            burst_threshold=figures.threshold,
+        )
+
+    @classmethod
+    def unknown(cls, reason: str) -> Self:
+        """A summary in which nothing is known."""
+        return cls.model_validate(
+            {name: Estimate.unknown(reason) for name in cls.model_fields if name != "burst_threshold"}
+        )
+
+
+class Model(Record):
+    """A loss model, or with no `family` the admission that there is none."""
+
+    family: str | None = Field(json_schema_extra={"examples": list(FAMILIES)})
+    clock: Clock | None = None
+    """Whether the model advances with time or with packets. Left out, it is the family's usual one."""
+    scope: Scope = "link"
+    """Whether all flows share one copy of the model, or each has its own."""
+    states: int | None = None
+    """The number of states, in the families where that is a choice."""
+    parameters: dict[str, Figure] = {}
+    summary: Summary = Summary.unknown("there is no model")
+    """Worked out from the parameters where it is missing or does not agree with them."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.family is None:
+            return self
+        if self.family not in FAMILIES:
+            raise ValueError(f"there is no family {self.family!r}; choose from {', '.join(FAMILIES)}")
+        family = self.definition()
+        self.clock, self.states = family.clock, family.states or None
+        names = [parameter.name for parameter in family.parameters]
+        if set(names) != set(self.values):
+            raise ValueError(
+                f"a {self.family} model on the clock `{self.clock}` needs a number for each of {', '.join(names)}; "
+                f"it has {', '.join(self.values) or 'none'}"
+            )
+        self.parameters = {name: self.parameters[name] for name in names}
+        family.check(list(self.values.values()))
+        family.process(list(self.values.values()))
+        fresh = Summary.of(family.clock, family.summary(list(self.values.values())), self._packet_rate_per_s())
+        rate = "losses_per_s" if self.clock == "time" else "loss_rate"
+        if not all(
+            math.isclose(getattr(fresh, name).value, getattr(self.summary, name).value or 0, rel_tol=1e-6)
+            for name in (rate, "mean_burst_size")
+        ):
+            self.summary = fresh
+        return self
+
+    def _packet_rate_per_s(self) -> float | None:
+        return None
+
+    @property
+    def values(self) -> Mapping[str, float]:
+        """The parameters as plain numbers."""
+        return {name: each.value for name, each in self.parameters.items() if each.value is not None}
+
+    @property
+    def title(self) -> str:
+        """The family's name as people read it."""
+        return FAMILIES[self.family].title if self.family else "No model"
+
+    @property
+    def meanings(self) -> Mapping[str, Parameter]:
+        """The meaning and unit of each parameter."""
+        return {each.name: each for each in self.definition().parameters} if self.family else {}
+
+    @property
+    def description(self) -> str:
+        """The model in one sentence."""
+        if self.family is None:
+            return "There is too little data for a loss model."
+        summary = self.summary
+        if self.clock == "time":
+            rate = f"{show_number(summary.losses_per_s.value or 0)} losses a second"
+            apart = show_seconds(summary.between_bursts_s.value or 0)
+        else:
+            rate = f"{show_percent(summary.loss_rate.value or 0)} of packets"
+            apart = f"{show_number(summary.between_bursts_packets.value or 0)} packets"
+        size = summary.mean_burst_size.value or 1
+        shape = f"in bursts of {show_number(size)}" if size >= 1.1 else "singly"
+        where = "the link" if self.scope == "link" else "each flow"
+        return f"{self.title}, by {self.clock} on {where}: {rate}, {shape}, on average {apart} apart."
+
+    def definition(self) -> Family:
+        """The family, set to this model's clock and number of states."""
+        if self.family is None:
+            raise LossprintError("This file holds no loss model, as there was too little data. Measure for longer.")
+        return FAMILIES[self.family](self.clock, self.states)
+
+    def process(self) -> LossProcess:
+        """The model in the form that the lab and the simulators play."""
+        return self.definition().process(list(self.values.values()), self.scope)
