@@ -50,14 +50,21 @@ class MmppMatrices(Record):
     """Row i, column j is the rate of moving from state i to state j. Rows sum to 0."""
     rates: tuple[float, ...]
     """The loss rate in each state."""
-    parameters: dict[str, Figure] = {}
-    """The same numbers with their intervals."""
+    parameters: dict[str, Figure] = Field(default_factory=dict)
+    """The same numbers with their intervals, named as in the family that plays them."""
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
         if not self.rates or {len(self.generator), *map(len, self.generator)} != {len(self.rates)}:
             raise ValueError("`generator` needs a row and a column for each of the `rates`")
         return self
+
+    def model(self) -> Model:
+        """The same process as a model that can be played."""
+        families = ("poisson", "mmpp") if self.unit == "s" else ("bernoulli", "gilbert_elliott")
+        family = families[len(self.rates) > 1]
+        states = len(self.rates) if family == "mmpp" else None
+        return Model(family=family, scope=self.scope, states=states, parameters=self.parameters)
 
 
 class SixState(Record):

@@ -163,10 +163,11 @@ def _draw(law: Sojourn, clock: Clock, count: int, rng: np.random.Generator) -> F
 
 
 def _mean_sojourns(process: LossProcess) -> Floats:
-    return np.array([_mean(state.sojourn, process.clock) for state in process.states])
+    return np.array([mean_sojourn(state.sojourn, process.clock) for state in process.states])
 
 
-def _mean(law: Sojourn, clock: Clock) -> float:
+def mean_sojourn(law: Sojourn, clock: Clock) -> float:
+    """The mean length of a visit."""
     if isinstance(law, Fixed):
         mean = math.floor(law.length + 0.5) if clock == "packets" else law.length
     elif isinstance(law, Exponential):
@@ -177,6 +178,12 @@ def _mean(law: Sojourn, clock: Clock) -> float:
     else:
         mean = law.median * math.exp(law.sigma**2 / 2)
     return max(mean, 1.0) if clock == "packets" else mean
+
+
+def time_shares(process: LossProcess) -> Floats:
+    """The long-run share of time, or of packets, that the machine spends in each state."""
+    shares = _visit_shares(process) * _mean_sojourns(process)
+    return np.asarray(shares / shares.sum())
 
 
 def _visit_shares(process: LossProcess) -> Floats:
