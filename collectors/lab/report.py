@@ -1,0 +1,90 @@
+"""What a lab's link counted, and whether it kept to real time."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from lossprint.base.units import show_percent, show_seconds
+
+MAX_LATE_FRACTION = 0.01
+
+
+@dataclass(frozen=True)
+class LinkCounters:
+    """One direction of one link, since the lab started. Generated bursts count only in `burst_packets`."""
+
+    link: str
+    """Named by its ends, as in `sender>receiver`."""
+    arrived_packets: int
+    sent_packets: int
+    sent_bytes: int
+    dropped_packets: int
+    """For every cause. `drops` has them by cause."""
+    drops: dict[str, int]
+    data_packets: int
+    """Those of the arrived packets that carried a TCP payload or UDP."""
+    reordered_packets: int
+    duplicated_packets: int
+    burst_packets: int
+    peak_queue_packets: int
+    busy_s: float
+    """Time spent sending, bursts included. Over a span of time it gives the link's utilisation."""
+
+
+@dataclass(frozen=True)
+class TrafficCounters:
+    """What the flows of one `Traffic` entry have handed to the receiving program."""
+
+    source: str
+    destination: str
+    received_bytes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Lateness:
+    """How long after they were due the link handed packets to their hosts."""
+
+    packets: int
+    mean_s: float
+    max_s: float
+    late_packets: int
+    """Those later than `limit_s`."""
+    limit_s: float
+    missed_packets: int
+    """Lost between a host and the link, because the link did not keep up. These are in no log."""
+
+
+@dataclass(frozen=True)
+class LabReport:
+    """The lab's counters at one moment. Subtract an earlier report's figures to leave out a warm-up."""
+
+    elapsed_s: float
+    links: tuple[LinkCounters, ...]
+    traffic: tuple[TrafficCounters, ...]
+    lateness: Lateness
+    fell_behind: bool
+    """The link missed a packet, or over 1% of packets were late: the lab was not quite the network described."""
+
+    @classmethod
+    def from_counts(cls, counts: dict[str, Any]) -> Self:
+        """From the keeper's answer."""
+        lateness = Lateness(**counts["lateness"])
+        return cls(
+            elapsed_s=counts["elapsed_s"],
+            links=tuple(LinkCounters(**link, dropped_packets=sum(link["drops"].values())) for link in counts["links"]),
+            traffic=tuple(TrafficCounters(*ends, tuple(received)) for *ends, received in counts["traffic"]),
+            lateness=lateness,
+            fell_behind=lateness.missed_packets > 0 or lateness.late_packets > MAX_LATE_FRACTION * lateness.packets,
+        )
+
+    @property
+    def warning(self) -> str | None:
+        """What to tell the user, if the link fell behind."""
+        if not self.fell_behind:
+            return None
+        late = self.lateness
+        missed = f", and {late.missed_packets:,} were lost without being logged" if late.missed_packets else ""
+        return (
+            f"The lab could not hold the path's rate and delay: {show_percent(late.late_packets / max(late.packets, 1))} "
+            f"of packets were over {show_seconds(late.limit_s)} late (at worst {show_seconds(late.max_s)}){missed}. "
+            "Lower the rate, or use a quieter machine."
+        )

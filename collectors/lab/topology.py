@@ -1,0 +1,199 @@
+"""A lab as a graph of hosts, routers and links."""
+
+import ipaddress
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, ValidationInfo, model_validator
+
+from lossprint.base import units
+from lossprint.base.errors import LossprintError
+from lossprint.base.yaml_file import KeyedError, load_yaml
+from lossprint.collectors.lab.parts import (
+    Bursts,
+    Description,
+    Fraction,
+    Periodic,
+    Policer,
+    Queue,
+    Rate,
+    Reordering,
+    Seconds,
+    Size,
+)
+from lossprint.models.loss.process import LossProcess
+
+MAX_HOSTS = 250
+MAX_ROUTERS = 250
+MAX_FLOWS = 2000
+
+# Both ranges are set aside for benchmarks (RFC 2544, RFC 5180), so a command run outside the lab reaches nobody.
+NETWORK = ipaddress.IPv4Network("198.18.0.0/24")
+NETWORK6 = ipaddress.IPv6Network("2001:2::/64")
+
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=63)]
+CongestionControl = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]+$", max_length=15)]
+Sysctl = Annotated[str, StringConstraints(pattern=r"^net(\.[a-z0-9_]+)+$")]
+Mtu = Annotated[int, Field(ge=576, le=9000)]
+QueuePackets = Annotated[int, Field(ge=1, le=1_000_000)]
+Seed = Annotated[int, Field(ge=0, lt=2**64)]
+
+
+def _read_loss(value: Any, info: ValidationInfo) -> Any:
+    if isinstance(value, str) and value.lower().endswith(".json") and info.context:
+        try:
+            return info.context["read_model"](value)
+        except LossprintError as error:
+            raise ValueError(str(error)) from error
+    if isinstance(value, str | int | float):
+        return LossProcess.independent(units.fraction(value))
+    return value
+
+
+Loss = Annotated[LossProcess | None, BeforeValidator(_read_loss)]
+
+
+class Host(Description):
+    """A network namespace with one interface, `eth0`. Wherever a host is expected, its name alone will do."""
+
+    name: Name
+    congestion_control: CongestionControl = "reno"
+    """For programs that name none. It does not follow the machine's default, so a lab is the same everywhere."""
+    offloads: bool = False
+    """With TSO on, a capture on this host shows super-segments. The link still sees and drops wire segments."""
+    sack: bool = True
+    timestamps: bool = True
+    delayed_acks: bool = True
+    sysctls: dict[Sysctl, str | int] = Field(default_factory=dict)
+    disk_bytes: Size | None = None
+    """If set, the host has its own name, `/tmp` of this size and `/run`. Otherwise it sees the machine's files."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+
+class Link(Description):
+    """Equal links from each of `nodes` to the next, and back again if `two_way`.
+
+    A packet meets outages, ACK loss, the policer, the loss process and the queue in that order. It is then sent at
+    the link's rate, and delayed.
+    """
+
+    nodes: Annotated[tuple[Name, ...], Field(min_length=2)]
+    two_way: bool = True
+    rate_bps: Rate | None = None
+    """Counts whole IP packets. Without a rate, nothing queues."""
+    delay_s: Annotated[Seconds, Field(le=60)] = 0.0
+    queue_packets: QueuePackets = 100
+    """How many packets can wait, besides the one being sent."""
+    queue: Queue = Queue()
+    loss: Loss = None
+    """Acts on data packets alone: TCP segments with a payload, and UDP."""
+    ack_loss: Fraction = 0.0
+    duplication: Fraction = 0.0
+    reordering: Reordering | None = None
+    stalls: Periodic | None = None
+    """While it stalls, the link holds on to packets that are due, and loses none."""
+    outages: Periodic | None = None
+    policer: Policer | None = None
+    bursts: Bursts | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.rate_bps is None and (self.bursts or self.queue != Queue()):
+            raise ValueError("nothing queues on a link without a `rate`. Give it one")
+        return self
+
+    def hops(self) -> Iterator[tuple[str, str]]:
+        """The two ends of each one-way link."""
+        for source, destination in pairwise(self.nodes):
+            yield source, destination
+            if self.two_way:
+                yield destination, source
+
+
+class Traffic(Description):
+    """Greedy TCP flows that the lab itself keeps running. `Lab.report` says how much each delivered."""
+
+    source: Name
+    destination: Name
+    flows: Annotated[int, Field(ge=1, le=MAX_FLOWS)] = 1
+    congestion_control: CongestionControl = "reno"
+    start_s: Seconds = 0.0
+
+
+class Topology(Description):
+    """Hosts run programs, and routers only forward. Packets take the fewest links, and may pass through hosts."""
+
+    format_version: Literal[1] = 1
+    hosts: Annotated[tuple[Host, ...], Field(min_length=2, max_length=MAX_HOSTS)]
+    routers: Annotated[tuple[Name, ...], Field(max_length=MAX_ROUTERS)] = ()
+    links: Annotated[tuple[Link, ...], Field(min_length=1)]
+    traffic: tuple[Traffic, ...] = ()
+    mtu: Mtu = 1500
+    ipv6: bool = False
+    """Gives each host an IPv6 address beside its IPv4 one."""
+    seed: Seed = 0
+
+    @classmethod
+    def load(cls, path: Path, *, read_model: Callable[[Path], LossProcess]) -> Self:
+        """Read a topology file. `read_model` opens the model files that its links name."""
+        context = {"read_model": lambda name: read_model(path.parent / name)}
+        return load_yaml(path, cls, what="a topology file", context=context)
+
+    def address(self, host: str, *, ipv6: bool = False) -> str:
+        """Hosts are numbered from 1, in order."""
+        names = [host.name for host in self.hosts]
+        if host not in names:
+            raise LossprintError(f"The lab has no host {host!r}. Its hosts are {', '.join(names)}.")
+        if ipv6 and not self.ipv6:
+            raise LossprintError("This lab has no IPv6 addresses. Make it with `ipv6` on.")
+        return str((NETWORK6 if ipv6 else NETWORK)[names.index(host) + 1])
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.ipv6 and self.mtu < 1280:
+            raise KeyedError(("mtu",), "IPv6 needs an MTU of at least 1280")
+        self._check_graph()
+        self._check_traffic()
+        return self
+
+    def _check_graph(self) -> None:
+        onward: dict[str, set[str]] = {}
+        for key, names in (("hosts", [host.name for host in self.hosts]), ("routers", self.routers)):
+            for number, name in enumerate(names):
+                if name in onward:
+                    raise KeyedError((key, number), f"the name {name!r} is used twice")
+                onward[name] = set()
+        for number, link in enumerate(self.links):
+            where = ("links", number, "nodes")
+            for source, destination in link.hops():
+                if unknown := {source, destination} - onward.keys():
+                    raise KeyedError(where, f"{min(unknown)!r} is not among the `hosts` or `routers`")
+                if source == destination:
+                    raise KeyedError(where, f"a link cannot lead from {source!r} to itself")
+                if destination in onward[source]:
+                    raise KeyedError(
+                        where,
+                        f"there is already a link from {source!r} to {destination!r}. "
+                        "To describe each direction apart, set `two_way: false` on both",
+                    )
+                onward[source].add(destination)
+        for number, host in enumerate(self.hosts):
+            if not onward[host.name]:
+                raise KeyedError(("hosts", number), f"no link leads from {host.name!r}, so it could not even send ACKs")
+
+    def _check_traffic(self) -> None:
+        hosts = {host.name for host in self.hosts}
+        for number, traffic in enumerate(self.traffic):
+            for key, name in (("source", traffic.source), ("destination", traffic.destination)):
+                if name not in hosts:
+                    raise KeyedError(("traffic", number, key), f"{name!r} is not among the `hosts`")
+            if traffic.source == traffic.destination:
+                raise KeyedError(("traffic", number), "the source and the destination are the same host")
+        if sum(traffic.flows for traffic in self.traffic) > MAX_FLOWS:
+            raise KeyedError(("traffic",), f"a lab runs at most {MAX_FLOWS} flows of its own")
