@@ -43,7 +43,10 @@ class LossTrace:
     bytes: Axis | None = None
     flows: tuple["LossTrace", ...] = ()
     """The same run flow by flow, flows without loss included. Empty if the source does not tell flows apart."""
+    sent: Floats | None = None
+    """Ascending rows of a time and the packets sent before it, which tie the two clocks together."""
     rtt_s: float | None = None
+    """The shortest round trip."""
     rate_cap_bps: float | None = None
     """The limit that was put on each stream's rate."""
 
