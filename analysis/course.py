@@ -1,0 +1,107 @@
+"""A transfer's course over time: what it sent, what got through, and the delay that it met, on one grid of bins."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lossprint.analysis.trace import Floats
+from lossprint.analysis.transfer import Transfer
+
+
+@dataclass(frozen=True)
+class Course:
+    """Everything is by the time at which a packet was *sent*, since that is when it met the queue.
+
+    Only bins in which something was sent are kept, so a capture that idles for days costs nothing more.
+    """
+
+    transfer: Transfer
+
+    @cached_property
+    def bins(self) -> pd.DataFrame:
+        """Columns: time, sent_segments, sent_bytes, passed_bytes (sent and not lost), rtt_s (NaN if unknown)."""
+        transfer, series = self.transfer, self.transfer.series
+        grouped = series[series["sent_segments"] > 0].groupby("time")
+        # The least in a bin, as a delayed ACK or a reordered packet can only lengthen a sample.
+        bins = grouped.agg(
+            sent_segments=("sent_segments", "sum"), sent_bytes=("sent_bytes", "sum"), rtt_s=("rtt_min_s", "min")
+        ).reset_index()
+        if transfer.base_rtt_s is None:
+            bins["rtt_s"] = np.nan
+        lost = np.zeros(len(bins))
+        if len(bins):
+            at = np.searchsorted(bins["time"].to_numpy(), transfer.losses["time"].to_numpy(), side="right") - 1
+            lost = np.bincount(np.maximum(at, 0), weights=transfer.losses["length"], minlength=len(bins))
+        return bins.assign(passed_bytes=np.maximum(bins["sent_bytes"] - lost, 0))
+
+    def column(self, name: str) -> Floats:
+        """One column of `bins`."""
+        return self.bins[name].to_numpy(dtype=np.float64)
+
+    @cached_property
+    def typical_rtt_s(self) -> float | None:
+        """The round trip of the median packet."""
+        rtt = self.column("rtt_s")
+        known = np.isfinite(rtt)
+        if not known.any():
+            handshake = self.transfer.flows["handshake_rtt_s"].median()
+            return float(handshake) if handshake > 0 else None
+        return float(np.quantile(rtt[known], 0.5, weights=self.column("sent_segments")[known], method="inverted_cdf"))
+
+    @cached_property
+    def flow_ids(self) -> NDArray[np.int64]:
+        """The parallel streams, ascending."""
+        return np.sort(self.transfer.main_flows["flow"].to_numpy(dtype=np.int64))
+
+    @cached_property
+    def loss_events(self) -> pd.DataFrame:
+        """The first loss of each loss event: TCP cuts its window once for all that it loses within a round trip."""
+        losses = self.transfer.losses
+        rtts = losses["rtt_s"].where(losses["rtt_s"] >= (self.transfer.base_rtt_s or math.inf))
+        ends = (losses["time"] + rtts.fillna(self.typical_rtt_s or 0.0)).tolist()
+        until: dict[int, float] = {}
+        opens = np.zeros(len(losses), dtype=bool)
+        for row, (flow, time) in enumerate(zip(losses["flow"].tolist(), losses["time"].tolist(), strict=True)):
+            if time >= until.get(flow, -math.inf):
+                opens[row], until[flow] = True, ends[row]
+        return losses[opens]
+
+    @cached_property
+    def steady_from(self) -> float:
+        """When the first slow start, and the recovery from it, is over.
+
+        That is a few round trips after the window, which doubles each round trip, has first stopped growing so fast.
+        """
+        start, end = self.transfer.span
+        if self.typical_rtt_s is None or end <= start:
+            return start
+        step = max(1.5 * self.typical_rtt_s, 2 * self.transfer.bin_s)
+        flight = self.total_flight(start + step * np.arange(min(math.ceil((end - start) / step), 40) + 1))
+        slowed = np.flatnonzero(flight[1:] < 1.3 * flight[:-1])
+        return min(start + step * (int(slowed[0] if len(slowed) else len(flight)) + 4), (start + end) / 2)
+
+    def flight_by_flow(self, edges: Floats) -> Floats:
+        """Each stream's largest flight in bytes between each pair of neighbouring edges: one row a stream."""
+        series = self.transfer.series[self.transfer.series["flow"].isin(self.flow_ids)]
+        column = np.searchsorted(edges, series["time"].to_numpy(), side="right") - 1
+        inside = (column >= 0) & (column < len(edges) - 1)
+        flight = np.zeros((len(self.flow_ids), len(edges) - 1))
+        rows = np.searchsorted(self.flow_ids, series["flow"].to_numpy()[inside])
+        np.fmax.at(flight, (rows, column[inside]), series["flight_bytes"].to_numpy(dtype=np.float64)[inside])
+        return flight
+
+    def total_flight(self, edges: Floats) -> Floats:
+        """The same, summed over the streams."""
+        return np.asarray(self.flight_by_flow(edges).sum(axis=0))
+
+    def windows_before(self, moments: Floats) -> Floats:
+        """Each stream's window in segments over the round trip before each of some ascending moments: one row each."""
+        reach = max(self.typical_rtt_s or 0.0, self.transfer.bin_s)
+        edges = np.maximum.accumulate(np.column_stack([moments - reach, moments]).ravel())
+        if not len(edges):
+            return np.empty((0, len(self.flow_ids)))
+        return self.flight_by_flow(edges)[:, ::2].T / self.transfer.mss_bytes
