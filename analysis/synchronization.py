@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +42,7 @@ class _Hits:
 
 
 def _clumped(times: Floats, length: float) -> Ints:
-    """Number the events. Each begins at a loss and has a fixed length: chaining would merge all losses on a busy path."""
+    """Number the events. Each lasts a fixed time from a loss: chaining would merge all losses on a busy path."""
     following = np.searchsorted(times, times + length, side="right").tolist()
     opens, at = np.zeros(len(times), dtype=np.int64), 0
     while at < len(following):
@@ -125,7 +126,7 @@ def _exponent(rows: list[tuple[Floats, Ints]]) -> Estimate:
 def _policy(rows: list[tuple[Floats, Ints]], exponent: Estimate, streams: int) -> str | None:
     if exponent.value is None or exponent.low is None or exponent.high is None:
         return None
-    repeats = sum(len(a) == len(b) == 1 and a[0] == b[0] for (_, a), (_, b) in zip(rows, rows[1:], strict=False))
+    repeats = sum(len(a) == len(b) == 1 and a[0] == b[0] for (_, a), (_, b) in pairwise(rows))
     if repeats > 0.6 * len(rows) and special.bdtrc(repeats - 1, len(rows), 1 / streams) < LEVEL:
         return "beatdown"
     if exponent.low > 3:

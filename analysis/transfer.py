@@ -107,13 +107,13 @@ class Transfer:
         total = float(after[-1]) if len(after) else 0.0
         packets = _ordinals(losses[index].to_numpy(dtype=np.float64), times, sent)
         total = max(total, packets.max(initial=-1) + 1)
-        mean_size = float(sending["sent_bytes"].sum()) / max(total, 1)
+        volume = np.append(0, sending["sent_bytes"].to_numpy(dtype=np.float64).cumsum())
         paused = np.column_stack([starts[:-1] + self.bin_s, starts[1:] - _PAUSE_S])
         return LossTrace(
             name=name,
             time=Axis(at=times, start=start, end=end, silences=paused[paused[:, 1] > paused[:, 0]]),
             packets=Axis(at=packets, start=0, end=total),
-            bytes=Axis(at=packets * mean_size, start=0, end=total * mean_size),
+            bytes=Axis(at=np.interp(packets, np.append(0, after), volume), start=0, end=float(volume[-1])),
             sent=sent,
             rtt_s=self.base_rtt_s,
             rate_cap_bps=self.conditions.rate_cap_bps,

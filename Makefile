@@ -1,0 +1,44 @@
+export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(CURDIR)/.tools/compose/bin:$(PATH):$(HOME)/.cargo/bin
+export PYO3_PYTHON := $(CURDIR)/.venv/bin/python
+BIN := .venv/bin
+CARGO := cd native && cargo
+
+.PHONY: help install demo test lint bench wheel up down tools
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
+
+install: ## Build lossprint into .venv, with the programs that it drives
+	@scripts/install.sh use
+
+demo: install ## Measure a lab path, diagnose it, fit a model, export it and replay it
+	@$(BIN)/python -m lossprint.demo out/demo
+
+tools:
+	@scripts/install.sh test
+
+lint: tools ## Check style, types and layers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check --quiet
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --quiet --locked --workspace --all-targets -- -D warnings
+
+# More workers than cores, because tests of live traffic mostly wait.
+test: lint ## Run every check and test
+	$(CARGO) test --quiet --locked --workspace --exclude lossprint-python
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 4 --dist loadfile
+
+bench: tools ## Run the benchmarks, or those named in ONLY="speed link"
+	@$(BIN)/python -m benchmarks $(ONLY)
+
+wheel: install ## Build the wheel into dist/
+	env uv build --wheel
+
+up: ## Start Airflow on loopback with a lab fleet and a campaign
+	@scripts/install.sh airflow
+	@$(BIN)/python -m scripts.airflow_local up
+
+down: ## Stop all that `make up` started
+	@$(BIN)/python -m scripts.airflow_local down

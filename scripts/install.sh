@@ -1,0 +1,107 @@
+#!/bin/sh
+# Installs what a level needs, and nothing that is already there.
+#   use      build lossprint, measure, and replay in ns-2
+#   airflow  the same, with Airflow
+#   test     everything that the tests and the benchmarks drive
+set -eu
+cd "$(dirname "$0")/.."
+level=${1:-use}
+PATH="$PWD/.tools/bin:$PWD/.tools/compose/bin:$PATH:$HOME/.cargo/bin:/usr/sbin:/sbin"
+oldest_rust=88
+missing=
+
+say() { printf '%s\n' "$*" >&2; }
+has() { command -v "$1" >/dev/null 2>&1; }
+# want PACKAGE CHECK...: note the Debian package unless the check passes.
+want() {
+    package=$1
+    shift
+    "$@" >/dev/null 2>&1 || missing="$missing $package"
+}
+has_rust() { has cargo && [ "$(cargo --version 2>/dev/null | cut -d. -f2)" -ge "$oldest_rust" ] 2>/dev/null; }
+offered() { apt-cache policy "$1" 2>/dev/null | grep -q 'Candidate: [0-9]'; }
+
+want python3-venv python3 -c 'import ensurepip'
+want gcc has cc
+want libc6-dev test -e /usr/include/stdio.h -o "$(uname)" != Linux
+want iproute2 has ip
+want iputils-ping has ping
+want util-linux has nsenter
+want openssh-client has ssh
+want ns2 has ns
+for program in iperf3 tcpdump ethtool; do want "$program" has "$program"; done
+if [ "$level" != use ]; then
+    want openssh-server has sshd
+fi
+if [ "$level" = test ]; then
+    for program in git tshark tcptrace iperf clang bpftool g++ zstd sudo traceroute redis-server; do
+        want "$program" has "$program"
+    done
+    want chromium sh -c 'command -v chromium || command -v chromium-browser || command -v google-chrome'
+    want libcap2-bin has setcap
+    want libbpf-dev test -e /usr/include/bpf/bpf_helpers.h
+    want libns3-dev test -e /usr/include/ns3/core-module.h
+    want postgresql test -d /usr/lib/postgresql
+    want time test -x /usr/bin/time
+fi
+
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+use_apt() {
+    say "lossprint will now use apt-get, as root, to install:$missing$(has_rust || echo ' and Rust')"
+    as_root apt-get update -qq || return
+    if ! has_rust; then
+        # Debian's plain `cargo` is too old. The one that builds its browsers is kept current.
+        if offered cargo-web; then
+            missing="$missing cargo-web rust-web-clippy rustfmt-web"
+        elif offered rustup; then
+            missing="$missing rustup ca-certificates"
+        else
+            missing="$missing curl ca-certificates"
+        fi
+    fi
+    packages=
+    for package in $missing; do
+        if offered "$package"; then packages="$packages $package"; else say "This system does not offer $package."; fi
+    done
+    # shellcheck disable=SC2086
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages >/dev/null
+}
+
+if [ -n "$missing" ] || ! has_rust; then
+    if has apt-get && { [ "$(id -u)" = 0 ] || has sudo; }; then
+        use_apt || say "apt-get failed. Going on with what is here."
+    elif [ -n "$missing" ] && [ "$(uname)" = Linux ]; then
+        say "These packages (by their Debian names) are missing, and cannot be installed from here:$missing"
+    fi
+fi
+
+if ! has_rust; then
+    say "lossprint needs Rust 1.$oldest_rust or later to build, and will now install it for this user with rustup."
+    if has rustup; then
+        rustup toolchain install stable --no-self-update
+        export RUSTUP_TOOLCHAIN=stable
+    else
+        curl --proto '=https' -fsS https://sh.rustup.rs | sh -s -- -y --no-modify-path
+        PATH="$HOME/.cargo/bin:$PATH"
+    fi
+    has_rust || { say "Rust could not be installed. Get it from https://rustup.rs and run make again."; exit 1; }
+fi
+
+if ! has uv; then
+    python3 -m venv .tools || { say "Python 3 with venv is needed. Install it and run make again."; exit 1; }
+    .tools/bin/pip install --quiet uv
+fi
+
+if [ "$level" = test ] && ! docker compose version >/dev/null 2>&1 && ! has docker-compose && has micromamba; then
+    say "Installing Docker Compose from conda-forge into .tools, to check docker-compose.yml."
+    micromamba create --quiet -y -p "$PWD/.tools/compose" -c conda-forge docker-compose >/dev/null
+fi
+
+[ -x .venv/bin/lossprint ] || say "Building lossprint and installing its libraries into .venv. This takes a few minutes, once."
+# --inexact keeps what a higher level installed.
+case $level in
+use) uv sync --quiet --locked --inexact --no-dev ;;
+airflow) uv sync --quiet --locked --inexact --no-dev --extra airflow ;;
+test) uv sync --quiet --locked --all-extras ;;
+*) say "usage: $0 use|airflow|test"; exit 2 ;;
+esac
