@@ -1,0 +1,115 @@
+//! Tunnels over GRE and UDP. The segment takes the innermost addresses.
+
+use super::{Bytes, Outcome, Skip, Walk, be16, be32};
+
+const VXLAN: u16 = 4789;
+/// Linux's default, from before 4789 was assigned.
+const VXLAN_LINUX: u16 = 8472;
+const VXLAN_GPE: u16 = 4790;
+const GENEVE: u16 = 6081;
+const GRE_IN_UDP: u16 = 4754;
+const MPLS_IN_UDP: u16 = 6635;
+const GTP_U: u16 = 2152;
+
+pub(super) fn is_tunnel_port(port: u16) -> bool {
+    matches!(port, VXLAN | VXLAN_LINUX | VXLAN_GPE | GENEVE | GRE_IN_UDP | MPLS_IN_UDP | GTP_U)
+}
+
+impl Walk<'_> {
+    pub(super) fn udp(&mut self, bytes: Bytes<'_>) -> Outcome {
+        let (header, rest) = bytes.split::<8>().map_err(|_| Skip::NotTcp)?;
+        let outcome = match be16(header, 2) {
+            VXLAN | VXLAN_LINUX | VXLAN_GPE => self.vxlan(rest),
+            GENEVE => self.geneve(rest),
+            GRE_IN_UDP => self.gre(rest),
+            MPLS_IN_UDP => self.mpls(rest),
+            GTP_U => self.gtp(rest),
+            _ => Err(Skip::NotTcp),
+        };
+        // A port is only a hint: anything may use it, and is not malformed for being no tunnel.
+        outcome.map_err(|skip| if skip == Skip::Malformed { Skip::NotTcp } else { skip })
+    }
+
+    /// RFC 7348, and its extension that names the next protocol.
+    fn vxlan(&mut self, bytes: Bytes<'_>) -> Outcome {
+        const NAMES_PROTOCOL: u8 = 0x04;
+        let (header, rest) = bytes.split::<8>()?;
+        self.segment.encapsulation.tunnel_id = be32(header, 4) >> 8;
+        match (header[0] & NAMES_PROTOCOL != 0, header[3]) {
+            (false, _) | (true, 3) => self.inner_ethernet(rest),
+            (true, 1 | 2) => self.ip(rest),
+            _ => Err(Skip::NotTcp),
+        }
+    }
+
+    /// RFC 8926.
+    fn geneve(&mut self, bytes: Bytes<'_>) -> Outcome {
+        let (header, rest) = bytes.split::<8>()?;
+        self.segment.encapsulation.tunnel_id = be32(header, 4) >> 8;
+        self.ether_type(be16(header, 2), rest.after(usize::from(header[0] & 0x3f) * 4)?)
+    }
+
+    /// 3GPP TS 29.281. Each direction has its own tunnel id, so that is not kept.
+    fn gtp(&mut self, bytes: Bytes<'_>) -> Outcome {
+        const USER_DATA: u8 = 0xff;
+        const HAS_EXTENSIONS: u8 = 0x04;
+        let (&[flags @ 0x30..=0x3f, USER_DATA, ..], mut rest) = bytes.split::<8>()? else {
+            return Err(Skip::NotTcp);
+        };
+        if flags & 7 != 0 {
+            // Here and in each extension, the last of every four bytes says whether another follows.
+            rest = rest.after(3)?;
+            while flags & HAS_EXTENSIONS != 0 && rest.peek::<1>()?[0] != 0 {
+                self.descend()?;
+                rest = rest.after(usize::from(rest.peek::<2>()?[1]) * 4)?;
+            }
+            rest = rest.after(1)?;
+        }
+        self.ip(rest)
+    }
+
+    /// RFC 2784 and RFC 2890, and PPTP's version 1 (RFC 2637).
+    pub(super) fn gre(&mut self, bytes: Bytes<'_>) -> Outcome {
+        const CHECKSUM: u16 = 0x8000;
+        const ROUTING: u16 = 0x4000;
+        const KEY: u16 = 0x2000;
+        const SEQUENCE: u16 = 0x1000;
+        const ACKNOWLEDGEMENT: u16 = 0x0080;
+        let (header, rest) = bytes.split::<4>()?;
+        let (flags, protocol) = (be16(header, 0), be16(header, 2));
+        let field_len = |flag: u16| if flags & flag != 0 { 4 } else { 0 };
+        let rest = rest.after([CHECKSUM, KEY, SEQUENCE, ACKNOWLEDGEMENT].map(field_len).iter().sum())?;
+        if flags & ROUTING != 0 || rest.wire_len == 0 {
+            return Err(Skip::NotTcp);
+        }
+        match protocol {
+            // ERSPAN type I has no header of its own, and is known by having no sequence number.
+            0x88be if flags & SEQUENCE == 0 => self.inner_ethernet(rest),
+            0x88be | 0x22eb => self.erspan(rest),
+            0x6558 if flags & (CHECKSUM | KEY | SEQUENCE) == KEY => {
+                // NVGRE (RFC 7637): the key's last byte only spreads flows over paths.
+                self.segment.encapsulation.tunnel_id = be32(bytes.peek::<8>()?, 4) >> 8;
+                self.inner_ethernet(rest)
+            }
+            _ => self.ether_type(protocol, rest),
+        }
+    }
+
+    /// Types II and III (draft-foschiano-erspan). The wrapping belongs to the mirror, not to the mirrored packet, and
+    /// each session is a place of capture.
+    fn erspan(&mut self, bytes: Bytes<'_>) -> Outcome {
+        const IP_PACKET: u8 = 2;
+        let header = bytes.peek::<8>()?;
+        self.seen_on((be16(header, 2) & 0x03ff).into());
+        self.segment.encapsulation = Default::default();
+        match header[0] >> 4 {
+            1 => self.inner_ethernet(bytes.after(8)?),
+            2 => {
+                let (header, rest) = bytes.split::<12>()?;
+                let rest = rest.after(if header[11] & 1 == 1 { 8 } else { 0 })?;
+                if header[10] >> 2 & 0x1f == IP_PACKET { self.ip(rest) } else { self.inner_ethernet(rest) }
+            }
+            _ => Err(Skip::NotTcp),
+        }
+    }
+}

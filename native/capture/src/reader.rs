@@ -1,0 +1,307 @@
+//! One capture, or a set of files, as a single stream of segments.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::container::Container;
+use crate::decode::{Decoder, is_decoded};
+use crate::error::Stop;
+use crate::input::Stream;
+use crate::{Counts, Error, ErrorKind, Segment, Warning};
+
+const STANDARD_INPUT: &str = "-";
+
+/// Neighbours in a rotated set interleave by the few packets that were stored out of order. Files that take turns more
+/// often than this were captured side by side.
+const MAX_INTERRUPTIONS: u32 = 20;
+
+/// Hands out a capture's TCP segments in the order in which they are stored, and a set's files in order of time.
+///
+/// ```no_run
+/// # fn main() -> Result<(), lossprint_capture::Error> {
+/// let mut reader = lossprint_capture::Reader::open(&["sender.pcap.zst"])?;
+/// while let Some(segment) = reader.next_segment()? {
+///     println!("{} bytes from {}", segment.payload_len, segment.src);
+/// }
+/// reader.warnings().iter().for_each(|warning| eprintln!("{warning}"));
+/// # Ok(()) }
+/// ```
+pub struct Reader {
+    name: String,
+    current: Option<Box<Source>>,
+    /// The other files, the earliest last.
+    waiting: Vec<Waiting>,
+    /// When the earliest waiting file's turn comes.
+    switch_ns: i64,
+    tally: Tally,
+    bytes_read: Arc<AtomicU64>,
+}
+
+/// What the files of a set share.
+#[derive(Default)]
+struct Tally {
+    decoder: Decoder,
+    counts: Counts,
+    warnings: Vec<Warning>,
+}
+
+/// An open file and the segment that was last read from it.
+struct Source {
+    name: String,
+    container: Container,
+    segment: Segment,
+    packets: u64,
+    /// How often another file had an earlier segment.
+    interruptions: u32,
+}
+
+struct Waiting {
+    next_ns: i64,
+    file: Member,
+}
+
+enum Member {
+    /// Closed until its turn, since a set may have more files than a process may hold open.
+    Closed(PathBuf),
+    /// Holds a segment that has not been handed out.
+    Open(Box<Source>),
+}
+
+impl Reader {
+    /// Opens a capture, or the files of a set in any order. `-` is standard input.
+    pub fn open(paths: &[impl AsRef<Path>]) -> Result<Self, Error> {
+        let mut seen = HashSet::new();
+        let mut paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
+        paths.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_path_buf())));
+        if let [path] = paths[..] {
+            return Self::new(&name_of(path), open_stream(path)?);
+        }
+        let mut reader = Self::named(format!("The set of {} files", paths.len()));
+        for path in paths {
+            match reader.enlist(path) {
+                Err(Error { name, kind: ErrorKind::Empty }) => {
+                    reader.tally.warnings.push(Warning::EmptyMember { name })
+                }
+                Err(Error { name, kind: ErrorKind::Cut }) => {
+                    reader.tally.warnings.push(Warning::Cut { name, packets: 0 });
+                }
+                other => other?,
+            }
+        }
+        Ok(reader)
+    }
+
+    /// Reads a capture from any stream. `name` is what messages call it.
+    pub fn new(name: &str, stream: impl Read + Send + 'static) -> Result<Self, Error> {
+        let mut reader = Self::named(name.to_owned());
+        reader.current = Some(Source::new(name.to_owned(), reader.metered(stream))?);
+        Ok(reader)
+    }
+
+    /// The next segment, or `None` after the last. A capture that ends without any is an error that says why.
+    #[inline]
+    pub fn next_segment(&mut self) -> Result<Option<&Segment>, Error> {
+        let in_turn = match &mut self.current {
+            Some(source) => {
+                if source.advance(&mut self.tally)? {
+                    source.segment.time_ns <= self.switch_ns
+                } else {
+                    self.current = None;
+                    false
+                }
+            }
+            None => false,
+        };
+        if !in_turn {
+            self.switch()?;
+        }
+        Ok(self.current.as_ref().map(|source| &source.segment))
+    }
+
+    pub fn counts(&self) -> Counts {
+        Counts { incomplete: self.tally.decoder.incomplete(), ..self.tally.counts }
+    }
+
+    /// Bytes taken from the files as they are stored, so that progress can be shown against their sizes.
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read.load(Ordering::Relaxed)
+    }
+
+    /// Complete once `next_segment` has returned `None`.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let counts = self.counts();
+        let link_type = self.tally.decoder.foreign_link_type.unwrap_or_default();
+        let counted = [
+            (counts.dropped_by_capture, Warning::DroppedByCapture(counts.dropped_by_capture)),
+            (counts.headers_cut, Warning::HeadersCut(counts.headers_cut)),
+            (counts.malformed, Warning::Malformed(counts.malformed)),
+            (counts.too_deep, Warning::TooDeep(counts.too_deep)),
+            (counts.foreign_link, Warning::ForeignLink { link_type, packets: counts.foreign_link }),
+            (counts.incomplete, Warning::Incomplete(counts.incomplete)),
+            (counts.untimed, Warning::Untimed(counts.untimed)),
+        ];
+        let counted = counted.into_iter().filter(|(count, _)| *count > 0).map(|(_, warning)| warning);
+        self.tally.warnings.iter().cloned().chain(counted).collect()
+    }
+
+    fn named(name: String) -> Self {
+        let (tally, bytes_read) = Default::default();
+        Self { name, current: None, waiting: Vec::new(), switch_ns: i64::MAX, tally, bytes_read }
+    }
+
+    fn metered(&self, stream: impl Read + Send + 'static) -> Stream {
+        Box::new(Metered { stream, total: Arc::clone(&self.bytes_read) })
+    }
+
+    /// Finds when a file of a set begins. Names cannot tell: `x10` sorts before `x2`, and a ring reuses its names.
+    fn enlist(&mut self, path: &Path) -> Result<(), Error> {
+        if path != STANDARD_INPUT && path.is_file() {
+            let mut source = Source::new(name_of(path), open_stream(path)?)?;
+            let next_ns = if source.advance(&mut Tally::default())? { source.segment.time_ns } else { 0 };
+            self.wait(next_ns, Member::Closed(path.to_owned()));
+        } else if let Some(pipe) = self.start(path)? {
+            self.wait(pipe.segment.time_ns, Member::Open(pipe));
+        }
+        Ok(())
+    }
+
+    /// Opens a file and reads its first segment, if it has one.
+    fn start(&mut self, path: &Path) -> Result<Option<Box<Source>>, Error> {
+        let mut source = Source::new(name_of(path), self.metered(open_stream(path)?))?;
+        Ok(source.advance(&mut self.tally)?.then_some(source))
+    }
+
+    fn wait(&mut self, next_ns: i64, file: Member) {
+        let at = self.waiting.partition_point(|other| other.next_ns > next_ns);
+        self.waiting.insert(at, Waiting { next_ns, file });
+    }
+
+    /// Makes the file with the earliest segment the current one.
+    #[cold]
+    fn switch(&mut self) -> Result<(), Error> {
+        let interrupted = self.current.take();
+        while self.current.is_none() {
+            self.current = match self.waiting.pop().map(|waiting| waiting.file) {
+                Some(Member::Open(source)) => Some(source),
+                Some(Member::Closed(path)) => self.start(&path)?,
+                None => break,
+            };
+        }
+        match (interrupted, self.current.is_some()) {
+            (Some(mut source), true) => {
+                source.interruptions = source.interruptions.saturating_add(1);
+                self.note_overlap(&source);
+                self.wait(source.segment.time_ns, Member::Open(source));
+            }
+            (Some(source), false) => self.current = Some(source),
+            (None, false) if self.tally.counts.segments == 0 => return Err(self.why_no_segments()),
+            (None, _) => {}
+        }
+        self.switch_ns = self.waiting.last().map_or(i64::MAX, |waiting| waiting.next_ns);
+        Ok(())
+    }
+
+    fn note_overlap(&mut self, interrupted: &Source) {
+        let Some(current) = &self.current else { return };
+        let warnings = &mut self.tally.warnings;
+        if interrupted.interruptions == MAX_INTERRUPTIONS
+            && !warnings.iter().any(|warning| matches!(warning, Warning::Overlap { .. }))
+        {
+            warnings.push(Warning::Overlap { first: interrupted.name.clone(), second: current.name.clone() });
+        }
+    }
+
+    fn why_no_segments(&self) -> Error {
+        let Counts { packets, headers_cut, .. } = self.tally.counts;
+        let kind = match (self.tally.decoder.foreign_link_type, self.tally.warnings.first()) {
+            (Some(link_type), _) => ErrorKind::ForeignLinkType(link_type),
+            _ if headers_cut > 0 => ErrorKind::HeadersCut,
+            _ if packets > 0 => ErrorKind::NoTcp(packets),
+            (_, Some(Warning::Cut { .. })) => ErrorKind::Cut,
+            (_, Some(Warning::Damaged { reason, .. })) => ErrorKind::Damaged(reason.clone()),
+            _ => ErrorKind::NoPackets,
+        };
+        Error { name: self.name.clone(), kind }
+    }
+}
+
+impl Source {
+    fn new(name: String, stream: Stream) -> Result<Box<Self>, Error> {
+        let kind = match Container::new(stream) {
+            Ok(container) => match container.link_type() {
+                Some(link_type) if !is_decoded(link_type) => ErrorKind::ForeignLinkType(link_type),
+                _ => {
+                    return Ok(Box::new(Self {
+                        name,
+                        container,
+                        segment: Segment::default(),
+                        packets: 0,
+                        interruptions: 0,
+                    }));
+                }
+            },
+            Err(stop) => stop.into(),
+        };
+        Err(Error { name, kind })
+    }
+
+    /// Reads on to the next segment, and returns whether there is one.
+    fn advance(&mut self, tally: &mut Tally) -> Result<bool, Error> {
+        loop {
+            let packet = match self.container.next_packet(&mut tally.counts) {
+                Ok(Some(packet)) => packet,
+                Ok(None) => return Ok(false),
+                Err(stop) => return self.end_early(stop, tally).map(|()| false),
+            };
+            self.packets += 1;
+            tally.counts.packets += 1;
+            if tally.decoder.decode(&packet, &mut self.segment, &mut tally.counts) {
+                tally.counts.segments += 1;
+                return Ok(true);
+            }
+        }
+    }
+
+    #[cold]
+    fn end_early(&self, stop: Stop, tally: &mut Tally) -> Result<(), Error> {
+        let (name, packets) = (self.name.clone(), self.packets);
+        tally.warnings.push(match stop {
+            Stop::Cut => Warning::Cut { name, packets },
+            Stop::Damaged(reason) => Warning::Damaged { name, packets, reason },
+            Stop::Fatal(kind) => return Err(Error { name, kind }),
+        });
+        Ok(())
+    }
+}
+
+fn name_of(path: &Path) -> String {
+    if path == STANDARD_INPUT { "Standard input".to_owned() } else { path.display().to_string() }
+}
+
+fn open_stream(path: &Path) -> Result<Stream, Error> {
+    let fail = |kind| Error { name: name_of(path), kind };
+    if path == STANDARD_INPUT {
+        Ok(Box::new(io::stdin()))
+    } else if path.is_dir() {
+        Err(fail(ErrorKind::Folder))
+    } else {
+        Ok(Box::new(File::open(path).map_err(|error| fail(error.into()))?))
+    }
+}
+
+struct Metered<R> {
+    stream: R,
+    total: Arc<AtomicU64>,
+}
+
+impl<R: Read> Read for Metered<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.stream.read(buffer)?;
+        self.total.fetch_add(read as u64, Ordering::Relaxed);
+        Ok(read)
+    }
+}
