@@ -8,9 +8,10 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, stats
+from scipy import linalg
 
-from lossprint.models.loss.process import Exponential, Fixed, LossProcess, Normal, Sojourn
+from lossprint.models.loss.play import mean_sojourn, stationary
+from lossprint.models.loss.process import Clock, Fixed, Lognormal, LossProcess, Normal, Sojourn
 
 Matrix = NDArray[np.float64]
 
@@ -24,7 +25,7 @@ class Rounds:
     def __init__(self, process: LossProcess, rtt_s: float) -> None:
         self._process, self._rtt_s = process, rtt_s
         most = min(_MAX_PHASES_A_STATE, max(1, _MAX_PHASES // len(process.states)))
-        laws = [_phases(state.sojourn, most, process.clock == "packets") for state in process.states]
+        laws = [_phases(state.sojourn, most, process.clock) for state in process.states]
         owner = np.repeat(np.arange(len(laws)), [len(entry) for entry, _ in laws])
         states = [process.states[index] for index in owner]
         self._within: Matrix = linalg.block_diag(*(moves for _, moves in laws))
@@ -35,8 +36,7 @@ class Rounds:
         self._on_entry = np.array([state.strike_on_entry for state in states], dtype=float)
         self._strike_rate = np.array([state.strike_rate_per_s for state in states])
         self._probability = np.array([state.loss_probability for state in states])
-        balance = np.vstack([(self._within + self._between).T, np.ones(len(states))])
-        self._stationary: Matrix = np.linalg.lstsq(balance, np.eye(len(balance))[-1])[0].clip(0)
+        self._stationary = stationary(self._within + self._between)
 
     def step(self, window_packets: float, share: float = 1.0) -> tuple[Matrix, Matrix]:
         """The chances of going from phase to phase in a round trip: without a loss, and with at least one.
@@ -70,23 +70,20 @@ def _power(matrix: Matrix, exponent: float) -> Matrix:
     return np.asarray(np.linalg.matrix_power(matrix, int(whole)) @ last, dtype=np.float64)
 
 
-def _mean_and_variance(sojourn: Sojourn) -> tuple[float, float]:
-    if isinstance(sojourn, Fixed):
-        return sojourn.length, 0.0
-    if isinstance(sojourn, Exponential):
-        return sojourn.mean, sojourn.mean**2
+def _spread(sojourn: Sojourn) -> float:
+    """The variance over the squared mean."""
     if isinstance(sojourn, Normal):
-        law = stats.truncnorm((sojourn.minimum - sojourn.mean) / sojourn.sd, math.inf, sojourn.mean, sojourn.sd)
-    else:
-        law = stats.lognorm(sojourn.sigma, scale=sojourn.median)
-    return float(law.mean()), float(law.var())
+        mean = mean_sojourn(sojourn, "time")
+        return (sojourn.sd**2 - (mean - sojourn.mean) * (mean - sojourn.minimum)) / mean**2
+    if isinstance(sojourn, Lognormal):
+        return math.expm1(sojourn.sigma**2)
+    return 0.0 if isinstance(sojourn, Fixed) else 1.0
 
 
-def _phases(sojourn: Sojourn, most: int, in_packets: bool) -> tuple[Matrix, Matrix]:
+def _phases(sojourn: Sojourn, most: int, clock: Clock) -> tuple[Matrix, Matrix]:
     """The chance of starting in each phase, and the rates between phases (per second, or per packet)."""
-    mean, variance = _mean_and_variance(sojourn)
-    spread = variance / mean**2
-    fastest = 1.0 if in_packets else math.inf
+    mean, spread = mean_sojourn(sojourn, clock), _spread(sojourn)
+    fastest = 1.0 if clock == "packets" else math.inf
     if spread > 1.01 and most > 1:
         # Two exponentials that each hold half of the mean.
         rare = (1 - math.sqrt((spread - 1) / (spread + 1))) / 2

@@ -1,0 +1,125 @@
+"""What the throughput formulas expect of a path, described by figures or by a fitted model."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated
+
+import pandas as pd
+from pydantic import Field
+
+from lossprint.base.errors import LossprintError, warn
+from lossprint.models.loss.file import PathFacts, load_model
+from lossprint.models.throughput.checks import AtLeastOne, Fraction, Positive, Several, Streams, checked
+from lossprint.models.throughput.fluid import FluidMoments, Policy, fluid_fixed_point, fluid_moments, simulate_fluid
+from lossprint.models.throughput.forecast import Conditions, forecasts, timed_loss
+from lossprint.models.throughput.sockets import streams_for_utilisation
+
+_ETHERNET_MSS_BYTES = 1448
+
+
+@dataclass(frozen=True)
+class FluidPrediction:
+    """The fluid model for one stream count, in fractions of the link."""
+
+    policy: Policy
+    streams: int
+    utilisation: float
+    flow_second_moment: float
+    aggregate_second_moment: float
+    exact: bool
+    """Otherwise the figures are simulated."""
+    fixed_point: tuple[float, ...] | None
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The formulas' answers, and the figures that they were given."""
+
+    throughput: pd.DataFrame
+    """One row for each formula and stream count."""
+    rtt_s: float
+    mss_bytes: float
+    rate_bps: float | None
+    target: float
+    streams_for_target: int
+    """The unsynchronized streams that use `target` of a link whose queue is the only cause of loss."""
+    fluid: tuple[FluidPrediction, ...]
+
+
+@checked
+def predict(
+    *,
+    model: Path | str | None = None,
+    rtt_s: Positive | None = None,
+    loss_event_rate: Fraction | None = None,
+    loss_every_s: Positive | None = None,
+    rate_bps: Positive | None = None,
+    streams: Several[Streams] = (1, 2, 4, 8),
+    mss_bytes: AtLeastOne | None = None,
+    window_bytes: Positive | None = None,
+    competing_flows: Annotated[int, Field(ge=0, le=10_000)] = 0,
+    j: AtLeastOne = 1.0,
+    target: Fraction = 0.95,
+    policy: Policy | None = None,
+    seed: Annotated[int, Field(ge=0)] = 0,
+) -> Prediction:
+    """Predict throughput by every formula that the arguments are enough for.
+
+    The path's loss is one of: a `model` file, a `loss_event_rate` per packet, or a loss for each flow every
+    `loss_every_s` on average. A model also supplies the round trip, link rate and segment size that are not given.
+    `window_bytes` caps each stream. `j` slows fractional streams further. `policy` adds the fluid model.
+    """
+    if sum(source is not None for source in (model, loss_event_rate, loss_every_s)) > 1:
+        raise LossprintError("The path's loss is given twice. Give only one of --model, --loss and --loss-every.")
+    process, facts = timed_loss(loss_every_s) if loss_every_s else None, PathFacts()
+    if model is not None:
+        fitted = load_model(Path(model))
+        process, facts = fitted.process(), fitted.path
+    if not rate_bps and facts.capacity_is_lower_bound:
+        warn("The model's link never filled, so its rate is unknown and nothing caps these figures. Give --rate.")
+    elif not rate_bps:
+        rate_bps = facts.capacity_bps
+    rtt_s = rtt_s or facts.base_rtt_s
+    if not rtt_s:
+        raise LossprintError("The path's round-trip time is unknown. Give it, as in --rtt 70ms.")
+    if not (process or loss_event_rate or rate_bps):
+        raise LossprintError("Nothing limits this path. Give its loss (--loss, --loss-every, --model) or its --rate.")
+    path = Conditions(
+        rtt_s=rtt_s,
+        mss_bytes=mss_bytes or facts.mss_bytes or _ETHERNET_MSS_BYTES,
+        rate_bps=rate_bps,
+        window_bytes=window_bytes,
+        loss_event_rate=loss_event_rate,
+        process=process,
+        competing_flows=competing_flows,
+        j=j,
+    )
+    if path.window_packets < 1:
+        raise LossprintError(f"A window of {window_bytes:g} bytes holds no segment. Give a size such as 4MiB.")
+    return Prediction(
+        throughput=pd.DataFrame([asdict(row) for row in forecasts(path, streams)]),
+        rtt_s=path.rtt_s,
+        mss_bytes=path.mss_bytes,
+        rate_bps=path.rate_bps,
+        target=target,
+        streams_for_target=streams_for_utilisation(target=target),
+        fluid=_fluid(policy, streams, seed) if policy else (),
+    )
+
+
+def _fluid(policy: Policy, counts: Sequence[int], seed: int) -> tuple[FluidPrediction, ...]:
+    def one(streams: int) -> FluidPrediction:
+        exact = streams == 2
+        moments: FluidMoments = (
+            fluid_moments(policy=policy) if exact else simulate_fluid(streams=streams, policy=policy, seed=seed)
+        )
+        point = None
+        if policy == "largest_rate" or policy == "beatdown":
+            point = fluid_fixed_point(streams=streams, policy=policy)
+        each = sum(moments.flow_second_moments) / streams
+        return FluidPrediction(
+            policy, streams, moments.utilisation, each, moments.aggregate_second_moment, exact, point
+        )
+
+    return tuple(one(streams) for streams in counts if streams > 1 or policy != "beatdown")
