@@ -1,10 +1,17 @@
 """Tcl for the stock ns-2 simulator."""
 
 from lossprint.models.export.render import render
-from lossprint.models.export.stationary import time_shares
+from lossprint.models.export.target import Rendering, Source
+from lossprint.models.loss.play import time_shares
 from lossprint.models.loss.process import Exponential, Fixed, LossProcess, State
 
 _FOR_EVER = 1e15
+
+
+def export(source: Source) -> Rendering:
+    """The player, and a TCP transfer that uses it."""
+    files = source.fill("ns2", "path_loss.tcl", "example.tcl", player=player_tcl(source.process))
+    return Rendering(files=files, run="ns example.tcl")
 
 
 def player_tcl(process: LossProcess) -> str:

@@ -22,7 +22,8 @@ def comment(text: object) -> str:
 
 def decimal(number: float, digits: int = 10) -> str:
     """A number with a leading digit and no exponent, which is the one form that every tool reads."""
-    return f"{number:.{digits}f}".rstrip("0").removesuffix(".")
+    text = f"{number:.{digits}f}"
+    return text.rstrip("0").removesuffix(".") if digits else text
 
 
 @functools.cache

@@ -1,6 +1,6 @@
 """Hacker, Noble and Athey's scaling of one loss process that several streams share (their section 5.2.3)."""
 
-from lossprint.models.export.stationary import mean_sojourn, time_shares
+from lossprint.models.loss.play import mean_sojourn, time_shares
 from lossprint.models.loss.process import Exponential, Fixed, Lognormal, LossProcess, Normal, Sojourn, State
 
 _NOMINAL_PACKETS_PER_S = 1000.0
@@ -8,7 +8,7 @@ _NOMINAL_PACKETS_PER_S = 1000.0
 
 
 def scale_for_streams(process: LossProcess, streams: int) -> LossProcess:
-    """One process for a link, in which quiet periods pass `streams` times as fast, so that bursts come that much oftener.
+    """One process for the link, whose quiet periods pass `streams` times as fast.
 
     The paper divides the sojourns of its lossless states. In other families no state need be lossless, so here a state
     is quiet if it loses no faster than the process as a whole, and its own few losses are sped up with it.
@@ -25,7 +25,7 @@ def scale_for_streams(process: LossProcess, streams: int) -> LossProcess:
 def _intensity(state: State, process: LossProcess) -> float:
     """Losses for each second or packet spent in the state."""
     packets = _NOMINAL_PACKETS_PER_S if process.clock == "time" else 1.0
-    strikes = state.strike_rate_per_s + state.strike_on_entry / mean_sojourn(state.sojourn)
+    strikes = state.strike_rate_per_s + state.strike_on_entry / mean_sojourn(state.sojourn, process.clock)
     return strikes + packets * state.loss_probability
 
 

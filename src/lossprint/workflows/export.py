@@ -1,0 +1,186 @@
+"""Writes a loss model in the form that a simulator or emulator takes."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+
+from lossprint import __version__
+from lossprint.base.errors import LossprintError
+from lossprint.base.files import write_text
+from lossprint.base.units import show_number, show_percent
+from lossprint.models.export.network import Network, network_of
+from lossprint.models.export.render import render
+from lossprint.models.export.scaling import scale_for_streams
+from lossprint.models.export.steady import Behaviour
+from lossprint.models.export.target import Rendering, Source
+from lossprint.models.export.targets import TARGETS
+from lossprint.models.loss.file import ModelFile, load_model
+from lossprint.models.loss.model import Model
+
+VARIANTS = ("chosen", "mmpp", "six_state", "six_state_published")
+"""The models that one file holds."""
+
+_MAX_NAMED_INPUTS = 3
+_MAX_STREAMS = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Export:
+    """What `export` wrote."""
+
+    target: str
+    files: tuple[Path, ...]
+    run: str
+    """The command that runs the example, from the folder of the files."""
+    exact: bool
+    """Whether the target plays the model itself. If not, it plays the nearest thing that it can."""
+    loss_rate_error: float
+    burst_size_error: float
+    """What the target plays over what the model does, less one, under traffic of `packet_rate_per_s`."""
+    packet_rate_per_s: float
+    answer: str
+    """All of this in words, with what was assumed."""
+
+
+def export(
+    model: Path | str | ModelFile,
+    *,
+    to: str,
+    out: Path | str,
+    use: str = "chosen",
+    scale_streams: int = 1,
+    rate_bps: float | None = None,
+    rtt_s: float | None = None,
+    queue_packets: int | None = None,
+    packet_rate_per_s: float | None = None,
+    duration_s: float = 600.0,
+    seed: int = 0,
+) -> Export:
+    """Write a model, with an example that runs it, into the folder `out`.
+
+    `to` is ns2, ns3, netem, mininet, mahimahi, inet, trace or matrices. `use` picks among the file's models, and
+    `scale_streams` shortens the quiet periods for so many streams on one link, as Hacker et al. do. The rate, RTT and
+    queue replace the file's. `packet_rate_per_s` is the traffic that is assumed where time must become packets.
+    `duration_s` and `seed` pick the sample for the targets that take a list of losses.
+    """
+    if to not in TARGETS:
+        raise LossprintError(f"There is no target {to!r}. Choose from {', '.join(TARGETS)}.")
+    _check_range("The number of streams", scale_streams, 1, _MAX_STREAMS)
+    _check_range("The duration in seconds", duration_s, 1e-3, 1e9)
+    _check_range("The seed", seed, 0, 2**63)
+    file, name = open_model(model)
+    chosen = variant(file, use)
+    process = chosen.process() if scale_streams == 1 else scale_for_streams(chosen.process(), scale_streams)
+    network = network_of(file.path, rate_bps=rate_bps, rtt_s=rtt_s, queue_packets=queue_packets)
+    if packet_rate_per_s is None:
+        packet_rate_per_s = file.path.packet_rate_per_s or network.packets_per_s
+    _check_range("The packet rate", packet_rate_per_s, 1e-6, 1e10)
+    threshold = (chosen.summary.burst_threshold or 0) * (packet_rate_per_s if process.clock == "time" else 1)
+    source = Source(
+        process=process,
+        network=network,
+        statement=_statement(file, name, chosen, network, scale_streams),
+        packet_rate_per_s=packet_rate_per_s,
+        threshold_packets=max(threshold, 1.5),
+        fitted_mmpp=file.mmpp if use == "chosen" and scale_streams == 1 else None,
+        duration_s=duration_s,
+        seed=seed,
+    )
+    rendering = TARGETS[to](source)
+    answer = _answer(to, source, rendering)
+    about = render("about.txt.j2", target=to, statement=source.statement, answer=answer)
+    result = Export(
+        target=to,
+        files=_write(Path(out), f"about-{to}.txt", about, rendering.files),
+        run=rendering.run,
+        exact=rendering.nearest is None,
+        loss_rate_error=0.0,
+        burst_size_error=0.0,
+        packet_rate_per_s=packet_rate_per_s,
+        answer=answer,
+    )
+    if nearest := rendering.nearest:
+        return dataclasses.replace(
+            result,
+            loss_rate_error=nearest.behaviour.loss_rate / source.behaviour.loss_rate - 1,
+            burst_size_error=nearest.behaviour.mean_burst_size / source.behaviour.mean_burst_size - 1,
+        )
+    return result
+
+
+def open_model(model: Path | str | ModelFile) -> tuple[ModelFile, str]:
+    """The model, and what to call it."""
+    return (model, "a model made in Python") if isinstance(model, ModelFile) else (load_model(model), str(model))
+
+
+def variant(file: ModelFile, use: str) -> Model:
+    """One of the file's models."""
+    if use not in VARIANTS:
+        raise LossprintError(f"A model file holds no {use!r}. Choose from {', '.join(VARIANTS)}.")
+    if use == "chosen" or use == file.family:
+        return file
+    if use == "mmpp" and file.mmpp:
+        return file.mmpp.model()
+    if use != "mmpp" and file.six_state:
+        return file.six_state.rate_matched if use == "six_state" else file.six_state.as_published
+    reason = (file.mmpp_reason if use == "mmpp" else file.six_state_reason) or "only a fitted file has one"
+    raise LossprintError(f"This file has no {use} model: {reason.rstrip('.')}. Leave out --use for the file's own.")
+
+
+def _check_range(what: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise LossprintError(f"{what} is {value:g}. Give one between {low:g} and {high:g}.")
+
+
+def _statement(file: ModelFile, name: str, chosen: Model, network: Network, streams: int) -> tuple[str, ...]:
+    lines = [f"Exported by lossprint {__version__} from {name}.", chosen.description]
+    lines.append(f"Parameters: {', '.join(f'{name} = {value:.6g}' for name, value in chosen.values.items())}.")
+    if streams > 1:
+        lines.append(f"Scaled for {streams} streams on one link: its quiet periods are {streams} times shorter.")
+    if file.evidence:
+        inputs = file.provenance.inputs
+        more = f" and {len(inputs) - _MAX_NAMED_INPUTS} more" if len(inputs) > _MAX_NAMED_INPUTS else ""
+        origin = f" from {', '.join(inputs[:_MAX_NAMED_INPUTS])}{more}" if inputs else ""
+        lines.append(f"Fitted to {file.evidence.losses:,} losses in {file.evidence.runs:,} run(s){origin}.")
+    else:
+        lines.append("The parameters were given, not fitted.")
+    return (*lines, f"Path: {network.description}.")
+
+
+def _answer(target: str, source: Source, rendering: Rendering) -> str:
+    if nearest := rendering.nearest:
+        lines = [
+            f"{target} cannot express this model, so it gets {nearest.title}.",
+            f"At a steady {show_number(source.packet_rate_per_s)} packets a second:",
+            "",
+            *_table(source.behaviour, nearest.behaviour, target),
+            "",
+        ]
+    else:
+        lines = [f"{target} plays this model exactly."]
+    assumptions = source.network.assumptions if rendering.has_link else ()
+    return "\n".join([*lines, *rendering.notes, *assumptions, f"To run the example, in that folder: {rendering.run}"])
+
+
+def _table(wanted: Behaviour, played: Behaviour, target: str) -> list[str]:
+    rows = [("", "model", target, "off by")]
+    for label, figure, show in (
+        ("loss rate", "loss_rate", show_percent),
+        ("mean burst size", "mean_burst_size", show_number),
+        ("packets for each burst", "packets_per_burst", show_number),
+    ):
+        ours, theirs = getattr(wanted, figure), getattr(played, figure)
+        rows.append((label, show(ours), show(theirs), f"{theirs / ours - 1:+.1%}"))
+    ours, theirs = wanted.between_spread, played.between_spread
+    rows.append(("gaps between bursts, sd/mean", f"{ours:.2f}", f"{theirs:.2f}", f"{theirs - ours:+.2f}"))
+    return ["  {:<30}{:>10}{:>10}{:>10}".format(*row) for row in rows]
+
+
+def _write(folder: Path, about_name: str, about: str, files: dict[str, str]) -> tuple[Path, ...]:
+    """Write the files. Names such as `example.py` are common, so only an earlier export to this target is replaced."""
+    if not (folder / about_name).exists() and (taken := [name for name in files if (folder / name).exists()]):
+        raise LossprintError(f"{folder} already has a file {taken[0]} from somewhere else. Choose another --out.")
+    files = {about_name: about, **files}
+    for name, text in files.items():
+        write_text(folder / name, text)
+    return tuple(folder / name for name in files)
