@@ -1,9 +1,15 @@
 //! `lossprint._native`: the Python face of the Rust crates. It converts values and holds no logic.
 
+mod link;
+
+mod markov;
+
 use pyo3::prelude::*;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    link::register(module)?;
+    module.add_function(wrap_pyfunction!(markov::chain_log_likelihoods, module)?)?;
     Ok(())
 }

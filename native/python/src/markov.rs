@@ -1,0 +1,66 @@
+//! The hidden chain's likelihood, on flat arrays of doubles. `models/loss/hidden_chain.py` packs them.
+
+use lossprint_markov::{Chain, Gap, Matrix, Mode};
+use pyo3::buffer::PyBuffer;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+const GAP_COLUMNS: usize = 6;
+
+/// The log-likelihood of each gap, as native doubles.
+#[pyfunction]
+pub fn chain_log_likelihoods<'py>(
+    py: Python<'py>,
+    states: usize,
+    chain: PyBuffer<f64>,
+    gaps: PyBuffer<f64>,
+) -> PyResult<Bound<'py, PyBytes>> {
+    let chain = chain.to_vec(py)?;
+    let cells = gaps.as_slice(py).ok_or_else(|| PyValueError::new_err("the gaps must be contiguous"))?;
+    let gaps = cells.chunks_exact(GAP_COLUMNS).map(|row| Gap {
+        before: row[0].get(),
+        silent: row[1].get(),
+        after: row[2].get(),
+        follows: row[3].get() != 0.0,
+        from_loss: row[4].get() != 0.0,
+        to_loss: row[5].get() != 0.0,
+    });
+    PyBytes::new_with(py, cells.len() / GAP_COLUMNS * size_of::<f64>(), |out| match states {
+        2 => write::<2>(&chain, gaps, out),
+        3 => write::<3>(&chain, gaps, out),
+        4 => write::<4>(&chain, gaps, out),
+        5 => write::<5>(&chain, gaps, out),
+        6 => write::<6>(&chain, gaps, out),
+        _ => Err(PyValueError::new_err("a chain has 2 to 6 states")),
+    })
+}
+
+fn write<const K: usize>(numbers: &[f64], gaps: impl Iterator<Item = Gap>, out: &mut [u8]) -> PyResult<()> {
+    let chain = unpack::<K>(numbers).ok_or_else(|| PyValueError::new_err("the chain is cut short"))?;
+    for (bytes, term) in out.chunks_exact_mut(size_of::<f64>()).zip(chain.log_likelihoods(gaps)) {
+        bytes.copy_from_slice(&term.to_ne_bytes());
+    }
+    Ok(())
+}
+
+/// Reads the two start vectors, the matrix at a loss, `K` lossless modes, and the unwatched modes if there are any.
+fn unpack<const K: usize>(numbers: &[f64]) -> Option<Chain<K>> {
+    let matrix = |flat: &[f64]| -> Matrix<K> { std::array::from_fn(|i| std::array::from_fn(|j| flat[i * K + j])) };
+    let (at_random, rest) = numbers.split_first_chunk::<K>()?;
+    let (after_loss, rest) = rest.split_first_chunk::<K>()?;
+    let (at_loss, rest) = rest.split_at_checked(K * K)?;
+    let mut modes = rest.chunks_exact(2 + 2 * K * K).map(|flat| Mode {
+        growth: flat[0],
+        turn: flat[1],
+        even: matrix(&flat[2..]),
+        odd: matrix(&flat[2 + K * K..]),
+    });
+    Some(Chain {
+        at_random: *at_random,
+        after_loss: *after_loss,
+        at_loss: matrix(at_loss),
+        lossless: modes.by_ref().take(K).collect(),
+        unwatched: modes.collect(),
+    })
+}
