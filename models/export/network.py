@@ -39,7 +39,8 @@ class Network:
     @property
     def description(self) -> str:
         """The link in a few words."""
-        return f"{show_rate(self.capacity_bps)}, {show_seconds(self.rtt_s)} round trip, {self.queue_packets:,}-packet queue"
+        rate, rtt = show_rate(self.capacity_bps), show_seconds(self.rtt_s)
+        return f"{rate}, {rtt} round trip, {self.queue_packets:,}-packet queue"
 
     @property
     def packet_bytes(self) -> int:

@@ -1,0 +1,147 @@
+"""Judges replayed transfers against measured ones.
+
+Hacker, Noble and Athey call two sets of runs alike if each one's median throughput lies in the other's 90% interval.
+That rewards noise, since wide intervals hold anything, and it rejects a perfect model about one time in four. So it is
+reported, but the verdict is an equivalence test: the whole 90% interval of the error must lie inside a margin to pass,
+and outside it to fail.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import stats
+
+from lossprint.analysis.bursts import split
+from lossprint.analysis.trace import Floats
+from lossprint.base.estimate import CONFIDENCE, Estimate
+from lossprint.models.simulation.trial import Outcome
+
+Verdict = Literal["pass", "fail", "too little data"]
+Figure = Literal["goodput_bps", "loss_rate", "mean_burst_size", "time_between_bursts_s"]
+
+FEWEST_RUNS = 5
+"""With fewer, even the smallest and the largest run do not make a 90% interval for the median."""
+
+LOSS_MARGIN_FACTOR = 2
+"""Throughput goes as the inverse square root of loss, so an error in loss costs half as much in throughput."""
+
+_RESAMPLES = 4000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """One figure, measured and replayed."""
+
+    measured: Estimate
+    replayed: Estimate
+    error: Estimate
+    """Replayed over measured, less one."""
+    margin: float
+    verdict: Verdict
+
+    @property
+    def in_each_others_intervals(self) -> bool | None:
+        """Hacker et al.'s criterion, or None if there are no intervals."""
+        ours, theirs = self.replayed, self.measured
+        if ours.value is None or theirs.value is None or ours.low is None or theirs.low is None:
+            return None
+        return ours.covers(theirs.value) and theirs.covers(ours.value)
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """A figure of some runs, and the same figure of runs drawn again from them. Runs are independent; losses are not."""
+
+    value: float
+    resampled: Floats
+    runs: int
+
+
+def compare(
+    measured: Sequence[Outcome], replayed: Sequence[Outcome], *, threshold_s: float, margin: float, seed: int = 0
+) -> dict[Figure, Comparison]:
+    """Compare two sets of runs under the same load, with bursts split at the same threshold."""
+    rng = np.random.default_rng(seed)
+    theirs, ours = (_samples(outcomes, threshold_s, rng) for outcomes in (measured, replayed))
+    return {
+        figure: _judge(theirs[figure], ours[figure], margin * (1 if figure == "goodput_bps" else LOSS_MARGIN_FACTOR))
+        for figure in theirs
+    }
+
+
+def overall_verdict(comparisons: Iterable[dict[Figure, Comparison]]) -> Verdict:
+    """Any figure can fail a model. To pass, throughput must pass under every load, and the loss rate where known.
+
+    Bursts need not be shown equal, since a path may have too few of them for that, however long it is measured.
+    """
+    figures = [(figure, comparison) for load in comparisons for figure, comparison in load.items()]
+    if any(comparison.verdict == "fail" for _, comparison in figures):
+        return "fail"
+    required = [
+        comparison.verdict
+        for figure, comparison in figures
+        if figure == "goodput_bps" or (figure == "loss_rate" and comparison.measured.value is not None)
+    ]
+    return "pass" if set(required) == {"pass"} else "too little data"
+
+
+def _samples(outcomes: Sequence[Outcome], threshold_s: float, rng: np.random.Generator) -> dict[Figure, _Sample]:
+    # Every burst counts towards the time between bursts, so that runs shorter than a gap do not shrink it.
+    rows = [
+        (run.segments, run.trace.count, len(split([run.trace], "time", threshold_s).sizes), run.duration_s)
+        for run in outcomes
+        if run.trace and run.segments
+    ]
+    segments, losses, bursts, seconds = np.array(rows, dtype=float).reshape(-1, 4).T
+    goodputs = np.array([run.goodput_bps for run in outcomes])
+
+    def pooled(above: Floats, below: Floats) -> _Sample:
+        return _resample(len(rows), lambda runs: above[runs].sum(axis=-1) / below[runs].sum(axis=-1), rng)
+
+    return {
+        "goodput_bps": _resample(len(goodputs), lambda runs: np.median(goodputs[runs], axis=-1), rng),
+        "loss_rate": pooled(losses, segments),
+        "mean_burst_size": pooled(losses, bursts),
+        "time_between_bursts_s": pooled(seconds, bursts),
+    }
+
+
+def _resample(runs: int, figure: Callable[[np.ndarray], Floats], rng: np.random.Generator) -> _Sample:
+    if not runs:
+        return _Sample(math.nan, np.empty(0), 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return _Sample(float(figure(np.arange(runs))), figure(rng.integers(runs, size=(_RESAMPLES, runs))), runs)
+
+
+def _judge(measured: _Sample, replayed: _Sample, margin: float) -> Comparison:
+    error = Estimate.unknown("There were no losses to compare." if measured.runs else "No run was captured.")
+    if 0 < measured.value < math.inf and math.isfinite(replayed.value):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            errors = replayed.resampled / measured.resampled - 1
+        error = _estimate(_Sample(replayed.value / measured.value - 1, errors, min(measured.runs, replayed.runs)))
+    verdict: Verdict = "too little data"
+    if error.low is not None and error.high is not None:
+        if -margin <= error.low and error.high <= margin:
+            verdict = "pass"
+        elif error.low > margin or error.high < -margin:
+            verdict = "fail"
+    return Comparison(
+        measured=_estimate(measured), replayed=_estimate(replayed), error=error, margin=margin, verdict=verdict
+    )
+
+
+def _estimate(sample: _Sample) -> Estimate:
+    if not math.isfinite(sample.value):
+        return Estimate.unknown("There were no losses." if sample.runs else "No run was captured.")
+    if sample.runs < FEWEST_RUNS:
+        return Estimate(sample.value, reason=f"An interval needs {FEWEST_RUNS} runs; there are {sample.runs}.")
+    # Plain percentiles are too narrow for few runs. This is Hesterberg's expansion, which stands in for Student's t.
+    reach = math.sqrt(sample.runs / (sample.runs - 1)) * stats.t.ppf((1 + CONFIDENCE) / 2, sample.runs - 1)
+    tail = float(stats.norm.sf(reach))
+    low, high = np.quantile(sample.resampled, [tail, 1 - tail], method="nearest")
+    if not (math.isfinite(low) and math.isfinite(high)):
+        return Estimate(sample.value, reason="Too many runs had no loss.")
+    return Estimate(sample.value, float(low), float(high))

@@ -1,0 +1,116 @@
+"""Replays measured runs with a model, and with independent loss of the same rate, and says how each did."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from lossprint.analysis.bursts import find_threshold
+from lossprint.base.errors import LossprintError
+from lossprint.base.progress import step
+from lossprint.models.export.network import Network
+from lossprint.models.loss.process import LossProcess
+from lossprint.models.simulation.compare import Comparison, Figure, Verdict, compare, overall_verdict
+from lossprint.models.simulation.trial import Engine, Load, Outcome, Trial
+
+USUAL_REPEATS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadResult:
+    """How a model did under one load."""
+
+    load: Load
+    measured_runs: int
+    replayed_runs: int
+    figures: dict[Figure, Comparison]
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    """How a model did under every load."""
+
+    verdict: Verdict
+    loads: tuple[LoadResult, ...]
+
+
+def burst_threshold_s(measured: Sequence[Outcome], network: Network) -> float:
+    """Where to split both sides' bursts: where the measured gaps part, but never within a round trip.
+
+    Inside a round trip, gaps tell of how the sender clumps its packets, which differs between TCPs.
+    """
+    found = find_threshold([run.trace for run in measured if run.trace])
+    return max(found.value if found.two_scales else 0.0, network.rtt_s)
+
+
+def replay(
+    processes: Sequence[LossProcess],
+    measured: Sequence[Outcome],
+    *,
+    engine: Engine,
+    network: Network,
+    threshold_s: float,
+    margin: float,
+    repeats: int | None = None,
+    seed: int = 0,
+) -> list[ModelResult]:
+    """Replay every load with each process. By default there are as many replays as measured runs, and at least ten."""
+    by_load: dict[Load, list[Outcome]] = defaultdict(list)
+    for run in sorted(measured, key=lambda run: (run.load.streams, repr(run.load), run.duration_s, run.goodput_bps)):
+        by_load[run.load].append(run)
+    for load in by_load:
+        _check_congestion_control(engine, load.congestion_control)
+
+    seeds = np.random.default_rng(seed)
+    plan = {
+        (number, load): [
+            Trial(process=process, load=load, duration_s=float(duration_s), seed=int(seeds.integers(1, 2**31)))
+            for duration_s in _durations_s(runs, repeats or max(len(runs), USUAL_REPEATS))
+        ]
+        for number, process in enumerate(processes)
+        for load, runs in by_load.items()
+    }
+    trials = [trial for group in plan.values() for trial in group]
+    outcomes = dict(zip(trials, _run(engine, network, processes, trials, measured), strict=True))
+
+    def judged(number: int) -> ModelResult:
+        loads = []
+        for load, runs in by_load.items():
+            replayed = [outcomes[trial] for trial in plan[number, load]]
+            figures = compare(runs, replayed, threshold_s=threshold_s, margin=margin, seed=seed)
+            loads.append(LoadResult(load=load, measured_runs=len(runs), replayed_runs=len(replayed), figures=figures))
+        return ModelResult(overall_verdict(load.figures for load in loads), tuple(loads))
+
+    return [judged(number) for number in range(len(processes))]
+
+
+def _check_congestion_control(engine: Engine, name: str) -> None:
+    if engine.congestion_controls is not None and name not in engine.congestion_controls:
+        raise LossprintError(
+            f"These runs used {name}, which {engine.title} lacks. Replay them with --engine lab, "
+            "or measure with --congestion-control reno."
+        )
+
+
+def _durations_s(runs: Sequence[Outcome], count: int) -> list[float]:
+    """The measured runs' lengths in the same proportions, since slow start weighs more in a short run."""
+    return [runs[(2 * number + 1) * len(runs) // (2 * count)].duration_s for number in range(count)]
+
+
+def _run(
+    engine: Engine, network: Network, processes: Sequence[LossProcess], trials: list[Trial], measured: Sequence[Outcome]
+) -> list[Outcome]:
+    workers = engine.side_by_side(max(run.goodput_bps for run in measured))
+    outcomes = []
+    with (
+        engine.prepare(network, processes) as run,
+        step(f"Replaying {len(trials)} transfers in {engine.title}", total=len(trials)) as advance,
+        ThreadPoolExecutor(workers) as pool,
+    ):
+        # On an error or Ctrl-C, `map` cancels the transfers that have not begun.
+        for outcome in pool.map(run, trials):
+            outcomes.append(outcome)
+            advance(1)
+    return outcomes
