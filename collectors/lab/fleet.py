@@ -14,6 +14,7 @@ import jinja2
 
 from lossprint.base.errors import LossprintError
 from lossprint.base.programs import require_program
+from lossprint.collectors.lab import registry
 from lossprint.collectors.lab.network import Lab
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.support import python_command
@@ -83,11 +84,14 @@ class Fleet:
         """For `ssh -F`. It names every host, with the key to log in and the host's own key."""
         return self.lab.folder / "ssh_config"
 
+    def folder(self, name: str) -> Path:
+        """A host's own `/tmp`, as seen from outside for as long as its sshd runs."""
+        return Path(f"/proc/{self._servers[name].pid}/root/tmp")
+
     def stop_host(self, name: str) -> None:
-        """Stop a host's sshd, so that new connections are refused. `lab.set_up` cuts its link instead."""
-        self.lab.address(name)
+        """End a host's sshd and all its programs. Connections are then refused. `lab.set_up` cuts its link instead."""
+        registry.kill(lambda: self.lab.processes(name))
         if server := self._servers.pop(name, None):
-            server.kill()
             server.wait()
 
     def start_host(self, name: str) -> None:
@@ -96,8 +100,10 @@ class Fleet:
             self._start([name])
 
     def _reap(self) -> None:
-        for name in list(self._servers):
-            self.stop_host(name)
+        while self._servers:
+            _, server = self._servers.popitem()
+            server.kill()  # one that had not yet reached its host has escaped the lab's own end
+            server.wait()
 
     def _write_files(self) -> None:
         folder = self.lab.folder

@@ -22,7 +22,6 @@ from lossprint.collectors.lab import registry, wiring
 from lossprint.collectors.lab.traffic import Flows
 
 _LOOK_EVERY_S = 0.25
-_NSENTER_FLAGS = {"net": "--net", "mnt": "--mount", "uts": "--uts"}
 
 
 class Keeper:
@@ -39,12 +38,11 @@ class Keeper:
         self._log.write(self._link.DROP_COLUMNS)
         self._flows = Flows(spec, {name: kinds["net"] for name, kinds in self._namespaces.items()})
 
-    def entries(self) -> dict[str, list[str]]:
-        """The options with which `nsenter` joins each host."""
-        held = f"/proc/{os.getpid()}/fd"
-        user = [] if self._user is None else ["--preserve-credentials", f"--user={held}/{self._user}"]
+    def namespaces(self) -> dict[str, dict[str, str]]:
+        """The paths by which another process joins each host, by kind of namespace."""
+        user = {} if self._user is None else {"user": self._user}
         return {
-            host: user + [f"{_NSENTER_FLAGS[kind]}={held}/{namespace}" for kind, namespace in kinds.items()]
+            host: {kind: f"/proc/{os.getpid()}/fd/{held}" for kind, held in (user | kinds).items()}
             for host, kinds in self._namespaces.items()
         }
 
@@ -93,11 +91,11 @@ def _keep(folder: Path, parent: int) -> None:
     control.listen()
     built: list[Keeper] = []
 
-    def build() -> dict[str, list[str]]:
+    def build() -> dict[str, dict[str, str]]:
         built.append(Keeper(folder))
-        return built[0].entries()
+        return built[0].namespaces()
 
-    with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as owner:  # noqa: PTH123
+    with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as owner:
         owner.write(_answer(build))
     # Neither a pipe nor the parent-death signal will do: forked children hold the one, and the other follows a thread.
     while built and os.getppid() == parent:

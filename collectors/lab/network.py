@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ANSWER_WITHIN_S = 60.0
+_NSENTER_FLAGS = {"user": "--user", "net": "--net", "mnt": "--mount", "uts": "--uts"}
 _DROP_COLUMNS = {
     "time": "float64",
     "link": "str",
@@ -45,7 +46,7 @@ class Lab:
         self.topology = topology
         self._folder: Path | None = None
         self._keeper: subprocess.Popen[bytes] | None = None
-        self._entries: dict[str, list[str]] = {}
+        self._namespaces: dict[str, dict[str, str]] = {}
         self._last: tuple[LabReport, bytes] | None = None
 
     @classmethod
@@ -56,7 +57,7 @@ class Lab:
         except FileNotFoundError:
             raise _stopped() from None
         lab._folder = folder
-        lab._entries = lab._ask("entries")
+        lab._namespaces = lab._ask("namespaces")
         return lab
 
     def __enter__(self) -> Self:
@@ -78,7 +79,7 @@ class Lab:
                 start_new_session=True,
             )
             assert self._keeper.stdout
-            self._entries = _unwrap(self._keeper.stdout.readline())
+            self._namespaces = _unwrap(self._keeper.stdout.readline())
         except BaseException:
             self._stop()
             raise
@@ -127,12 +128,20 @@ class Lab:
         self.address(host)
         if not self.folder.exists():
             raise _stopped()
-        return [
-            require_program("nsenter", purpose="run programs in a lab"),
-            *self._entries[host],
-            "--",
-            *map(str, argv),
-        ]
+        joins = [f"{_NSENTER_FLAGS[kind]}={path}" for kind, path in self._namespaces[host].items()]
+        nsenter = require_program("nsenter", purpose="run programs in a lab")
+        return [nsenter, "--preserve-credentials", *joins, "--", *map(str, argv)]
+
+    def processes(self, host: str) -> list[int]:
+        """The ids of the processes on a host."""
+        self.address(host)
+        namespace = Path(self._namespaces[host]["net"]).readlink()
+        found = []
+        for process in Path("/proc").iterdir():
+            with suppress(OSError):
+                if process.name.isdigit() and (process / "ns/net").readlink() == namespace:
+                    found.append(int(process.name))
+        return found
 
     def set_up(self, host: str, up: bool) -> None:
         """Cut or restore a host's link. Packets to and from a host that is cut off are dropped, with cause `outage`."""
@@ -196,7 +205,7 @@ def _spec(topology: Topology) -> dict[str, Any]:
     """The topology with nothing left to work out, for the keeper and the link."""
     spec = topology.model_dump(mode="json", exclude={"links"})
     for number, host in enumerate(spec["hosts"], start=1):
-        host["mac"] = f"02:00:00:00:00:{number:02x}"
+        host["mac"] = [2, 0, 0, 0, 0, number]
         host["address"], host["network"] = topology.address(host["name"]), str(NETWORK)
         host["address6"] = topology.address(host["name"], ipv6=True) if topology.ipv6 else None
         host["network6"] = str(NETWORK6)

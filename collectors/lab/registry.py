@@ -10,7 +10,7 @@ import shutil
 import signal
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -105,12 +105,17 @@ def _inhabitants(folder: Path) -> Iterator[int]:
                     yield int(process.name)
 
 
-def remove(folder: Path) -> None:
-    """End every process on the lab's hosts, and delete its folder."""
+def kill(find: Callable[[], Iterable[int]]) -> None:
+    """Kill the processes that `find` lists until it lists none, since one may fork in the meantime."""
     deadline = time.monotonic() + _KILL_WITHIN_S
-    while (found := list(_inhabitants(folder))) and time.monotonic() < deadline:  # again, since one may have forked
+    while (found := list(find())) and time.monotonic() < deadline:
         for process in found:
             with suppress(ProcessLookupError, PermissionError):
                 os.kill(process, signal.SIGKILL)
         time.sleep(0.01)
+
+
+def remove(folder: Path) -> None:
+    """End every process on the lab's hosts, and delete its folder."""
+    kill(lambda: _inhabitants(folder))
     shutil.rmtree(folder, ignore_errors=True)

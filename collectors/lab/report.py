@@ -83,8 +83,9 @@ class LabReport:
             return None
         late = self.lateness
         missed = f", and {late.missed_packets:,} were lost without being logged" if late.missed_packets else ""
+        share = show_percent(late.late_packets / max(late.packets, 1))
         return (
-            f"The lab could not hold the path's rate and delay: {show_percent(late.late_packets / max(late.packets, 1))} "
+            f"The lab could not hold the path's rate and delay: {share} "
             f"of packets were over {show_seconds(late.limit_s)} late (at worst {show_seconds(late.max_s)}){missed}. "
             "Lower the rate, or use a quieter machine."
         )

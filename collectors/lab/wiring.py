@@ -91,7 +91,9 @@ def build(spec: Spec, folder: Path) -> dict[str, dict[str, int]]:
 def _cable(number: int, host: Spec, namespace: int, mtu: int) -> list[str]:
     # Without offloads TCP should not even build super-segments: it would send each as a burst.
     segments = "" if host["offloads"] else "gso_max_segs 1"
-    eth0 = f"name eth0 address {host['mac']} mtu {mtu} {segments} netns /proc/{os.getpid()}/fd/{namespace}"
+    eth0 = (
+        f"name eth0 address {bytes(host['mac']).hex(':')} mtu {mtu} {segments} netns /proc/{os.getpid()}/fd/{namespace}"
+    )
     if not host["offloads"]:
         return [f"link add {port(number)} mtu {mtu} up type veth peer {eth0}"]
     # The kernel cuts super-segments up as it bridges them on to an interface without offloads.

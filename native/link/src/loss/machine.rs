@@ -1,0 +1,131 @@
+//! One copy of a process's state machine. It moves only when a packet asks, by catching up with the present.
+
+use std::collections::VecDeque;
+
+use rand::RngExt;
+use rand_distr::Exp1;
+
+use super::sojourn::Underway;
+use super::{Clock, Process, pick};
+use crate::{Nanos, Random, seconds};
+
+/// The most transitions, and the most strikes, that one packet can cost. Catching up must not stall the link, and
+/// after so many steps a fresh start at a random point is as good.
+const MAX_STEPS: usize = 20_000;
+
+/// A process, and what starting it at a random point needs.
+pub struct Rules {
+    pub process: Process,
+    underway: Vec<Underway>,
+    /// In proportion to the time spent in each state.
+    shares: Vec<f64>,
+}
+
+impl Rules {
+    pub fn new(process: Process, random: &mut Random) -> Self {
+        let states = process.states.iter();
+        let underway: Vec<_> = states.map(|state| Underway::new(state.sojourn, process.clock, random)).collect();
+        let shares = visits(&process).iter().zip(&underway).map(|(visits, law)| visits * law.mean()).collect();
+        Self { process, underway, shares }
+    }
+}
+
+/// In proportion to how often each state is entered in the long run.
+///
+/// This squares the transition matrix again and again, which copes with rare transitions and with states that are
+/// never returned to. Averaging it with the identity first keeps a cycle of states from oscillating for ever.
+fn visits(process: &Process) -> Vec<f64> {
+    let count = process.states.len();
+    let lazy = |from: usize, to: usize| process.states[from].next[to] + f64::from(from == to);
+    let mut power: Vec<Vec<f64>> = (0..count).map(|from| (0..count).map(|to| lazy(from, to)).collect()).collect();
+    for _ in 0..60 {
+        for row in &mut power {
+            let sum: f64 = row.iter().sum();
+            row.iter_mut().for_each(|chance| *chance /= sum);
+        }
+        let twice = |row: &[f64], to: usize| row.iter().zip(&power).map(|(chance, via)| chance * via[to]).sum();
+        power = power.iter().map(|row| (0..count).map(|to| twice(row, to)).collect()).collect();
+    }
+    (0..count).map(|to| power.iter().map(|row| row[to]).sum()).collect()
+}
+
+pub struct Machine {
+    state: usize,
+    /// The clock's reading, in seconds or packets, up to which the machine has run.
+    reached: f64,
+    /// The reading at which it leaves `state`.
+    leaves: f64,
+    /// When each strike that no packet has taken was made, oldest first.
+    strikes: VecDeque<f64>,
+}
+
+impl Machine {
+    /// On the time clock it starts one expiry early, so that the first packet meets the strikes that any other would.
+    pub fn start(rules: &Rules, now: Nanos, random: &mut Random) -> Self {
+        let clock = rules.process.clock;
+        Self::at(rules, if clock == Clock::Time { seconds(now) - rules.process.strike_expiry_s } else { 0.0 }, random)
+    }
+
+    fn at(rules: &Rules, reached: f64, random: &mut Random) -> Self {
+        let state = pick(&rules.shares, random);
+        let leaves = reached + rules.underway[state].draw_rest(rules.process.clock, random);
+        Self { state, reached, leaves, strikes: VecDeque::new() }
+    }
+
+    pub fn drops(&mut self, rules: &Rules, now: Nanos, random: &mut Random) -> bool {
+        let process = &rules.process;
+        match process.clock {
+            Clock::Packets => {
+                if self.reached >= self.leaves {
+                    self.step(process, random);
+                }
+                self.reached += 1.0;
+            }
+            Clock::Time => {
+                if !self.catch_up(process, seconds(now), random) {
+                    *self = Self::start(rules, now, random);
+                    if !self.catch_up(process, seconds(now), random) {
+                        *self = Self::at(rules, seconds(now), random);
+                    }
+                }
+            }
+        }
+        let probability = process.states[self.state].loss_probability;
+        self.strikes.pop_front().is_some() || (probability > 0.0 && random.random::<f64>() < probability)
+    }
+
+    fn step(&mut self, process: &Process, random: &mut Random) {
+        self.state = pick(&process.states[self.state].next, random);
+        let state = &process.states[self.state];
+        if state.strike_on_entry {
+            self.strikes.push_back(self.leaves);
+        }
+        self.leaves += state.sojourn.draw(process.clock, random);
+    }
+
+    /// False if that takes too many steps.
+    fn catch_up(&mut self, process: &Process, now_s: f64, random: &mut Random) -> bool {
+        let oldest_s = now_s - process.strike_expiry_s;
+        for _ in 0..MAX_STEPS {
+            let until_s = self.leaves.min(now_s);
+            // The stream is memoryless, so the part whose strikes have all lapsed need not be drawn.
+            let (mut time_s, rate) = (self.reached.max(oldest_s), process.states[self.state].strike_rate_per_s);
+            while self.strikes.front().is_some_and(|made_s| *made_s < oldest_s) {
+                self.strikes.pop_front();
+            }
+            while rate > 0.0 && self.strikes.len() < MAX_STEPS {
+                time_s += random.sample::<f64, _>(Exp1) / rate;
+                if time_s >= until_s {
+                    break;
+                }
+                self.strikes.push_back(time_s);
+            }
+            self.reached = until_s;
+            if self.leaves > now_s {
+                return true;
+            }
+            self.step(process, random);
+        }
+        false
+    }
+}

@@ -1,0 +1,180 @@
+//! Runs a `Network` in real time, in a thread of its own that shares no lock with any other.
+
+use std::collections::HashMap;
+use std::fmt::Write as _;
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::{mem, ptr, thread};
+
+use crate::network::{Delivery, Network};
+use crate::packet::{Flow, Node, Protocol};
+use crate::record::{Dropped, Lateness, Report};
+use crate::spec::Spec;
+use crate::wire::Wire;
+use crate::{Nanos, seconds};
+
+pub const DROP_COLUMNS: &str = "time,link,src,src_port,dst,dst_port,seq,length,cause,protocol\n";
+
+/// The shortest sleep. At high rates packets then leave in small batches, instead of costing one wake-up each.
+const TICK: Nanos = 100_000;
+/// Frames read before deliveries get a turn.
+const BATCH: usize = 256;
+const LONGEST_SLEEP: Nanos = 60_000_000_000;
+
+type Request = Box<dyn FnOnce(&mut Engine) + Send>;
+
+/// The running link. It stops when this is dropped.
+pub struct Runner {
+    requests: Sender<Request>,
+    doorbell: UnixStream,
+    link_names: Vec<String>,
+}
+
+impl Runner {
+    /// Start on the interfaces of the calling thread's network namespace.
+    pub fn start(spec: Spec) -> io::Result<Self> {
+        let wire = Wire::open(spec.mtu)?;
+        let ports: Vec<_> = spec.hosts.iter().map(|host| (host.interface, host.mac)).collect();
+        let network = Network::new(spec).map_err(io::Error::other)?;
+        let link_names = network.counters().map(|counters| counters.link.clone()).collect();
+        let hosts = ports.iter().map(|(interface, _)| *interface).zip(0..).collect();
+        let mut engine = Engine { network, wire, ports, hosts, started: Instant::now(), lateness: Lateness::default() };
+        let (requests, inbox) = mpsc::channel();
+        let (doorbell, bell) = UnixStream::pair()?;
+        thread::Builder::new().name("link".into()).spawn(move || {
+            hurry();
+            engine.run(&inbox, &bell);
+        })?;
+        Ok(Self { requests, doorbell, link_names })
+    }
+
+    fn ask<T: Send + 'static>(&self, work: impl FnOnce(&mut Engine) -> T + Send + 'static) -> io::Result<T> {
+        let stopped = || io::Error::other("the link has stopped");
+        let (reply, answer) = mpsc::channel();
+        self.requests.send(Box::new(move |engine| _ = reply.send(work(engine)))).map_err(|_| stopped())?;
+        (&self.doorbell).write_all(&[0])?;
+        answer.recv().map_err(|_| stopped())
+    }
+
+    pub fn set_up(&self, host: Node, up: bool) -> io::Result<()> {
+        self.ask(move |engine| engine.network.set_up(host, up))
+    }
+
+    pub fn report(&self) -> io::Result<Report> {
+        self.ask(|engine| {
+            engine.lateness.missed_packets = engine.wire.missed();
+            let links = engine.network.counters().cloned().collect();
+            Report { elapsed_s: seconds(engine.now()), links, lateness: engine.lateness.clone() }
+        })
+    }
+
+    /// The drops since the last call, as rows under `DROP_COLUMNS`.
+    pub fn take_drops(&self) -> io::Result<String> {
+        let (drops, epoch) = self.ask(|engine| (mem::take(&mut engine.network.drops), engine.epoch()))?;
+        let mut rows = String::new();
+        for Dropped { time, link, header, cause } in drops {
+            let time = (epoch + Duration::from_nanos(time)).as_secs_f64();
+            let link = link.map_or("", |link| &self.link_names[link]);
+            let Flow { protocol, src, src_port, dst, dst_port } = header.flow;
+            let (seq, length) = (header.seq, header.payload_bytes);
+            let protocol = match protocol {
+                Protocol::Tcp => "tcp",
+                Protocol::Udp => "udp",
+                Protocol::Other => "other",
+            };
+            _ = writeln!(rows, "{time:.6},{link},{src},{src_port},{dst},{dst_port},{seq},{length},{cause},{protocol}");
+        }
+        Ok(rows)
+    }
+}
+
+struct Engine {
+    network: Network,
+    wire: Wire,
+    /// Each host's interface and Ethernet address.
+    ports: Vec<(i32, [u8; 6])>,
+    hosts: HashMap<i32, Node>,
+    started: Instant,
+    lateness: Lateness,
+}
+
+impl Engine {
+    fn now(&self) -> Nanos {
+        self.started.elapsed().as_nanos() as Nanos
+    }
+
+    /// The start of the lab by the wall clock, which the kernel stamps frames with. It moves if that clock is set.
+    fn epoch(&self) -> Duration {
+        let wall = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        wall.saturating_sub(self.started.elapsed())
+    }
+
+    fn run(&mut self, inbox: &Receiver<Request>, mut bell: &UnixStream) {
+        let mut rang = false;
+        loop {
+            let began = self.now();
+            self.catch_up(began);
+            self.deliver();
+            if rang {
+                if !matches!(bell.read(&mut [0; 64]), Ok(1..)) {
+                    return;
+                }
+                inbox.try_iter().for_each(|request| request(self));
+            }
+            rang = self.sleep(self.network.deadline().max(began + TICK), bell);
+        }
+    }
+
+    /// Read what the hosts have sent, and advance to `now` unless that would pass frames that are still waiting.
+    fn catch_up(&mut self, now: Nanos) {
+        let (epoch, started) = (self.epoch(), self.started);
+        for _ in 0..BATCH {
+            let received = self.wire.receive(|frame| {
+                if let Some(&host) = self.hosts.get(&frame.interface) {
+                    // Only a step of the wall clock can put a stamp in the future.
+                    let sent = frame.since_epoch.saturating_sub(epoch).min(started.elapsed());
+                    self.network.inject(host, frame.bytes, sent.as_nanos() as Nanos);
+                }
+            });
+            if !received {
+                return self.network.advance(now);
+            }
+        }
+    }
+
+    fn deliver(&mut self) {
+        for Delivery { due, mut packet } in self.network.deliveries.drain(..) {
+            let (interface, mac) = self.ports[packet.destination];
+            packet.frame[..6].copy_from_slice(&mac);
+            self.lateness.add((self.started.elapsed().as_nanos() as Nanos).saturating_sub(due));
+            self.wire.send(interface, &packet.frame);
+        }
+    }
+
+    /// Wait for a frame, the bell or the deadline. True if the bell rang.
+    fn sleep(&self, deadline: Nanos, bell: &UnixStream) -> bool {
+        let wait = Duration::from_nanos(deadline.saturating_sub(self.now()).min(LONGEST_SLEEP));
+        let wait = libc::timespec { tv_sec: wait.as_secs() as _, tv_nsec: wait.subsec_nanos().into() };
+        let mut watched =
+            [self.wire.as_raw_fd(), bell.as_raw_fd()].map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
+        // SAFETY: the count is that of `watched`, and both pointers outlive the call.
+        unsafe { libc::ppoll(watched.as_mut_ptr(), 2, &wait, ptr::null()) };
+        watched[1].revents != 0
+    }
+}
+
+/// Ask for exact timers, and for the CPU ahead of ordinary programs. Without privilege only the first is granted.
+fn hurry() {
+    // SAFETY: these calls change only how this thread is scheduled, and `priority` is all integers.
+    unsafe {
+        let mut priority: libc::sched_param = mem::zeroed();
+        priority.sched_priority = 1;
+        libc::prctl(libc::PR_SET_TIMERSLACK, 1 as libc::c_ulong);
+        if libc::sched_setscheduler(0, libc::SCHED_FIFO, &priority) != 0 {
+            libc::setpriority(libc::PRIO_PROCESS, 0, -20);
+        }
+    }
+}
