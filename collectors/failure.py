@@ -18,6 +18,8 @@ class Cause(StrEnum):
     """Here, or on a host."""
     SETUP = "setup"
     """A login, host key, program or setting is wrong, and stays so until someone mends it."""
+    CANCELLED = "cancelled"
+    """The caller asked for the run to stop."""
 
 
 class RunError(LossprintError):

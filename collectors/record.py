@@ -135,9 +135,13 @@ class RunRecord(_Part):
     program: Literal["iperf3", "iperf2"]
     congestion_control: str | None
     """What the sender really used, or None if it did not say."""
+    client: Literal["sender", "receiver"]
+    """The end that opened the connections."""
     port: int
     data_ports: tuple[int, ...] = ()
     """The client's port of each stream, as each end saw it. iperf3's control connection is not among them."""
+    translated: bool = False
+    """Whether a NAT gave the connections other addresses or ports at one end than at the other."""
     goodput_bps: float
     sent_bytes: int
     retransmissions: int | None = None

@@ -29,8 +29,8 @@ class ShellHost(Host):
     """A machine that we can run programs on."""
 
     @abstractmethod
-    def shell(self) -> list[str]:
-        """A command that starts `sh` there, joined to the command's own standard streams."""
+    def command(self, argv: Sequence[str]) -> list[str]:
+        """A command that runs `argv` there, joined to the command's own standard streams."""
 
     def explain(self, complaint: str) -> RunError:
         """The error for a shell that ended before it answered, given what it wrote to standard error."""
@@ -45,8 +45,8 @@ class LocalHost(ShellHost):
     name: str = "local"
     address: str | None = None
 
-    def shell(self) -> list[str]:
-        return ["sh"]
+    def command(self, argv: Sequence[str]) -> list[str]:
+        return list(argv)
 
     def data_address(self, *, ipv6: bool) -> str | None:
         return self.address
@@ -62,8 +62,8 @@ class LabHost(ShellHost):
     address: str
     environment: Mapping[str, str] = field(default_factory=dict)
 
-    def shell(self) -> list[str]:
-        return [*self.enter, "env", *(f"{name}={value}" for name, value in self.environment.items()), "sh"]
+    def command(self, argv: Sequence[str]) -> list[str]:
+        return [*self.enter, "env", *(f"{name}={value}" for name, value in self.environment.items()), *argv]
 
     def data_address(self, *, ipv6: bool) -> str:
         return self.address

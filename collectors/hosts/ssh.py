@@ -6,6 +6,7 @@ import re
 import shlex
 import stat
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -44,11 +45,11 @@ class SshHost(ShellHost):
     address: str | None = None
     """Where test traffic goes, if not where SSH goes."""
 
-    def shell(self) -> list[str]:
+    def command(self, argv: Sequence[str]) -> list[str]:
         # `accept-new` still refuses a key that changed. Anything laxer in the user's config is overruled.
         checking = "accept-new" if self._settings.get("stricthostkeychecking") == "accept-new" else "yes"
         options = (*_OPTIONS, f"StrictHostKeyChecking={checking}", *self._sharing())
-        return [self._ssh, *(f"-o{option}" for option in options), *self._destination(), "sh"]
+        return [self._ssh, *(f"-o{option}" for option in options), *self._destination(), shlex.join(argv)]
 
     def data_address(self, *, ipv6: bool) -> str:
         return self.address or self._settings.get("hostname", self.hostname)

@@ -1,0 +1,168 @@
+"""Run folders: finding them, reading their tables, and trading their captures for those tables."""
+
+import dataclasses
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pandas as pd
+from pydantic import BaseModel, ValidationError
+
+from lossprint.analysis.capture import CaptureTables, read_capture
+from lossprint.base.errors import LossprintError, warn
+from lossprint.base.files import replacing, write_json
+from lossprint.collectors.record import FORMAT_VERSION, RUN_FILE, Checksum, End, RunRecord, read_run, read_versioned
+
+TABLES_FILE = "tables.json"
+_TABLES = ("flows", "losses", "series")
+_RESTORE = "Restore it from a copy, or move the run away."
+
+
+class _StoredTables(BaseModel):
+    """`tables.json`, which is written after the tables that it vouches for."""
+
+    format_version: int = FORMAT_VERSION
+    run_id: str
+    bin_s: float
+    warnings: tuple[str, ...]
+    files: dict[str, Checksum]
+
+
+def find_runs(root: Path) -> list[Path]:
+    """The folders of the whole runs at or below `root`, in order of name. Hidden folders are passed over."""
+    found = []
+    for folder, folders, names in os.walk(root):
+        if RUN_FILE in names:
+            found.append(Path(folder))
+            folders.clear()
+        folders[:] = [name for name in folders if not name.startswith(".")]
+    return sorted(found)
+
+
+def run_tables(folder: Path) -> CaptureTables | None:
+    """The tables of the test's data flows. None if the run has no usable capture."""
+    record = read_run(folder)
+    if record.status != "captured":
+        return None
+    with _guard(folder, fcntl.LOCK_SH):
+        return _stored_if_sound(folder, record) or _derive(folder, record)
+
+
+def store_tables(folder: Path) -> None:
+    """Keep the run's tables beside its captures, so that later readers need not derive them again."""
+    with _guard(folder, fcntl.LOCK_EX):
+        _store(folder, read_run(folder))
+
+
+def prune_captures(folder: Path) -> int:
+    """Delete the run's captures, once its tables are stored and have been read back. Gives the bytes deleted."""
+    record = read_run(folder)
+    with _guard(folder, fcntl.LOCK_EX):
+        captures = _captures(folder, record)
+        if not captures:
+            return 0
+        _store(folder, record)
+        size = sum(path.stat().st_size for path in captures)
+        for path in captures:
+            path.unlink()
+    return size
+
+
+def capture_bytes(folder: Path) -> int:
+    """What pruning the run would delete."""
+    return sum(path.stat().st_size for path in _captures(folder, read_run(folder)))
+
+
+@contextmanager
+def _guard(folder: Path, mode: int) -> Iterator[None]:
+    """Keep one process from pruning a run while another reads it."""
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # NFS cannot lock a folder. A reader that loses the race there fails, harming nothing.
+            fcntl.flock(handle, mode)
+        yield
+    finally:
+        os.close(handle)
+
+
+def _captures(folder: Path, record: RunRecord) -> list[Path]:
+    names = [end.capture.file for end in (record.sender, record.receiver)]
+    return [folder / name for name in names if name and (folder / name).exists()]
+
+
+def _verified(path: Path, checksum: Checksum | None) -> Path:
+    if not path.is_file():
+        raise LossprintError(f"{path} is missing. {_RESTORE}")
+    if Checksum.of(path) != checksum:
+        raise LossprintError(f"{path} is damaged: it has changed since it was written. {_RESTORE}")
+    return path
+
+
+def _derive(folder: Path, record: RunRecord) -> CaptureTables:
+    def usable(end: End) -> list[Path]:
+        name = None if end.capture.problem else end.capture.file
+        return [_verified(folder / name, record.files.get(name))] if name else []
+
+    sender, receiver = usable(record.sender), usable(record.receiver)
+    # Set against the sender's capture, a packet that the receiver's missed, or saw under another name, looks lost.
+    if sender and receiver and not record.receiver.capture.missed_packets and not record.translated:
+        tables = read_capture(sender, receiver=receiver)
+    else:
+        tables = read_capture(sender or receiver)
+    flows = tables.flows
+    client_port = flows["src_port" if record.client == "sender" else "dst_port"]
+    flows = flows[client_port.isin(record.data_ports)]
+
+    def ours(table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["flow"].isin(flows["flow"])].reset_index(drop=True)
+
+    return dataclasses.replace(tables, flows=ours(flows), losses=ours(tables.losses), series=ours(tables.series))
+
+
+def _stored_if_sound(folder: Path, record: RunRecord) -> CaptureTables | None:
+    """The stored tables. None if there are none, or if they are damaged and the captures can replace them."""
+    if not (folder / TABLES_FILE).exists():
+        return None
+    try:
+        return _load(folder, record)
+    except LossprintError:
+        if not _captures(folder, record):
+            raise
+        warn(f"The stored tables in {folder} cannot be read, so its captures are read again.")
+        return None
+
+
+def _load(folder: Path, record: RunRecord) -> CaptureTables:
+    path = folder / TABLES_FILE
+    try:
+        stored = _StoredTables.model_validate(read_versioned(path, what="a run's list of tables", remedy=_RESTORE))
+    except ValidationError:
+        raise LossprintError(f"{path} is damaged: it does not list the tables. {_RESTORE}") from None
+    if stored.run_id != record.id:
+        raise LossprintError(f"{path} belongs to another run, {stored.run_id}. {_RESTORE}")
+    names = [f"{name}.parquet" for name in _TABLES]
+    flows, losses, series = (pd.read_parquet(_verified(folder / name, stored.files.get(name))) for name in names)
+    return CaptureTables(flows=flows, losses=losses, series=series, bin_s=stored.bin_s, warnings=stored.warnings)
+
+
+def _store(folder: Path, record: RunRecord) -> None:
+    if record.status != "captured" or _stored_if_sound(folder, record):
+        return
+    tables = _derive(folder, record)
+    files = {}
+    for name in _TABLES:
+        table, path = getattr(tables, name), folder / f"{name}.parquet"
+        with replacing(path) as scratch:
+            table.to_parquet(scratch, compression="zstd", index=False)
+        if not _same_table(pd.read_parquet(path), table):
+            raise LossprintError(f"{path} does not read back as it was written, so the captures stay. Check the disk.")
+        files[path.name] = Checksum.of(path)
+    stored = _StoredTables(run_id=record.id, bin_s=tables.bin_s, warnings=tables.warnings, files=files)
+    write_json(folder / TABLES_FILE, stored.model_dump(mode="json"))
+
+
+def _same_table(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    # Parquet cannot keep the type of an empty column of text or categories.
+    return list(first.columns) == list(second.columns) and (first.equals(second) or (first.empty and second.empty))

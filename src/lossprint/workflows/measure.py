@@ -1,0 +1,212 @@
+"""Characterise one path now: sweep it, and end with the report."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from lossprint.base.errors import LossprintError, warn
+from lossprint.base.progress import note, step
+from lossprint.base.units import show_percent, show_rate
+from lossprint.collectors.failure import Cause, RunError
+from lossprint.collectors.hosts.host import Host
+from lossprint.collectors.hosts.spec import parse_host
+from lossprint.collectors.lab.path import RECEIVER, SENDER, LabPath
+from lossprint.collectors.record import RunRecord, read_run
+from lossprint.collectors.run import new_run_id, record_run
+from lossprint.collectors.settings import Patience, RunSettings
+from lossprint.store.runs import find_runs, store_tables
+from lossprint.workflows.analyze import Analysis, analyze
+from lossprint.workflows.lab_run import record_lab_run
+from lossprint.workflows.sweep import Budget, precision_of, shuffled_rounds, sweep_points
+
+_ATTEMPTS = 3
+_PRECISION_TIME_S = 1800.0
+"""The time budget of a measurement that has a goal and no budget, since a path may never lose enough to reach it."""
+
+
+def measure(
+    source: str | LabPath,
+    destination: str | None = None,
+    *,
+    out: Path | str,
+    streams: int | Sequence[int] = (1, 2, 4),
+    rate_cap_bps: float | Sequence[float | None] | None = None,
+    duration_s: float = 30,
+    repeats: int = 1,
+    congestion_control: str = "reno",
+    reverse: bool = False,
+    ipv6: bool = False,
+    window_bytes: int | None = None,
+    address: str | None = None,
+    port: int | None = None,
+    ssh_config: Path | str | None = None,
+    precision: float | None = None,
+    max_time_s: float | None = None,
+    max_traffic_bytes: int | None = None,
+    wait_s: float = 600,
+    seed: int = 0,
+) -> Analysis:
+    """Measure the path from `source` to `destination`, and analyse it.
+
+    A host is `local`, `[user@]host[:port]` for SSH, or `iperf3://host[:port]`. The source may instead be a lab path.
+
+    A round is one run for each stream count and per-stream rate cap, in shuffled order. After `repeats` rounds,
+    more follow until the model's intervals reach no further than `precision` (0.1 is ±10%), if that is given. No run
+    starts that would pass `max_time_s` or `max_traffic_bytes`. A busy host is awaited for `wait_s`.
+
+    Runs go to `out/runs` and stay there whatever happens later. Those of an earlier call are analysed with them.
+    """
+    points = sweep_points(
+        streams if isinstance(streams, Iterable) else [streams],
+        rate_cap_bps if isinstance(rate_cap_bps, Iterable) else [rate_cap_bps],
+        duration_s=duration_s,
+        congestion_control=congestion_control,
+        reverse=reverse,
+        ipv6=ipv6,
+        window_bytes=window_bytes,
+        port=port,
+    )
+    if repeats < 1:
+        raise LossprintError(f"There must be at least 1 repeat, not {repeats}.")
+    if precision is not None and not 0 < precision <= 1:
+        raise LossprintError(f"The precision is a fraction above 0 and up to 1, like 0.1 for ±10%, not {precision}.")
+    if precision and max_time_s is None and max_traffic_bytes is None:
+        max_time_s = max(_PRECISION_TIME_S, 2 * repeats * len(points) * duration_s)
+    path = _path(source, destination, address, Path(ssh_config) if ssh_config else None)
+    measurement = _Measurement(path, Path(out), Budget(max_time_s, max_traffic_bytes), wait_s, seed)
+    measurement.refuse_another_path(reverse)
+    try:
+        return measurement.sweep(points, repeats, precision)
+    except RunError as error:
+        if not measurement.made:
+            raise
+        # Every finished run is worth a report, but the caller must still hear that the sweep is short.
+        message = f"{error} {measurement.kept()}{measurement.salvage()}"
+        raise RunError(message, error.cause, error.host) from error
+    except (KeyboardInterrupt, SystemExit):
+        if measurement.made:
+            note(f"Stopped. {measurement.kept()} Run `lossprint analyze` on that folder for a report.")
+        raise
+
+
+def _path(
+    source: str | LabPath, destination: str | None, address: str | None, ssh_config: Path | None
+) -> LabPath | tuple[Host, Host]:
+    if isinstance(source, LabPath):
+        if destination is not None:
+            raise LossprintError("A lab path has both of its ends. Leave out the destination.")
+        return source
+    if destination is None:
+        raise LossprintError("The path has no destination. Give an SSH host, local, or iperf3://host.")
+    return parse_host(source, ssh_config=ssh_config), parse_host(destination, address=address, ssh_config=ssh_config)
+
+
+class _Measurement:
+    """The runs of one call, and their analysis."""
+
+    def __init__(self, path: LabPath | tuple[Host, Host], out: Path, budget: Budget, wait_s: float, seed: int) -> None:
+        self._path, self._out, self._budget, self._wait_s, self._seed = path, out, budget, wait_s, seed
+        self._runs = out / "runs"
+        self._earlier = find_runs(self._runs)
+        self._analysis: Analysis | None = None
+        self.made = 0
+
+    def refuse_another_path(self, reverse: bool) -> None:
+        """One model of two paths would describe neither."""
+        names = [SENDER, RECEIVER] if isinstance(self._path, LabPath) else [host.name for host in self._path]
+        for record in map(read_run, self._earlier):
+            if [record.sender.host, record.receiver.host] != (names[::-1] if reverse else names):
+                raise LossprintError(
+                    f"{self._runs} holds runs of another path, from {record.sender.host} to {record.receiver.host}. "
+                    "Choose another folder."
+                )
+
+    def sweep(self, points: Sequence[RunSettings], repeats: int, precision: float | None) -> Analysis:
+        """Measure until the plan is done, the goal is met or the budget is spent."""
+        rounds = shuffled_rounds(points, self._seed)
+        objection = self._measure(
+            itertools.chain.from_iterable(itertools.islice(rounds, repeats)), repeats * len(points)
+        )
+        if objection and not self.made:
+            raise LossprintError(
+                f"Nothing was measured: {objection.replace('another', 'one')}. Raise it, or shorten the runs."
+            )
+        if objection:
+            warn(f"Only {self.made} of {repeats * len(points)} runs were made: {objection}.")
+        while precision and (reached := precision_of(self._analyze().model)) > precision:
+            state = (
+                f"The widest interval is ±{show_percent(reached)}"
+                if math.isfinite(reached)
+                else "There is no model yet"
+            )
+            if not objection and not any(read_run(run).status == "captured" for run in find_runs(self._runs)):
+                objection = "more runs would not help, as neither end can capture"
+            if objection:
+                warn(f"{state}, short of the goal of ±{show_percent(precision)}: {objection}.")
+                break
+            note(f"{state}. Measuring on, towards ±{show_percent(precision)}")
+            objection = self._measure(next(rounds), len(points))
+        return self._analyze()
+
+    def kept(self) -> str:
+        """Where the finished runs are."""
+        return f"{self.made} finished {'run is' if self.made == 1 else 'runs are'} kept in {self._runs}."
+
+    def salvage(self) -> str:
+        """Report on the finished runs, if that can be done, and say where."""
+        try:
+            return f" The report so far is {self._analyze().report}."
+        except (LossprintError, OSError):
+            return ""
+
+    def _analyze(self) -> Analysis:
+        self._analysis = self._analysis or analyze(self._runs, out=self._out, seed=self._seed)
+        return self._analysis
+
+    def _measure(self, runs: Iterable[RunSettings], count: int) -> str | None:
+        """Make the runs. Gives the budget's objection, if it cut them short."""
+        with step(f"Measuring {count} {'run' if count == 1 else 'runs'}", total=count) as advance:
+            for settings in runs:
+                if objection := self._run(settings):
+                    return objection
+                advance(1)
+        return None
+
+    def _run(self, settings: RunSettings) -> str | None:
+        for attempt in range(1, _ATTEMPTS + 1):
+            if objection := self._budget.objection(settings):
+                return objection
+            try:
+                record = self._record(settings)
+                break
+            except RunError as error:
+                # A path that has never worked is more likely mistyped than unlucky. A busy one has had its wait.
+                if not (error.retry and self.made) or error.cause is Cause.BUSY or attempt == _ATTEMPTS:
+                    raise
+                self._budget.spend_on_failure(settings)
+                note(f"{error} Trying again.")
+        self._budget.spend(record)
+        self._analysis = None
+        self.made += 1
+        note(f"Run {self.made}, {_describe(record)}")
+        store_tables(self._runs / record.id)  # so that each analysis reads only new captures
+        return None
+
+    def _record(self, settings: RunSettings) -> RunRecord:
+        run_id = new_run_id()
+        folder = self._runs / run_id
+        if isinstance(self._path, LabPath):
+            # With one seed, every run would meet the same losses.
+            seed = (self._path.seed + len(self._earlier) + self.made) % 2**63
+            return record_lab_run(self._path.model_copy(update={"seed": seed}), settings, folder, run_id=run_id)
+        busy_s = max(min(self._wait_s, self._budget.left_s() - settings.duration_s), 0)
+        return record_run(*self._path, settings, folder, patience=Patience(busy_s=busy_s), run_id=run_id)
+
+
+def _describe(record: RunRecord) -> str:
+    settings = record.settings
+    streams = f"{settings.streams} {'stream' if settings.streams == 1 else 'streams'}"
+    cap = f" capped at {show_rate(settings.rate_cap_bps)}" if settings.rate_cap_bps else ""
+    again = "" if record.retransmissions is None else f", {record.retransmissions:,} retransmitted"
+    return f"{streams}{cap}: {show_rate(record.goodput_bps)}{again}"
