@@ -48,7 +48,7 @@ class Keeper:
 
     def report(self) -> dict[str, Any]:
         """The counters."""
-        return {**json.loads(self._link.report()), "traffic": self._flows.received()}
+        return {**json.loads(self._link.report()), "traffic": self._flows.counters()}
 
     def flush(self) -> int:
         """Bring the log of drops up to date, and return its size."""

@@ -32,11 +32,16 @@ class LinkCounters:
 
 @dataclass(frozen=True)
 class TrafficCounters:
-    """What the flows of one `Traffic` entry have handed to the receiving program."""
+    """The flows of one `Traffic` entry."""
 
     source: str
     destination: str
+    ports: tuple[int, ...]
+    """Each flow's `dst_port` in the log of drops."""
     received_bytes: tuple[int, ...]
+    """Handed to the receiving program."""
+    window_packets: tuple[int, ...]
+    """Each sender's congestion window at this moment, and 0 before it starts."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,10 @@ class LabReport:
         return cls(
             elapsed_s=counts["elapsed_s"],
             links=tuple(LinkCounters(**link, dropped_packets=sum(link["drops"].values())) for link in counts["links"]),
-            traffic=tuple(TrafficCounters(*ends, tuple(received)) for *ends, received in counts["traffic"]),
+            traffic=tuple(
+                TrafficCounters(source, destination, *zip(*flows, strict=True))
+                for source, destination, flows in counts["traffic"]
+            ),
             lateness=lateness,
             fell_behind=lateness.missed_packets > 0 or lateness.late_packets > MAX_LATE_FRACTION * lateness.packets,
         )

@@ -124,6 +124,8 @@ class Traffic(Description):
     flows: Annotated[int, Field(ge=1, le=MAX_FLOWS)] = 1
     congestion_control: CongestionControl = "reno"
     start_s: Seconds = 0.0
+    window_bytes: Annotated[Size, Field(le=2**30)] | None = None
+    """The most that each flow's receiver advertises."""
 
 
 class Topology(Description):

@@ -2,100 +2,121 @@
 
 import selectors
 import socket
+import struct
 import threading
 import time
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
 
 from lossprint.collectors.lab import kernel, wiring
 
-_CHUNK_BYTES = 128 * 1024
+_CHUNK = bytearray(128 * 1024)
 _STAGGER_S = 0.005
 """Between the flows of one entry, which would otherwise go through slow start in step."""
+_TCP_INFO = struct.Struct("B79xI")  # tcpi_state and tcpi_snd_cwnd
+_ESTABLISHED = 1
 
 
-@dataclass
 class _Flow:
-    source_namespace: int
-    congestion_control: str
-    listener: socket.socket
-    received_bytes: int = 0
+    """Both ends of one flow. Each socket is registered with the method that serves it."""
 
-    def sender(self) -> socket.socket:
-        with kernel.inside("net", self.source_namespace):
+    def __init__(
+        self, entry: wiring.Spec, address: str, namespaces: dict[str, int], selector: selectors.BaseSelector
+    ) -> None:
+        self._entry, self._selector = entry, selector
+        self._source = namespaces[entry["source"]]
+        self._received_bytes = 0
+        with kernel.inside("net", namespaces[entry["destination"]]):
+            listener = socket.create_server((address, 0))
+        self._clamp(listener)
+        selector.register(listener, selectors.EVENT_READ, self._accept)
+        self._target: tuple[str, int] = listener.getsockname()
+        self._sender = self._new_sender()
+
+    def counters(self) -> tuple[int, int, int]:
+        """The port, the bytes received and the congestion window."""
+        state = window = 0
+        with suppress(OSError):  # the other thread may be replacing the socket
+            state, window = _TCP_INFO.unpack(self._sender.getsockopt(socket.SOL_TCP, socket.TCP_INFO, _TCP_INFO.size))
+        return self._target[1], self._received_bytes, window if state == _ESTABLISHED else 0
+
+    def start(self) -> None:
+        """Connect, and send from then on."""
+        self._sender.connect_ex(self._target)
+        self._selector.register(self._sender, selectors.EVENT_WRITE, self._send)
+
+    def _new_sender(self) -> socket.socket:
+        with kernel.inside("net", self._source):
             sender = socket.socket()
         try:
-            sender.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, self.congestion_control.encode())
+            sender.setsockopt(socket.SOL_TCP, socket.TCP_CONGESTION, self._entry["congestion_control"].encode())
         except FileNotFoundError:
-            raise wiring.unknown_congestion_control(self.congestion_control) from None
+            raise wiring.unknown_congestion_control(self._entry["congestion_control"]) from None
         # Enough unsent data to stay greedy, without filling megabytes of buffer for each of many flows.
-        sender.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, 4 * _CHUNK_BYTES)
+        sender.setsockopt(socket.SOL_TCP, socket.TCP_NOTSENT_LOWAT, 8 * len(_CHUNK))
         sender.setblocking(False)
         return sender
 
+    def _clamp(self, receiver: socket.socket) -> None:
+        if self._entry["window_bytes"]:
+            receiver.setsockopt(socket.SOL_TCP, socket.TCP_WINDOW_CLAMP, self._entry["window_bytes"])
+
+    def _accept(self, listener: socket.socket) -> None:
+        self._selector.register(listener.accept()[0], selectors.EVENT_READ, self._receive)
+
+    def _send(self, sender: socket.socket) -> None:
+        try:
+            sender.send(_CHUNK)
+        except (TimeoutError, ConnectionError):  # TCP gave up, as it does after a long outage
+            self._close(sender)
+            self._sender = self._new_sender()
+            self.start()
+
+    def _receive(self, receiver: socket.socket) -> None:
+        count = 0
+        with suppress(TimeoutError, ConnectionError):
+            count = receiver.recv_into(_CHUNK, 0, socket.MSG_TRUNC | socket.MSG_DONTWAIT)  # discards without copying
+        self._received_bytes += count
+        if count:
+            self._clamp(receiver)  # the kernel's tuning of the buffer lifts it again
+        else:
+            self._close(receiver)
+
+    def _close(self, connection: socket.socket) -> None:
+        self._selector.unregister(connection)
+        connection.close()
+
 
 class Flows:
-    """Starts the flows, and counts what arrives."""
+    """Starts every flow at its time, and counts what arrives."""
 
     def __init__(self, spec: wiring.Spec, namespaces: dict[str, int]) -> None:
         addresses = {host["name"]: host["address"] for host in spec["hosts"]}
         self._selector = selectors.DefaultSelector()
-        self._entries: list[tuple[str, str, list[_Flow]]] = []
-        self._buffer = bytearray(_CHUNK_BYTES)
-        waiting = []
+        self._entries: list[tuple[wiring.Spec, list[_Flow]]] = []
+        starts = []
         for entry in spec["traffic"]:
-            source, destination = entry["source"], entry["destination"]
-            flows = []
-            for number in range(entry["flows"]):
-                with kernel.inside("net", namespaces[destination]):
-                    listener = socket.create_server((addresses[destination], 0))
-                flow = _Flow(namespaces[source], entry["congestion_control"], listener)
-                self._selector.register(listener, selectors.EVENT_READ, (self._accept, flow))
-                flows.append(flow)
-                waiting.append((entry["start_s"] + number * _STAGGER_S, flow, flow.sender()))
-            self._entries.append((source, destination, flows))
-        self._waiting = deque(sorted(waiting, key=lambda start: start[0]))
-        if waiting:
+            address = addresses[entry["destination"]]
+            flows = [_Flow(entry, address, namespaces, self._selector) for _ in range(entry["flows"])]
+            self._entries.append((entry, flows))
+            starts += [(entry["start_s"] + number * _STAGGER_S, flow) for number, flow in enumerate(flows)]
+        self._waiting = deque(sorted(starts, key=lambda start: start[0]))
+        if starts:
             threading.Thread(target=self._run, daemon=True).start()
 
-    def received(self) -> list[tuple[str, str, list[int]]]:
-        """The source and destination of each entry, and the bytes that each of its flows has delivered."""
-        return [(*ends, [flow.received_bytes for flow in flows]) for *ends, flows in self._entries]  # type: ignore[misc]
+    def counters(self) -> list[tuple[str, str, list[tuple[int, int, int]]]]:
+        """The source and destination of each entry, and the counters of its flows."""
+        return [
+            (entry["source"], entry["destination"], [flow.counters() for flow in flows])
+            for entry, flows in self._entries
+        ]
 
     def _run(self) -> None:
         began = time.monotonic()
         while True:
             now_s = time.monotonic() - began
             while self._waiting and self._waiting[0][0] <= now_s:
-                self._connect(*self._waiting.popleft()[1:])
+                self._waiting.popleft()[1].start()
             for key, _ in self._selector.select(self._waiting[0][0] - now_s if self._waiting else None):
-                handle, flow = key.data
                 with suppress(BlockingIOError):
-                    handle(flow, key.fileobj)
-
-    def _connect(self, flow: _Flow, sender: socket.socket) -> None:
-        sender.connect_ex(flow.listener.getsockname())
-        self._selector.register(sender, selectors.EVENT_WRITE, (self._send, flow))
-
-    def _accept(self, flow: _Flow, listener: socket.socket) -> None:
-        self._selector.register(listener.accept()[0], selectors.EVENT_READ, (self._receive, flow))
-
-    def _send(self, flow: _Flow, sender: socket.socket) -> None:
-        try:
-            sender.send(self._buffer)
-        except (TimeoutError, ConnectionError):  # TCP gave up, as it does after a long outage
-            self._close(sender)
-            self._connect(flow, flow.sender())
-
-    def _receive(self, flow: _Flow, receiver: socket.socket) -> None:
-        count = 0
-        with suppress(TimeoutError, ConnectionError):
-            count = receiver.recv_into(self._buffer, flags=socket.MSG_TRUNC | socket.MSG_DONTWAIT)
-        flow.received_bytes += count
-        if not count:
-            self._close(receiver)
-
-    def _close(self, connection: socket.socket) -> None:
-        self._selector.unregister(connection)
-        connection.close()
+                    key.data(key.fileobj)

@@ -1,0 +1,1 @@
+"""The papers' congestion controls, loaded into a running kernel as eBPF."""
