@@ -6,7 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 from lossprint.analysis.trace import Floats
+from lossprint.models.loss import maximum
+from lossprint.models.loss.gaps import Gaps
 from lossprint.models.loss.play import sample_losses
 from lossprint.models.loss.process import Clock, LossProcess, Scope, State
 
@@ -15,6 +19,14 @@ Values = Sequence[float]
 
 SMALLEST = 1e-12
 LARGEST = 1e12
+
+_SEARCH_STEPS = 60
+_REFIT_STEPS = 8
+_RIVAL_START = 0.1  # A start is worth a second search if it trails the best by less than this, in nats a loss.
+
+
+class UnsupportedError(Exception):
+    """The data lacks something that a family needs. The message says what, as a clause."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +61,11 @@ class Family(ABC):
     state_counts: ClassVar[range] = range(0)
     """The numbers of states that it can have, if that is a choice."""
     usual_states: ClassVar[int] = 0
+    further_states: ClassVar[tuple[int, ...]] = ()
+    """The numbers of states that are tried besides the usual one."""
+    same_on_any_scope: ClassVar[bool] = False
+    contends: ClassVar[bool] = True
+    """False for a family that is shown for comparison, and chosen only on request."""
 
     def __init__(self, clock: Clock | None = None, states: int | None = None) -> None:
         self.clock = clock or self.clocks[0]
@@ -72,6 +89,47 @@ class Family(ABC):
     @abstractmethod
     def summary(self, values: Values) -> Figures:
         """The model's loss rate, burst size and distance between bursts."""
+
+    @abstractmethod
+    def likelihood(self, values: Values, gaps: Gaps) -> Floats:
+        """The log-likelihood of each gap, given those before it."""
+
+    @abstractmethod
+    def starts(self, gaps: Gaps) -> list[Values]:
+        """Rough values from which to search. Raises `UnsupportedError` if the gaps give none."""
+
+    def box(self, gaps: Gaps) -> maximum.Box:
+        """Where to search. A parameter that may be 0 is told from 0 down to a fraction of the loss rate."""
+        low, high = np.array([(parameter.low, parameter.high) for parameter in self.parameters]).T
+        return maximum.Box(low, high, np.where(low == 0, 0.02 * gaps.rate, 0.0))
+
+    def canonical(self, values: Values) -> Values:
+        """The values that stand for these, where several sets make the same model."""
+        return values
+
+    def reported(self, values: Values, gaps: Gaps) -> Values:
+        """Fitted values without what only the measurement's resolution put into them."""
+        return values
+
+    def fit(self, gaps: Gaps, near: Values | None = None) -> Values:
+        """The most likely values. `near` is one more place from which to search."""
+        box = self.box(gaps)
+        starts = [np.clip(start, box.low, box.high).tolist() for start in self.starts(gaps) + ([near] if near else [])]
+        rated = sorted(((-self.likelihood(start, gaps).sum(), start) for start in starts), key=lambda pair: pair[0])
+        rivals = [start for cost, start in rated[:2] if not cost > rated[0][0] + _RIVAL_START * gaps.losses]
+        peaks = [maximum.maximise(self._terms(gaps), start, box, steps=_SEARCH_STEPS) for start in rivals]
+        return self.canonical(max(peaks, key=lambda peak: peak[1])[0].tolist())
+
+    def refit(self, gaps: Gaps, near: Values) -> Values:
+        """The most likely values, for gaps much like those that gave `near`."""
+        return self.canonical(maximum.maximise(self._terms(gaps), near, self.box(gaps), steps=_REFIT_STEPS)[0].tolist())
+
+    def covariances(self, values: Values, gaps: Gaps, seed: int) -> list[Floats]:
+        """Estimates of the fitted values' covariance. An interval takes the widest."""
+        return maximum.covariances(self._terms(gaps), np.array(values), self.box(gaps))
+
+    def _terms(self, gaps: Gaps) -> maximum.Terms:
+        return lambda values: self.likelihood(values.tolist(), gaps)
 
     def process(self, values: Values, scope: Scope = "link") -> LossProcess:
         """The model in the form that the lab and the simulators play."""

@@ -114,6 +114,19 @@ class Case(Record):
     """False if the data rules it out."""
 
 
+class SweepPoint(Record):
+    """The loss at one stream count and rate cap."""
+
+    streams: int
+    rate_cap_bps: float | None = None
+    runs: int
+    losses: int
+    losses_per_s: Figure
+    """The same at every point if loss follows time on the link; in proportion to `streams` if on each flow."""
+    loss_rate: Figure
+    """The same at every point if loss follows packets."""
+
+
 class ClockFinding(Record):
     """Whether loss follows time or packets, and strikes the link or each flow."""
 
@@ -124,6 +137,7 @@ class ClockFinding(Record):
     """The finding in words, with the cases that the data cannot separate."""
     sweep: str | None = None
     """The measurement that would separate them."""
+    points: tuple[SweepPoint, ...] = ()
 
 
 class Evidence(Record):

@@ -63,10 +63,10 @@ class CutNormal:
         self.mean = mean
         self._rounding = 0.0 if clock == "time" else 0.5
         spreads, centres = _cut_normal_table()
-        z = float(np.interp(sd / mean, spreads, centres)) if sd > spreads[0] * mean else None
-        if z is None:
+        if sd <= spreads[0] * mean:
             self._centre, self._scale, self._kept = mean, sd, 1.0
         else:
+            z = float(np.interp(sd / mean, spreads, centres))
             self._kept = float(ndtr(z))
             self._scale = mean / (z + math.exp(-z * z / 2 - _LOG_ROOT_TAU) / self._kept)
             self._centre = z * self._scale
@@ -120,9 +120,3 @@ def _cut_normal_table() -> tuple[Floats, Floats]:
     centres = np.linspace(7, -1.5, 40_000)
     lift = np.exp(-(centres**2) / 2 - _LOG_ROOT_TAU - log_ndtr(centres))
     return np.sqrt(1 - lift * (centres + lift)) / (centres + lift), centres
-
-
-def check_normal_spread(mean: float, sd: float, remedy: str) -> None:
-    """Raise `ValueError` if no cut normal law has this mean and sd."""
-    if sd > MAX_NORMAL_SPREAD * mean * (1 + 1e-9):
-        raise ValueError(f"normal gaps cannot have an sd above {MAX_NORMAL_SPREAD} of their mean; {remedy}")

@@ -3,9 +3,12 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
+from lossprint import _native
 from lossprint.analysis.trace import Floats
 from lossprint.models.loss.family import Figures
+from lossprint.models.loss.gaps import Gaps
 from lossprint.models.loss.play import stationary
 from lossprint.models.loss.process import Clock
 
@@ -30,11 +33,20 @@ class HiddenChain:
             factors, self.vectors = np.linalg.eig(step - self.at_loss)
             self.exponents = np.log(np.where(np.abs(factors) < 1e-100, 1e-100, factors).astype(complex))
 
+    def log_likelihoods(self, gaps: Gaps) -> Floats:
+        """One term a gap. The cost is by losses, however many packets lie between them."""
+        after_loss = self.shares @ self.at_loss
+        parts = [self.shares, after_loss / max(after_loss.sum(), 1e-300), self.at_loss.ravel()]
+        parts.append(_modes(self.exponents, self.vectors))
+        if len(gaps.silent_rows):
+            parts.append(_modes(*np.linalg.eig(self.generator)))
+        return np.frombuffer(_native.chain_log_likelihoods(len(self.loss), np.concatenate(parts), gaps.table))
+
     def figures(self) -> Figures:
         """Bursts end at the gap from which the slowest of the gap law's exponential parts outweighs the rest."""
         rate = float(self.shares @ self.loss)
         after_loss = self.shares @ self.at_loss / rate
-        weights = (after_loss @ self.vectors) * np.linalg.pinv(self.vectors).sum(axis=1)
+        weights = (after_loss @ self.vectors) * _inverse(self.vectors).sum(axis=1)
         decays = np.maximum(-self.exponents.real, 1e-300)
         slow = int(np.argmin(decays))
         heights = weights.real * (decays if self.clock == "time" else -np.expm1(-decays))
@@ -52,3 +64,16 @@ class HiddenChain:
         beyond = weights * np.exp(self.exponents * cut)
         ends = max(float(beyond.sum().real), 1e-12)
         return Figures(rate, 1 / ends, cut + float((beyond @ tails).real) / ends, threshold)
+
+
+def _modes(exponents: NDArray[np.inexact], vectors: NDArray[np.inexact]) -> Floats:
+    """A matrix power as the Rust core takes it: for each eigenvalue, its exponent and its projection."""
+    projections = (vectors.T[:, :, None] * _inverse(vectors)[:, None, :]).reshape(len(vectors), -1)
+    return np.column_stack([exponents.real, exponents.imag, projections.real, -projections.imag]).ravel()
+
+
+def _inverse(vectors: NDArray[np.inexact]) -> NDArray[np.inexact]:
+    try:
+        return np.linalg.inv(vectors)
+    except np.linalg.LinAlgError:
+        return np.linalg.pinv(vectors)

@@ -1,6 +1,10 @@
 """Each packet is lost with the same chance, whatever happened before."""
 
+import math
+
+from lossprint.analysis.trace import Floats
 from lossprint.models.loss.family import SMALLEST, Family, Figures, Parameter, Values, probability
+from lossprint.models.loss.gaps import Gaps
 from lossprint.models.loss.process import LossProcess, State
 
 
@@ -10,6 +14,7 @@ class Bernoulli(Family):
     name = "bernoulli"
     title = "Bernoulli"
     clocks = ("packets",)
+    same_on_any_scope = True
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -21,3 +26,10 @@ class Bernoulli(Family):
     def summary(self, values: Values) -> Figures:
         (chance,) = values
         return Figures(chance, 1 / max(1 - chance, SMALLEST), 1 + 1 / chance, 1.5)
+
+    def likelihood(self, values: Values, gaps: Gaps) -> Floats:
+        (chance,) = values
+        return gaps.length * math.log1p(-min(chance, 1 - SMALLEST)) + gaps.to_loss * math.log(chance)
+
+    def starts(self, gaps: Gaps) -> list[Values]:
+        return [[gaps.rate]]

@@ -1,18 +1,22 @@
 """Bursts of geometric size with exponential gaps inside, parted by normal or lognormal gaps."""
 
+from typing import ClassVar
+
 import numpy as np
 
-from lossprint.models.loss.family import Family, Figures, Parameter, Values
-from lossprint.models.loss.gap_laws import CutNormal, GapLaw, Lognormal, Memoryless, check_normal_spread
-from lossprint.models.loss.process import State
+from lossprint.models.loss.family import Figures, Parameter, Values
+from lossprint.models.loss.gap_laws import CutNormal, GapLaw, Lognormal, Memoryless
+from lossprint.models.loss.gaps import Gaps
+from lossprint.models.loss.renewal import RenewalFamily
 
 
-class BurstRenewal(Family):
+class BurstRenewal(RenewalFamily):
     """The loss that Hacker, Noble and Athey describe, as one law of gaps: each is short or long by a coin's toss."""
 
     name = "burst_renewal"
     title = "Burst renewal"
     clocks = ("time", "packets")
+    long_law: ClassVar[type[CutNormal | Lognormal]] = CutNormal
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -23,18 +27,13 @@ class BurstRenewal(Family):
             self.length("between_sd", "Standard deviation of the gap between bursts", may_be_zero=True),
         )
 
-    def check(self, values: Values) -> None:
-        super().check(values)
-        self._check_spread(values[2], values[3])
-
-    def machine(self, values: Values) -> tuple[State, ...]:
-        parts = self._parts(values)
-        shares = tuple(share for share, _ in parts)
-        return tuple(State(sojourn=law.sojourn(), next=shares, strike_on_entry=True) for _, law in parts)
+    def parts(self, values: Values) -> list[tuple[float, GapLaw]]:
+        size, within, between, sd = values
+        return [(1 - 1 / size, Memoryless(within, self.clock)), (1 / size, self.long_law(between, sd, self.clock))]
 
     def summary(self, values: Values) -> Figures:
         size, within, between, _ = values
-        (_, short), (_, long) = self._parts([*values[:3], max(values[3], 1e-3 * between)])
+        (_, short), (_, long) = self.parts([*values[:3], max(values[3], 1e-3 * between)])
         # The best threshold is the one that puts the fewest gaps on the wrong side.
         cuts = np.geomspace(min(within, between) / 2, between, 200)
         cuts = np.floor(cuts) if self.clock == "packets" else cuts
@@ -47,15 +46,8 @@ class BurstRenewal(Family):
         within_square = 2 * within**2 - within * (self.clock == "packets")
         return ((size - 1) * within_square + between**2 + sd**2) / size * self.summary(values).rate ** 2 - 1
 
-    def _parts(self, values: Values) -> list[tuple[float, GapLaw]]:
-        size, within, between, sd = values
-        return [(1 - 1 / size, Memoryless(within, self.clock)), (1 / size, self._long_law(between, sd))]
-
-    def _long_law(self, mean: float, sd: float) -> GapLaw:
-        return CutNormal(mean, sd, self.clock)
-
-    def _check_spread(self, mean: float, sd: float) -> None:
-        check_normal_spread(mean, sd, f"use the family {LognormalBurstRenewal.name}")
+    def starts(self, gaps: Gaps) -> list[Values]:
+        return [self.canonical(split) for split in gaps.splits]
 
 
 class LognormalBurstRenewal(BurstRenewal):
@@ -63,9 +55,5 @@ class LognormalBurstRenewal(BurstRenewal):
 
     name = "burst_renewal_lognormal"
     title = "Burst renewal with lognormal gaps"
-
-    def _long_law(self, mean: float, sd: float) -> GapLaw:
-        return Lognormal(mean, sd, self.clock)
-
-    def _check_spread(self, mean: float, sd: float) -> None:
-        """A lognormal law can have any spread."""
+    long_law = Lognormal
+    max_spread = 30.0

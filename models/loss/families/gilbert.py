@@ -1,6 +1,12 @@
 """Bolot's conditional model: a packet's fate depends on that of the packet before it."""
 
+import math
+
+import numpy as np
+
+from lossprint.analysis.trace import Floats
 from lossprint.models.loss.family import SMALLEST, Family, Figures, Parameter, Values, probability
+from lossprint.models.loss.gaps import Gaps
 from lossprint.models.loss.process import Exponential, State
 
 
@@ -28,3 +34,13 @@ class Gilbert(Family):
     def summary(self, values: Values) -> Figures:
         enter, stay = values
         return Figures(enter / (enter + 1 - stay), 1 / (1 - stay), 1 + 1 / enter, 1.5)
+
+    def likelihood(self, values: Values, gaps: Gaps) -> Floats:
+        enter, stay = min(values[0], 1 - SMALLEST), values[1]
+        next_lost = np.where(gaps.from_loss, max(stay, 1e-300), self.summary(values).rate)
+        delivered = np.log1p(-next_lost) + (gaps.length - 1) * math.log1p(-enter) + gaps.to_loss * math.log(enter)
+        return np.where(gaps.length > 0, delivered, gaps.to_loss * np.log(next_lost))
+
+    def starts(self, gaps: Gaps) -> list[Values]:
+        repeats = int(np.sum(gaps.whole == 1))
+        return [[(gaps.losses - repeats) / max(gaps.length.sum(), 1), repeats / (gaps.losses + 1)]]

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from lossprint.analysis.trace import Floats
 from lossprint.models.loss.family import SMALLEST, Family, Figures, Parameter, Values, probability
+from lossprint.models.loss.gaps import Gaps
 from lossprint.models.loss.hidden_chain import HiddenChain
 from lossprint.models.loss.process import Exponential, State
 
@@ -32,6 +34,20 @@ class GilbertElliott(Family):
 
     def summary(self, values: Values) -> Figures:
         return self.chain(values).figures()
+
+    def likelihood(self, values: Values, gaps: Gaps) -> Floats:
+        return self.chain(values).log_likelihoods(gaps)
+
+    def starts(self, gaps: Gaps) -> list[Values]:
+        slow = [gaps.rate / 30, gaps.rate / 10, min(2.5 * gaps.rate, 0.9), gaps.rate / 2]
+        return [slow] + [
+            [min(1 / between, 0.5), min(1 / (size * within), 0.9), min(1 / within, 0.9), 0.05 / between]
+            for size, within, between, _ in gaps.splits
+        ]
+
+    def canonical(self, values: Values) -> Values:
+        enter, leave, when_bad, when_good = values
+        return values if when_bad >= when_good else [leave, enter, when_good, when_bad]
 
     def chain(self, values: Values) -> HiddenChain:
         """The hidden chain, the good state first."""

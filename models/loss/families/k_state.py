@@ -1,13 +1,22 @@
 """The model of Hacker, Noble and Athey: one loss state and several lossless ones, each lasting a fixed time."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
-from scipy.special import ndtri
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
 
 from lossprint.analysis.trace import Floats
-from lossprint.models.loss.family import Family, Figures, Parameter, Values
+from lossprint.models.loss.cycles import Cycles
+from lossprint.models.loss.family import SMALLEST, Family, Figures, Parameter, UnsupportedError, Values
+from lossprint.models.loss.gaps import SILENT, Gaps
 from lossprint.models.loss.process import MAX_STATES, Fixed, State
+
+_RESAMPLES = 100
+_RESAMPLED_LOSSES = 5000
+_BLUR = 0.1
+_PUBLISHED_QUANTILE = 0.85
 
 
 class KState(Family):
@@ -54,6 +63,73 @@ class KState(Family):
         after_last_loss = -within * math.expm1(-lasts / within)
         return Figures(size / (lossless + lasts), size, lossless + after_last_loss, math.sqrt(lasts * sojourns[0]))
 
+    def likelihood(self, values: Values, gaps: Gaps) -> Floats:
+        """With fixed times nearly every real gap is impossible, so each time is blurred by a tenth of its scale."""
+        lasts, within, _, sd = values
+        cycles = Cycles(gaps)
+        age = cycles.age
+        end = age + gaps.length
+        edge, blur = max(_BLUR * lasts / 2, gaps.resolution), max(_BLUR * sd, gaps.resolution)
+        expected = edge * (np.logaddexp(0, (lasts - age) / edge) - np.logaddexp(0, (lasts - end) / edge)) / within
+        terms = -np.logaddexp(0, (end - lasts) / edge) - math.log(within) - expected
+
+        rows = np.flatnonzero(~cycles.short)
+        periods = lasts + self.lossless_sojourns_s(values)
+        early = (periods - end[rows, None]) / blur
+        density = np.exp(-(early**2) / 2).mean(axis=1) / (blur * math.sqrt(math.tau))
+        survival, excess = ndtr(early).mean(axis=1), np.maximum(blur * early, 0).mean(axis=1)
+        to_loss = gaps.to_loss[rows]
+        chance = np.where(
+            gaps.from_loss[rows],
+            np.where(to_loss, density, survival) * np.exp(-expected[rows]),
+            np.where(to_loss, survival, excess) / periods.mean(),
+        )
+        # A silence may have hidden a burst, after which the next comes at no particular time.
+        hidden = np.minimum(gaps.table[rows, SILENT] / periods.mean(), 1)
+        chance = (1 - hidden) * chance + hidden * np.where(to_loss, 1 / periods.mean(), 1) / math.e
+        terms[rows] = np.log(np.maximum(chance, 1e-300))
+        return np.asarray(terms)
+
+    def starts(self, gaps: Gaps) -> list[Values]:
+        return [self.fit(gaps)]
+
+    def fit(self, gaps: Gaps, near: Values | None = None) -> Values:
+        """By moments rather than by likelihood: it is the moments that this model is meant to keep."""
+        cycles = Cycles(gaps)
+        cycles.check()
+        return self._recipe(cycles, np.ones(cycles.count, dtype=np.intp))
+
+    def refit(self, gaps: Gaps, near: Values) -> Values:
+        return self.fit(gaps)
+
+    def covariances(self, values: Values, gaps: Gaps, seed: int) -> list[Floats]:
+        """By the bootstrap, over whole bursts with the gap that follows each."""
+        sample = gaps.thinned(_RESAMPLED_LOSSES)
+        if Cycles(sample).count < 100:
+            sample = gaps
+        cycles, rng = Cycles(sample), np.random.default_rng(seed)
+        found = []
+        for _ in range(_RESAMPLES):
+            with suppress(UnsupportedError):
+                copies = np.bincount(rng.integers(cycles.count, size=cycles.count), minlength=cycles.count)
+                found.append(self._recipe(cycles, copies))
+        return [np.cov(np.array(found).T) * sample.losses / gaps.losses]
+
+    def _recipe(self, cycles: Cycles, copies: NDArray[np.intp]) -> Values:
+        short, long = cycles.short_gaps(copies), cycles.long_gaps(copies)
+        losses, bursts, watched = cycles.totals(copies)
+        further = losses / bursts - 1
+        # The loss state outlasts its last loss, so a burst's gaps look shorter than the Poisson stream's mean.
+        after_last_loss = -math.expm1(-further)
+        within = float(short.mean()) * further / (further - after_last_loss)
+        lossless = watched / bursts - further * within
+        if lossless <= 0:
+            raise UnsupportedError("the bursts leave no lossless time between them")
+        # A few quantiles keep only part of a normal law's spread, so the law is widened to make up for it.
+        sd = cycles.edge_correction * float(long.std(ddof=1)) / (float(self._quantiles().std()) or math.inf)
+        widest = 0.9 * lossless / max(self._quantiles()[-1], 1e-9)
+        return [further * within, within, lossless, min(sd, widest)]
+
     def _quantiles(self) -> Floats:
         return np.asarray(ndtri((np.arange(self.states - 1) + 0.5) / (self.states - 1)))
 
@@ -63,3 +139,10 @@ class PublishedKState(KState):
 
     name = "k_state_published"
     title = "Fixed-sojourn states, as published"
+    contends = False
+
+    def _recipe(self, cycles: Cycles, copies: NDArray[np.intp]) -> Values:
+        short, long = cycles.short_gaps(copies), cycles.long_gaps(copies)
+        lasts = float(np.nanquantile(np.repeat(cycles.durations, copies), _PUBLISHED_QUANTILE))
+        within = float(np.median(short)) / math.log(2)
+        return [max(lasts, SMALLEST), max(within, SMALLEST), float(long.mean()), float(long.std(ddof=1))]

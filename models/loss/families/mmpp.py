@@ -4,9 +4,14 @@ from itertools import permutations
 
 import numpy as np
 
+from lossprint.analysis.trace import Floats
 from lossprint.models.loss.family import Family, Figures, Parameter, Values
+from lossprint.models.loss.gaps import Gaps
 from lossprint.models.loss.hidden_chain import HiddenChain
+from lossprint.models.loss.maximum import Box
 from lossprint.models.loss.process import Exponential, State
+
+_NEVER = 1e-9
 
 
 class Mmpp(Family):
@@ -17,6 +22,7 @@ class Mmpp(Family):
     clocks = ("time",)
     state_counts = range(2, 7)
     usual_states = 2
+    further_states = (3,)
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -50,6 +56,32 @@ class Mmpp(Family):
     def summary(self, values: Values) -> Figures:
         return self.chain(values).figures()
 
+    def likelihood(self, values: Values, gaps: Gaps) -> Floats:
+        return self.chain(values).log_likelihoods(gaps)
+
+    def starts(self, gaps: Gaps) -> list[Values]:
+        if self.states > 2:
+            smaller = Mmpp(states=self.states - 1)
+            chain = smaller.chain(smaller.fit(gaps))
+            return [_with_state_split(chain, state, slower) for state in range(smaller.states) for slower in (0.4, 2.5)]
+        slow = [gaps.rate / 2, 2.5 * gaps.rate, gaps.rate / 30, gaps.rate / 10]
+        return [slow] + [
+            [0.05 / between, (size - 0.9) / (size * within), size / (size - 0.9) / between, 1 / (size * within)]
+            for size, within, between, _ in gaps.splits
+        ]
+
+    def box(self, gaps: Gaps) -> Box:
+        # No state may become a trap, and none may lose faster than losses can be told apart.
+        box = super().box(gaps)
+        switches = np.arange(len(box.low)) >= self.states
+        fastest = np.full(len(switches), max(1 / gaps.resolution, 10 * gaps.rate))
+        return Box(switches * _NEVER * gaps.rate, fastest, box.offset / np.where(switches, 20, 1))
+
+    def canonical(self, values: Values) -> Values:
+        chain = self.chain(values)
+        order = np.argsort(chain.loss, kind="stable")
+        return _values(chain.generator[np.ix_(order, order)], chain.loss[order])
+
     def chain(self, values: Values) -> HiddenChain:
         """The generator and the loss rates."""
         generator = np.zeros((self.states, self.states))
@@ -62,3 +94,20 @@ class Mmpp(Family):
         rate = chain.shares @ chain.loss
         deviation = np.linalg.solve(np.outer(np.ones(self.states), chain.shares) - chain.generator, chain.loss - rate)
         return float(1 + 2 * (chain.shares * chain.loss) @ deviation / rate)
+
+
+def _values(generator: Floats, rates: Floats) -> Values:
+    return [*rates.tolist(), *generator[~np.eye(len(rates), dtype=bool)].tolist()]
+
+
+def _with_state_split(chain: HiddenChain, state: int, slower: float) -> Values:
+    """One more state: a quieter and a lossier copy of `state`, the first of which lasts `slower` times as long."""
+    order = [*range(len(chain.loss)), state]
+    generator, rates = chain.generator[np.ix_(order, order)], chain.loss[order]
+    generator[:, [state, -1]] /= 2
+    generator[state] /= slower
+    generator[-1] *= slower
+    generator[state, -1] = generator[-1, state] = -0.3 * chain.generator[state, state]
+    rates[state] *= 0.3
+    rates[-1] = 2.5 * max(rates[-1], 0.1 * chain.shares @ chain.loss)
+    return _values(generator, rates)

@@ -1,11 +1,12 @@
 """Single losses at regular distances, as the Mathis formula assumes."""
 
-from lossprint.models.loss.family import Family, Figures, Parameter, Values
-from lossprint.models.loss.gap_laws import CutNormal, check_normal_spread
-from lossprint.models.loss.process import State
+from lossprint.models.loss.family import Figures, Parameter, Values
+from lossprint.models.loss.gap_laws import CutNormal, GapLaw
+from lossprint.models.loss.gaps import Gaps
+from lossprint.models.loss.renewal import RenewalFamily
 
 
-class Periodic(Family):
+class Periodic(RenewalFamily):
     """One loss a period. Jitter makes the gaps normal; without it they are all the same."""
 
     name = "periodic"
@@ -19,13 +20,14 @@ class Periodic(Family):
             self.length("jitter", "Standard deviation of that gap", may_be_zero=True),
         )
 
-    def check(self, values: Values) -> None:
-        super().check(values)
-        check_normal_spread(values[0], values[1], "lower the jitter")
-
-    def machine(self, values: Values) -> tuple[State, ...]:
-        period, jitter = values
-        return (State(sojourn=CutNormal(period, jitter, self.clock).sojourn(), next=(1.0,), strike_on_entry=True),)
+    def parts(self, values: Values) -> list[tuple[float, GapLaw]]:
+        return [(1.0, CutNormal(values[0], values[1], self.clock))]
 
     def summary(self, values: Values) -> Figures:
         return Figures(1 / values[0], 1.0, values[0], 0.0)
+
+    def starts(self, gaps: Gaps) -> list[Values]:
+        if len(gaps.whole) < 3:
+            return [[1 / gaps.rate, 0.3 / gaps.rate]]
+        mean, spread = gaps.whole.mean(), gaps.whole.std() / gaps.whole.mean()
+        return [self.canonical([period, period * spread]) for period in (mean, 1 / gaps.rate)]

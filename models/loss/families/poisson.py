@@ -1,6 +1,10 @@
 """Losses come at random instants, at a steady rate, however much is sent."""
 
+import math
+
+from lossprint.analysis.trace import Floats
 from lossprint.models.loss.family import Family, Figures, Parameter, Values
+from lossprint.models.loss.gaps import SILENT, Gaps
 from lossprint.models.loss.process import Fixed, State
 
 
@@ -20,3 +24,10 @@ class Poisson(Family):
 
     def summary(self, values: Values) -> Figures:
         return Figures(values[0], 1.0, 1 / values[0], 0.0)
+
+    def likelihood(self, values: Values, gaps: Gaps) -> Floats:
+        (rate,) = values
+        return gaps.to_loss * math.log(rate) - rate * (gaps.length - gaps.table[:, SILENT])
+
+    def starts(self, gaps: Gaps) -> list[Values]:
+        return [[gaps.rate]]

@@ -17,14 +17,14 @@ pub fn chain_log_likelihoods<'py>(
     gaps: PyBuffer<f64>,
 ) -> PyResult<Bound<'py, PyBytes>> {
     let chain = chain.to_vec(py)?;
-    let cells = gaps.as_slice(py).ok_or_else(|| PyValueError::new_err("the gaps must be contiguous"))?;
+    let cells = gaps.to_vec(py)?;
     let gaps = cells.chunks_exact(GAP_COLUMNS).map(|row| Gap {
-        before: row[0].get(),
-        silent: row[1].get(),
-        after: row[2].get(),
-        follows: row[3].get() != 0.0,
-        from_loss: row[4].get() != 0.0,
-        to_loss: row[5].get() != 0.0,
+        before: row[0],
+        silent: row[1],
+        after: row[2],
+        follows: row[3] != 0.0,
+        from_loss: row[4] != 0.0,
+        to_loss: row[5] != 0.0,
     });
     PyBytes::new_with(py, cells.len() / GAP_COLUMNS * size_of::<f64>(), |out| match states {
         2 => write::<2>(&chain, gaps, out),

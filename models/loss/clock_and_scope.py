@@ -1,0 +1,135 @@
+"""Whether loss follows time or packets, and strikes the link or each flow; and what the data leaves open."""
+
+import math
+from collections import defaultdict
+
+from lossprint.analysis.trace import LossTrace
+from lossprint.base.estimate import Estimate
+from lossprint.models.loss.file import Case, ClockFinding, SweepPoint
+from lossprint.models.loss.footing import Observations
+from lossprint.models.loss.process import Clock, Scope
+from lossprint.models.loss.ranking import Candidate, Contest
+from lossprint.models.loss.rates import counted_rate
+
+_ODDS_TO_RULE_OUT = 100
+_USUAL_MSS_BYTES = 1448
+
+_WORDS: dict[tuple[Clock, Scope], str] = {
+    ("time", "link"): "by time on the link",
+    ("time", "flow"): "by time on each flow",
+    ("packets", "link"): "by packet on the link",
+    ("packets", "flow"): "by packet on each flow",
+}
+_CONSEQUENCES: dict[tuple[Clock, Scope], str] = {
+    ("time", "link"): "it comes as often however much is sent, and parallel streams share it between them",
+    ("time", "flow"): "each stream meets it as often however fast it sends",
+    ("packets", "link"): "sending twice as much loses twice as much",
+    ("packets", "flow"): "sending twice as much loses twice as much, and a burst stays within one stream",
+}
+
+
+def find_clock_and_scope(
+    seen: Observations, contest: Contest, chosen: Candidate, mss_bytes: int | None
+) -> ClockFinding:
+    """Compare the best model of each case. A case is ruled out at odds of 100 to 1 on held-out data."""
+    behind = _behind(seen, contest)
+    limit = max(math.log(_ODDS_TO_RULE_OUT), 1.5 * contest.margin)
+
+    def possible(clock: Clock, scope: Scope) -> bool:
+        # A case that the data cannot show stands or falls with the cases that would look just like it.
+        clocks = [clock] if seen.rate_varies else seen.clocks
+        scopes = [scope] if "flow" in seen.scopes else seen.scopes
+        return any(behind.get((c, s), math.inf) <= limit for c in clocks for s in scopes)
+
+    left = [case for case in _WORDS if possible(*case)]
+    clock_known = len({clock for clock, _ in left}) == 1
+    scope_is_moot = clock_known and chosen.family.same_on_any_scope and (chosen.family.clock, "link") in left
+    scope_known = scope_is_moot or len({scope for _, scope in left}) == 1
+    if scope_is_moot:
+        text = f"Loss comes by packet: {_CONSEQUENCES['packets', 'link']}. Being independent, it has no scope."
+    elif len(left) == 1:
+        text = f"Loss comes {_WORDS[left[0]]}: {_CONSEQUENCES[left[0]]}."
+    else:
+        names = [_WORDS[case] for case in left]
+        text = (
+            f"The data cannot tell apart loss {', '.join(names[:-1])} and {names[-1]}"
+            f"{_why(seen, clock_known, scope_known)}. "
+            f"The model takes it to be {_WORDS[chosen.family.clock, chosen.scope]}."
+        )
+    points = _points(seen)
+    return ClockFinding(
+        clock_known=clock_known,
+        scope_known=scope_known,
+        cases=tuple(
+            Case(
+                clock=clock,
+                scope=scope,
+                log_likelihood_behind=behind.get((clock, scope)),
+                possible=(clock, scope) in left,
+            )
+            for clock, scope in _WORDS
+        ),
+        text=text,
+        sweep=None if clock_known and scope_known else _sweep(seen, clock_known, scope_known, mss_bytes),
+        points=points,
+    )
+
+
+def _behind(seen: Observations, contest: Contest) -> dict[tuple[Clock, Scope], float]:
+    best = max(each.held_out for each in contest.contenders)
+    behind: dict[tuple[Clock, Scope], float] = {}
+    for each in contest.contenders:
+        for scope in seen.scopes if each.family.same_on_any_scope else [each.scope]:
+            case = each.family.clock, scope
+            behind[case] = min(best - each.held_out, behind.get(case, math.inf))
+    return behind
+
+
+def _why(seen: Observations, clock_known: bool, scope_known: bool) -> str:
+    reasons = []
+    if not clock_known and len(seen.clocks) == 1:
+        reasons.append(f"it has no {'packet numbers' if seen.clocks == ['time'] else 'times'}")
+    elif not clock_known and not seen.rate_varies:
+        reasons.append("the packet rate never changed")
+    if not scope_known and "flow" not in seen.scopes:
+        parallel = any(run.streams > 1 for run in seen.runs)
+        reasons.append("it does not say when each flow was sending" if parallel else "it has no parallel streams")
+    return f", since {' and '.join(reasons)}" if reasons else ""
+
+
+def _sweep(seen: Observations, clock_known: bool, scope_known: bool, mss_bytes: int | None) -> str:
+    """Stream counts show the scope. They do not show the clock: where loss limits TCP, packets grow with streams."""
+    options, ways = [], []
+    if not scope_known:
+        options.append("--streams 1,4")
+        ways.append("the number of streams")
+    if not clock_known:
+        ways.append("the rate of each stream")
+        rate_per_s = seen.packet_rate_per_s("flow" if "flow" in seen.scopes else "link")
+        if rate_per_s:
+            kilobits = rate_per_s * 8 * (mss_bytes or _USUAL_MSS_BYTES) / 1000
+            options.append("--rate-cap " + ",".join(f"{float(f'{kilobits * share:.2g}'):.0f}k" for share in (0.25, 1)))
+        else:
+            options.append("--rate-cap LOW,HIGH")
+    return f"To separate them, add runs that vary {' and '.join(ways)}: `lossprint measure {' '.join(options)}`."
+
+
+def _points(seen: Observations) -> tuple[SweepPoint, ...]:
+    groups: dict[tuple[int, float], list[LossTrace]] = defaultdict(list)
+    for run in seen.runs:
+        groups[run.streams, run.rate_cap_bps or math.inf].append(run)
+
+    def rate(runs: list[LossTrace], clock: Clock) -> Estimate:
+        return counted_rate(runs, clock, seen.thresholds[clock].value if clock in seen.clocks else 0.0)
+
+    return tuple(
+        SweepPoint(
+            streams=streams,
+            rate_cap_bps=runs[0].rate_cap_bps,
+            runs=len(runs),
+            losses=sum(run.count for run in runs),
+            losses_per_s=rate(runs, "time"),
+            loss_rate=rate(runs, "packets"),
+        )
+        for (streams, _), runs in sorted(groups.items())
+    )

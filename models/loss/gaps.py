@@ -1,0 +1,126 @@
+"""Losses as every likelihood reads them: one row for each stretch in which none was seen."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lossprint.analysis.trace import Floats
+from lossprint.models.loss.process import Clock
+
+Mask = NDArray[np.bool]
+
+BLOCKS = 20
+"""Data is held out, or sampled, in this many blocks of neighbouring losses, since neighbours are not independent."""
+
+BEFORE, SILENT, AFTER, FOLLOWS, FROM_LOSS, TO_LOSS = range(6)
+
+
+class Split(NamedTuple):
+    """What the gaps look like when some cut parts them into short and long."""
+
+    mean_burst_size: float
+    within_mean: float
+    between_mean: float
+    between_sd: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gaps:
+    """The gaps of any number of runs or flows, on one clock. Those at a run's edges are censored.
+
+    A gap is watched for `BEFORE`, silent for `SILENT`, and watched again for `AFTER`. On the packet clock it counts
+    the packets that were delivered, so two consecutive losses have a gap of 0.
+    """
+
+    clock: Clock
+    table: Floats
+    place: Floats
+    """Where each gap lies among the path's losses, from 0 to 1. It is the same on every clock and scope."""
+    log_weight: Floats
+    """Added to a gap's log-likelihood, it gives the log-probability of what was seen (see `footing`)."""
+    threshold: float
+    """The gap that parts bursts, for the families that are fitted burst by burst."""
+    resolution: float
+    """How finely a loss's place is known. No law may be sharper."""
+
+    @cached_property
+    def length(self) -> Floats:
+        """Each gap with its silence."""
+        return np.asarray(self.table[:, BEFORE] + self.table[:, SILENT] + self.table[:, AFTER])
+
+    @cached_property
+    def from_loss(self) -> Mask:
+        """False for a gap that began before watching did."""
+        return np.asarray(self.table[:, FROM_LOSS] > 0)
+
+    @cached_property
+    def to_loss(self) -> Mask:
+        """False for a gap that went on after watching stopped."""
+        return np.asarray(self.table[:, TO_LOSS] > 0)
+
+    @cached_property
+    def span(self) -> Floats:
+        """Each gap from loss to loss, so that consecutive packets are 1 apart."""
+        return np.asarray(self.length + self.to_loss * (self.clock == "packets"))
+
+    @cached_property
+    def whole(self) -> Floats:
+        """The spans that were seen from end to end."""
+        return self.span[self.from_loss & self.to_loss]
+
+    @cached_property
+    def silent_rows(self) -> NDArray[np.intp]:
+        """The gaps in which a loss could have gone unseen."""
+        return np.flatnonzero(self.table[:, SILENT])
+
+    @cached_property
+    def edge_rows(self) -> NDArray[np.intp]:
+        """The gaps that are censored or hold a silence."""
+        return np.flatnonzero(~(self.from_loss & self.to_loss) | (self.table[:, SILENT] > 0))
+
+    @cached_property
+    def losses(self) -> int:
+        """The losses that end a gap."""
+        return int(self.to_loss.sum())
+
+    @cached_property
+    def rate(self) -> float:
+        """Losses for each second or packet that was watched."""
+        return self.losses / float(self.span.sum() - self.table[:, SILENT].sum())
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        """The gaps cut at several scales. Fits start from these, so that no one threshold decides the result."""
+        shortest = max(self.resolution, float(self.clock == "packets"))
+        cuts = [self.threshold, *(np.array([0.003, 0.03, 0.3, 1.0]) / self.rate)]
+        found = {}
+        for cut in cuts:
+            short, long = self.whole[self.whole < cut], self.whole[self.whole >= cut]
+            bursts = max(self.losses - len(short), 1)
+            between = max((self.losses / self.rate - short.sum()) / bursts, 2 * shortest)
+            within = max(short.mean() if len(short) else between / 100, 1.05 * shortest)
+            spread = long.std() / long.mean() if len(long) >= 3 else 0.5
+            size = max(self.losses / bursts, 1.02)
+            found[len(short)] = Split(size, float(within), float(between), float(between * spread))
+        return list(found.values())
+
+    def rows(self, keep: Mask) -> Self:
+        """Some of the gaps. One whose predecessor is gone starts afresh."""
+        table = self.table[keep]
+        table[:, FOLLOWS] *= np.append(False, keep[:-1])[keep]
+        return replace(self, table=table, place=self.place[keep], log_weight=self.log_weight[keep])
+
+    def thinned(self, losses: int) -> Self:
+        """About that many losses at most, in blocks spread evenly over the data."""
+        if self.losses <= losses:
+            return self
+        sample = self.rows(self.place * BLOCKS % 1 < losses / self.losses)
+        return sample if sample.losses else self
+
+    def folds(self, count: int) -> list[Mask]:
+        """Disjoint parts of the data, each spread over all of it."""
+        block = (self.place * BLOCKS).astype(int)
+        return [block % count == number for number in range(count)]

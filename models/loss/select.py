@@ -1,0 +1,252 @@
+"""From measured losses to a model file: rank the families, choose one, and fit it with its intervals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lossprint.analysis.bursts import split
+from lossprint.analysis.trace import LossTrace
+from lossprint.base.errors import LossprintError
+from lossprint.base.estimate import Estimate
+from lossprint.models.loss import advice
+from lossprint.models.loss.clock_and_scope import find_clock_and_scope
+from lossprint.models.loss.families import FAMILIES
+from lossprint.models.loss.families.gilbert_elliott import GilbertElliott
+from lossprint.models.loss.families.k_state import KState, PublishedKState
+from lossprint.models.loss.families.mmpp import Mmpp
+from lossprint.models.loss.family import Family, UnsupportedError, Values
+from lossprint.models.loss.file import (
+    Evidence,
+    MmppMatrices,
+    ModelFile,
+    PathFacts,
+    Provenance,
+    Ranked,
+    SixState,
+    Traits,
+)
+from lossprint.models.loss.fitting import fit_family
+from lossprint.models.loss.footing import Observations
+from lossprint.models.loss.model import Model, Summary
+from lossprint.models.loss.process import Scope
+from lossprint.models.loss.ranking import Candidate, Contest
+from lossprint.models.loss.rates import counted_rate
+from lossprint.models.loss.traits import Track
+
+MIN_LOSSES = 10
+MIN_BURSTS = 5
+
+
+def fit_model(
+    traces: Sequence[LossTrace],
+    *,
+    threshold_s: float | None = None,
+    family: str | None = None,
+    states: int | None = None,
+    seed: int = 0,
+    path: PathFacts | None = None,
+    provenance: Provenance | None = None,
+) -> ModelFile:
+    """The model that best describes the losses of one path's runs.
+
+    `family` overrides the choice, and `states` sets its number of states. `threshold_s` parts bursts for the
+    fixed-sojourn families and in the evidence; no other family needs one. With too little data the result has no
+    family, and its `advice` says how much more to measure.
+    """
+    _check_request(family, states)
+    seen = Observations(traces, threshold_s)
+    path, provenance = path or PathFacts(), provenance or Provenance()
+    left_out = tuple(f"{name}: it does not place its losses as the other runs do" for name in seen.left_out)
+    provenance = provenance.model_copy(update={"left_out": provenance.left_out + left_out})
+    if seen.losses < MIN_LOSSES:
+        return _no_model(seen, _bursts(seen), seed, path, provenance)
+    if family and not set(FAMILIES[family].clocks) & set(seen.clocks):
+        suited = ", ".join(name for name, kind in FAMILIES.items() if set(kind.clocks) & set(seen.clocks))
+        raise LossprintError(
+            f"The {family} family runs on the clock `{FAMILIES[family].clocks[0]}`, which this data lacks. "
+            f"Choose from {suited}."
+        )
+
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore", under="ignore"):
+        selection = _Selection(seen, Contest(seen, {family: states} if family and states else {}), seed)
+        if family in selection.contest.unfitted:
+            lack = f"The {family} family cannot be fitted: {selection.contest.unfitted[family]}."
+            return _no_model(seen, _bursts(seen), seed, path, provenance, lack)
+        chosen = selection.choose(family)
+        bursts = selection.bursts(chosen)
+        if bursts < MIN_BURSTS:
+            return _no_model(seen, bursts, seed, path, provenance)
+        return selection.model_file(chosen, path, provenance)
+
+
+class _Selection:
+    """A contest, with each family's best candidate played over the measured runs."""
+
+    def __init__(self, seen: Observations, contest: Contest, seed: int) -> None:
+        self.seen, self.contest, self.seed = seen, contest, seed
+        self.track = Track(seen)
+        self.finalists = {name: contest.preferred(found) for name in FAMILIES if (found := contest.of(name))}
+        self.traits = {name: self._play(each) for name, each in self.finalists.items()}
+        self._fitted: dict[tuple[str, str, Scope, int], Model] = {}
+
+    def choose(self, family: str | None) -> Candidate:
+        """Of the families that predict equally well, the simplest that also reproduces the measured traits."""
+        if family:
+            return self.finalists[family]
+        equals = self.contest.equals([each for each in self.finalists.values() if each.family.contends])
+        return self.contest.preferred([each for each in equals if self._reproduces(each)] or equals)
+
+    def bursts(self, chosen: Candidate) -> int:
+        """How many separate bursts the model rests on."""
+        gaps = self.seen.gaps(chosen.family.clock, chosen.scope)
+        threshold = max(chosen.family.summary(chosen.values).threshold, self.seen.tick_s * (gaps.clock == "time"))
+        return self.seen.losses - int(np.sum(gaps.whole < threshold))
+
+    def model_file(self, chosen: Candidate, path: PathFacts, provenance: Provenance) -> ModelFile:
+        """Fit the chosen family to all the data, and gather the evidence."""
+        model = self._fit(chosen.family, chosen.scope, chosen.values)
+        finding = find_clock_and_scope(self.seen, self.contest, chosen, path.mss_bytes)
+        notes = list(advice.cautions(self.seen, model, self.bursts(chosen), reproduces=self._reproduces(chosen)))
+        evidence = _evidence(
+            self.seen,
+            self.seed,
+            losses_ranked=self.contest.losses,
+            burst_threshold=self.track.threshold,
+            dispersion_window=self.track.window,
+            traits=self.track.measured,
+            ranking=self._ranking(chosen),
+            clock_and_scope=finding,
+        )
+        packet_rate_per_s = self.seen.packet_rate_per_s(chosen.scope) or path.packet_rate_per_s
+        return ModelFile(
+            **dict(model),
+            **self._mmpp(chosen),
+            **self._six_state(chosen),
+            path=path.model_copy(update={"packet_rate_per_s": packet_rate_per_s}),
+            evidence=evidence,
+            advice=tuple(notes),
+            provenance=provenance,
+        )
+
+    def _play(self, each: Candidate) -> Traits:
+        return self.track.play(
+            each.family.process(each.values, each.scope), each.family.summary(each.values).rate, self.seed
+        )
+
+    def _reproduces(self, each: Candidate) -> bool:
+        return self.track.agrees(self.traits[each.family.name])
+
+    def _fit(self, family: Family, scope: Scope, near: Values | None = None) -> Model:
+        key = family.name, family.clock, scope, family.states
+        if key not in self._fitted:
+            gaps, rate = self.seen.gaps(family.clock, scope), self.seen.packet_rate_per_s(scope)
+            self._fitted[key] = fit_family(family, gaps, scope=scope, near=near, packet_rate_per_s=rate, seed=self.seed)
+        return self._fitted[key]
+
+    def _ranking(self, chosen: Candidate) -> tuple[Ranked, ...]:
+        best = max(each.held_out for each in self.finalists.values())
+        order = sorted(self.finalists.values(), key=lambda each: (each is not chosen, -each.held_out))
+        fitted = [
+            Ranked(
+                family=each.family.name,
+                title=each.family.title,
+                clock=each.family.clock,
+                scope=each.scope,
+                states=each.family.states or None,
+                parameter_count=len(each.values),
+                held_out_per_loss=(each.held_out - best) / self.contest.losses,
+                traits=self.traits[each.family.name],
+                reproduces=self._reproduces(each),
+                verdict="chosen"
+                if each is chosen
+                else "as good"
+                if best - each.held_out <= self.contest.margin
+                else "worse",
+            )
+            for each in order
+        ]
+        unfitted = [
+            Ranked(family=name, title=FAMILIES[name].title, verdict="not fitted", reason=reason)
+            for name, reason in self.contest.unfitted.items()
+        ]
+        return (*fitted, *unfitted)
+
+    def _mmpp(self, chosen: Candidate) -> dict[str, Any]:
+        """Without times, the MMPP's counterpart on the packet clock stands in for it."""
+        timed = "time" in self.seen.clocks
+        entered = self.contest.of(*(("poisson", "mmpp") if timed else ("bernoulli", "gilbert_elliott")))
+        best = chosen if chosen in entered else self.contest.preferred(entered)
+        model = self._fit(best.family, best.scope, best.values)
+        values, reason = list(model.values.values()), None
+        if isinstance(best.family, Mmpp | GilbertElliott):
+            chain = best.family.chain(values)
+            generator, rates = chain.generator.tolist(), chain.loss.tolist()
+        else:
+            generator, rates, reason = [[0.0]], values, "the data supports only one state"
+        unit = "s" if timed else "packet"
+        matrices = MmppMatrices(
+            unit=unit, scope=best.scope, generator=generator, rates=rates, parameters=model.parameters
+        )
+        return {"mmpp": matrices, "mmpp_reason": reason}
+
+    def _six_state(self, chosen: Candidate) -> dict[str, Any]:
+        if "time" not in self.seen.clocks:
+            return {"six_state_reason": "it needs the losses' times"}
+        scope = chosen.scope if chosen.family.clock == "time" else self.finalists.get(KState.name, chosen).scope
+        try:
+            published, matched = (self._fit(kind(), scope) for kind in (PublishedKState, KState))
+        except UnsupportedError as lack:
+            return {"six_state_reason": str(lack)}
+        return {"six_state": SixState(as_published=published, rate_matched=matched)}
+
+
+def _check_request(family: str | None, states: int | None) -> None:
+    if family is not None and family not in FAMILIES:
+        raise LossprintError(f"There is no loss family {family!r}. Choose from {', '.join(FAMILIES)}.")
+    if states is not None:
+        counts = FAMILIES[family].state_counts if family else range(0)
+        if states not in counts:
+            choices = [f"{name} ({c[0]} to {c[-1]})" for name, kind in FAMILIES.items() if (c := kind.state_counts)]
+            raise LossprintError(f"Cannot fit {states} states. Name a family that has them: {', '.join(choices)}.")
+
+
+def _bursts(seen: Observations) -> int:
+    return sum(len(split(seen.runs, clock, seen.thresholds[clock].value).sizes) for clock in seen.clocks[:1])
+
+
+def _evidence(seen: Observations, seed: int, **more: Any) -> Evidence:
+    packets = seen.exposure("packets")
+    return Evidence(
+        losses=seen.losses,
+        runs=len(seen.runs),
+        watched_s=seen.exposure("time"),
+        packets=None if packets is None else round(packets),
+        seed=seed,
+        **more,
+    )
+
+
+def _no_model(
+    seen: Observations, bursts: int, seed: int, path: PathFacts, provenance: Provenance, lack: str | None = None
+) -> ModelFile:
+    reason = "there is too little data"
+    rates = {
+        name: counted_rate(seen.runs, clock, seen.thresholds[clock].value)
+        if clock in seen.clocks
+        else Estimate.unknown(reason)
+        for name, clock in (("loss_rate", "packets"), ("losses_per_s", "time"))
+    }
+    notes = [lack] if lack else []
+    if bursts < advice.ROUGH_BURSTS:
+        notes.append(advice.measure_more(seen, bursts))
+    return ModelFile(
+        family=None,
+        summary=Summary.unknown(reason).model_copy(update=rates),
+        mmpp_reason=reason,
+        six_state_reason=reason,
+        path=path,
+        evidence=_evidence(seen, seed),
+        advice=tuple(notes),
+        provenance=provenance,
+    )
