@@ -43,14 +43,42 @@ class Course:
         return self.bins[name].to_numpy(dtype=np.float64)
 
     @cached_property
-    def typical_rtt_s(self) -> float | None:
-        """The round trip of the median packet."""
+    def bin_of_losses(self) -> NDArray[np.int64]:
+        """The row of `bins` in which each loss was sent."""
+        return np.maximum(
+            np.searchsorted(self.column("time"), self.transfer.losses["time"].to_numpy(), side="right") - 1, 0
+        )
+
+    @cached_property
+    def rtt_at_losses(self) -> Floats:
+        """The round trip that each lost packet would have had, judged by its delivered neighbours."""
+        if self.transfer.base_rtt_s is None:
+            return np.full(len(self.transfer.losses), np.nan)
+        losses = self.transfer.losses
+        return np.asarray(np.fmin(losses["rtt_before_s"], losses["rtt_after_s"]), dtype=np.float64)
+
+    @property
+    def noise_s(self) -> float:
+        """Delay up to this much may be the hosts' doing rather than a queue's."""
+        return 0.0005
+
+    @cached_property
+    def longest_queue_s(self) -> float:
+        """The queueing delay that all but a hundredth of the packets stayed under."""
+        return max((self.rtt_quantile(0.99) or 0) - (self.transfer.base_rtt_s or 0), 0)
+
+    def rtt_quantile(self, share: float) -> float | None:
+        """The round trip that this share of the packets stayed under."""
         rtt = self.column("rtt_s")
         known = np.isfinite(rtt)
-        if not known.any():
-            handshake = self.transfer.flows["handshake_rtt_s"].median()
-            return float(handshake) if handshake > 0 else None
-        return float(np.quantile(rtt[known], 0.5, weights=self.column("sent_segments")[known], method="inverted_cdf"))
+        weights = self.column("sent_segments")[known]
+        return float(np.quantile(rtt[known], share, weights=weights, method="inverted_cdf")) if known.any() else None
+
+    @cached_property
+    def typical_rtt_s(self) -> float | None:
+        """The round trip of the median packet."""
+        handshake = self.transfer.flows["handshake_rtt_s"].median()
+        return self.rtt_quantile(0.5) or (float(handshake) if handshake > 0 else None)
 
     @cached_property
     def flow_ids(self) -> NDArray[np.int64]:

@@ -37,6 +37,13 @@ class Transfer:
     series: pd.DataFrame
     bin_s: float
     conditions: Conditions = Conditions()
+    run_id: str | None = None
+
+    @property
+    def id(self) -> str:
+        """What identifies this transfer, wherever its file is moved and whatever that is called."""
+        first = self.flows.loc[self.flows["start"].idxmin()]
+        return self.run_id or f"{self.src}:{first['src_port']} at {self.span[0]:.0f}"
 
     @property
     def src(self) -> str:
@@ -120,7 +127,7 @@ class Transfer:
         )
 
     @classmethod
-    def of(cls, tables: CaptureTables, flows: pd.DataFrame, *, name: str, conditions: Conditions | None = None) -> Self:
+    def of(cls, tables: CaptureTables, flows: pd.DataFrame, *, name: str) -> Self:
         """Some of a capture's flows, as one transfer."""
         return cls(
             name=name,
@@ -128,7 +135,6 @@ class Transfer:
             losses=tables.losses[tables.losses["flow"].isin(flows["flow"])].reset_index(drop=True),
             series=tables.series[tables.series["flow"].isin(flows["flow"])].reset_index(drop=True),
             bin_s=tables.bin_s,
-            conditions=conditions or Conditions(),
         )
 
 

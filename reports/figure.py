@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,10 @@ from typing import Any
 import matplotlib as mpl
 from cycler import cycler
 from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from lossprint.base.files import replacing
 
@@ -52,6 +55,23 @@ def new_figure(size: tuple[float, float] = HALF) -> Iterator[Figure]:
     """A figure to draw on inside the block. It does not use pyplot, so it needs no display and no closing."""
     with mpl.rc_context(_STYLE):
         yield Figure(figsize=size, layout="constrained")
+
+
+def legend_above(first: Axes, *others: Axes) -> None:
+    """One legend in a row above `first`, where it hides no data, for it and any other panels."""
+    handles = [handle for axes in (first, *others) for handle in axes.get_legend_handles_labels()[0]]
+    if handles:
+        first.legend(
+            handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=6, borderaxespad=0.1, columnspacing=1.2
+        )
+
+
+def label_logarithmic(axis: Axis, label: Callable[[float], str]) -> None:
+    """Label a logarithmic axis in words. The default labels are formulas, which are slow to set."""
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1,) if high > 30 * low else (1, 2, 5), numticks=8))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: label(value)))
+    axis.set_minor_locator(NullLocator())
 
 
 def literal(text: str) -> str:

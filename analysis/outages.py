@@ -1,0 +1,39 @@
+"""Outages: stretches of time in which every packet was lost."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lossprint.analysis.course import Course
+from lossprint.analysis.trace import Floats
+
+_MIN_LENGTH_S = 0.04
+_MIN_LOSSES = 6
+_WHOLE_WINDOW = 0.7
+
+
+def find_outages(course: Course) -> tuple[NDArray[np.bool_], Floats]:
+    """Which losses lie in an outage, and how long each outage is known to have lasted.
+
+    A sender falls silent once it has lost a window, so on a short path an outage shows as one lost window and then
+    lost retransmissions. A run of losses that is both brief and smaller than the window is only a burst.
+    """
+    losses = course.transfer.losses
+    if len(losses) < _MIN_LOSSES:
+        return np.zeros(len(losses), dtype=bool), np.empty(0)
+    time, index = losses["time"].to_numpy(), losses["path_segment_index"].to_numpy(dtype=np.int64)
+    # Packets that were already on their way, or a wrongly judged one, may interrupt the run by a packet.
+    firsts = np.flatnonzero(np.append(True, np.abs(np.diff(index)) > 2))
+    lasts = np.append(firsts[1:], len(time)) - 1
+    counts, lengths = lasts - firsts + 1, time[lasts] - time[firsts]
+    dense = (counts >= _MIN_LOSSES) & (counts >= 0.85 * (index[lasts] - index[firsts] + 1))
+    windows = np.full(len(firsts), np.inf)
+    windows[dense] = course.windows_before(time[firsts[dense]]).sum(axis=1)
+    swallowed = counts >= np.maximum(_WHOLE_WINDOW * windows, _MIN_LOSSES)
+    # A window that is sent in one train and then waits leaves long pauses, which are no sign of an outage.
+    pauses = np.maximum.reduceat(np.append(np.diff(time), 0) * ~np.isin(np.arange(len(time)), lasts), firsts)
+    is_outage = (
+        dense
+        & (lengths >= _MIN_LENGTH_S)
+        & (swallowed | ((lengths - pauses >= _MIN_LENGTH_S) & (counts >= 3 * _MIN_LOSSES)))
+    )
+    return np.repeat(is_outage, counts), lengths[is_outage]

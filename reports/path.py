@@ -1,0 +1,41 @@
+"""The report on one path, drawn from its summary.json and plots.json alone."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from lossprint.base.files import write_text
+from lossprint.reports.answer import CONTROLS, Section, counted
+from lossprint.reports.figure import save_figure, to_svg
+from lossprint.reports.page import render_page
+from lossprint.reports.path_figures import flows, gaps, timeline
+
+FIGURES: dict[str, Callable[[Section, Section], Figure | None]] = {
+    "course": timeline.course,
+    "losses-by-run": timeline.runs_raster,
+    "loss-by-queue": flows.loss_by_queue,
+    "throughput": flows.throughput,
+    "cost-to-others": flows.taken,
+    "gaps": gaps.all_gaps,
+    "threshold": gaps.sensitivity,
+    "gaps-within": gaps.within,
+    "gaps-between": gaps.between,
+    "burst-sizes": gaps.sizes,
+    "losses-by-flow": timeline.flows_raster,
+    "windows": timeline.windows,
+    "flows-hit": flows.flows_hit,
+    "chance-by-window": flows.chance_by_window,
+}
+
+
+def write_report(summary: Section, plots: Section, page: Path, *, figure_format: str | None = None) -> None:
+    """Write the page and, given `svg` or `pdf`, each figure as a file under `figures/` beside it."""
+    drawn = {}
+    for name, draw in FIGURES.items():
+        if figure := draw(summary, plots):
+            drawn[name] = to_svg(figure)
+            if figure_format:
+                save_figure(figure, page.with_name("figures") / f"{name}.{figure_format}")
+    context = {"figures": drawn, "shown": plots["timeline"], "counted": counted, "controls": CONTROLS}
+    write_text(page, render_page("path.html.j2", **{"replay": None, **summary, **context}))

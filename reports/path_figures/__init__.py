@@ -1,0 +1,1 @@
+"""The figures of a path's report. Each function draws one, or gives None if the data for it is missing."""

@@ -1,0 +1,99 @@
+"""`lossprint analyze`."""
+
+import shutil
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from lossprint.base.errors import warn
+from lossprint.cli.common import OutOption, SeedOption, duration_option, fraction_option, split_list
+
+if TYPE_CHECKING:
+    from lossprint.workflows.results import Analysis
+
+app = typer.Typer()
+
+ThresholdOption = Annotated[
+    float | None,
+    duration_option("--threshold", "The gap that parts bursts. The paper uses 1s. [default: from the data]"),
+]
+FamilyOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The loss family to fit, such as mmpp. [default: the best]")
+]
+FiguresOption = Annotated[Literal["svg", "pdf"] | None, typer.Option(help="Also save each figure as a file.")]
+
+
+def print_paragraphs(text: str) -> None:
+    """Print text at a width that is easy to read."""
+    width = min(shutil.get_terminal_size((100, 24)).columns, 100)
+    for paragraph in text.split("\n\n"):
+        print(textwrap.fill(paragraph, width, break_on_hyphens=False, break_long_words=False), end="\n\n")
+
+
+def print_analysis(analysis: "Analysis") -> None:
+    """The answer that the report opens with, and where the files are."""
+    summary = analysis.summary
+    for warning in (*summary["warnings"], *(summary["bursts"]["cautions"] if summary["model"]["family"] else ())):
+        warn(warning)
+    print(summary["path"]["name"], end="\n\n")
+    print_paragraphs(analysis.answer)
+    print(f"Report: {analysis.report}\nModel:  {analysis.folder / 'model.json'}")
+    if others := summary["other_paths"]:
+        print(f"Other paths: {len(others)}, in {analysis.folder / 'paths'}")
+
+
+@app.command()
+def analyze(
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="INPUT...", help="Captures, iperf output, runs or a campaign.")
+    ],
+    out: OutOption,
+    receiver: Annotated[
+        list[Path] | None, typer.Option(metavar="CAPTURE", help="A capture of the same transfer at the receiver.")
+    ] = None,
+    rotated: Annotated[bool, typer.Option("--rotated", help="The captures are pieces of one recording.")] = False,
+    path: Annotated[str | None, typer.Option(metavar="SRC,DST", help="Analyze only this path.")] = None,
+    congestion_control: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What the sender used. [default: as recorded, or as it behaves]")
+    ] = None,
+    threshold: ThresholdOption = None,
+    family: FamilyOption = None,
+    event_rtts: Annotated[float, typer.Option(metavar="N", help="The length of a congestion event, in RTTs.")] = 2.0,
+    include_congestion: Annotated[
+        bool, typer.Option("--include-congestion", help="Also model the losses that the test caused itself.")
+    ] = False,
+    hold_out: Annotated[float, fraction_option("--hold-out", "Keep this share of the runs for `validate`.")] = 0.0,
+    figures: FiguresOption = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Explain a path's losses, and fit a model of them.
+
+    Writes report.html, summary.json, model.json and losses.parquet.
+
+    Example: lossprint analyze transfer.pcap --out results
+    """
+    from lossprint.workflows.analyze import analyze
+
+    ends = split_list(path, str, "--path") if path else None
+    if ends and len(ends) != 2:
+        raise typer.BadParameter(
+            f"{path!r} is not a source and a destination, like 192.0.2.1,192.0.2.2.", param_hint="--path"
+        )
+    analysis = analyze(
+        inputs,
+        out=out,
+        receiver=receiver,
+        rotated=rotated,
+        path=(ends[0], ends[1]) if ends else None,
+        congestion_control=congestion_control,
+        threshold_s=threshold,
+        family=family,
+        event_rtts=event_rtts,
+        include_congestion=include_congestion,
+        hold_out=hold_out,
+        figures=figures,
+        seed=seed,
+    )
+    print_analysis(analysis)

@@ -1,0 +1,216 @@
+"""Sorts whatever `analyze` is given into paths, each with its runs."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from lossprint.analysis.capture import CaptureTables, read_capture
+from lossprint.analysis.steady import Steady, counters_only
+from lossprint.analysis.transfer import Conditions, Transfer, data_flows, overlapping
+from lossprint.base import progress
+from lossprint.base.errors import LossprintError
+from lossprint.collectors.iperf_output.read import read_iperf
+from lossprint.collectors.iperf_output.result import IperfResult, total
+from lossprint.collectors.record import RUN_FILE, RunRecord, read_run
+from lossprint.store.campaign import campaign_runs_folder
+from lossprint.store.runs import find_runs, run_tables
+
+Location = str | os.PathLike[str]
+Ends = tuple[str, str]
+
+_IPERF_SUFFIXES = (".json", ".jsonl", ".ndjson", ".txt", ".log", ".csv", ".out")
+_MINOR_PATH = 0.1  # In a capture, a path with less than this share of the busiest one's bytes is background.
+_MAX_CAPTURED_PATHS = 8
+
+
+@dataclass
+class PathData:
+    """All that the inputs hold on one path."""
+
+    source: str
+    destination: str
+    transfers: list[Transfer] = field(default_factory=list)
+    uncaptured: list[Steady] = field(default_factory=list)
+    records: list[RunRecord] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class FoundPath:
+    """A path whose tables are read only when its turn comes, since a campaign's would not fit in memory together."""
+
+    ends: Ends
+    sent_bytes: int
+    load: Callable[[], PathData]
+
+
+def as_paths(given: Location | Sequence[Location]) -> list[Path]:
+    """One location or several, as a list."""
+    return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(each) for each in given]
+
+
+def find_paths(
+    inputs: Sequence[Path], *, receiver: Sequence[Path] = (), rotated: bool = False, only: Ends | None = None
+) -> list[FoundPath]:
+    """The paths in captures, iperf output, runs and campaigns, the busiest first."""
+    if not inputs:
+        raise LossprintError("There is nothing to analyze. Give captures, run folders or a campaign.")
+    folders: dict[Path, None] = {}
+    captures, reports = [], []
+    for path in dict.fromkeys(inputs):
+        if runs := _runs_in(path):
+            folders |= dict.fromkeys(run.resolve() for run in runs)
+        elif path.suffix.lower() in _IPERF_SUFFIXES:
+            reports += [(path, result) for result in read_iperf(path)]
+        else:
+            captures.append(path)
+    sets = [captures] if rotated and captures else [[capture] for capture in captures]
+    if receiver and len(sets) != 1:
+        raise LossprintError("--receiver goes with exactly one capture. Give one, or one rotated set with --rotated.")
+    found = [*_from_runs(list(folders)), *_from_files(sets, receiver, reports, only)]
+    chosen = [path for path in found if only in (None, path.ends)]
+    if not chosen:
+        there = "; ".join(",".join(path.ends) for path in found[:5])
+        raise LossprintError(
+            f"No TCP data goes from {only[0]} to {only[1]}. Choose one of these with --path: {there}."
+            if only and found
+            else "The input holds no TCP data, apart from iperf's control connection. Capture during a transfer."
+        )
+    return sorted(chosen, key=lambda path: (-path.sent_bytes, path.ends))
+
+
+def load_transfers(inputs: Location | Sequence[Location]) -> list[Transfer]:
+    """The captured transfers of every path in the inputs."""
+    return [transfer for path in find_paths(as_paths(inputs)) for transfer in path.load().transfers]
+
+
+def _runs_in(path: Path) -> list[Path]:
+    root = campaign_runs_folder(path) or (path.parent if path.name == RUN_FILE and path.exists() else path)
+    if not root.is_dir():
+        return []
+    if runs := find_runs(root):
+        return runs
+    raise LossprintError(
+        f"{path} holds no whole run (none has a {RUN_FILE}). Give a folder that `lossprint measure` wrote, "
+        "or name the capture files themselves."
+    )
+
+
+def _from_runs(folders: Sequence[Path]) -> Iterator[FoundPath]:
+    by_path: dict[Ends, dict[str, tuple[Path, RunRecord]]] = defaultdict(dict)
+    for folder in folders:
+        record = read_run(folder)
+        by_path[record.sender.host, record.receiver.host].setdefault(record.id, (folder, record))  # A copy counts once.
+    for ends, runs in by_path.items():
+        ordered = sorted(runs.values(), key=lambda run: (run[1].start, run[1].id))
+        yield FoundPath(ends, sum(record.sent_bytes for _, record in ordered), partial(_load_runs, ends, ordered))
+
+
+def _load_runs(ends: Ends, runs: Sequence[tuple[Path, RunRecord]]) -> PathData:
+    data = PathData(*ends)
+    with progress.step(f"Reading {len(runs)} {'run' if len(runs) == 1 else 'runs'}", total=len(runs)) as advance:
+        for folder, record in runs:
+            data.records.append(record)
+            _add_run(data, record, run_tables(folder))
+            advance(1)
+    return data
+
+
+def _add_run(data: PathData, record: RunRecord, tables: CaptureTables | None) -> None:
+    data.warnings += [*record.warnings, *(tables.warnings if tables else ())]
+    control, cap = record.congestion_control or record.settings.congestion_control, record.settings.rate_cap_bps
+    if tables is None or (flows := data_flows(tables)).empty:
+        run = counters_only(
+            name=record.id,
+            streams=record.settings.streams,
+            goodput_bps=record.goodput_bps,
+            congestion_control=control,
+            rate_cap_bps=cap,
+        )
+        data.uncaptured.append(replace(run, retransmissions=record.retransmissions))
+        return
+    conditions = Conditions(
+        congestion_control=control,
+        rate_cap_bps=cap,
+        ping_rtt_s=record.ping_before.rtt_min_s if record.ping_before else None,
+        cpu_saturated=any(end.load and end.load.saturated for end in (record.sender, record.receiver)),
+    )
+    data.transfers.append(replace(Transfer.of(tables, flows, name=record.id), conditions=conditions, run_id=record.id))
+
+
+def _from_files(
+    sets: Sequence[Sequence[Path]],
+    receiver: Sequence[Path],
+    reports: Sequence[tuple[Path, IperfResult]],
+    only: Ends | None,
+) -> Iterator[FoundPath]:
+    paths: dict[Ends, PathData] = {}
+    for files in sets:
+        _add_capture(paths, read_capture(files, receiver=receiver or None), str(files[0]), only)
+    for file, result in reports:
+        _add_report(paths, str(file), result)
+    for ends, data in paths.items():
+        sent = sum(int(transfer.flows["payload_bytes"].sum()) for transfer in data.transfers)
+        yield FoundPath(ends, sent, partial(replace, data))
+
+
+def _add_capture(paths: dict[Ends, PathData], tables: CaptureTables, name: str, only: Ends | None) -> None:
+    flows = data_flows(tables)
+    sizes = (
+        flows.groupby(["src", "dst"], observed=True)["payload_bytes"].sum().sort_values(ascending=False, kind="stable")
+    )
+    kept = list(sizes[sizes >= _MINOR_PATH * sizes.max()].index[:_MAX_CAPTURED_PATHS])
+    notes = list(tables.warnings)
+    if only in sizes.index:
+        kept = [only]
+    elif (left_out := 1 - sizes[kept].sum() / max(sizes.sum(), 1)) > _MINOR_PATH and len(sizes):
+        notes.append(
+            f"{name} holds {len(sizes) - len(kept)} more paths, with {left_out:.0%} of its data. "
+            "List them with `lossprint flows`, and choose one with --path."
+        )
+    for src, dst in kept:
+        data = paths.setdefault((src, dst), PathData(src, dst))
+        groups = overlapping(flows[(flows["src"] == src) & (flows["dst"] == dst)])
+        for number, group in enumerate(groups, start=1):
+            data.transfers.append(
+                Transfer.of(tables, group, name=name if len(groups) == 1 else f"{name}, transfer {number}")
+            )
+        data.warnings += notes
+
+
+def _add_report(paths: dict[Ends, PathData], name: str, result: IperfResult) -> None:
+    """A test that was also captured only adds what the capture cannot show. Any other is a run of its own."""
+    if result.protocol != "TCP":
+        raise LossprintError(
+            f"{name} reports a {result.protocol} test, and lossprint analyzes TCP. Run iperf without -u."
+        )
+    if not result.goodput_bps:
+        why = f"iperf said: {result.error}" if result.error else "it has no throughput figures"
+        raise LossprintError(f"{name} reports a test that failed ({why}). Run the test again.")
+    for reverse in sorted({stream.reverse for stream in result.streams}):
+        streams = [stream for stream in result.streams if stream.reverse == reverse]
+        ports = {(stream.src_port, stream.dst_port) for stream in streams}
+        if not _label_captured(paths, ports, result.congestion_control):
+            ends = streams[0].src or "sender", streams[0].dst or "receiver"
+            data = paths.setdefault(ends, PathData(*ends))
+            goodput_bps = sum(stream.goodput_bps or 0 for stream in streams)
+            control = result.congestion_control
+            run = counters_only(
+                name=name, streams=len(streams), goodput_bps=goodput_bps, congestion_control=control, rate_cap_bps=None
+            )
+            data.uncaptured.append(replace(run, retransmissions=total(stream.retransmits for stream in streams)))
+            data.warnings += [*result.warnings, *([f"iperf stopped early: {result.error}"] if result.error else [])]
+
+
+def _label_captured(
+    paths: dict[Ends, PathData], ports: set[tuple[int | None, int | None]], control: str | None
+) -> bool:
+    for data in paths.values():
+        for place, transfer in enumerate(data.transfers):
+            if ports & set(zip(transfer.flows["src_port"], transfer.flows["dst_port"], strict=True)):
+                data.transfers[place] = replace(transfer, conditions=Conditions(congestion_control=control))
+                return True
+    return False
