@@ -1,0 +1,69 @@
+"""A paper's claim, set against our figure."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from lossprint.base.estimate import Estimate
+from lossprint.studies.measured import Measured
+
+Verdict = Literal["replicates", "does not replicate", "too little data", "not on this engine"]
+Style = Literal["number", "percent", "rate"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """One row of a study's table."""
+
+    id: str
+    paper: str
+    """What the paper says, and where."""
+    measure: str
+    """What our figure is."""
+    ours: Estimate
+    style: Style = "number"
+    accepted: tuple[float | None, float | None] = (None, None)
+    """The range of our figure that agrees with the paper."""
+    verdict: Verdict
+    fell_behind: bool = False
+
+
+def judge(
+    name: str,
+    paper: str,
+    measure: str,
+    figure: Measured,
+    *,
+    low: float = -math.inf,
+    high: float = math.inf,
+    style: Style = "number",
+) -> Claim:
+    """A claim replicates if our whole interval is from `low` to `high`, and does not if none of it is."""
+    ours = figure.estimate()
+    verdict: Verdict = "too little data"
+    if ours.low is not None and ours.high is not None:
+        if low <= ours.low and ours.high <= high:
+            verdict = "replicates"
+        elif ours.high < low or ours.low > high:
+            verdict = "does not replicate"
+    return Claim(
+        id=name,
+        paper=paper,
+        measure=measure,
+        ours=ours,
+        style=style,
+        accepted=(low if math.isfinite(low) else None, high if math.isfinite(high) else None),
+        verdict=verdict,
+        fell_behind=figure.fell_behind,
+    )
+
+
+def elsewhere(name: str, paper: str, reason: str) -> Claim:
+    """A claim that this engine cannot test."""
+    return Claim(id=name, paper=paper, measure="", ours=Estimate.unknown(reason), verdict="not on this engine")
+
+
+def worst(gaps: Iterable[Measured]) -> Measured:
+    """The gap that is furthest from zero, for a claim that all of them are small."""
+    return max(gaps, key=lambda gap: abs(gap.value) if math.isfinite(gap.value) else math.inf)

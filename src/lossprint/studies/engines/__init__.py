@@ -1,0 +1,1 @@
+"""Each engine turns a `Trial` into an `Outcome`."""

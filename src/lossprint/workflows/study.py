@@ -1,0 +1,128 @@
+"""Reruns a paper's experiments, and writes a report that judges its claims."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast, get_args
+
+import pandas as pd
+
+from lossprint.base.errors import LossprintError, warn
+from lossprint.base.estimate import plain
+from lossprint.base.files import write_json, write_text
+from lossprint.base.programs import require_program
+from lossprint.base.progress import note, step
+from lossprint.collectors.lab.support import why_no_lab
+from lossprint.models.loss.file import load_model
+from lossprint.reports.study import render_study
+from lossprint.studies.engines.lab import require_controls
+from lossprint.studies.folder import StudyFolder
+from lossprint.studies.papers import STUDIES
+from lossprint.studies.runner import distinct_trials, run_trials, usual_jobs
+from lossprint.studies.study import Preset, Results, Setup, Study
+from lossprint.studies.trial import Engine, Trial
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    """A finished study."""
+
+    claims: pd.DataFrame
+    """One row for each claim: id, paper, measure, ours, low, high, verdict and fell_behind."""
+    summary: dict[str, Any]
+    """What summary.json holds."""
+    report: Path
+
+
+def study(
+    name: str,
+    *,
+    out: Path | str,
+    engine: Engine = "ns2",
+    preset: Preset = "quick",
+    model: Path | str | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> StudyResult:
+    """Run the study of this name, and write report.html and summary.json to `out`.
+
+    `model` puts a user's path in place of the paper's. `jobs` is the number of trials that run at once. Trials that
+    are already in `out` are not run again, so a study that was stopped goes on where it left off.
+    """
+    chosen = choose_study(name, engine=engine, preset=preset, model=model, seed=seed)
+    run_share(chosen, Path(out), jobs=jobs)
+    return write_report(name, chosen, Path(out))
+
+
+def choose_study(name: str, *, engine: str, preset: str, model: Path | str | None, seed: int) -> Study:
+    """The study with these settings, once they are checked."""
+    for what, given, known in (
+        ("study", name, tuple(STUDIES)),
+        ("engine", engine, get_args(Engine)),
+        ("preset", preset, get_args(Preset)),
+    ):
+        if given not in known:
+            raise LossprintError(f"There is no {what} {given!r}. Choose from {', '.join(known)}.")
+    if seed < 0:
+        raise LossprintError(f"The seed cannot be {seed}. Give 0 or more.")
+    fitted = None if model is None else load_model(model)
+    return STUDIES[name](Setup(cast(Engine, engine), cast(Preset, preset), fitted, seed))
+
+
+def run_share(chosen: Study, out: Path, *, share: int = 0, shares: int = 1, jobs: int | None = None) -> None:
+    """Run one of several equal shares of the trials, as one of many workers does."""
+    if jobs is not None and jobs < 1:
+        raise LossprintError(f"--jobs cannot be {jobs}. Give 1 or more.")
+    folder, trials = StudyFolder(out), distinct_trials(chosen)[share::shares]
+    if missing := [trial for trial in trials if not folder.has(trial)]:
+        _require_engine(chosen, missing)
+        folder.create()
+    if chosen.setup.model:
+        note(chosen.settings()["Path"])
+    run_trials(trials, folder, jobs=jobs or usual_jobs(chosen))
+
+
+def _require_engine(chosen: Study, trials: Sequence[Trial]) -> None:
+    if not chosen.in_lab:
+        require_program("ns", purpose="run a study in ns-2")
+    elif reason := why_no_lab():
+        raise LossprintError(reason)
+    else:
+        require_controls(trials)
+
+
+def write_report(name: str, chosen: Study, out: Path) -> StudyResult:
+    """Judge the claims by the stored outcomes of all trials."""
+    folder, cells = StudyFolder(out), chosen.trials()
+    with step("Writing the report"):
+        outcomes = {trial.name: folder.load(trial) for trial in distinct_trials(chosen)}
+        results = Results({cell: [outcomes[trial.name] for trial in trials] for cell, trials in cells.items()})
+        claims, charts = chosen.claims(results), chosen.charts(results)
+        late = {trial: outcome.fell_behind for trial, outcome in outcomes.items() if outcome.fell_behind}
+        summary = plain(
+            {
+                "format_version": 1,
+                "study": name,
+                "title": chosen.title,
+                "paper": chosen.paper,
+                "engine": chosen.setup.engine,
+                "preset": chosen.setup.preset,
+                "seed": chosen.setup.seed,
+                "own_path": chosen.setup.model is not None,
+                "trials": len(outcomes),
+                "fell_behind": late,
+                "claims": claims,
+                "settings": chosen.settings(),
+                "charts": charts,
+            }
+        )
+        write_json(folder.summary, summary)
+        write_text(folder.report, render_study(summary, charts))
+    if late:
+        warn(
+            f"The lab fell behind real time in {len(late)} of {len(outcomes)} trials. To repeat those, delete "
+            f"{folder.trials}/*.late.json and run again, with fewer --jobs or on a quieter machine."
+        )
+    rows = [(c.id, c.paper, c.measure, c.ours.value, c.ours.low, c.ours.high, c.verdict, c.fell_behind) for c in claims]
+    columns = ["id", "paper", "measure", "ours", "low", "high", "verdict", "fell_behind"]
+    return StudyResult(pd.DataFrame(rows, columns=columns), summary, folder.report)
