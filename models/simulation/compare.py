@@ -53,7 +53,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class _Sample:
-    """A figure of some runs, and the same figure of runs drawn again from them. Runs are independent; losses are not."""
+    """A figure of some runs, and of runs drawn again from them. Runs are independent, while losses are not."""
 
     value: float
     resampled: Floats

@@ -1,0 +1,188 @@
+"""Replays a loss model with TCP, and compares it with measured runs that were kept out of its fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lossprint.analysis.transfer import Transfer
+from lossprint.base.errors import LossprintError
+from lossprint.collectors.record import RunRecord
+from lossprint.models.export.network import network_of
+from lossprint.models.loss.file import ModelFile
+from lossprint.models.loss.model import Model
+from lossprint.models.loss.play import loss_rate
+from lossprint.models.loss.process import LossProcess
+from lossprint.models.simulation.compare import Verdict
+from lossprint.models.simulation.findings import findings
+from lossprint.models.simulation.ns2_replay import NS2
+from lossprint.models.simulation.ns3_replay import NS3
+from lossprint.models.simulation.replay import burst_threshold_s, replay
+from lossprint.models.simulation.trial import Engine, Load, Outcome, loss_times
+from lossprint.workflows.analyze import attach_replay
+from lossprint.workflows.export import open_model, variant
+from lossprint.workflows.inputs import Location, as_paths, find_paths
+from lossprint.workflows.lab_replay import LAB
+
+ENGINES: dict[str, Engine] = {"ns2": NS2, "ns3": NS3, "lab": LAB}
+
+_MAX_REPEATS = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validation:
+    """What `validate` found."""
+
+    verdict: Verdict
+    """`pass`, `fail` or `too little data`."""
+    answer: str
+    """The verdict and its reasons, in words."""
+    summary: dict[str, Any]
+    """Every figure, as it stands under `replay` in summary.json."""
+    report: Path | None
+    """The report that now shows the replay, if the model has one beside it."""
+
+
+def validate(
+    model: Path | str | ModelFile,
+    runs: Location | Sequence[Location],
+    *,
+    engine: str = "ns2",
+    use: str = "chosen",
+    repeats: int | None = None,
+    margin: float = 0.2,
+    bernoulli: bool = True,
+    rate_bps: float | None = None,
+    rtt_s: float | None = None,
+    queue_packets: int | None = None,
+    congestion_control: str | None = None,
+    seed: int = 0,
+) -> Validation:
+    """Replay `runs`, which are run folders or captures, with the model in ns2, ns3 or the lab, and judge it.
+
+    Runs that the model was fitted to are left out. Each load is replayed `repeats` times: by default as often as it
+    was measured, and at least ten times. To pass, throughput must be shown to lie within `margin` of the measured, and
+    the loss rate within twice that. With `bernoulli`, independent loss of the same rate is judged beside the model.
+    The rate, RTT and queue replace the file's, and `congestion_control` is for captures, which do not record it.
+    """
+    _check_options(engine, repeats, margin, seed)
+    file, _ = open_model(model)
+    chosen = variant(file, use)
+    process = chosen.process()
+    network = network_of(file.path, rate_bps=rate_bps, rtt_s=rtt_s, queue_packets=queue_packets)
+    measured, notes = _held_out(as_paths(runs), file, congestion_control)
+    independent = _independent(chosen, measured, network.mss_bytes)
+    threshold_s = burst_threshold_s(measured, network)
+    results = replay(
+        [process, independent] if bernoulli and independent != process else [process],
+        measured,
+        engine=ENGINES[engine],
+        network=network,
+        threshold_s=threshold_s,
+        margin=margin,
+        repeats=repeats,
+        seed=seed,
+    )
+    summary = {
+        "engine": engine,
+        "model": chosen.description,
+        "path": network.description,
+        "margin": margin,
+        "burst_threshold_s": threshold_s,
+        "seed": seed,
+        "notes": [*notes, *network.assumptions],
+        **findings(*results, engine=ENGINES[engine].title, margin=margin),
+    }
+    report = _attach(model, summary) if use == "chosen" else None
+    return Validation(verdict=results[0].verdict, answer=summary["answer"], summary=summary, report=report)
+
+
+def _check_options(engine: str, repeats: int | None, margin: float, seed: int) -> None:
+    if engine not in ENGINES:
+        raise LossprintError(f"There is no engine {engine!r}. Choose from {', '.join(ENGINES)}.")
+    if repeats is not None and not 1 <= repeats <= _MAX_REPEATS:
+        raise LossprintError(f"Cannot replay each load {repeats} times. Give from 1 to {_MAX_REPEATS:,} repeats.")
+    if not 0 < margin < 0.5:
+        raise LossprintError(f"The margin is {margin:g}. Give a fraction between 0 and 0.5, like 0.2 for 20%.")
+    if seed < 0:
+        raise LossprintError(f"The seed is {seed}. Give 0 or more.")
+
+
+def _held_out(
+    inputs: Sequence[Path], file: ModelFile, congestion_control: str | None
+) -> tuple[list[Outcome], list[str]]:
+    """The measured runs that the fit never saw, and what the user should know about them."""
+    if not inputs:
+        raise LossprintError("There are no runs to compare the model with. Give run folders or captures.")
+    paths = find_paths(inputs)
+    if len(paths) > 1:
+        names = "; ".join(" to ".join(path.ends) for path in paths[:4])
+        raise LossprintError(f"These runs cover {len(paths)} paths ({names}). Give the runs of the model's path alone.")
+    data = paths[0].load()
+    transfers = {transfer.id: transfer for transfer in data.transfers}
+    runs = {record.id: _from_record(record, transfers.pop(record.id, None)) for record in data.records}
+    control = congestion_control or file.path.congestion_control or "reno"
+    runs |= {name: _from_capture(transfer, control) for name, transfer in transfers.items()}
+
+    fitted = set(file.provenance.run_ids)
+    kept = [run for name, run in runs.items() if name not in fitted]
+    if not runs:
+        raise LossprintError("iperf's output alone cannot test a model. Give run folders or captures.")
+    if not kept:
+        raise LossprintError(
+            "The model was fitted to all of these runs, so they cannot test it. "
+            "Measure again into another folder, or fit with `lossprint analyze --hold-out 0.5`."
+        )
+    notes = []
+    if len(kept) < len(runs):
+        notes.append(f"{len(runs) - len(kept)} of the {len(runs)} runs are left out, as the model was fitted to them.")
+    if transfers and not (congestion_control or file.path.congestion_control):
+        notes.append("A capture does not name its congestion control, so reno is assumed; set --congestion-control.")
+    return kept, notes
+
+
+def _from_record(record: RunRecord, transfer: Transfer | None) -> Outcome:
+    settings = record.settings
+    load = Load(
+        streams=settings.streams,
+        congestion_control=record.congestion_control or settings.congestion_control,
+        rate_cap_bps=settings.rate_cap_bps,
+        window_bytes=settings.window_bytes,
+    )
+    return _outcome(load, settings.duration_s, record.goodput_bps, transfer)
+
+
+def _from_capture(transfer: Transfer, congestion_control: str) -> Outcome:
+    duration_s = max(transfer.span[1] - transfer.span[0], transfer.bin_s)
+    load = Load(streams=transfer.streams, congestion_control=congestion_control)
+    return _outcome(load, duration_s, 8 * float(transfer.flows["acked_bytes"].sum()) / duration_s, transfer)
+
+
+def _outcome(load: Load, duration_s: float, goodput_bps: float, transfer: Transfer | None) -> Outcome:
+    segments = trace = None
+    if transfer:
+        segments = int(transfer.flows["segments"].sum())
+        trace = loss_times(transfer.name, transfer.losses["time"] - transfer.span[0], duration_s)
+    return Outcome(load=load, duration_s=duration_s, goodput_bps=goodput_bps, segments=segments, trace=trace)
+
+
+def _independent(model: Model, measured: Sequence[Outcome], mss_bytes: int) -> LossProcess:
+    """Bernoulli loss at the model's own rate. A model by time that has none gets that of the measured traffic."""
+    if (chance := model.summary.loss_rate.value) is None:
+        copies = [run.load.streams if model.scope == "flow" else 1 for run in measured]
+        goodput_bps = float(np.mean([run.goodput_bps for run in measured]) / np.mean(copies))
+        chance = loss_rate(model.process(), max(goodput_bps / 8 / mss_bytes, 1))
+    return LossProcess.independent(min(chance, 1.0))
+
+
+def _attach(model: Path | str | ModelFile, summary: dict[str, Any]) -> Path | None:
+    """Put the replay into the report that `analyze` wrote with this very model, and not with an edited copy of it."""
+    if isinstance(model, ModelFile):
+        return None
+    path = Path(model) / "model.json" if Path(model).is_dir() else Path(model)
+    if path.name != "model.json" or not path.with_name("summary.json").exists():
+        return None
+    attach_replay(path.parent, summary)
+    return path.with_name("report.html")
