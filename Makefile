@@ -12,7 +12,7 @@ install: ## Build lossprint into .venv, with the programs that it drives
 	@scripts/install.sh use
 
 demo: install ## Measure a lab path, diagnose it, fit a model, export it and replay it
-	@$(BIN)/python -m lossprint.demo out/demo
+	@$(BIN)/python -m scripts.demo out/demo
 
 tools:
 	@scripts/install.sh test

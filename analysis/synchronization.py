@@ -38,10 +38,10 @@ class _Hits:
     rtt_s: float
 
     def events(self, rtts: float) -> Ints:
-        return _clumped(self.time, rtts * self.rtt_s)
+        return clumped(self.time, rtts * self.rtt_s)
 
 
-def _clumped(times: Floats, length: float) -> Ints:
+def clumped(times: Floats, length: float) -> Ints:
     """Number the events. Each lasts a fixed time from a loss: chaining would merge all losses on a busy path."""
     following = np.searchsorted(times, times + length, side="right").tolist()
     opens, at = np.zeros(len(times), dtype=np.int64), 0
@@ -50,7 +50,8 @@ def _clumped(times: Floats, length: float) -> Ints:
     return np.cumsum(opens) - 1
 
 
-def _flows_hit(event: Ints, flow: Ints) -> Ints:
+def flows_hit(event: Ints, flow: Ints) -> Ints:
+    """The number of different flows in each event."""
     width = flow.max(initial=0) + 1
     return np.bincount(np.unique(event * width + flow) // width)
 
@@ -84,7 +85,7 @@ def _by_chance(runs: Sequence[_Hits], rtts: float, rng: np.random.Generator) -> 
             n = np.searchsorted(run.time, start + length, side="right")
             moved = (run.time[:n] - start + rng.uniform(0, length, len(run.course.flow_ids))[run.flow[:n]]) % length
             order = np.argsort(moved)
-            sizes.append(_flows_hit(_clumped(moved[order], rtts * run.rtt_s), run.flow[:n][order]))
+            sizes.append(flows_hit(clumped(moved[order], rtts * run.rtt_s), run.flow[:n][order]))
         draws.append(np.concatenate(sizes))
     return draws
 
@@ -163,7 +164,7 @@ def synchronization(courses: Sequence[Course], *, event_rtts: float = EVENT_RTTS
         return _undecided("too little data", reason, event_rtts) | {"streams": streams}
 
     def sizes(rtts: float) -> Ints:
-        return np.concatenate([_flows_hit(run.events(rtts), run.flow) for run in runs])
+        return np.concatenate([flows_hit(run.events(rtts), run.flow) for run in runs])
 
     seen, draws = sizes(event_rtts), _by_chance(runs, event_rtts, np.random.default_rng(seed))
     chance = np.array([draw.mean() if len(draw) else 1.0 for draw in draws])

@@ -22,6 +22,7 @@ ThresholdOption = Annotated[
 FamilyOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="The loss family to fit, such as mmpp. [default: the best]")
 ]
+StatesOption = Annotated[int | None, typer.Option(metavar="K", help="The number of states of --family mmpp or k_state.")]
 FiguresOption = Annotated[Literal["svg", "pdf"] | None, typer.Option(help="Also save each figure as a file.")]
 
 
@@ -60,12 +61,14 @@ def analyze(
     ] = None,
     threshold: ThresholdOption = None,
     family: FamilyOption = None,
+    states: StatesOption = None,
     event_rtts: Annotated[float, typer.Option(metavar="N", help="The length of a congestion event, in RTTs.")] = 2.0,
     include_congestion: Annotated[
         bool, typer.Option("--include-congestion", help="Also model the losses that the test caused itself.")
     ] = False,
     hold_out: Annotated[float, fraction_option("--hold-out", "Keep this share of the runs for `validate`.")] = 0.0,
-    figures: FiguresOption = None,
+    figures: StatesOption = Annotated[int | None, typer.Option(metavar="K", help="The number of states of --family mmpp or k_state.")]
+FiguresOption = None,
     seed: SeedOption = 0,
 ) -> None:
     """Explain a path's losses, and fit a model of them.
@@ -90,6 +93,7 @@ def analyze(
         congestion_control=congestion_control,
         threshold_s=threshold,
         family=family,
+        states=states,
         event_rtts=event_rtts,
         include_congestion=include_congestion,
         hold_out=hold_out,

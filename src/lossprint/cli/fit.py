@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from lossprint.cli.analyze import FamilyOption, FiguresOption, ThresholdOption, print_analysis
+from lossprint.cli.analyze import FamilyOption, FiguresOption, StatesOption, ThresholdOption, print_analysis
 from lossprint.cli.common import OutOption, SeedOption, duration_option
 
 app = typer.Typer()
@@ -23,6 +23,7 @@ def fit(
     interval: Annotated[float | None, duration_option("--interval", "The time between a series' packets.")] = None,
     threshold: ThresholdOption = None,
     family: FamilyOption = None,
+    states: StatesOption = None,
     figures: FiguresOption = None,
     seed: SeedOption = 0,
 ) -> None:
@@ -45,6 +46,7 @@ def fit(
         interval_s=interval,
         threshold_s=threshold,
         family=family,
+        states=states,
         figures=figures,
         seed=seed,
     )

@@ -22,6 +22,7 @@ def analyze(
     congestion_control: str | None = None,
     threshold_s: float | None = None,
     family: str | None = None,
+    states: int | None = None,
     event_rtts: float = Options.event_rtts,
     include_congestion: bool = False,
     hold_out: float = 0.0,
@@ -41,6 +42,7 @@ def analyze(
         congestion_control: what the sender used. Without it, a capture's is judged by how it answers loss.
         threshold_s: the gap that parts one burst from the next. Without it, it is found from the data.
         family: the loss family to fit. Without it, held-out data chooses.
+        states: the number of states, for a family that has the choice.
         event_rtts: the length of a congestion event, in round trips.
         include_congestion: also model the losses that the test caused itself.
         hold_out: the share of the runs to keep out of the model, for `validate`.
@@ -52,6 +54,7 @@ def analyze(
         inputs=tuple(map(str, files)),
         threshold_s=threshold_s,
         family=family,
+        states=states,
         congestion_control=congestion_control and congestion_control.lower(),
         event_rtts=event_rtts,
         include_congestion=include_congestion,
@@ -81,6 +84,7 @@ def fit(
     interval_s: float | None = None,
     threshold_s: float | None = None,
     family: str | None = None,
+    states: int | None = None,
     figures: str | None = None,
     seed: int = 0,
 ) -> Analysis:
@@ -95,12 +99,14 @@ def fit(
         decimal: `.` or `,`, for numbers that could be either.
         lost: the value that marks a loss in a 0/1 series.
         interval_s: the time between the packets of a series, or of pings without timestamps.
-        threshold_s: as for `analyze`, as are `family`, `figures` and `seed`.
+        threshold_s: as for `analyze`, as are `family`, `states`, `figures` and `seed`.
     """
     from lossprint.analysis.user_table.read import read_loss_table
 
     file, folder = Path(table), _usable(out)
-    options = Options(inputs=(str(file),), threshold_s=threshold_s, family=family, figure_format=figures, seed=seed)
+    options = Options(
+        inputs=(str(file),), threshold_s=threshold_s, family=family, states=states, figure_format=figures, seed=seed
+    )
     traces = read_loss_table(
         file,
         time_column=time_column,

@@ -36,6 +36,7 @@ class Options:
     inputs: tuple[str, ...]
     threshold_s: float | None = None
     family: str | None = None
+    states: int | None = None
     congestion_control: str | None = None
     event_rtts: float = EVENT_RTTS
     include_congestion: bool = False
@@ -175,6 +176,7 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
         [transfers[place].trace(~diagnosis.own[place]) if left_out else traces[place] for place in fitted],
         threshold_s=options.threshold_s,
         family=options.family,
+        states=options.states,
         seed=options.seed,
         path=_path_facts(diagnosis, control),
         provenance=provenance,

@@ -12,7 +12,7 @@ from lossprint.analysis.steady import Steady, counters_only
 from lossprint.analysis.transfer import Conditions, Transfer, data_flows, overlapping
 from lossprint.base import progress
 from lossprint.base.errors import LossprintError
-from lossprint.collectors.iperf_output.read import read_iperf
+from lossprint.collectors.iperf_output.read import looks_like_iperf, read_iperf
 from lossprint.collectors.iperf_output.result import IperfResult, total
 from lossprint.collectors.record import RUN_FILE, RunRecord, read_run
 from lossprint.store.campaign import campaign_runs_folder
@@ -21,7 +21,6 @@ from lossprint.store.runs import find_runs, run_tables
 Location = str | os.PathLike[str]
 Ends = tuple[str, str]
 
-_IPERF_SUFFIXES = (".json", ".jsonl", ".ndjson", ".txt", ".log", ".csv", ".out")
 _MINOR_PATH = 0.1  # In a capture, a path with less than this share of the busiest one's bytes is background.
 _MAX_CAPTURED_PATHS = 8
 
@@ -63,7 +62,7 @@ def find_paths(
     for path in dict.fromkeys(inputs):
         if runs := _runs_in(path):
             folders |= dict.fromkeys(run.resolve() for run in runs)
-        elif path.suffix.lower() in _IPERF_SUFFIXES:
+        elif _is_iperf_output(path):
             reports += [(path, result) for result in read_iperf(path)]
         else:
             captures.append(path)
@@ -85,6 +84,13 @@ def find_paths(
 def load_transfers(inputs: Location | Sequence[Location]) -> list[Transfer]:
     """The captured transfers of every path in the inputs."""
     return [transfer for path in find_paths(as_paths(inputs)) for transfer in path.load().transfers]
+
+
+def _is_iperf_output(path: Path) -> bool:
+    if not path.is_file() or not os.access(path, os.R_OK):  # A pipe can be read only once.
+        return False
+    with path.open("rb") as file:
+        return looks_like_iperf(file.read(65536))
 
 
 def _runs_in(path: Path) -> list[Path]:

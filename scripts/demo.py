@@ -1,0 +1,127 @@
+"""`make demo`: measure a lab path whose loss the analysis is not told, then diagnose, fit, export and replay it."""
+
+import itertools
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+
+import lossprint
+from lossprint.base import progress
+from lossprint.base.programs import find_program, how_to_install
+from lossprint.base.units import show_number, show_rate, show_seconds
+from lossprint.cli import terminal
+from lossprint.cli.analyze import print_analysis, print_paragraphs
+from lossprint.cli.common import print_table
+from lossprint.collectors.lab.path import LabPath
+from lossprint.collectors.lab.support import why_no_lab
+from lossprint.collectors.settings import RunSettings
+from lossprint.models.loss.file import ModelFile, build_model
+from lossprint.workflows.lab_run import DROPS_FILE, record_lab_run
+from lossprint.workflows.results import Analysis
+
+RECORDING = Path(__file__).resolve().parents[1] / "examples" / "transfer.pcap.xz"
+INJECTED = {"mean_burst_size": 4.0, "within_mean_s": 0.02, "between_mean_s": 1.2, "between_sd_s": 0.25}
+RATE_BPS, RTT_S = 20e6, 0.06
+STREAMS = (1, 2, 4)
+
+_SIDE_BY_SIDE = 6
+
+
+def measure(folder: Path, *, repeats: int, duration_s: int) -> list[Path]:
+    """Each run gets its own copy of the path, so several can go at once."""
+    loss = build_model("burst_renewal", clock="time", scope="link", **INJECTED).process()
+    plan = [(streams, repeat) for repeat in range(repeats) for streams in STREAMS]
+    with progress.step(f"Measuring {len(plan)} runs of {duration_s} s", total=len(plan)) as advance:
+
+        def one(seed: int) -> Path:
+            streams, repeat = plan[seed]
+            path = LabPath(rate_bps=RATE_BPS, rtt_s=RTT_S, queue_packets=400, loss=loss, seed=seed)
+            run = folder / f"streams-{streams}-repeat-{repeat + 1}"
+            record_lab_run(path, RunSettings(streams=streams, duration_s=duration_s), run, run_id=run.name)
+            advance(1)
+            return run
+
+        with ThreadPoolExecutor(_SIDE_BY_SIDE) as pool:
+            return list(pool.map(one, range(len(plan))))
+
+
+def print_parameters(model: ModelFile) -> None:
+    """What the link was told, beside what the analysis made of the captures."""
+    rows = [
+        ["family", "burst_renewal", model.family, ""],
+        ["clock, scope", "time, link", f"{model.clock}, {model.scope}", ""],
+    ]
+    for name, injected in INJECTED.items():
+        found = model.parameters.get(name)
+        if found and found.value is not None:
+            interval = f"{show_number(found.low)} to {show_number(found.high)}" if found.low and found.high else ""
+            rows.append([name, show_number(injected), show_number(found.value), interval])
+    print_table(["", "Injected", "Recovered", "90% interval"], rows, title="The hidden loss process")
+
+
+def print_losses(runs: list[Path], analysis: Analysis) -> None:
+    """The link's own log, beside what was found in the captures."""
+    keys, rows = ["run", "src_port", "seq"], []
+    logged = pd.concat([pd.read_csv(run / DROPS_FILE).assign(run=run.name) for run in runs])
+    for streams in STREAMS:
+        true, found = (
+            table[table["run"].str.startswith(f"streams-{streams}-")].astype({"run": str}).groupby(keys).size()
+            for table in (logged, analysis.losses)
+        )
+        both = pd.concat([true, found], axis=1).fillna(0).min(axis=1).sum()
+        rows.append([streams, true.sum(), found.sum(), int(both)])
+    print_table(["Streams", "In the link's log", "Found", "The same segments"], rows, title="\nLosses")
+
+
+def _obstacle() -> str | None:
+    missing = [name for name in ("iperf3", "tcpdump", "ping") if not find_program(name)]
+    return why_no_lab() or (f"{missing[0]} is missing ({how_to_install(missing[0])})." if missing else None)
+
+
+def demo(out: Path, *, repeats: int = 8, duration_s: int = 15) -> Analysis:
+    """Show the whole product, on a live lab if one can be made and on a recording if not."""
+    runs = []
+    if obstacle := _obstacle():
+        print_paragraphs(f"No lab can run here: {obstacle}\n\nAnalyzing a recording from one instead: {RECORDING}")
+        analysis = lossprint.analyze(RECORDING, out=out)
+    else:
+        print_paragraphs(
+            f"Real TCP will cross an emulated path of {show_rate(RATE_BPS)} and {show_seconds(RTT_S)} that drops "
+            "packets in bursts. The analysis sees only the captures, and some runs are kept from it to test its model."
+        )
+        runs = measure(out / "runs", repeats=repeats, duration_s=duration_s)
+        analysis = lossprint.analyze(out / "runs", out=out, hold_out=5 / 8)
+        print_parameters(analysis.model)
+        print_losses(runs, analysis)
+        print()
+    model = out / "model.json"
+    if analysis.model.family:
+        for target in ("ns2", "ns3", "netem"):
+            lossprint.export(model, to=target, out=out / target)
+        if runs and find_program("ns"):
+            print_paragraphs(lossprint.validate(model, out / "runs", engine="ns2").answer)
+    print_analysis(analysis)
+    if analysis.model.family:
+        print(f"Exports: {out}/ns2, {out}/ns3, {out}/netem")
+    return analysis
+
+
+def main() -> None:
+    """Write to the given folder, or beside it if an earlier demo is there."""
+    terminal.listen()
+    started, wanted = time.monotonic(), Path(sys.argv[1])
+    names = itertools.chain([wanted], (wanted.with_name(f"{wanted.name}-{n}") for n in itertools.count(2)))
+    try:
+        demo(next(name for name in names if not name.exists()))
+    except lossprint.LossprintError as error:
+        terminal.fail(str(error))
+    except KeyboardInterrupt:
+        terminal.fail("The demo was interrupted.")
+    print(f"\nThe demo took {time.monotonic() - started:.0f} s.")
+
+
+if __name__ == "__main__":
+    main()
