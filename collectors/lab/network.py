@@ -132,6 +132,10 @@ class Lab:
         nsenter = require_program("nsenter", purpose="run programs in a lab")
         return [nsenter, "--preserve-credentials", *joins, "--", *map(str, argv)]
 
+    def check(self) -> None:
+        """Raise an error if the lab has stopped."""
+        self._ask("flush")
+
     def processes(self, host: str) -> list[int]:
         """The ids of the processes on a host."""
         self.address(host)

@@ -39,7 +39,7 @@ class TrafficCounters:
     ports: tuple[int, ...]
     """Each flow's `dst_port` in the log of drops."""
     received_bytes: tuple[int, ...]
-    """Handed to the receiving program."""
+    """Those that have arrived in order."""
     window_packets: tuple[int, ...]
     """Each sender's congestion window at this moment, and 0 before it starts."""
 

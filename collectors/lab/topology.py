@@ -1,12 +1,13 @@
 """A lab as a graph of hosts, routers and links."""
 
 import ipaddress
+import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, ValidationInfo, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from lossprint.base import units
 from lossprint.base.errors import LossprintError
@@ -28,15 +29,35 @@ from lossprint.models.loss.process import LossProcess
 MAX_HOSTS = 250
 MAX_ROUTERS = 250
 MAX_FLOWS = 2000
+MIN_MTU, MAX_MTU = 576, 9000
 
 # Both ranges are set aside for benchmarks (RFC 2544, RFC 5180), so a command run outside the lab reaches nobody.
 NETWORK = ipaddress.IPv4Network("198.18.0.0/24")
 NETWORK6 = ipaddress.IPv6Network("2001:2::/64")
 
-Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=63)]
-CongestionControl = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]+$", max_length=15)]
-Sysctl = Annotated[str, StringConstraints(pattern=r"^net(\.[a-z0-9_]+)+$")]
-Mtu = Annotated[int, Field(ge=576, le=9000)]
+
+def _matching(pattern: str, rule: str) -> BeforeValidator:
+    def check(value: Any) -> Any:
+        text = str(value) if type(value) is int else value  # YAML reads a host called 7 as a number
+        if isinstance(text, str) and not re.fullmatch(pattern, text):
+            raise ValueError(rule)
+        return text
+
+    return BeforeValidator(check)
+
+
+Name = Annotated[
+    str,
+    _matching(
+        r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}",
+        "a name starts with a letter or digit, may also hold `_`, `.` and `-`, and has at most 63 characters",
+    ),
+]
+CongestionControl = Annotated[
+    str, _matching(r"[A-Za-z0-9_]{1,15}(:[0-9.]{1,20})?", "a congestion control is named like cubic or multtcp:4")
+]
+Sysctl = Annotated[str, _matching(r"net(\.[a-z0-9_]+)+", "a host's settings are named like net.ipv4.tcp_ecn")]
+Mtu = Annotated[int, Field(ge=MIN_MTU, le=MAX_MTU)]
 QueuePackets = Annotated[int, Field(ge=1, le=1_000_000)]
 Seed = Annotated[int, Field(ge=0, lt=2**64)]
 
@@ -160,11 +181,14 @@ class Topology(Description):
     def _check(self) -> Self:
         if self.ipv6 and self.mtu < 1280:
             raise KeyedError(("mtu",), "IPv6 needs an MTU of at least 1280")
-        self._check_graph()
-        self._check_traffic()
+        onward = self._graph()
+        hosts = {host.name for host in self.hosts}
+        reach = {host: _reachable(host, onward) & hosts for host in hosts}
+        self._check_routes(reach)
+        self._check_traffic(reach)
         return self
 
-    def _check_graph(self) -> None:
+    def _graph(self) -> dict[str, set[str]]:
         onward: dict[str, set[str]] = {}
         for key, names in (("hosts", [host.name for host in self.hosts]), ("routers", self.routers)):
             for number, name in enumerate(names):
@@ -185,17 +209,34 @@ class Topology(Description):
                         "To describe each direction apart, set `two_way: false` on both",
                     )
                 onward[source].add(destination)
-        for number, host in enumerate(self.hosts):
-            if not onward[host.name]:
-                raise KeyedError(("hosts", number), f"no link leads from {host.name!r}, so it could not even send ACKs")
+        return onward
 
-    def _check_traffic(self) -> None:
-        hosts = {host.name for host in self.hosts}
+    def _check_routes(self, reach: dict[str, set[str]]) -> None:
+        for number, name in enumerate(host.name for host in self.hosts):
+            senders = {other for other, reached in reach.items() if name in reached}
+            if unanswered := senders - reach[name]:
+                raise KeyedError(
+                    ("hosts", number),
+                    f"no links lead from {name!r} back to {min(unanswered)!r}, so it cannot send ACKs",
+                )
+            if len(reach[name]) == 1:
+                raise KeyedError(("hosts", number), f"no links join {name!r} to another host")
+
+    def _check_traffic(self, reach: dict[str, set[str]]) -> None:
         for number, traffic in enumerate(self.traffic):
             for key, name in (("source", traffic.source), ("destination", traffic.destination)):
-                if name not in hosts:
+                if name not in reach:
                     raise KeyedError(("traffic", number, key), f"{name!r} is not among the `hosts`")
-            if traffic.source == traffic.destination:
-                raise KeyedError(("traffic", number), "the source and the destination are the same host")
+            if traffic.destination not in reach[traffic.source] - {traffic.source}:
+                raise KeyedError(
+                    ("traffic", number), f"no links lead from {traffic.source!r} to {traffic.destination!r}"
+                )
         if sum(traffic.flows for traffic in self.traffic) > MAX_FLOWS:
             raise KeyedError(("traffic",), f"a lab runs at most {MAX_FLOWS} flows of its own")
+
+
+def _reachable(start: str, onward: dict[str, set[str]]) -> set[str]:
+    found = frontier = {start}
+    while frontier := set[str]().union(*(onward[node] for node in frontier)) - found:
+        found = found | frontier
+    return found

@@ -13,7 +13,9 @@ from lossprint.collectors.lab import kernel, wiring
 _CHUNK = bytearray(128 * 1024)
 _STAGGER_S = 0.005
 """Between the flows of one entry, which would otherwise go through slow start in step."""
-_TCP_INFO = struct.Struct("B79xI")  # tcpi_state and tcpi_snd_cwnd
+_WAKE_AT_BYTES = 32 * 1024
+"""Waking to read each packet would cost as much as the link itself."""
+_TCP_INFO = struct.Struct("B79xI44xQ")  # tcpi_state, tcpi_snd_cwnd and tcpi_bytes_received
 _ESTABLISHED = 1
 
 
@@ -25,7 +27,7 @@ class _Flow:
     ) -> None:
         self._entry, self._selector = entry, selector
         self._source = namespaces[entry["source"]]
-        self._received_bytes = 0
+        self._receivers: list[socket.socket] = []
         with kernel.inside("net", namespaces[entry["destination"]]):
             listener = socket.create_server((address, 0))
         self._clamp(listener)
@@ -35,10 +37,9 @@ class _Flow:
 
     def counters(self) -> tuple[int, int, int]:
         """The port, the bytes received and the congestion window."""
-        state = window = 0
-        with suppress(OSError):  # the other thread may be replacing the socket
-            state, window = _TCP_INFO.unpack(self._sender.getsockopt(socket.SOL_TCP, socket.TCP_INFO, _TCP_INFO.size))
-        return self._target[1], self._received_bytes, window if state == _ESTABLISHED else 0
+        state, window, _ = _info(self._sender)
+        received = sum(_info(receiver)[2] for receiver in self._receivers)
+        return self._target[1], received, window if state == _ESTABLISHED else 0
 
     def start(self) -> None:
         """Connect, and send from then on."""
@@ -62,13 +63,17 @@ class _Flow:
             receiver.setsockopt(socket.SOL_TCP, socket.TCP_WINDOW_CLAMP, self._entry["window_bytes"])
 
     def _accept(self, listener: socket.socket) -> None:
-        self._selector.register(listener.accept()[0], selectors.EVENT_READ, self._receive)
+        receiver = listener.accept()[0]
+        receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, _WAKE_AT_BYTES)
+        self._clamp(receiver)
+        self._receivers.append(receiver)
+        self._selector.register(receiver, selectors.EVENT_READ, self._receive)
 
     def _send(self, sender: socket.socket) -> None:
         try:
             sender.send(_CHUNK)
         except (TimeoutError, ConnectionError):  # TCP gave up, as it does after a long outage
-            self._close(sender)
+            self._selector.unregister(sender)
             self._sender = self._new_sender()
             self.start()
 
@@ -76,15 +81,14 @@ class _Flow:
         count = 0
         with suppress(TimeoutError, ConnectionError):
             count = receiver.recv_into(_CHUNK, 0, socket.MSG_TRUNC | socket.MSG_DONTWAIT)  # discards without copying
-        self._received_bytes += count
         if count:
             self._clamp(receiver)  # the kernel's tuning of the buffer lifts it again
         else:
-            self._close(receiver)
+            self._selector.unregister(receiver)
 
-    def _close(self, connection: socket.socket) -> None:
-        self._selector.unregister(connection)
-        connection.close()
+
+def _info(connection: socket.socket) -> tuple[int, ...]:
+    return _TCP_INFO.unpack(connection.getsockopt(socket.SOL_TCP, socket.TCP_INFO, _TCP_INFO.size))
 
 
 class Flows:

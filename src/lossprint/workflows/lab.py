@@ -1,0 +1,159 @@
+"""Labs for users: made from a model, a topology file or a few figures, with their own programs running inside."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from lossprint.base.errors import LossprintError, warn
+from lossprint.base.progress import note
+from lossprint.collectors.congestion import loader
+from lossprint.collectors.congestion.schemes import is_ours
+from lossprint.collectors.lab import registry
+from lossprint.collectors.lab.fleet import Fleet
+from lossprint.collectors.lab.network import Lab
+from lossprint.collectors.lab.path import LabPath
+from lossprint.collectors.lab.topology import MAX_MTU, MIN_MTU, Topology
+from lossprint.models.export.network import network_of
+from lossprint.models.loss.file import ModelFile, load_model
+
+
+@contextmanager
+def lab(
+    source: Path | str | ModelFile | None = None,
+    *,
+    rate_bps: float | None = None,
+    rtt_s: float | None = None,
+    queue_packets: int | None = None,
+    loss_probability: float | None = None,
+    congestion_control: str | None = None,
+    seed: int | None = None,
+) -> Iterator[Lab]:
+    """Run an emulated network for the length of a `with` block, and warn afterwards if it fell behind real time.
+
+    `source` is a topology file (`.yaml`), or a model whose path is copied between the hosts `sender` and `receiver`.
+    The other arguments change that path. Without a source it has 20 Mb/s and 40 ms, and loses only at its queue.
+
+    The lab has `hosts`, `address(host)`, `command(host, argv)`, `set_up(host, up)`, `drops()` and `report()`.
+    """
+    options: dict[str, Any] = {
+        "rate_bps": rate_bps,
+        "rtt_s": rtt_s,
+        "queue_packets": queue_packets,
+        "loss": loss_probability,
+        "congestion_control": congestion_control,
+    }
+    if isinstance(source, Path | str) and _is_topology_file(source):
+        if any(value is not None for value in options.values()):
+            raise LossprintError(f"{source} describes its own links and hosts. Change them there, not with options.")
+        topology = Topology.load(Path(source), read_model=lambda path: load_model(path).process())
+        if seed is not None:
+            with _checked():
+                topology = Topology.model_validate(dict(topology) | {"seed": seed})
+    else:
+        topology = lab_path(source, seed=seed, **options).topology()
+    with _congestion_controls_loaded(topology) as ready, Lab(ready) as running, _lateness_reported(running):
+        yield running
+
+
+@contextmanager
+def fleet(hosts: Sequence[str], *, model: Path | None = None, **options: Any) -> Iterator[Fleet]:
+    """Run hosts that can be reached by SSH. Every path between them is the one that `lab_path` makes."""
+    path = lab_path(model, **options)
+    with _checked():
+        made = Fleet(
+            hosts,
+            loss={(a, b): path.loss for a in hosts for b in hosts if a != b and path.loss},
+            rate_bps=path.rate_bps,
+            rtt_s=path.rtt_s,
+            queue_packets=path.queue_packets,
+            seed=path.seed,
+        )
+    with made, _lateness_reported(made.lab):
+        yield made
+
+
+def _is_topology_file(path: Path | str) -> bool:
+    return Path(path).suffix.lower() in (".yaml", ".yml")
+
+
+def read_model(path: Path | str) -> ModelFile:
+    """For commands that take a model, but not a topology."""
+    if _is_topology_file(path):
+        raise LossprintError(f"{path} is a topology, and this needs a model. Run it with `lossprint lab up`.")
+    return load_model(path)
+
+
+def lab_path(model: Path | str | ModelFile | None, **options: Any) -> LabPath:
+    """A copy of a model's path, or a plain one. `options` are those of `LabPath`, and win unless they are None."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if model is not None:
+        if "loss" in given:
+            raise LossprintError("The model says how the path loses packets. Give a model or a loss, not both.")
+        given = _copied(model if isinstance(model, ModelFile) else read_model(model), given) | given
+    with _checked():
+        path = LabPath(**given)
+        path.topology()
+    return path
+
+
+def _copied(model: ModelFile, given: dict[str, Any]) -> dict[str, Any]:
+    loss = model.process()
+    network = network_of(model.path, **{name: given.get(name) for name in ("rate_bps", "rtt_s", "queue_packets")})
+    for assumption in network.assumptions:
+        note(assumption)
+    mtu = min(max(network.packet_bytes, MIN_MTU), MAX_MTU)
+    if mtu != network.packet_bytes:
+        note(f"The path's packets have {network.packet_bytes:,} bytes. The nearest that a lab carries is {mtu:,}.")
+    return {
+        "rate_bps": network.capacity_bps,
+        "rtt_s": network.rtt_s,
+        "queue_packets": network.queue_packets,
+        "mtu": mtu,
+        "loss": loss,
+        "congestion_control": model.path.congestion_control or "reno",
+    }
+
+
+def clean() -> tuple[int, int]:
+    """Remove what killed processes left. Returns the number of labs, and of congestion controls."""
+    return registry.sweep(), len(loader.sweep())
+
+
+@contextmanager
+def _checked() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = next((step for step in reversed(first["loc"]) if isinstance(step, str)), "description")
+        value = f" {first['input']!r}" if isinstance(first["input"], str | int | float) else ""
+        reason = first.get("ctx", {}).get("error") or first["msg"].replace("Input", "it")
+        raise LossprintError(f"A lab cannot have the {key}{value}: {str(reason).rstrip('.')}.") from None
+
+
+@contextmanager
+def _congestion_controls_loaded(topology: Topology) -> Iterator[Topology]:
+    """The topology, with the kernel's names for those of its congestion controls that have to be loaded."""
+    with ExitStack() as stack:
+
+        def ready(part: Any, streams: int) -> Any:
+            if not is_ours(part.congestion_control):
+                return part
+            name = stack.enter_context(loader.loaded(part.congestion_control, streams=streams))
+            return part.model_copy(update={"congestion_control": name})
+
+        hosts = tuple(ready(host, 1) for host in topology.hosts)
+        traffic = tuple(ready(entry, entry.flows) for entry in topology.traffic)
+        yield topology.model_copy(update={"hosts": hosts, "traffic": traffic})
+
+
+@contextmanager
+def _lateness_reported(running: Lab) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        if warning := running.report().warning:
+            warn(warning)
