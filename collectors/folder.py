@@ -38,13 +38,13 @@ def claimed(folder: Path) -> Iterator[None]:
                 (folder / UNFINISHED).unlink(missing_ok=True)
     except (OSError, LossprintError) as error:
         failure = error if isinstance(error, OSError) else error.__cause__
-        if not isinstance(failure, OSError):
-            raise
-        if failure.errno in (errno.ENOSPC, errno.EDQUOT):
+        if isinstance(failure, OSError) and failure.errno in (errno.ENOSPC, errno.EDQUOT):
             message = f"The disk that holds {folder} is full. Free some space, or choose another folder."
             raise RunError(message, Cause.DISK_FULL) from error
+        if isinstance(error, LossprintError):
+            raise
         raise RunError(
-            f"Cannot record a run in {folder}: {failure.strerror}. Check the folder and its permissions."
+            f"Cannot record a run in {folder}: {error.strerror}. Check the folder and its permissions."
         ) from error
     finally:
         with suppress(OSError):  # only an empty one goes

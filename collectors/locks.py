@@ -6,7 +6,6 @@ The lock is a file on the host, held by the session's shell, so it comes free ho
 from collections.abc import Sequence
 
 from lossprint.base.progress import note
-from lossprint.base.units import show_seconds
 from lossprint.collectors.failure import Cause, RunError
 from lossprint.collectors.hosts.session import TIMED_OUT, Reply, Session, Sessions
 
@@ -42,7 +41,7 @@ def _take(sessions: Sessions, session: Session, wait_s: float) -> None:
         note(f"Waiting for {name}, which is in another test")
         sessions.wait(lambda: "lock" in session.ended)
     if session.ended["lock"] in TIMED_OUT:
-        message = f"{name} was still in another test after {show_seconds(wait_s)}. Measure later, or wait for longer."
+        message = f"{name} is still in another test. Measure later, or wait for longer."
         raise RunError(message, Cause.BUSY, name)
     if session.ended["lock"]:
         message = f"flock failed on {name}. Set LOSSPRINT_LOCK_DIR there to a folder on a local disk."

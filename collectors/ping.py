@@ -1,6 +1,7 @@
 """Round-trip times and hops, from the end that opens the connections."""
 
 import re
+from itertools import accumulate, pairwise
 from statistics import fmean
 
 from lossprint.collectors.facts import Address, Survey
@@ -17,10 +18,11 @@ def ping_command(survey: Survey, address: Address, *, during: bool) -> list[str]
     return ["ping", "-n", *stamps, *pace, str(address)]
 
 
-def hops_command(survey: Survey, address: Address) -> list[str] | None:
+def hops_command(survey: Survey, address: Address, *, privileged: bool) -> list[str] | None:
     """One probe for each hop. None if the host has no program for it."""
     if "traceroute" in survey.programs:
-        return ["traceroute", "-n", "-q", "1", "-w", "1", str(address)]
+        # Firewalls pass ICMP more often than UDP, and a lab's loss model lets it be, but it takes a raw socket.
+        return ["traceroute", *(["-I"] if privileged else []), "-n", "-q", "1", "-w", "1", str(address)]
     if "tracepath" in survey.programs:
         return ["tracepath", "-n", str(address)]
     return None
@@ -28,11 +30,12 @@ def hops_command(survey: Survey, address: Address) -> list[str] | None:
 
 def read_pings(text: str) -> PingSummary | None:
     """Sum up ping's lines. A ping that was stopped prints no summary of its own. None if nothing was sent."""
-    # Duplicates share a sequence number, and so count once.
-    rtts_s = dict(re.findall(r"seq=(\d+) .*time=([\d.]+) ms", text))
-    times = [float(ms) / 1000 for ms in rtts_s.values()]
+    times = [float(ms) / 1000 for ms in re.findall(r" time=(\d+\.?\d*) ms$", text, re.MULTILINE)]  # not "(DUP!)"
     stated = re.search(r"^(\d+) packets transmitted", text, re.MULTILINE)
-    sent = len(set(re.findall(r"seq=(\d+)", text))) or (int(stated[1]) if stated else 0)
+    # Sequence numbers wrap after some hours, so it is the steps between them that count.
+    numbers = [int(number) for number in re.findall(r"seq=(\d+)", text)]
+    steps = ((after - before + 2**15) % 2**16 - 2**15 for before, after in pairwise(numbers))
+    sent = max(accumulate(steps, initial=1)) if numbers else int(stated[1]) if stated else 0
     if not times:
         return PingSummary(sent=sent, received=0) if sent else None
     low, mean, high = (round(x, 7) for x in (min(times), fmean(times), max(times)))

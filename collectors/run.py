@@ -10,6 +10,8 @@ from pathlib import Path
 
 from lossprint.base.progress import note
 from lossprint.base.units import show_seconds
+from lossprint.collectors.congestion.loader import loaded
+from lossprint.collectors.congestion.schemes import is_ours
 from lossprint.collectors.ends import Machine, find_address, log_in, source_connects
 from lossprint.collectors.failure import Cause, RunError
 from lossprint.collectors.folder import claimed, clear, seal
@@ -20,7 +22,7 @@ from lossprint.collectors.locks import take_locks
 from lossprint.collectors.outcome import describe
 from lossprint.collectors.record import RunRecord
 from lossprint.collectors.settings import Patience, RunSettings
-from lossprint.collectors.transfer import Transfer, prepare
+from lossprint.collectors.transfer import SET_UP_S, Transfer, prepare
 
 _FIRST_PAUSE_S = 2.0
 _LONGEST_PAUSE_S = 60.0
@@ -84,8 +86,10 @@ def _attempt(
     machines = log_in(sessions, *hosts)
     program = choose_program(*machines)
     sends = int(settings.reverse)
-    # Old versions of iperf2 can send only from the client.
-    connects = sends if program == "iperf2" else int(not source_connects(source, destination))
+    # Old versions of iperf2 can send only from the client. And an iperf3 client, unlike a server, refuses a
+    # congestion control that its own kernel lacks, even if it only receives.
+    sender_connects = program == "iperf2" or (is_ours(settings.congestion_control) and machines[sends])
+    connects = sends if sender_connects else int(not source_connects(source, destination))
     client, server, server_host = machines[connects], machines[1 - connects], hosts[1 - connects]
     assert client
     address = find_address(sessions, client, server_host, server, ipv6=settings.ipv6)
@@ -93,7 +97,7 @@ def _attempt(
     take_locks(sessions, [(end.identity, end.session) for end in machines if end], give_up - time.monotonic())
     locked_from = time.time()
     with _congestion_control(settings, machines[sends], patience) as congestion_control:
-        port = prepare(sessions, client, server, address, settings.port)
+        port = prepare(sessions, client, server, address, settings)
         if isinstance(server_host, IperfServer):
             port = settings.port or server_host.port
         iperf = Iperf(program, settings, congestion_control, address, port or IPERF_PORT, connects == sends)
@@ -108,4 +112,15 @@ def _congestion_control(
     settings: RunSettings, sender: Machine | None, patience: Patience
 ) -> AbstractContextManager[str]:
     """Load one of the papers' congestion controls into the sender's kernel. The kernel's own need nothing."""
-    return nullcontext(settings.congestion_control)
+    name = settings.congestion_control
+    if not is_ours(name):
+        return nullcontext(name)
+    if sender is None:
+        raise RunError(f"{name} must be loaded on the sender, and we cannot log in there. Choose one like reno.")
+    host, sudo = sender.session.host, [] if sender.survey.is_root else ["sudo", "-n"]
+    return loaded(
+        name,
+        streams=settings.streams,
+        command=(lambda argv: host.command([*sudo, *argv])) if host.kind == "ssh" else None,
+        deadline_s=settings.duration_s + patience.grace_s + SET_UP_S,
+    )

@@ -14,27 +14,30 @@ from lossprint.collectors.hosts.session import TIMED_OUT, Reply, Sessions
 from lossprint.collectors.iperf import Iperf, complaint, explain
 from lossprint.collectors.ping import hops_command, ping_command
 from lossprint.collectors.record import CaptureFacts
+from lossprint.collectors.settings import RunSettings
 
 SET_UP_S = 30.0
 """What a job's deadline allows for the steps before and after the transfer."""
 
 _PORTS = 100
 _SERVER_ENDS_S = 3.0
-_LEAST_FREE_KIB = 64
+_OUTPUT_KIB = 64
+_STREAM_KIB = 128
+"""iperf3 keeps each stream's buffer in a temporary file. So a disk that was full has this much free once it ends."""
 
 
 def prepare(
-    sessions: Sessions, client: Machine, server: Machine | None, address: Address, port: int | None
+    sessions: Sessions, client: Machine, server: Machine | None, address: Address, settings: RunSettings
 ) -> int | None:
     """Make the work folders and find the routes. Gives the port that our own server is to listen on."""
     machines = [client, server] if server else [client]
     rooms = [machine.session.ask("enter_work") for machine in machines]
     route = client.session.ask("route_to", address)
-    first, last = (port, port) if port else (IPERF_PORT, IPERF_PORT + _PORTS - 1)
+    first, last = (settings.port, settings.port) if settings.port else (IPERF_PORT, IPERF_PORT + _PORTS - 1)
     free = server.session.ask("free_port", first, last) if server else None
     sessions.wait()
     for machine, room in zip(machines, rooms, strict=True):
-        _check_room(machine, room)
+        _check_room(machine, room, settings)
     client.route = Route.read(route)
     if not server or not free:
         return None
@@ -121,7 +124,8 @@ class Transfer:
     def _set_up(self) -> None:
         client, server, iperf = self._client, self._server, self._iperf
         self._start(client, "ping_before", ping_command(client.survey, iperf.address, during=False))
-        self._start(client, "hops", hops_command(client.survey, iperf.address))
+        privileged = client.survey.is_root or client.session.host.kind == "lab"
+        self._start(client, "hops", hops_command(client.survey, iperf.address, privileged=privileged))
         # Behind a NAT, the server's own address is not the one that the client connects to.
         own = [a for a in server.survey.addresses if a.version == iperf.address.version] if server else []
         bind = iperf.address in own or iperf.address.is_loopback
@@ -161,12 +165,10 @@ class Transfer:
         self._sessions.wait()
         status = suspect.session.ended.get("iperf")
         said = complaint(words[suspect].text)
-        if suspect is self._client:
-            _check_room(suspect, rooms[suspect])
-            if status == 0 and not said:
-                return
         for machine in self._machines:
-            _check_room(machine, rooms[machine])
+            _check_room(machine, rooms[machine], self._iperf.settings)
+        if suspect is self._client and status == 0 and not said:
+            return
         if status == TIMED_OUT[0] or (status in TIMED_OUT and self.end - self.start >= self._limit_s):
             said = f"it had not ended after {show_seconds(self._limit_s)}"
         elif not said:
@@ -175,9 +177,10 @@ class Transfer:
         raise explain(said, self._iperf, self._client, self._server_name)
 
 
-def _check_room(machine: Machine, free_kib: Reply) -> None:
+def _check_room(machine: Machine, free_kib: Reply, settings: RunSettings) -> None:
+    needed_kib = _OUTPUT_KIB + _STREAM_KIB * settings.streams
     name = machine.name
-    if "No space left" in free_kib.text or (free_kib.text.isdecimal() and int(free_kib.text) < _LEAST_FREE_KIB):
+    if "No space left" in free_kib.text or (free_kib.text.isdecimal() and int(free_kib.text) < needed_kib):
         message = f"The disk of {name} is full. Free some space in its /tmp, or set TMPDIR there to another folder."
         raise RunError(message, Cause.DISK_FULL, name)
     if free_kib.status:

@@ -12,7 +12,7 @@ from lossprint.collectors.hosts.ssh import SshHost
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,252}")
 _USER = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@-]{0,127}")
 _SPEC = re.compile(
-    r"(?:(?P<scheme>ssh|iperf3)://)?(?:(?P<user>[^/]*)@)?(?:\[(?P<literal>.*)\]|(?P<host>[^:]*))(?::(?P<port>[0-9]{1,5}))?/?"
+    r"(?:(?P<scheme>ssh|iperf3)://)?(?:(?P<user>[^/]*)@)?(?:\[(?P<literal>.*)\]|(?P<host>[^:]*|.*:.*:.*))(?::(?P<port>[0-9]{1,5}))?/?"
 )
 
 

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import Estimate
 from lossprint.base.units import show_bytes, show_seconds
+from lossprint.collectors.congestion.schemes import parse
 from lossprint.collectors.record import RunRecord
 from lossprint.collectors.settings import MAX_DURATION_S, MAX_STREAMS, RunSettings
 from lossprint.models.loss.model import Model
@@ -31,6 +32,7 @@ _RULES = {
 
 def sweep_points(streams: Sequence[int], rate_caps_bps: Sequence[float | None], **shared: Any) -> list[RunSettings]:
     """The settings for each stream count at each rate cap."""
+    parse(shared["congestion_control"])  # refuses a bad number before any host is troubled
     counts, caps = dict.fromkeys(streams), dict.fromkeys(rate_caps_bps)
     if not 0 < len(counts) * len(caps) <= MAX_POINTS:
         raise LossprintError(f"A sweep has from 1 to {MAX_POINTS:,} pairs of a stream count and a rate cap.")

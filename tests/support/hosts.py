@@ -1,0 +1,106 @@
+"""Hosts for tests of collection: a fleet's, some with less than usual, and ways to watch what runs on them."""
+
+import os
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from lossprint.base.programs import find_program
+from lossprint.collectors.hosts.spec import parse_host
+from lossprint.collectors.hosts.ssh import SshHost
+
+BASIC_PROGRAMS = "sh cat date df flock getent grep head id mktemp rm sleep stat tail timeout uname wc".split()
+"""All that the manual says a host needs, besides iperf."""
+
+
+@dataclass(frozen=True)
+class WrappedHost(SshHost):
+    """An SSH host whose login passes through another command first."""
+
+    wrapper: tuple[str, ...] = ()
+
+    def command(self, argv):
+        return super().command([*self.wrapper, *argv])
+
+
+def ssh_host(fleet, name, *wrapper):
+    if wrapper:
+        return WrappedHost(name, name, config=fleet.ssh_config, wrapper=wrapper)
+    return parse_host(name, ssh_config=fleet.ssh_config)
+
+
+def host_with(fleet, name, programs, *, scripts=None, wrapper=()):
+    """A fleet's host that finds only the basic programs, these, and the given shell scripts."""
+    folder = fleet.folder(name) / f"bin-{time.monotonic_ns()}"
+    folder.mkdir(mode=0o755)
+    for program in (*BASIC_PROGRAMS, *programs):
+        (folder / program).symlink_to(find_program(program))
+    for program, text in (scripts or {}).items():
+        (folder / program).write_text(f"#!/bin/sh\n{text}\n")
+        (folder / program).chmod(0o755)
+    return ssh_host(fleet, name, *wrapper, "env", f"PATH=/tmp/{folder.name}")
+
+
+def wait_until(condition, limit_s=60):
+    """Return the condition's first true value."""
+    deadline = time.monotonic() + limit_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)
+    return value
+
+
+def programs_on(fleet, name):
+    """What runs on a host besides sshd, as {process id: name}."""
+    found = {}
+    for pid in fleet.lab.processes(name):
+        with suppress(OSError):
+            found[pid] = Path(f"/proc/{pid}/comm").read_text().strip()
+    return {pid: program for pid, program in found.items() if not program.startswith("sshd")}
+
+
+def pid_of(fleet, name, program):
+    return wait_until(lambda: next((pid for pid, found in programs_on(fleet, name).items() if found == program), None))
+
+
+def wait_for_transfer(fleet, sender):
+    """Wait until a host has sent a good part of a megabyte more than it has so far."""
+
+    def sent_bytes():
+        line = next(line for line in (fleet.folder(sender).parents[1] / "net/dev").open() if "eth0" in line)
+        return int(line.split(":")[1].split()[8])
+
+    before = sent_bytes()
+    wait_until(lambda: sent_bytes() > before + 200_000)
+
+
+def assert_left_clean(fleet, *names):
+    """Soon nothing of ours runs on these hosts, none of our files but the lock is there, and the lock is free."""
+    for name in names:
+        wait_until(lambda name=name: not programs_on(fleet, name), 20)
+        assert [path.name for path in fleet.folder(name).glob("lossprint-*")] == []
+        assert subprocess.run(["flock", "-n", fleet.folder(name) / "lossprint.lock", "true"]).returncode == 0
+
+
+@contextmanager
+def running_on(fleet, name, *argv):
+    """Someone else's program on a host."""
+    with subprocess.Popen(
+        fleet.lab.command(name, argv), stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def iperf_server_on(fleet, name, port=5201):
+    with running_on(fleet, name, "iperf3", "-s", "-p", str(port)) as server:
+        table = Path(f"/proc/{server.pid}/net/tcp6")
+        own = os.stat("/proc/self/ns/net")
+        wait_until(lambda: not os.path.samestat(own, os.stat(f"/proc/{server.pid}/ns/net")))
+        wait_until(lambda: f":{port:04X} {'0' * 32}:0000 0A" in table.read_text())
+        yield server
