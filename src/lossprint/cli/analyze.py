@@ -22,7 +22,9 @@ ThresholdOption = Annotated[
 FamilyOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="The loss family to fit, such as mmpp. [default: the best]")
 ]
-StatesOption = Annotated[int | None, typer.Option(metavar="K", help="The number of states of --family mmpp or k_state.")]
+StatesOption = Annotated[
+    int | None, typer.Option(metavar="K", help="The number of states of --family mmpp or k_state.")
+]
 FiguresOption = Annotated[Literal["svg", "pdf"] | None, typer.Option(help="Also save each figure as a file.")]
 
 
@@ -67,8 +69,7 @@ def analyze(
         bool, typer.Option("--include-congestion", help="Also model the losses that the test caused itself.")
     ] = False,
     hold_out: Annotated[float, fraction_option("--hold-out", "Keep this share of the runs for `validate`.")] = 0.0,
-    figures: StatesOption = Annotated[int | None, typer.Option(metavar="K", help="The number of states of --family mmpp or k_state.")]
-FiguresOption = None,
+    figures: FiguresOption = None,
     seed: SeedOption = 0,
 ) -> None:
     """Explain a path's losses, and fit a model of them.
