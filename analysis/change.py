@@ -69,8 +69,10 @@ def find_changes(paths: Sequence[Series], *, seed: int = 0) -> list[list[Change]
 
 
 def _segment(series: Series, start: int, stop: int, level: float, rng: np.random.Generator) -> list[Change]:
-    """Binary segmentation. A path without a change meets only the first test, which so sets the false-alarm rate."""
-    step = _sharpest_step(series.part(start, stop), level, rng)
+    """Binary segmentation. The parts share the level by length, so that one true change brings no false ones."""
+    if not can_test(part := series.part(start, stop)):
+        return []
+    step = _sharpest_step(part, level * len(part) / len(series), rng)
     if step is None:
         return []
     change = Change(start + step.run, step.figure, step.p_value)
@@ -78,8 +80,6 @@ def _segment(series: Series, start: int, stop: int, level: float, rng: np.random
 
 
 def _sharpest_step(series: Series, level: float, rng: np.random.Generator) -> Change | None:
-    if not can_test(series):
-        return None
     members = [np.flatnonzero(series.groups == group) for group in np.unique(series.groups)]
     scores = _scores(series.figures, members)
     steps = _steps(scores)

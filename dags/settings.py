@@ -1,6 +1,7 @@
 """Where the DAGs and the plugin find campaign files and keep results."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import quote
 
@@ -9,6 +10,9 @@ from airflow.configuration import AIRFLOW_HOME, conf
 from lossprint.store.layout import STORE_VARIABLE, folder_name
 
 URL_PREFIX = "/lossprint"
+
+TASK_DEFAULTS = {"retries": 2, "retry_delay": timedelta(seconds=15)}
+"""Tasks resume where they stopped, so a retry costs little."""
 
 
 def store() -> Path:
@@ -20,6 +24,17 @@ def campaign_files() -> list[Path]:
     """The campaign files, each of which becomes a DAG."""
     found = _folder("LOSSPRINT_CAMPAIGNS", "campaigns").glob("[!.]*")
     return sorted(file for file in found if file.suffix.lower() in (".yaml", ".yml"))
+
+
+def max_mapped_tasks() -> int:
+    """The most tasks that one task may expand into."""
+    return conf.getint("core", "max_map_length")
+
+
+def ssh_config() -> Path | None:
+    """The SSH config for on-demand measurements, if it is not the worker's own."""
+    name = os.environ.get("LOSSPRINT_SSH_CONFIG")
+    return Path(name) if name else None
 
 
 def run_folder(kind: str, run_id: str) -> Path:

@@ -26,10 +26,15 @@ def folder_name(text: str) -> str:
     return f"{readable}__{hashlib.sha256(text.encode(errors='surrogateescape')).hexdigest()[:10]}"
 
 
-def campaign_folder(file: Path, store: Path | None = None) -> Path:
-    """Where a campaign file's results go: into the store if there is one, and otherwise beside the file."""
-    if root := store or os.environ.get(STORE_VARIABLE):
-        return Path(root).expanduser() / "campaigns" / folder_name(file.stem)
+def stored_campaign(store: Path, name: str) -> Path:
+    """The folder of a campaign in a store. A campaign's name is its file's, without the suffix."""
+    return store / "campaigns" / folder_name(name)
+
+
+def campaign_folder(file: Path) -> Path:
+    """Where a campaign file's results go: into the user's store if there is one, and otherwise beside the file."""
+    if store := os.environ.get(STORE_VARIABLE):
+        return stored_campaign(Path(store).expanduser(), file.stem)
     return file.with_name(f"{file.stem}.results")
 
 

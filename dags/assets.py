@@ -1,0 +1,31 @@
+"""The assets that chain the DAGs. An event names the campaigns that have something new."""
+
+from collections.abc import Sequence
+
+from airflow.sdk import Asset, get_current_context
+
+from lossprint.dags.settings import store
+from lossprint.store.campaign import campaign_names
+from lossprint.store.layout import stored_campaign
+from lossprint.workflows.campaign import Work
+
+RUNS = Asset("lossprint_runs")
+MODELS = Asset("lossprint_models")
+EXPORTS = Asset("lossprint_exports")
+
+
+def announce(asset: Asset, campaigns: Sequence[str]) -> None:
+    """Name campaigns in the event that the running task sends when it succeeds."""
+    get_current_context()["outlet_events"][asset].extra = {"campaigns": list(campaigns)}
+
+
+def announced() -> list[str]:
+    """The campaigns named by the events that started this DAG run, or all of them if it was started by hand."""
+    by_asset = get_current_context()["triggering_asset_events"]
+    names = {name for events in by_asset.values() for event in events for name in event.extra.get("campaigns", ())}
+    return sorted(names or campaign_names(store()))
+
+
+def work_of(campaign: str) -> Work:
+    """The campaign with this name in the store."""
+    return Work.at(stored_campaign(store(), campaign))

@@ -1,0 +1,111 @@
+"""One DAG for each campaign file."""
+
+from pathlib import Path
+from typing import Any
+
+from airflow.sdk import DAG, CronTriggerTimetable, Param, TriggerRule, get_current_context, task
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+
+from lossprint.base.errors import LossprintError
+from lossprint.base.progress import note
+from lossprint.collectors.campaign.file import load_campaign_file
+from lossprint.collectors.campaign.plan import Batch
+from lossprint.dags.assets import RUNS, announce, work_of
+from lossprint.dags.settings import TASK_DEFAULTS, campaign_files, link, max_mapped_tasks, store
+from lossprint.store.layout import folder_name, stored_campaign
+from lossprint.workflows.campaign import Work, read_campaign
+
+
+def build_all() -> list[DAG]:
+    """The DAGs of all campaign files. A file that cannot be used gets a DAG that fails with the reason."""
+    by_name: dict[str, list[Path]] = {}
+    for file in campaign_files():
+        by_name.setdefault(file.stem, []).append(file)
+    dags = []
+    for name, (file, *twins) in by_name.items():
+        try:
+            if twins:
+                raise LossprintError(f"{file} and {twins[0]} would be the same campaign. Rename one.")
+            dags.append(_build(name, file))
+        except LossprintError as error:
+            dags.append(_build_broken(name, str(error)))
+    return dags
+
+
+def _dag_id(name: str) -> str:
+    return f"lossprint_campaign_{folder_name(name)}"
+
+
+def _build(name: str, file: Path) -> DAG:
+    settings = load_campaign_file(file)
+
+    @task
+    def plan() -> list[dict[str, int]]:
+        """Open a cycle, and cut it into no more batches than Airflow can map."""
+        work = Work(name, read_campaign(file), stored_campaign(store(), name))
+        cycle = work.open_cycle(again=get_current_context()["params"]["again"] or work.status().complete)
+        return [] if cycle is None else [batch._asdict() for batch in work.batches(cycle, at_most=max_mapped_tasks())]
+
+    # The batch itself retries failed paths. Airflow's retries are for a worker that died.
+    @task(max_active_tis_per_dagrun=settings.limits.workers, map_index_template="{{ batch_name }}")
+    def measure(batch: dict[str, int]) -> None:
+        """Make the batch's missing runs."""
+        context: Any = get_current_context()
+        context["batch_name"] = str(Batch(**batch))
+        work_of(name).measure(Batch(**batch))
+
+    @task(trigger_rule=TriggerRule.ALL_DONE, outlets=[RUNS])
+    def publish(batches: list[dict[str, int]] | None) -> None:
+        """Hand on whatever was measured, and whatever failed, even if a batch broke."""
+        if not batches:
+            raise AirflowSkipException("There was nothing to measure.")
+        work = work_of(name)
+        work.close()
+        announce(RUNS, [name])
+        note(f"The results will be at {link(work.folder.index)}")
+
+    @task(retries=0)
+    def judge() -> None:
+        """Fail if nothing could be measured."""
+        work = work_of(name)
+        began = get_current_context()["dag_run"].start_date
+        work.judge(work.status(), since=began.timestamp() if began else 0)
+
+    with DAG(
+        _dag_id(name),
+        description=settings.title or name,
+        schedule=CronTriggerTimetable(settings.schedule, timezone="UTC") if settings.schedule else None,
+        catchup=False,  # The past cannot be measured.
+        max_active_runs=1,
+        max_active_tasks=max(settings.limits.workers, 2),
+        default_args=TASK_DEFAULTS,
+        params={"again": Param(False, type="boolean", description="Begin a new cycle even if the last lacks runs.")},
+        tags={"lossprint", "campaign"},
+        auto_register=False,
+    ) as dag:
+        batches = plan()
+        measured = measure.expand(batch=batches)
+        published = publish(batches)
+        judged = judge()
+        measured >> published >> judged
+        measured >> judged
+    return dag
+
+
+def _build_broken(name: str, problem: str) -> DAG:
+    @task
+    def read_file() -> None:
+        """Fail with what is wrong with the campaign file."""
+        raise AirflowFailException(problem)
+
+    # It has a schedule so that it turns red, instead of merely falling silent.
+    with DAG(
+        _dag_id(name),
+        description=problem[:1000],
+        schedule=CronTriggerTimetable("@hourly", timezone="UTC"),
+        catchup=False,
+        tags={"lossprint", "campaign", "broken"},
+        auto_register=False,
+    ) as dag:
+        read_file()
+    return dag

@@ -1,0 +1,3 @@
+from lossprint.dags import airflow_dags
+
+globals().update(airflow_dags())

@@ -1,0 +1,108 @@
+"""The on-demand DAG: measure one path, report on it, and export and validate its model."""
+
+from pathlib import Path
+from typing import Any
+
+from airflow.sdk import DAG, Param, get_current_context, task
+from airflow.sdk.exceptions import AirflowSkipException
+
+import lossprint
+from lossprint.base.progress import note
+from lossprint.collectors.settings import MAX_DURATION_S, MAX_STREAMS, RunSettings
+from lossprint.dags.settings import link, run_folder, ssh_config
+
+_HOST = "local, [user@]host[:port] or iperf3://host[:port]."
+_TEXT, _NUMBER = ["null", "string"], ["null", "number"]
+
+
+def _params() -> dict[str, Param]:
+    lab, after = {"section": "Lab path, if there are no hosts"}, {"section": "After measuring"}
+    return {
+        "source": Param(None, f"{_HOST} Leave both hosts empty for a lab path.", type=_TEXT),
+        "destination": Param(None, _HOST, type=_TEXT),
+        "streams": Param(
+            [1, 2, 4], type="array", minItems=1, items={"type": "integer", "minimum": 1, "maximum": MAX_STREAMS}
+        ),
+        "duration_s": Param(10, "Of each run.", type="integer", minimum=1, maximum=MAX_DURATION_S),
+        "repeats": Param(1, type="integer", minimum=1, maximum=1000),
+        "congestion_control": Param(RunSettings().congestion_control, type="string"),
+        "rate_cap_bps": Param(None, "For each stream.", type=_NUMBER, exclusiveMinimum=0),
+        "reverse": Param(False, "The destination sends.", type="boolean"),
+        "ipv6": Param(False, type="boolean"),
+        "lab_rate_bps": Param(20_000_000, type="number", minimum=1e5, maximum=1e9, **lab),
+        "lab_rtt_s": Param(0.04, type="number", minimum=0.001, maximum=2, **lab),
+        "lab_loss_probability": Param(0.005, type="number", minimum=0, maximum=0.5, **lab),
+        "export": Param([], "Targets such as ns3 or netem.", type=["null", "array"], items={"type": "string"}, **after),
+        "validate": Param(
+            None,
+            "Measure as much again, and compare that with a replay here. A verdict needs 5 repeats.",
+            type=_TEXT,
+            enum=[None, "ns2", "ns3", "lab"],
+            **after,
+        ),
+    }
+
+
+def build() -> DAG:
+    """Its tasks are not retried, since someone is waiting and a retry would send the traffic again."""
+
+    @task
+    def measure() -> None:
+        """Record the runs, fit the model and write the report."""
+        params, folder = _request()
+        # A misspelt `source` would otherwise give a report on the lab.
+        if unknown := sorted(params.keys() - _params().keys()):
+            raise lossprint.LossprintError(f"There is no parameter {unknown[0]!r}. Choose from {', '.join(_params())}.")
+        analysis = _measure(params, folder, seed=0)
+        note(f"{analysis.answer}\nThe report is at {link(analysis.report)}")
+
+    @task
+    def export() -> None:
+        """Write the model for each target."""
+        params, folder = _request()
+        if not params["export"]:
+            raise AirflowSkipException("No target was asked for.")
+        for target in params["export"]:
+            written = lossprint.export(folder / "model.json", to=target, out=folder / "exports" / target)
+            note("\n".join([written.answer, *map(link, written.files)]))
+
+    @task
+    def validate() -> None:
+        """Replay the model against new runs, and put the verdict in the report."""
+        params, folder = _request()
+        if not params["validate"]:
+            raise AirflowSkipException("No replay was asked for.")
+        _measure(params, folder / "held-out", seed=1_000_000)
+        note(lossprint.validate(folder / "model.json", folder / "held-out/runs", engine=params["validate"]).answer)
+
+    with DAG(
+        "lossprint_measure",
+        description="Measures one path now",
+        schedule=None,
+        params=_params(),
+        is_paused_upon_creation=False,
+        tags={"lossprint"},
+        auto_register=False,
+    ) as dag:
+        measure() >> [export(), validate()]
+    return dag
+
+
+def _request() -> tuple[dict[str, Any], Path]:
+    context = get_current_context()
+    return dict(context["params"]), run_folder("measurements", context["run_id"])
+
+
+def _measure(params: dict[str, Any], out: Path, *, seed: int) -> Any:
+    from lossprint.collectors.lab.path import LabPath
+    from lossprint.models.loss.process import LossProcess
+
+    source = params["source"]
+    if bool(source) != bool(params["destination"]):
+        raise lossprint.LossprintError("Only one host is given. Give both, or neither for a lab path.")
+    if not source:
+        loss = LossProcess.independent(params["lab_loss_probability"])
+        source = LabPath(rate_bps=params["lab_rate_bps"], rtt_s=params["lab_rtt_s"], loss=loss, seed=seed)
+    same = ("streams", "duration_s", "repeats", "congestion_control", "rate_cap_bps", "reverse", "ipv6")
+    options = {name: params[name] for name in same}
+    return lossprint.measure(source, params["destination"] or None, out=out, ssh_config=ssh_config(), **options)

@@ -1,0 +1,88 @@
+"""A campaign's front page, and the list of everything in a store."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Container, Mapping, Sequence
+from typing import Any
+
+from lossprint.reports.page import render_page
+
+MAX_MATRIX_HOSTS = 60
+MAX_LISTED_PATHS = 3000
+MAX_LISTED_FAILURES = 200
+"""Past these a browser labours and a reader gains nothing, so the page shows the worst and says so."""
+
+_SHADE_LIMITS = (1e-5, 1e-4, 1e-3, 3e-3, 1e-2, 3e-2)
+"""The loss rates at which a cell of the matrix turns darker."""
+
+_CHART_WIDTH, _CHART_HEIGHT = 200, 32
+
+Row = Mapping[str, Any]
+
+
+def render_index(overview: Row, *, planned: Container[tuple[str, str]]) -> str:
+    """The page for the figures that `workflows.campaign_index` works out."""
+    # Paths that changed come first, and then those that lose most.
+    ranked = sorted(overview["paths"], key=lambda path: (not path["shifts"], -(path["loss_rate"] or 0)))
+    span = overview["first_start"], overview["last_start"]
+    paths = [
+        {**path, "number": number, "shade": _shade(path["loss_rate"]), "listed": number < MAX_LISTED_PATHS}
+        for number, path in enumerate(ranked)
+    ]
+    failures = overview["status"]["failures"]
+    return render_page(
+        "index.html.j2",
+        campaign=overview,
+        paths=paths,
+        listed=[path | {"chart": _chart(path, *span)} for path in paths[:MAX_LISTED_PATHS]],
+        changed=[path for path in paths if path["shifts"]],
+        lossiest=max((path for path in paths if path["loss_rate"]), key=lambda path: path["loss_rate"], default=None),
+        failures=failures[:MAX_LISTED_FAILURES],
+        matrix=_matrix(overview["hosts"], paths, failures, planned),
+        shade_limits=_SHADE_LIMITS,
+        chart_size=(_CHART_WIDTH, _CHART_HEIGHT),
+    )
+
+
+def render_store(pages: Sequence[object]) -> str:
+    """The list of the pages that `store.layout.front_pages` finds."""
+    return render_page("store.html.j2", pages=pages)
+
+
+def _shade(loss_rate: float | None) -> int | None:
+    return None if loss_rate is None else bisect_right(_SHADE_LIMITS, loss_rate)
+
+
+def _matrix(
+    hosts: Sequence[str], paths: Sequence[Row], failures: Sequence[Row], planned: Container[tuple[str, str]]
+) -> Row:
+    measured = {(path["source"], path["destination"]): path for path in paths}
+    failing = {(failure["source"], failure["destination"]): failure for failure in failures}
+    trouble = Counter(host for pair in failing for host in pair)
+    for pair, path in measured.items():
+        trouble.update(dict.fromkeys(pair, path["loss_rate"] or 0))
+    worst = set(sorted(hosts, key=lambda host: -trouble[host])[:MAX_MATRIX_HOSTS])
+    shown = [host for host in hosts if host in worst]
+    cells = {
+        pair: {"path": measured.get(pair), "failure": failing.get(pair)}
+        for pair in ((source, destination) for source in shown for destination in shown)
+        if pair in planned or pair in measured
+    }
+    sources, destinations = ({pair[end] for pair in cells} for end in (0, 1))
+    return {
+        "sources": [host for host in shown if host in sources],
+        "destinations": [host for host in shown if host in destinations],
+        "cells": cells,
+        "hosts_shown": len(shown),
+    }
+
+
+def _chart(path: Row, first: float, last: float) -> Row:
+    """A path's history as pixels: all paths share the time axis, and each has its own scale of loss from zero."""
+    top = max((rate for _, rate in path["history"]), default=0)
+
+    def across(moment: float) -> int:
+        return round(_CHART_WIDTH * ((moment - first) / (last - first) if last > first else 0.5))
+
+    dots = {(across(moment), round(_CHART_HEIGHT * (1 - rate / (top or 1)))) for moment, rate in path["history"]}
+    return {"dots": sorted(dots), "shifts": [across(shift["time"]) for shift in path["shifts"]], "top": top}

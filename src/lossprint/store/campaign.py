@@ -1,0 +1,164 @@
+"""A campaign's folder. docs/formats/campaign.md shows the layout."""
+
+import fcntl
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from lossprint.base.errors import LossprintError, warn
+from lossprint.base.files import write_json
+from lossprint.collectors.campaign.file import CampaignFile
+from lossprint.collectors.campaign.plan import PlannedRun
+from lossprint.collectors.campaign.rounds import HostPair
+from lossprint.collectors.record import RUN_FILE, read_run, read_versioned
+from lossprint.store.figures import RunFigures, figures_of
+from lossprint.store.journal import Finished, Journal
+from lossprint.store.layout import campaign_folder, folder_name
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CAMPAIGN_FILE = "campaign.json"
+
+_RUN_NAME = re.compile(r"c(?P<cycle>\d+)-.+-s\d+-r(?P<repeat>\d+)")
+_POLL_S = 0.2
+
+
+class CampaignFolder:
+    """Everything that one campaign has measured and derived. Nothing is created until something is written."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.journal = Journal(root / "journal.jsonl")
+        self.runs = root / "runs"
+        self.index = root / "index.html"
+
+    def save_settings(self, name: str, file: CampaignFile) -> None:
+        """Keep the settings with the results, for workers and for whoever has only the folder."""
+        if (self.root / CAMPAIGN_FILE).exists():
+            self._header()  # Refuses a folder that a newer release wrote.
+        write_json(self.root / CAMPAIGN_FILE, {"format_version": 1, "name": name, "settings": file.plain()})
+
+    def load_settings(self) -> tuple[str, CampaignFile]:
+        """The campaign's name, and its file as it was when the campaign last ran."""
+        if not (self.root / CAMPAIGN_FILE).exists():
+            raise LossprintError(f"{self.root} has no {CAMPAIGN_FILE}. Give a campaign's file or its results folder.")
+        header = self._header()
+        try:
+            return str(header["name"]), CampaignFile.model_validate(header["settings"])
+        except (KeyError, ValidationError):
+            raise LossprintError(f"{self.root / CAMPAIGN_FILE} is damaged. {_REWRITE}") from None
+
+    def run_folder(self, run: PlannedRun) -> Path:
+        """The one place where this run can be."""
+        name = f"c{run.cycle:04}-{folder_name(run.congestion_control)}-s{run.streams}-r{run.repeat}"
+        return self.runs / _path_name(run.path) / name
+
+    def path_folder(self, path: HostPair) -> Path:
+        """Where a path's model and report go."""
+        return self.root / "paths" / _path_name(path)
+
+    def is_whole(self, run: PlannedRun) -> bool:
+        """Whether the run has been made."""
+        return (self.run_folder(run) / RUN_FILE).exists()
+
+    @contextmanager
+    def claim(self, path: HostPair, cancel: threading.Event | None = None) -> Iterator[None]:
+        """Wait until no other process is writing this path's runs. The claim ends with the process that holds it."""
+        folder = self.runs / _path_name(path)
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / ".lock").open("a") as lock:
+            while True:
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                except BlockingIOError:
+                    if (cancel or threading.Event()).wait(_POLL_S):
+                        raise LossprintError("The campaign was interrupted. Run it again to resume.") from None
+            yield
+
+    def whole_runs(self) -> dict[PlannedRun, RunFigures]:
+        """Every run that is on disk, oldest first. One that a crash kept out of the journal is entered now."""
+        on_disk = {file.parent for file in self.runs.glob(f"*/*/{RUN_FILE}")}
+        noted = {self.run_folder(run): (run, figures) for run, figures in self.journal.read().finished.items()}
+        found = (noted.get(folder) or self._recover(folder) for folder in sorted(on_disk))
+        return dict(sorted(filter(None, found), key=lambda item: item[1].start))
+
+    def table(self) -> "pd.DataFrame":
+        """One row for each whole run, oldest first."""
+        import pandas as pd
+
+        keys = ["source", "destination", "cycle", "congestion_control", "streams", "repeat"]
+        rows = [
+            run.path._asdict() | run._asdict() | asdict(figures) | {"folder": str(self.run_folder(run))}
+            for run, figures in self.whole_runs().items()
+        ]
+        table = pd.DataFrame(rows, columns=[*keys, *(field.name for field in fields(RunFigures)), "folder"])
+        optional = [field.name for field in fields(RunFigures) if field.type in (int | None, float | None)]
+        table = table.astype(dict.fromkeys(optional, float))
+        table.insert(list(table).index("loss_events"), "loss_rate", table["lost_segments"] / table["segments"])
+        return table
+
+    def _recover(self, folder: Path) -> tuple[PlannedRun, RunFigures] | None:
+        try:
+            record = read_run(folder)
+        except LossprintError as error:
+            warn(f"A run is left out. {error}")
+            return None
+        name = _RUN_NAME.fullmatch(folder.name)
+        path, settings = HostPair(record.sender.host, record.receiver.host), record.settings
+        run = name and PlannedRun(
+            int(name["cycle"]), path, settings.congestion_control, settings.streams, int(name["repeat"])
+        )
+        if not run or self.run_folder(run) != folder:
+            warn(f"{folder} is left out: the campaign did not put it there. Move it away.")
+            return None
+        figures = figures_of(folder, record)
+        with suppress(LossprintError):  # A reader may have no right to write.
+            self.journal.append(Finished(run=run, figures=figures, disk_bytes=size_on_disk(folder)))
+        return run, figures
+
+    def _header(self) -> dict[str, object]:
+        return read_versioned(self.root / CAMPAIGN_FILE, what="a campaign's settings", remedy=_REWRITE)
+
+
+_REWRITE = "Delete it and run the campaign from its file, which writes it again and keeps the runs."
+
+
+def _path_name(path: HostPair) -> str:
+    return f"{folder_name(path.source)}--{folder_name(path.destination)}"
+
+
+def size_on_disk(folder: Path) -> int:
+    """The bytes of all files under a folder that others may be writing to."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += Path(parent, name).lstat().st_size
+    return total
+
+
+def campaign_names(store: Path) -> list[str]:
+    """The campaigns that have begun in a store."""
+    return [CampaignFolder(file.parent).load_settings()[0] for file in store.glob(f"campaigns/*/{CAMPAIGN_FILE}")]
+
+
+def campaign_runs_folder(path: Path) -> Path | None:
+    """The folder with the runs of a campaign, given its file or its folder. None if `path` is neither."""
+    if path.suffix.lower() in (".yaml", ".yml") and path.is_file():
+        root = campaign_folder(path)
+    elif (path / CAMPAIGN_FILE).exists():
+        root = path
+    else:
+        return None
+    if not (runs := CampaignFolder(root).runs).is_dir():
+        raise LossprintError(f"There are no runs in {root}. Run the campaign, or give the folder that it ran into.")
+    return runs

@@ -1,0 +1,243 @@
+"""A campaign's journal: one JSON line for each thing that happened, appended by every process that works on it.
+
+Whether a run exists is decided by its folder alone. The journal adds what folders cannot hold (failures, traffic,
+cycles), and a few figures of each run, so that an index need not open ten thousand tables.
+"""
+
+import fcntl
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from lossprint.base.errors import LossprintError
+from lossprint.collectors.campaign.plan import PlannedRun
+from lossprint.collectors.campaign.rounds import HostPair
+from lossprint.store.figures import RunFigures
+
+Step = Literal["analyze", "export"]
+"""What is done to a path's runs, in this order."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class _Event:
+    time: float = field(default_factory=time.time)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Began(_Event):
+    """A cycle began."""
+
+    event: Literal["began"] = "began"
+    cycle: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Started(_Event):
+    """An attempt at a run began. It counts as using this much until it ends, and for good if it is killed."""
+
+    event: Literal["started"] = "started"
+    run: PlannedRun
+    traffic_bytes: int
+    disk_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Finished(_Event):
+    """A run is whole."""
+
+    event: Literal["finished"] = "finished"
+    run: PlannedRun
+    figures: RunFigures
+    disk_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Failed(_Event):
+    """An attempt failed, or was left out because its path was dead."""
+
+    event: Literal["failed"] = "failed"
+    run: PlannedRun
+    cause: str
+    host: str | None
+    message: str
+    traffic_bytes: int = 0
+    """The most that it can be expected to have sent."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Stopped(_Event):
+    """A limit kept a run from starting."""
+
+    event: Literal["stopped"] = "stopped"
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Pruned(_Event):
+    """A run's captures gave way to its tables."""
+
+    event: Literal["pruned"] = "pruned"
+    run: PlannedRun
+    disk_bytes: int
+    """What the run takes now."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Derived(_Event):
+    """Results were made for a path, or could not be."""
+
+    event: Literal["derived"] = "derived"
+    step: Step
+    path: HostPair
+    inputs: str
+    """A hash of all that went in. While it stays the same, the work is not done again."""
+    findings: dict[str, str | None] = field(default_factory=dict)
+    problem: str | None = None
+
+
+Event = Began | Started | Finished | Failed | Stopped | Pruned | Derived
+_EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])
+
+
+@dataclass
+class State:
+    """What the events add up to."""
+
+    cycle: int = 0
+    cycle_began: float = 0.0
+    finished: dict[PlannedRun, RunFigures] = field(default_factory=dict)
+    pruned: set[PlannedRun] = field(default_factory=set)
+    failures: list[Failed] = field(default_factory=list)
+    stopped: Stopped | None = None
+    """Set if no run has started since."""
+    derived: dict[tuple[Step, HostPair], Derived] = field(default_factory=dict)
+    fastest_bps: dict[HostPair, float] = field(default_factory=dict)
+    """The highest sending rate of any run on each path."""
+    traffic_bytes: int = 0
+    disk_bytes: int = 0
+    """Of runs. Files deleted by hand still count, so only a difference between two readings means anything."""
+    _traffic: list[tuple[float, int]] = field(default_factory=list)
+    _open_attempts: dict[PlannedRun, int] = field(default_factory=dict)
+    _disk: dict[PlannedRun, int] = field(default_factory=dict)
+
+    def traffic_since(self, moment: float) -> int:
+        """The bytes of the attempts that began after this moment."""
+        total = 0
+        for began, size in reversed(self._traffic):
+            if began <= moment:
+                break
+            total += size
+        return total
+
+    def apply(self, event: Event) -> None:
+        """Take in the next event."""
+        match event:
+            case Began():
+                self.cycle, self.cycle_began = event.cycle, event.time
+            case Started():
+                self.stopped = None
+                self._open_attempts[event.run] = len(self._traffic)
+                self._traffic.append((event.time, event.traffic_bytes))
+                self.traffic_bytes += event.traffic_bytes
+                self._occupy(event.run, event.disk_bytes)
+            case Finished():
+                self._finish(event)
+            case Failed():
+                self.failures.append(event)
+                self._settle(event.run, event.traffic_bytes)
+                self._occupy(event.run, 0)
+            case Stopped():
+                self.stopped = event
+            case Pruned():
+                self.pruned.add(event.run)
+                self._occupy(event.run, event.disk_bytes)
+            case Derived():
+                self.derived[event.step, event.path] = event
+
+    def _finish(self, event: Finished) -> None:
+        run, figures = event.run, event.figures
+        if run not in self._open_attempts and run not in self.finished:  # Its start is lost, with an older journal.
+            self.apply(Started(time=event.time, run=run, traffic_bytes=0, disk_bytes=0))
+        if run.cycle > self.cycle:
+            self.cycle, self.cycle_began = run.cycle, figures.start
+        self.finished[run] = figures
+        self.pruned.discard(run)
+        self.fastest_bps[run.path] = max(self.fastest_bps.get(run.path, 0), 8 * figures.sent_bytes / figures.duration_s)
+        self._settle(run, figures.sent_bytes)
+        self._occupy(run, event.disk_bytes)
+
+    def _settle(self, run: PlannedRun, size: int) -> None:
+        if (place := self._open_attempts.pop(run, None)) is not None:
+            began, expected = self._traffic[place]
+            self._traffic[place] = began, size
+            self.traffic_bytes += size - expected
+
+    def _occupy(self, run: PlannedRun, size: int) -> None:
+        self.disk_bytes += size - self._disk.get(run, 0)
+        self._disk[run] = size
+
+
+class Journal:
+    """The file, shared safely between threads, processes and machines."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._state = State()
+        self._read_bytes = 0
+        self._mutex = threading.RLock()
+        self._locked: int | None = None
+
+    def read(self) -> State:
+        """The state, with whatever any process has appended since the last call."""
+        with self._mutex, suppress(FileNotFoundError), self._file.open("rb") as stream:
+            stream.seek(self._read_bytes)
+            for line in stream:
+                if not line.endswith(b"\n"):  # It is still being written.
+                    break
+                self._read_bytes += len(line)
+                # A full disk tears a line, and a later release may add events. Run folders make up for either.
+                with suppress(ValidationError):
+                    self._state.apply(_EVENT.validate_json(line))
+        return self._state
+
+    @contextmanager
+    def exclusive(self) -> Iterator[State]:
+        """Keep everyone else from appending, so that a decision and its record are one step."""
+        with self._descriptor():
+            yield self.read()
+
+    def append(self, event: Event) -> None:
+        """Record an event."""
+        line = _EVENT.dump_json(event) + b"\n"
+        with self._descriptor() as descriptor:
+            size = os.fstat(descriptor).st_size
+            if size and os.pread(descriptor, 1, size - 1) != b"\n":
+                line = b"\n" + line
+            while line:
+                line = line[os.write(descriptor, line) :]
+
+    @contextmanager
+    def _descriptor(self) -> Iterator[int]:
+        with self._mutex:
+            if self._locked is not None:
+                yield self._locked
+                return
+            try:
+                with self._file.open("a+b", buffering=0) as stream:
+                    fcntl.flock(stream, fcntl.LOCK_EX)
+                    self._locked = stream.fileno()
+                    yield self._locked
+            except OSError as error:
+                raise LossprintError(
+                    f"Cannot write {self._file}: {error.strerror}. Make room or mend the folder's permissions, and "
+                    "run the campaign again: it resumes where it stopped."
+                ) from error
+            finally:
+                self._locked = None

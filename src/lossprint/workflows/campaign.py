@@ -1,0 +1,182 @@
+"""Campaigns: a plan of runs over paths, carried out once or on a schedule.
+
+Airflow imports this whenever it parses the DAGs, so whatever needs pandas or SciPy is imported where it is used.
+"""
+
+import os
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lossprint.base.errors import LossprintError, warn
+from lossprint.base.progress import note
+from lossprint.collectors.campaign.file import CampaignFile, load_campaign_file
+from lossprint.collectors.campaign.plan import Batch, Plan
+from lossprint.store.campaign import CampaignFolder
+from lossprint.store.journal import Began
+from lossprint.store.layout import campaign_folder
+from lossprint.workflows.campaign_budget import prune
+from lossprint.workflows.campaign_runner import Runner
+from lossprint.workflows.campaign_status import CampaignPlan, CampaignStatus, cost_of, status_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from lossprint.workflows.campaign_results import Results
+
+
+def campaign(file: str | os.PathLike[str], *, out: str | os.PathLike[str] | None = None) -> "Campaign":
+    """Open a campaign by its YAML file or by its results folder. This sends nothing and writes nothing.
+
+    Results go to `out`; without it, into `$LOSSPRINT_STORE` if that is set, or else beside the file.
+    """
+    path = Path(file).expanduser()
+    if not path.is_dir():
+        return Campaign(path.stem, read_campaign(path), Path(out) if out else campaign_folder(path))
+    if out:
+        raise LossprintError(f"{path} is a results folder already. Leave out --out, or give the campaign's file.")
+    return Campaign(*CampaignFolder(path).load_settings(), path)
+
+
+def read_campaign(file: Path) -> CampaignFile:
+    """Read a campaign file, and check all of it."""
+
+    def list_targets() -> list[str]:
+        from lossprint.models.export.targets import TARGETS
+
+        return list(TARGETS)
+
+    return load_campaign_file(file, list_targets=list_targets)
+
+
+class Campaign:
+    """One campaign, from `lossprint.campaign`. Its plan, run, status and report are the commands of the same names."""
+
+    def __init__(self, name: str, file: CampaignFile, folder: Path) -> None:
+        self._work = Work(name, file, folder.expanduser().absolute())
+
+    @property
+    def folder(self) -> Path:
+        """Where the results are."""
+        return self._work.folder.root
+
+    def plan(self) -> CampaignPlan:
+        """The rounds, time, traffic and disk of one cycle. No host is contacted."""
+        return cost_of(self._work.plan, self._work.folder.journal.read())
+
+    def run(self, *, again: bool = False, report: bool = True) -> CampaignStatus:
+        """Make the runs that the latest cycle lacks, or begin a new cycle if the schedule or `again` calls for one.
+
+        Paths that fail are retried and recorded. It is an error only if runs were wanted and none could be made.
+        """
+        work, began = self._work, time.time()
+        if (cycle := work.open_cycle(again=again)) is not None:
+            work.measure(work.plan.whole(cycle))
+        status = work.close()
+        if report:
+            self.report()
+        if cycle is not None:
+            work.judge(status, since=began)
+        return status
+
+    def status(self) -> CampaignStatus:
+        """How far the latest cycle has got, and what failed."""
+        return self._work.status()
+
+    def report(self, *, analyze: bool = True) -> Path:
+        """Analyze and export each path that has new runs, unless told not to, and write the index. Returns its path."""
+        results = self._work.results()
+        if analyze:
+            results.take("analyze")
+            results.take("export")
+        return self._work.write_index(results)
+
+    def runs(self) -> "pd.DataFrame":
+        """One row for each whole run of every cycle, oldest first."""
+        return self._work.folder.table()
+
+
+class Work:
+    """The steps of a campaign, which `Campaign` takes in one process and Airflow in many."""
+
+    def __init__(self, name: str, file: CampaignFile, folder: Path) -> None:
+        self.name, self.file = name, file
+        self.plan = Plan(file)
+        self.folder = CampaignFolder(folder)
+
+    @classmethod
+    def at(cls, folder: Path) -> "Work":
+        """The campaign whose results are in `folder`, with the settings with which it last began."""
+        return cls(*CampaignFolder(folder).load_settings(), folder)
+
+    def status(self) -> CampaignStatus:
+        """How far the latest cycle has got."""
+        return status_of(self.plan, self.folder, self.folder.whole_runs())
+
+    def open_cycle(self, *, again: bool) -> int | None:
+        """The cycle to work on, or None if there is nothing to do. An interrupted one is finished before the next."""
+        if (config := self.file.ssh_config) and not config.is_file():
+            raise LossprintError(f"`ssh_config` names {config}, which is not a file. Mend it in the campaign file.")
+        self.folder.save_settings(self.name, self.file)
+        prune(self.folder, self.file.keep_captures_s)
+        status = self.status()
+        with self.folder.journal.exclusive() as state:
+            if state.cycle != status.cycle:  # Another process has just begun one.
+                return state.cycle
+            next_time = self.file.next_time(datetime.fromtimestamp(state.cycle_began, UTC))
+            due = not status.pending and next_time is not None and next_time.timestamp() <= time.time()
+            wanted = due or (again and status.pending < status.planned)
+            allowed = self.file.limits.cycles is None or state.cycle < self.file.limits.cycles
+            if not state.cycle or (wanted and allowed):
+                self.folder.journal.append(Began(cycle=status.cycle + 1))
+                return status.cycle + 1
+        if not allowed and (wanted or status.complete):
+            note(f"Cycle {status.cycle} was the last that `limits.cycles` allows.")
+        elif status.complete:
+            note(f"Cycle {status.cycle} is complete. To measure everything once more, use --again.")
+        return None if status.complete or wanted else status.cycle
+
+    def batches(self, cycle: int, *, at_most: int) -> list[Batch]:
+        """The parts of a cycle that lack runs, for Airflow to map over."""
+        return [
+            batch
+            for batch in self.plan.batches(cycle, at_most=at_most)
+            if not all(self.folder.is_whole(run) for runs in self.plan.rounds(batch) for run in runs)
+        ]
+
+    def measure(self, batch: Batch) -> None:
+        """Make the batch's missing runs."""
+        Runner(self.plan, self.folder).run(batch)
+
+    def close(self) -> CampaignStatus:
+        """Apply retention, and say how the cycle stands."""
+        self.folder.whole_runs()  # Enters in the journal whatever a killed process left out, so that it is pruned too.
+        prune(self.folder, self.file.keep_captures_s)
+        return self.status()
+
+    def judge(self, status: CampaignStatus, *, since: float) -> None:
+        """Warn of missing runs, and fail if there are some and not one run was made since that moment."""
+        if status.complete:
+            return
+        first = status.failures[0] if status.failures else None
+        reason = status.stopped or (first and f"{first.source} → {first.destination}: {first.message}")
+        missing = f"{status.planned - status.done:,} of the {status.planned:,} runs of cycle {status.cycle} are missing"
+        if (status.last_run_end or 0) < since:
+            raise LossprintError(f"Nothing was measured, and {missing}. {reason or 'Run the campaign again.'}")
+        warn(f"{missing}; running the campaign again makes them. {reason or ''}".strip())
+
+    def results(self) -> "Results":
+        """The analysis of the runs that are whole now."""
+        from lossprint.workflows.campaign_results import Results
+
+        if not self.folder.root.is_dir():
+            raise LossprintError(f"There are no results in {self.folder.root}. Run the campaign first.")
+        return Results(self.file, self.folder)
+
+    def write_index(self, results: "Results") -> Path:
+        """Write the campaign's front page."""
+        from lossprint.workflows.campaign_index import write_index
+
+        status = status_of(self.plan, self.folder, results.runs)
+        return write_index(self.file.title or self.name, self.plan, self.folder, results, status)

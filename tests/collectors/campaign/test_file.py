@@ -1,0 +1,85 @@
+import pytest
+
+from lossprint import LossprintError
+from lossprint.collectors.campaign.file import CampaignFile
+from lossprint.collectors.hosts.host import IperfServer
+from lossprint.workflows.campaign import read_campaign
+from tests.support import ROOT
+
+HOSTS = "hosts: [a.invalid, b.invalid]\n"
+MESH = HOSTS + "paths: mesh\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "c.yaml").write_text(text)
+        return read_campaign(tmp_path / "c.yaml")
+
+    return read
+
+
+def test_quantities_are_read_with_their_units(read, tmp_path):
+    file = read(
+        MESH + "duration: 2min\nrate_cap: 5Mb/s\nwindow: 256KiB\nstreams: 1,2, 4\nkeep_captures: 7d\n"
+        "limits: {traffic: 2GB}\nssh_config: ssh/config\n"
+    )
+    assert (file.duration_s, file.rate_cap_bps, file.window_bytes, file.streams) == (120, 5e6, 262_144, (1, 2, 4))
+    assert (file.keep_captures_s, file.limits.traffic_bytes) == (604_800, 2_000_000_000)
+    assert file.ssh_config == tmp_path / "ssh" / "config"
+
+
+def test_lists_of_sources_and_destinations_give_each_path_once(read):
+    file = read(
+        "hosts: {no: a.invalid, 7: b.invalid, c.invalid: }\n"
+        "paths:\n- {source: [no, 7], destination: [7, c.invalid]}\n- {source: no, destination: 7}\n"
+    )
+    assert file.pairs() == [("no", "7"), ("no", "c.invalid"), ("7", "c.invalid")]
+
+
+def test_a_mesh_leaves_out_pairs_that_cannot_connect(read):
+    file = read("hosts: {a: a.invalid, s: 'iperf3://s.invalid', t: 'iperf3://t.invalid'}\npaths: mesh\n")
+    assert set(file.pairs()) == {("a", "s"), ("s", "a"), ("a", "t"), ("t", "a")}
+    assert file.host("s") == IperfServer("s", "s.invalid")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (MESH + "stream: 4\n", "line 3, stream: unknown key. Did you mean `streams`"),
+        (MESH + "streams:\n- 1\n- 500\n", r"line 5, streams\[1\]: 500 will not do"),
+        (MESH + "streams: [2, 2]\n", "line 3, streams: a value is listed twice"),
+        (MESH + "duration: soon\n", "line 3, duration: 'soon' is not a duration"),
+        (MESH + "duration: 1500ms\n", "line 3, duration: '1500ms' will not do"),
+        (MESH + "limits:\n  disk: lots\n", "line 4, limits.disk: 'lots' is not a size"),
+        (MESH + "schedule: every day\n", "line 3, schedule: 'every day' is not a schedule"),
+        (MESH + "schedule: '* * * * * *'\n", "line 3, schedule"),
+        (MESH + "schedule: '0 0 30 2 *'\n", "line 3, schedule"),
+        (MESH + "congestion_control: $(id)\n", "line 3, congestion_control"),
+        (MESH + "analysis:\n  export: [ns3, ns4]\n", r"line 4, analysis.export\[1\]: 'ns4' is not a target"),
+        (MESH + "format_version: 2\n", "Upgrade lossprint"),
+        (HOSTS, "the key `paths` is missing"),
+        (HOSTS + "paths:\n", "line 2, paths: write `mesh`"),
+        (
+            HOSTS + "paths:\n- source: a.invalid\n  destination: c.invalid\n",
+            r"line 4, paths\[0\].destination: 'c.invalid' is not under `hosts`",
+        ),
+        (HOSTS + "paths:\n- {source: a.invalid, destination: a.invalid}\n", "line 3.*the same host"),
+        ("paths: mesh\nhosts:\n- a.invalid\n- -oProxyCommand=id\n", r"line 4, hosts\[1\]: .* is not a host"),
+        ("paths: mesh\nhosts:\n  a: a.invalid\n  b: $(id).invalid\n", "line 4, hosts.b: .* is not a host"),
+        ("paths: mesh\nhosts:\n  a: a.invalid\n  b: a.invalid\n", "line 4, hosts.b: this is the same host as 'a'"),
+        ("paths: mesh\nhosts: ['iperf3://a.invalid', 'iperf3://b.invalid']\n", "line 1, paths: no two of the hosts"),
+    ],
+)
+def test_errors_name_the_line_and_the_key(read, text, message):
+    with pytest.raises(LossprintError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize("example", sorted((ROOT / "examples/campaigns").iterdir()), ids=lambda file: file.name)
+def test_examples_reach_no_machine_and_survive_being_stored(example):
+    file = read_campaign(example)
+    for host in map(file.host, file.hosts):
+        assert host.hostname.endswith(".invalid")
+        assert (host.address or host.hostname).endswith(".invalid")
+    assert CampaignFile.model_validate(file.plain()) == file

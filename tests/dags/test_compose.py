@@ -1,0 +1,69 @@
+import json
+import os
+import re
+import subprocess
+
+import pytest
+
+from scripts.airflow_secrets import write_env
+from tests.support import ROOT
+
+pytestmark = pytest.mark.needs("docker-compose")
+
+
+def compose(env_file):
+    command = [
+        "docker-compose",
+        "--file",
+        ROOT / "docker-compose.yml",
+        "--env-file",
+        env_file,
+        "config",
+        "--format=json",
+    ]
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("LOSSPRINT_")}
+    return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+
+
+@pytest.fixture(scope="module")
+def env_file(tmp_path_factory):
+    write_env(file := tmp_path_factory.mktemp("compose") / ".env")
+    return file
+
+
+@pytest.fixture(scope="module")
+def services(env_file):
+    done = compose(env_file)
+    assert (done.returncode, done.stderr) == (0, "")
+    return json.loads(done.stdout)["services"]
+
+
+def test_only_the_api_is_published_and_only_on_loopback(services):
+    published = [(name, port["host_ip"]) for name, service in services.items() for port in service.get("ports", ())]
+    assert published == [("api-server", "127.0.0.1")]
+
+
+def test_workers_share_the_store_but_not_the_secrets_that_sign_logins(services):
+    assert services["worker"]["deploy"]["replicas"] == 2
+    assert not [name for name in services["worker"]["environment"] if re.search("JWT|FERNET|ADMIN", name)]
+    for name in ("worker", "api-server"):
+        mounted = {volume["target"]: volume["source"] for volume in services[name]["volumes"]}
+        assert mounted[services[name]["environment"]["LOSSPRINT_STORE"]] == "store"
+
+
+def test_the_dockerfile_copies_the_dags_to_where_airflow_looks(services):
+    [(source, target)] = re.findall(r"^COPY (dags/\S+) (\S+)/$", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+    assert (ROOT / source).is_file()
+    assert services["dag-processor"]["environment"]["AIRFLOW__CORE__DAGS_FOLDER"] == target
+
+
+def test_no_secret_has_a_default(env_file, tmp_path):
+    assert env_file.stat().st_mode & 0o077 == 0
+    lines = env_file.read_text().splitlines()
+    secrets = [line for line in lines if "USER_ID" not in line]
+    assert len(secrets) == 6
+    for secret in secrets:
+        (tmp_path / ".env").write_text("\n".join(line for line in lines if line != secret))
+        done = compose(tmp_path / ".env")
+        assert done.returncode
+        assert secret.partition("=")[0] in done.stderr

@@ -1,0 +1,112 @@
+"""The DAGs and the report route, in a real Airflow that loads them as a user's would."""
+
+import json
+
+import pytest
+
+import lossprint
+from lossprint.collectors.lab.fleet import Fleet
+from lossprint.models.loss.process import LossProcess
+from tests.support.airflow import Airflow
+from tests.support.campaigns import events, write_campaign
+
+DEAD = """
+hosts: [x, y]
+ssh_config: ../no_route
+paths: mesh
+schedule: "0 */6 * * *"
+retries: 1
+retry_delay: 0s
+"""
+
+
+@pytest.fixture(scope="module")
+def airflow(tmp_path_factory):
+    home = tmp_path_factory.mktemp("airflow")
+    with Airflow(home) as airflow:
+        (home / "no_route").write_text("ProxyCommand false\n")
+        (airflow.campaigns / "dead.yaml").write_text(DEAD)
+        (airflow.campaigns / "typo.yaml").write_text(DEAD + "stream: 4\n")
+        (airflow.store / "measurements/m").mkdir(parents=True)
+        (airflow.store / "measurements/m/report.html").write_text("a report")
+        (airflow.store / "measurements/m/way-out").symlink_to(home / "passwords.json")
+        yield airflow
+
+
+def test_a_bad_campaign_file_breaks_only_its_own_dag(airflow):
+    dags = airflow.dags()
+    assert [dag_id for dag_id, dag in dags.items() if "broken" in dag["tags"]] == ["lossprint_campaign_typo"]
+    assert "line 8, stream: unknown key" in dags["lossprint_campaign_typo"]["description"]
+    assert (dags["lossprint_campaign_dead"]["cron"], dags["lossprint_campaign_dead"]["catchup"]) == (
+        "0 */6 * * *",
+        False,
+    )
+    assert airflow.run("lossprint_campaign_typo")["state"] == "failed"
+
+
+@pytest.mark.needs("ssh")
+def test_a_campaign_that_measured_nothing_is_red(airflow):
+    run = airflow.run("lossprint_campaign_dead")
+    assert (run["state"], run["tasks"]["judge"]) == ("failed", ["failed"])
+    assert len(events(airflow.store / "campaigns/dead", "failed")) == 4
+    assert run["events"] == {"lossprint_runs": {"campaigns": ["dead"]}}  # So the index shows the failures.
+
+
+@pytest.mark.lab
+@pytest.mark.root
+@pytest.mark.needs("sshd", "iperf3", "tcpdump")
+def test_a_dead_path_does_not_sink_a_campaign_on_its_way_to_the_index(airflow):
+    with Fleet(["a", "b", "c"], loss={("a", "b"): LossProcess.independent(0.03)}, rate_bps=10e6, rtt_s=0.005) as fleet:
+        paths = [{"source": "a", "destination": ["b", "c"]}]
+        file = airflow.campaigns / "My fleet.yaml"
+        write_campaign(file, fleet, paths=paths, duration="3s", retries=0, analysis={"export": "ns3"})
+        fleet.stop_host("c")
+        [dag_id] = [dag_id for dag_id in airflow.dags() if "my-fleet" in dag_id]
+        run = airflow.run(dag_id)
+    assert (run["state"], run["events"]) == ("success", {"lossprint_runs": {"campaigns": ["My fleet"]}})
+    assert "My fleet" in airflow.run("lossprint_analyze")["events"]["lossprint_models"]["campaigns"]
+    assert [airflow.run(f"lossprint_{name}")["state"] for name in ("export", "report")] == ["success", "success"]
+    [folder] = airflow.store.glob("campaigns/my-fleet*")
+    assert [failure.destination for failure in lossprint.campaign(folder).status().failures] == ["c"]
+    page = airflow.get(f"/lossprint/campaigns/{folder.name}/index.html", "token")[2]
+    for text in ('"paths/a--b/model.json"', '"paths/a--b/exports/ns3/', "Cannot log in to c"):
+        assert text in page
+
+
+@pytest.mark.lab
+@pytest.mark.needs("iperf3", "tcpdump", "ns")
+def test_the_on_demand_dag_measures_a_lab_path_and_exports_and_replays_its_model(airflow):
+    lab = {"lab_rate_bps": 10e6, "lab_rtt_s": 0.01, "lab_loss_probability": 0.03}
+    run = airflow.run("lossprint_measure", streams=[1], duration_s=3, export=["netem"], validate="ns2", **lab)
+    assert run["tasks"] == {"measure": ["success"], "export": ["success"], "validate": ["success"]}
+    [folder] = airflow.store.glob("measurements/manual*")
+    assert lossprint.load_model(folder / "model.json").summary.loss_rate.value == pytest.approx(0.03, rel=0.5)
+    assert json.loads((folder / "summary.json").read_text())["replay"]["engine"] == "ns2"
+    assert list(folder.glob("exports/netem/*.sh"))
+
+
+@pytest.mark.parametrize("params", [{"sorce": "a.invalid"}, {"source": "-oProxyCommand=id", "destination": "local"}])
+def test_the_on_demand_dag_refuses_what_it_cannot_read(airflow, params):
+    before = set(airflow.store.rglob("*"))
+    assert airflow.run("lossprint_measure", **params)["state"] == "failed"
+    assert set(airflow.store.rglob("*")) == before
+
+
+@pytest.mark.parametrize("path", ["/lossprint/", "/lossprint/measurements/m/report.html", "/lossprint/missing"])
+@pytest.mark.parametrize("login", [None, "forged"])
+def test_reports_are_refused_without_a_login(airflow, path, login):
+    assert airflow.get(path, login)[0] in (401, 403)
+
+
+@pytest.mark.parametrize("login", ["token", "cookie"])
+def test_reports_are_served_after_a_login_and_may_run_no_script(airflow, login):
+    assert 'href="measurements/m/report.html"' in airflow.get("/lossprint/", login)[2]
+    status, headers, text = airflow.get("/lossprint/measurements/m/report.html", login)
+    assert (status, text) == (200, "a report")
+    assert "default-src 'none'" in headers["content-security-policy"]
+
+
+def test_nothing_outside_the_store_is_served(airflow):
+    secret = airflow.store.parent / "passwords.json"
+    for name in ("%2e%2e/passwords.json", "..%2fpasswords.json", str(secret), "measurements/m/way-out", "a%00b"):
+        assert airflow.get(f"/lossprint/{name}", "token")[0] == 404

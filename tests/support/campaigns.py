@@ -1,0 +1,83 @@
+"""Campaign files for lab fleets, checks on their runs, and made-up runs for what needs hundreds."""
+
+import json
+from itertools import pairwise
+
+import yaml
+
+from lossprint.collectors.campaign.plan import PlannedRun
+from lossprint.collectors.campaign.rounds import HostPair
+from lossprint.collectors.record import read_run
+from lossprint.store.campaign import CampaignFolder
+from lossprint.store.figures import RunFigures
+from lossprint.store.journal import Finished
+from lossprint.store.runs import find_runs
+
+
+def write_campaign(file, fleet, **settings):
+    """A campaign of short runs over the fleet's mesh, unless the settings say otherwise."""
+    usual = {
+        "hosts": list(fleet.hosts),
+        "ssh_config": str(fleet.ssh_config),
+        "paths": "mesh",
+        "duration": "1s",
+        "expected_rate": "10Mb/s",
+        "retry_delay": "0s",
+    }
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(yaml.safe_dump(usual | settings, sort_keys=False))
+    return file
+
+
+def clashes(*folders):
+    """The pairs of runs below these folders that had one host in both at once."""
+    by_host = {}
+    for record in (read_run(run) for folder in folders for run in find_runs(folder)):
+        for host in (record.source, record.destination):
+            by_host.setdefault(host, []).append((record.start, record.end, record.id))
+    return [(a[2], b[2]) for runs in by_host.values() for a, b in pairwise(sorted(runs)) if b[0] < a[1]]
+
+
+def events(folder, kind):
+    """The journal's events of one kind."""
+    lines = (folder / "journal.jsonl").read_text().split("\n")[:-1] if (folder / "journal.jsonl").exists() else []
+    return [event for event in map(json.loads, lines) if event["event"] == kind]
+
+
+def made_up_run(path=("a", "b"), cycle=1, streams=1, **figures):
+    """A run that was never measured."""
+    start = 1.75e9 + 21_600 * cycle + 60 * streams
+    usual = {
+        "id": f"{path}-{cycle}-{streams}",
+        "start": start,
+        "end": start + 10,
+        "duration_s": 10,
+        "rate_cap_bps": None,
+        "window_bytes": None,
+        "ipv6": False,
+        "status": "captured",
+        "goodput_bps": 1e7,
+        "sent_bytes": 12_500_000,
+        "retransmissions": 40,
+        "rtt_s": 0.04,
+        "segments": 10_000,
+        "lost_segments": 40,
+        "loss_events": 20,
+        "warnings": 0,
+    }
+    return PlannedRun(cycle, HostPair(*path), "reno", streams, 1), RunFigures(**usual | figures)
+
+
+def bursty_run(rng, bursts, path=("a", "b"), cycle=1):
+    """A made-up run that is expected to meet so many bursts, of 4 losses on average."""
+    count = int(rng.poisson(bursts))
+    return made_up_run(path, cycle, loss_events=count, lost_segments=int(rng.geometric(0.25, count).sum()))
+
+
+def store_made_up(root, runs):
+    """Put made-up runs in a campaign's folder. They are good for its index, not for analysis."""
+    folder = CampaignFolder(root)
+    for run, figures in runs:
+        folder.run_folder(run).mkdir(parents=True)
+        (folder.run_folder(run) / "run.json").touch()
+        folder.journal.append(Finished(run=run, figures=figures, disk_bytes=0))
