@@ -48,8 +48,8 @@ def cautions(seen: Observations, model: Model, bursts: int, *, reproduces: bool)
         )
     if model.clock == "time" and seen.tick_s >= 1e-3:
         yield (
-            f"Some losses share a time, as the clock ticks only every {show_seconds(seen.tick_s)}. They were spread "
-            "at random over their tick, so the model says nothing about shorter gaps."
+            f"Some losses share a time, as the clock ticks only every {show_seconds(seen.tick_s)}. They were "
+            "spread at random over their tick, so the model says nothing about shorter gaps."
         )
 
 

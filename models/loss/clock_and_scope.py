@@ -76,12 +76,12 @@ def find_clock_and_scope(
 
 
 def _behind(seen: Observations, contest: Contest) -> dict[tuple[Clock, Scope], float]:
-    best = max(each.held_out for each in contest.contenders)
     behind: dict[tuple[Clock, Scope], float] = {}
     for each in contest.contenders:
+        deficit = max(other.lead_over(each) for other in contest.contenders)
         for scope in seen.scopes if each.family.same_on_any_scope else [each.scope]:
             case = each.family.clock, scope
-            behind[case] = min(best - each.held_out, behind.get(case, math.inf))
+            behind[case] = min(deficit, behind.get(case, math.inf))
     return behind
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from lossprint.analysis.trace import Floats
 from lossprint.models.loss import maximum
 from lossprint.models.loss.gaps import Gaps
-from lossprint.models.loss.play import sample_losses
+from lossprint.models.loss.play import Seed, sample_losses
 from lossprint.models.loss.process import Clock, LossProcess, Scope, State
 
 Values = Sequence[float]
@@ -21,7 +21,7 @@ SMALLEST = 1e-12
 LARGEST = 1e12
 
 _SEARCH_STEPS = 60
-_REFIT_STEPS = 8
+_REFIT_STEPS = 6
 _RIVAL_START = 0.1  # A start is worth a second search if it trails the best by less than this, in nats a loss.
 
 
@@ -135,7 +135,7 @@ class Family(ABC):
         """The model in the form that the lab and the simulators play."""
         return LossProcess(clock=self.clock, scope=scope, states=self.machine(values))
 
-    def sample(self, values: Values, length: float, seed: int = 0) -> Floats:
+    def sample(self, values: Values, length: float, seed: Seed = 0) -> Floats:
         """Where the model's losses fall in `length` seconds or packets."""
         return sample_losses(self.process(values), length, seed=seed)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import OptimizeResult, minimize
 
 from lossprint.analysis.trace import Floats
 
@@ -17,7 +17,8 @@ _NUDGE = 1e-6
 _CURVATURE_NUDGE = 1e-3
 _CURVATURE_DROP = 0.05
 _REACH = 16.0  # How far, in natural logarithms, a parameter may move from where it starts.
-_CLOSE_ENOUGH = 0.02  # Of a standard error.
+_CLOSE_ENOUGH = 0.03  # Of a standard error.
+_NO_GAIN = 0.03
 _ERROR_BLOCKS = 40
 _WORST_TERM = -1e12
 
@@ -53,10 +54,19 @@ def maximise(terms: Terms, start: Sequence[float], box: Box, *, steps: int) -> t
         here, scores = with_scores(origin + scale * move) if move.any() else first
         return -float(here.sum()), -scores.sum(axis=1) * scale
 
+    costs: list[float] = []
+
+    def stop_on_a_ridge(intermediate_result: OptimizeResult) -> None:
+        # A family that is too rich for the data has a flat ridge for a top, and walking along it gains nothing.
+        costs.append(intermediate_result.fun)
+        if len(costs) > 3 and costs[-4] - costs[-1] < _NO_GAIN:
+            raise StopIteration
+
     best = minimize(
         cost,
         np.zeros(len(origin)),
         jac=True,
+        callback=stop_on_a_ridge,
         method="L-BFGS-B",
         bounds=np.column_stack([low - origin, high - origin]) / scale[:, None],
         options={"maxiter": steps, "maxfun": 2 * steps, "gtol": _CLOSE_ENOUGH, "ftol": 1e-11},

@@ -193,6 +193,8 @@ def _visit_shares(process: LossProcess) -> Floats:
 def stationary(generator: Floats) -> Floats:
     """The long-run shares of a Markov chain, given its generator or its transition matrix less the identity."""
     size = len(generator)
+    if size == 2 and (flow := generator[0, 1] + generator[1, 0]) > 0:  # A fit asks this thousands of times.
+        return np.array([generator[1, 0] / flow, generator[0, 1] / flow])
     scale = np.abs(generator).max() or 1.0
     system = np.vstack([generator.T / scale, np.ones(size)])
     shares = np.maximum(np.linalg.lstsq(system, np.eye(size + 1)[-1])[0], 0)

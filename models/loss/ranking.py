@@ -1,6 +1,6 @@
 """Scores every family, on every clock and scope, by how well it predicts losses that it was not fitted to."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lossprint.models.loss.families import FAMILIES
@@ -17,6 +17,8 @@ LOSSES_PER_PARAMETER = 5
 _FOLDS = 4
 _MARGIN = 3.0
 _MARGIN_PER_LOSS = 0.003
+_PRICE_OF_A_PARAMETER = 1.5
+"""Held-out data alone is too lenient: of many richer families, one will often lead by luck."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class Candidate:
     values: Values
     held_out: float
     """The log-probability of all the data, each part predicted from the others."""
+
+    def lead_over(self, other: "Candidate") -> float:
+        """How much better it predicts, less the price of any further parameters."""
+        return self.held_out - other.held_out - _PRICE_OF_A_PARAMETER * max(len(self.values) - len(other.values), 0)
 
 
 class Contest:
@@ -65,22 +71,20 @@ class Contest:
 
     def equals(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """The best of these, and those that are as good."""
-        best = max(each.held_out for each in candidates)
-        return [each for each in candidates if each.held_out >= best - self.margin]
+        return [each for each in candidates if all(other.lead_over(each) <= self.margin for other in candidates)]
 
     def preferred(self, candidates: Sequence[Candidate]) -> Candidate:
         """Among equals, the one with the fewest parameters; among those, the earliest that is not clearly behind."""
         equals = self.equals(candidates)
         fewest = min(len(each.values) for each in equals)
         simplest = [each for each in equals if len(each.values) == fewest]
-        return _first_within(simplest, max(each.held_out for each in simplest) - self.margin / 2)
+        return next(each for each in simplest if all(other.lead_over(each) <= self.margin / 2 for other in simplest))
 
     def _enter_larger(self, smaller: Candidate) -> None:
         """Try more states, unless the family has not even beaten those with fewer parameters on its clock."""
         family = smaller.family
         rivals = [each for each in self.candidates if each.family.clock == family.clock]
-        simpler = [each.held_out for each in rivals if len(each.values) < len(smaller.values)]
-        if all(smaller.held_out > held_out + self.margin for held_out in simpler):
+        if all(smaller.lead_over(each) > self.margin for each in rivals if len(each.values) < len(smaller.values)):
             for count in family.further_states:
                 self._enter(type(family)(family.clock, count), smaller.scope)
 
@@ -104,7 +108,3 @@ class Contest:
             rests = [(gaps.rows(~fold), fold) for fold in gaps.folds(_FOLDS)]
             self._data[clock, scope] = gaps, [(rest if rest.losses else gaps, fold) for rest, fold in rests]
         return self._data[clock, scope]
-
-
-def _first_within(candidates: Iterable[Candidate], least: float) -> Candidate:
-    return next(each for each in candidates if each.held_out >= least)

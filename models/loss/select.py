@@ -146,6 +146,7 @@ class _Selection:
 
     def _ranking(self, chosen: Candidate) -> tuple[Ranked, ...]:
         best = max(each.held_out for each in self.finalists.values())
+        equals = self.contest.equals(list(self.finalists.values()))
         order = sorted(self.finalists.values(), key=lambda each: (each is not chosen, -each.held_out))
         fitted = [
             Ranked(
@@ -158,11 +159,7 @@ class _Selection:
                 held_out_per_loss=(each.held_out - best) / self.contest.losses,
                 traits=self.traits[each.family.name],
                 reproduces=self._reproduces(each),
-                verdict="chosen"
-                if each is chosen
-                else "as good"
-                if best - each.held_out <= self.contest.margin
-                else "worse",
+                verdict="chosen" if each is chosen else "as good" if each in equals else "worse",
             )
             for each in order
         ]

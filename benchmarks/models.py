@@ -1,0 +1,124 @@
+"""Whether fitting gives back known loss models: parameters, interval coverage, choice of family, and speed."""
+
+import argparse
+import resource
+import sys
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from lossprint.models.loss.families import FAMILIES
+from lossprint.models.loss.file import build_model
+from lossprint.models.loss.fitting import fit_family
+from lossprint.models.loss.footing import Observations
+from lossprint.models.loss.select import fit_model
+from tests.support.loss_models import KNOWN, refitted, sampled, sampled_runs
+
+COVERAGE_LOSSES = 400
+CHOICE_LOSSES = 1000
+
+
+def _table(*columns: str) -> None:
+    print("\n| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
+
+
+def _row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def _coverage(fits: list, truth: dict[str, float]) -> list[float]:
+    return [float(np.mean([fit.parameters[name].covers(value) for fit in fits])) for name, value in truth.items()]
+
+
+def _span(shares: list[float]) -> str:
+    return f"{min(shares):.1%} to {max(shares):.1%}" if len(shares) > 1 else f"{shares[0]:.1%}"
+
+
+def families(trials: int) -> bool:
+    """Each family is fitted to its own samples. The choice of family gets a tenth of the trials, as it fits them all."""
+    _table("True model", "Worst error, 10,000 losses", f"Coverage, {COVERAGE_LOSSES} losses", "Family chosen")
+    met = True
+    for name, model in KNOWN.items():
+        large = refitted(model, sampled(model, 10_000, seed=0))
+        error = max(abs(large.values[key] / value - 1) for key, value in model.values.items())
+        fits = [refitted(model, sampled(model, COVERAGE_LOSSES, seed, runs=2)) for seed in range(trials)]
+        covered = _coverage(fits, dict(model.values))
+        picks = [fit_model(sampled(model, CHOICE_LOSSES, seed, runs=2)).family for seed in range(trials // 10)]
+        right = picks.count(model.family)
+        _row(name, f"{error:.1%}", _span(covered), f"{right} of {len(picks)}")
+        met &= error <= 0.1 and all(0.85 <= share <= 0.95 for share in covered) and right >= 0.9 * len(picks)
+    return met
+
+
+def published(trials: int) -> bool:
+    """The paper's recipe does not give back its own parameters, so its truth is what it makes of a million losses."""
+    model, recipe = KNOWN["burst_renewal"], FAMILIES["k_state_published"]()
+
+    def fit(losses: int, seed: int):
+        return fit_family(recipe, Observations(sampled(model, losses, seed), threshold_s=1).gaps("time"))
+
+    truth = dict(fit(1_000_000, seed=trials).values)
+    error = max(abs(value / truth[name] - 1) for name, value in fit(10_000, seed=0).values.items())
+    covered = _coverage([fit(COVERAGE_LOSSES, seed) for seed in range(trials)], truth)
+    _table("Recipe", "Worst error, 10,000 losses", f"Coverage, {COVERAGE_LOSSES} losses")
+    _row(recipe.name, f"{error:.1%}", _span(covered))
+    return error <= 0.1 and all(0.85 <= share <= 0.95 for share in covered)
+
+
+def short_runs(trials: int) -> bool:
+    """400 runs with normal (20 s, 6 s) gaps between bursts."""
+    model = KNOWN["burst_renewal"]
+    _table("Runs of", "Mean of the whole gaps", "Fitted mean gap", "Within 5%", "Says to measure longer")
+    met = True
+    for length_s in (30, 10):
+        samples = [sampled_runs(model, runs=400, length=length_s, seed=seed) for seed in range(trials // 50)]
+        fits = [fit_model(runs) for runs in samples]
+        whole = np.concatenate([np.diff(run.time.at) for runs in samples for run in runs])
+        means = np.array([fit.summary.between_bursts_s.value for fit in fits])
+        near = int(np.sum(np.abs(means / 20 - 1) <= 0.05))
+        warned = sum("Measure longer" in " ".join(fit.advice) for fit in fits)
+        fitted = f"{means.min():.1f} to {means.max():.1f} s"
+        _row(
+            f"{length_s} s",
+            f"{whole[whole > 1].mean():.1f} s",
+            fitted,
+            f"{near} of {len(fits)}",
+            f"{warned} of {len(fits)}",
+        )
+        met &= near >= 0.9 * len(fits) and not warned if length_s == 30 else warned == len(fits)
+    return met
+
+
+def speed(trials: int) -> bool:
+    """The whole of `fit_model`, which is most of an analysis of a table of losses."""
+    _table("True model", "Losses", "CPU time", "Peak memory of the process")
+    three_states = {f"switch_{i}_to_{j}_per_s": 0.05 * i**4 for i in (1, 2, 3) for j in (1, 2, 3) if i != j}
+    hardest = build_model("mmpp", states=3, rate_1_per_s=0.1, rate_2_per_s=5, rate_3_per_s=100, **three_states)
+    met = True
+    for losses, limit_s in ((9263, 4), (1_000_000, 45)):
+        for name, model in (("burst_renewal", KNOWN["burst_renewal"]), ("mmpp, three states", hardest)):
+            traces, began = sampled(model, losses, seed=0), time.process_time()
+            fit_model(traces)
+            took_s, peak_mb = time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+            _row(name, f"{losses:,}", f"{took_s:.1f} s", f"{peak_mb:.0f} MB")
+            met &= took_s <= limit_s and peak_mb <= 600
+    return met
+
+
+PARTS: dict[str, Callable[[int], bool]] = {part.__name__: part for part in (speed, families, published, short_runs)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--only", choices=PARTS, action="append")
+    options = parser.parse_args()
+    missed = [name for name in options.only or PARTS if not PARTS[name](options.trials)]
+    if missed:
+        print(f"\nMissed a target: {', '.join(missed)}")
+    return int(bool(missed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

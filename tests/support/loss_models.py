@@ -1,0 +1,100 @@
+"""Known loss models, and traces made from them, for the tests and benchmarks of model fitting."""
+
+import numpy as np
+
+from lossprint.analysis.trace import Axis, LossTrace
+from lossprint.models.loss.file import build_model
+from lossprint.models.loss.fitting import fit_family
+from lossprint.models.loss.footing import Observations
+from lossprint.models.loss.play import sample_losses
+
+KNOWN = {
+    "bernoulli": build_model("bernoulli", loss_probability=0.01),
+    "poisson": build_model("poisson", rate_per_s=2),
+    "periodic": build_model("periodic", period_s=2, jitter_s=0.2),
+    "periodic by packet": build_model("periodic", clock="packets", period_packets=200, jitter_packets=10),
+    "gilbert": build_model("gilbert", loss_after_delivery=0.003, loss_after_loss=0.6),
+    "gilbert_elliott": build_model(
+        "gilbert_elliott", good_to_bad=0.002, bad_to_good=0.1, loss_when_bad=0.5, loss_when_good=0.003
+    ),
+    "mmpp": build_model("mmpp", rate_1_per_s=0.5, rate_2_per_s=30, switch_1_to_2_per_s=0.3, switch_2_to_1_per_s=5),
+    "burst_renewal": build_model(
+        "burst_renewal", mean_burst_size=4, within_mean_s=0.05, between_mean_s=20, between_sd_s=6
+    ),
+    "burst_renewal by packet": build_model(
+        "burst_renewal",
+        clock="packets",
+        mean_burst_size=4,
+        within_mean_packets=3,
+        between_mean_packets=500,
+        between_sd_packets=150,
+    ),
+    "burst_renewal_lognormal": build_model(
+        "burst_renewal_lognormal", mean_burst_size=4, within_mean_s=0.02, between_mean_s=3, between_sd_s=2
+    ),
+    "k_state": build_model("k_state", loss_state_s=0.15, within_mean_s=0.05, lossless_mean_s=20, lossless_sd_s=6),
+}
+
+
+def sampled_runs(model, *, runs, length, seed):
+    """Independent runs of `length` seconds or packets."""
+    family, values, rng = model.definition(), list(model.values.values()), np.random.default_rng(seed)
+    return [
+        trace(family.sample(values, length, rng), length, clock=model.clock, name=f"run {number}")
+        for number in range(runs)
+    ]
+
+
+def sampled(model, losses, seed, runs=1):
+    """Runs that together hold about this many losses."""
+    rate = model.definition().summary(list(model.values.values())).rate
+    return sampled_runs(model, runs=runs, length=round(losses / rate / runs), seed=seed)
+
+
+def trace(at, length, *, clock="time", name="run", **axis):
+    return LossTrace(name=name, **{clock: Axis(at=np.asarray(at, dtype=float), start=0, end=length, **axis)})
+
+
+def refitted(model, traces):
+    """The model's own family, fitted to the traces."""
+    return fit_family(model.definition(), Observations(traces).gaps(model.clock))
+
+
+def reno_run(model, *, streams=1, duration_s=30, rtt_s=0.05, max_window=np.inf, seed=0):
+    """A run in which senders react to the model's losses: each halves its window in the round trip after one."""
+    process, rng = model.process(), np.random.default_rng(seed)
+    copies = streams if process.scope == "flow" else 1
+    length = duration_s if process.clock == "time" else 20_000 * duration_s // copies
+    due = [sample_losses(process, length, seed=rng).tolist()[::-1] for _ in range(copies)]
+    met, windows, packets = [0] * copies, [min(10, max_window)] * streams, []
+    for begin in np.arange(round(duration_s / rtt_s)) * rtt_s:
+        sends = [(begin + rtt_s * u, flow) for flow in range(streams) for u in _spread(windows[flow], rng)]
+        struck = set()
+        for time_s, flow in sorted(sends):
+            copy = flow % copies
+            lost = bool(due[copy]) and due[copy][-1] <= (time_s if process.clock == "time" else met[copy])
+            if lost:
+                due[copy].pop()
+                struck.add(flow)
+            met[copy] += 1
+            packets.append((time_s, flow, lost))
+        windows = [max(w // 2, 2) if flow in struck else min(w + 1, max_window) for flow, w in enumerate(windows)]
+    times, flows, lost = (np.array(column) for column in zip(*packets, strict=True))
+
+    def of(mine, **more):
+        edges = np.arange(0, duration_s, 0.01)
+        return LossTrace(
+            name=f"{streams} streams, seed {seed}",
+            time=Axis(at=times[mine & lost], start=0, end=duration_s),
+            packets=Axis(at=np.flatnonzero(lost[mine]).astype(float), start=0, end=int(mine.sum())),
+            sent=np.column_stack([edges, np.searchsorted(times[mine], edges)]),
+            rtt_s=rtt_s,
+            rate_cap_bps=None if np.isinf(max_window) else max_window * 1448 * 8 / rtt_s,
+            **more,
+        )
+
+    return of(flows >= 0, flows=tuple(of(flows == flow) for flow in range(streams)))
+
+
+def _spread(window, rng):
+    return (np.arange(window) + rng.random()) / window
