@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from lossprint.base.estimate import Estimate
@@ -64,6 +64,11 @@ def elsewhere(name: str, paper: str, reason: str) -> Claim:
     return Claim(id=name, paper=paper, measure="", ours=Estimate.unknown(reason), verdict="not on this engine")
 
 
-def worst(gaps: Iterable[Measured]) -> Measured:
-    """The gap that is furthest from zero, for a claim that all of them are small."""
-    return max(gaps, key=lambda gap: abs(gap.value) if math.isfinite(gap.value) else math.inf)
+def all_within(
+    name: str, paper: str, measure: str, gaps: Iterable[Measured], tolerance: float, *, style: Style = "number"
+) -> Claim:
+    """The claim that every gap is small. Its figure is the gap with the worst verdict, and of those the largest."""
+    claims = [judge(name, paper, measure, gap, low=-tolerance, high=tolerance, style=style) for gap in gaps]
+    order = ["replicates", "too little data", "does not replicate"]
+    worst = max(claims, key=lambda claim: (order.index(claim.verdict), abs(claim.ours.value or 0)))
+    return replace(worst, fell_behind=any(claim.fell_behind for claim in claims))

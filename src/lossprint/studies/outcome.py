@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from lossprint.base.errors import LossprintError
 from lossprint.studies.trial import Trial
@@ -75,7 +75,7 @@ class Outcome(BaseModel):
     """A trial's measured time, in periods of nearly equal length."""
 
     format_version: Literal[1] = 1
-    periods: list[Period]
+    periods: Annotated[list[Period], Field(min_length=1)]
     fell_behind: str | None = None
     """How the lab's link failed to keep to real time, if it did."""
 

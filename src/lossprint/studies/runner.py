@@ -42,7 +42,9 @@ def run_trials(trials: Sequence[Trial], folder: StudyFolder, *, jobs: int) -> No
             folder.save(trial, outcome)
 
     # Threads are enough, since the work is done by the processes that they wait for.
-    with step(f"Running {len(missing)} trials, {jobs} at a time", len(missing)) as advance:
+    with step(
+        f"Running {len(missing)} trial{'s' * (len(missing) > 1)}, up to {jobs} at a time", len(missing)
+    ) as advance:
         pool = ThreadPoolExecutor(jobs)
         try:
             for finished in as_completed([pool.submit(run, trial) for trial in missing]):

@@ -31,14 +31,6 @@ class Setup:
     seed: int = 0
 
 
-class Effort(NamedTuple):
-    """How long and how often each trial runs."""
-
-    repeats: int
-    warm_up_s: float
-    measured_s: float
-
-
 class Path(NamedTuple):
     """The paper's path, or the user's in its place."""
 
@@ -51,6 +43,16 @@ class Path(NamedTuple):
     def packets(self) -> float:
         """The bandwidth-delay product."""
         return self.rate_bps * self.rtt_s / (8 * self.mtu)
+
+
+class Effort(NamedTuple):
+    """How often and how long each trial runs."""
+
+    repeats: int
+    warm_up_s: float
+    measured_s: float
+    path: Path | None = None
+    """A smaller path than the paper's, where that would cost too much."""
 
 
 class Results:
@@ -77,8 +79,6 @@ class Study(ABC):
     title: ClassVar[str]
     paper: ClassVar[str]
     papers_path: ClassVar[Path]
-    lab_path: ClassVar[Path]
-    """The paper's path, scaled to what a machine can emulate many times over."""
     efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]]
     max_lab_rate_bps: ClassVar[float] = 100e6
     """A user's faster path is slowed to this in the lab."""
@@ -107,7 +107,7 @@ class Study(ABC):
     @cached_property
     def path(self) -> Path:
         """The path that the trials run on. A model replaces as much of the paper's as it knows."""
-        own = self.lab_path if self.in_lab else self.papers_path
+        own = self.effort.path or self.papers_path
         if self.setup.model is None:
             return own
         facts = self.setup.model.path
@@ -157,7 +157,7 @@ class Study(ABC):
 
     def settings(self) -> dict[str, str]:
         """How the study was run, in words."""
-        repeats, warm_up_s, measured_s = self.effort
+        repeats, warm_up_s, measured_s, _ = self.effort
         samples = f"{repeats} independent runs" if repeats >= _ENOUGH_REPEATS else f"the {PERIODS} periods of each run"
         return {
             "Path": self._describe_path(),
@@ -177,7 +177,7 @@ class Study(ABC):
 
         text, model = f"{figures(self.path)}.", self.setup.model
         if model is None:
-            scaled = f" This is scaled for the lab, which runs in real time, from {figures(self.papers_path)}."
+            scaled = f" That is scaled down from the paper's {figures(self.papers_path)}."
             return text + (scaled if self.path != self.papers_path else "")
         if not model.path.capacity_bps or not model.path.base_rtt_s:
             text += " Your model lacks the rate or the round trip, so the study's own stands in."

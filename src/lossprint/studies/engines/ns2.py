@@ -21,18 +21,17 @@ HEADER_BYTES = 40
 def run(trial: Trial) -> Outcome:
     """Simulate the trial."""
     flows, mss_bytes = len(trial.flows), trial.network.mtu - HEADER_BYTES
-    readings, losses = [], []
-    links = np.zeros((len(trial.watched), len(LinkCounts._fields)))
+    rows, losses = [], []
     for line in run_ns2(script(trial)).splitlines():
         match line.split():
-            case ["reading", time_s, *words]:
-                acked, windows, counts = np.split(np.array(words, dtype=float), [flows, 2 * flows])
-                links += counts.reshape(links.shape)
-                so_far = [LinkCounts(*link) for link in links.tolist()]
-                readings.append(Reading(float(time_s), (acked * mss_bytes).tolist(), windows.tolist(), so_far))
+            case ["reading", *numbers]:
+                rows.append(numbers)
             case ["d", time_s, _, _, "tcp", _, _, flow, *_] | ["loss", time_s, flow]:
                 losses.append((float(time_s), int(flow)))
-    return Outcome.of(trial, readings, losses)
+    times_s, acked, windows, counts = np.split(np.array(rows, dtype=float), [1, 1 + flows, 1 + 2 * flows], axis=1)
+    links = counts.cumsum(axis=0).reshape(len(rows), len(trial.watched), len(LinkCounts._fields))
+    columns = times_s.ravel().tolist(), (acked * mss_bytes).tolist(), windows.tolist(), links.tolist()
+    return Outcome.of(trial, [Reading(*row) for row in zip(*columns, strict=True)], losses)
 
 
 def script(trial: Trial) -> str:

@@ -1,6 +1,6 @@
 """How does Scalable TCP's window answer independent loss, and loss that comes in bursts?"""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
@@ -10,7 +10,7 @@ from lossprint.collectors.lab.topology import Host, Link, Topology
 from lossprint.models.loss.process import Fixed, LossProcess, State
 from lossprint.models.throughput import scalable
 from lossprint.reports.study_charts import Chart, Series
-from lossprint.studies.claims import Claim, judge, worst
+from lossprint.studies.claims import Claim, all_within, judge
 from lossprint.studies.measured import Measured
 from lossprint.studies.study import Effort, Path, Preset, Results, Study, series
 from lossprint.studies.trial import Engine, Flow, Trial
@@ -32,6 +32,10 @@ class Bursty(NamedTuple):
 
 YOUR_LOSS = "the model's own loss"
 
+# A mean window takes thousands of round trips to measure. Smaller windows give more of them for the same packets.
+_QUARTER = Path(37.5e6, 0.12, mtu=1040)
+_LAB = Path(60e6, 0.03, mtu=1040)
+
 
 class Design(NamedTuple):
     loss_probabilities: Sequence[float]
@@ -43,14 +47,13 @@ class ScalableTcp(Study):
     title = "Scalable TCP under random and bursty loss"
     paper = "Altman, Avrachenkov, Kherani and Prabhu, Analysis of Scalable TCP in the presence of Markovian Losses"
     papers_path = Path(150e6, 0.12, mtu=1040)
-    lab_path = Path(60e6, 0.03, mtu=1040)
     efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]] = {
-        ("ns2", "tiny"): Effort(1, 3, 10),
-        ("ns2", "quick"): Effort(3, 60, 600),
+        ("ns2", "tiny"): Effort(1, 3, 10, _QUARTER),
+        ("ns2", "quick"): Effort(5, 40, 600, _QUARTER),
         ("ns2", "full"): Effort(10, 200, 3000),
-        ("lab", "tiny"): Effort(1, 1, 2),
-        ("lab", "quick"): Effort(1, 15, 75),
-        ("lab", "full"): Effort(3, 30, 300),
+        ("lab", "tiny"): Effort(1, 1, 2, _LAB),
+        ("lab", "quick"): Effort(1, 15, 100, _LAB),
+        ("lab", "full"): Effort(3, 30, 300, _LAB),
     }
 
     @cached_property
@@ -61,7 +64,7 @@ class ScalableTcp(Study):
             return Design((1e-6, 1e-5, 2e-5, 5e-5, 1e-4, 2e-4, 5e-4, 1e-3, 2e-3), [n / 10 for n in range(10)])
         if self.in_lab:
             return Design((1e-4, 2e-4, 5e-4), (0, 0.5, 0.9))
-        return Design((1e-5, 1e-4, 2e-4, 5e-4, 1e-3), (0, 0.3, 0.6, 0.9))
+        return Design((1e-5, 1e-4, 2e-4, 5e-4), (0, 0.3, 0.6, 0.9))
 
     @cached_property
     def caps(self) -> tuple[int, int]:
@@ -110,7 +113,7 @@ class ScalableTcp(Study):
         return self.trial(
             Topology(hosts=(Host(name="sender"), Host(name="receiver")), links=(forward, back), mtu=path.mtu),
             [Flow(source="sender", destination="receiver", tcp="scalable", max_window_packets=cap_packets)],
-            trace_every_s=max(path.rtt_s, 0.12),
+            trace_every_s=max(3 * path.rtt_s, 0.2),
         )
 
     def choices(self) -> Mapping[str, str]:
@@ -119,11 +122,12 @@ class ScalableTcp(Study):
             "an eBPF congestion control, with SACK and Linux's loss recovery."
             if self.in_lab
             else "stock NewReno with the binomial rules, where the paper changed ns-2's source. The floor is restored "
-            "each round trip. Slow start remains, at the start and after a timeout."
+            "every third round trip. Slow start remains, at the start and after a timeout."
         )
         return {
             "Scalable TCP": f"α is {scalable.ALPHA} and k is {scalable.K}, so β is "
-            f"{scalable.ALPHA**-scalable.K:.3f}, with a floor of {scalable.MIN_WINDOW_PACKETS:g} packets. It is {engine}",
+            f"{scalable.ALPHA**-scalable.K:.3f}, with a floor of {scalable.MIN_WINDOW_PACKETS:g} packets. "
+            f"It is {engine}",
             "Windows": f"The congestion window is capped at {small} or {large} packets, where the paper has 500 and "
             f"{PAPERS_CAP}, and loss per packet is scaled to match. As in the paper, the figure is the window's mean.",
             "Bursty loss": "The chain steps once a base round trip, and each step into the bad state drops one packet.",
@@ -158,12 +162,12 @@ class ScalableTcp(Study):
             _agreement(
                 "closed-form",
                 "The closed form (8) matches over a wide range of loss probabilities (Figures 1 and 2)",
-                worst(self._window(results, cell) / _closed_form(cell) - 1 for cell in independent),
+                (self._window(results, cell) / _closed_form(cell) - 1 for cell in independent),
             ),
             _agreement(
                 "exact-chain",
                 "The window follows the chain of (1) and (2), of which (8) is an approximation",
-                worst(self._window(results, cell) / _exact_chain(cell) - 1 for cell in independent),
+                (self._window(results, cell) / _exact_chain(cell) - 1 for cell in independent),
             ),
             judge(
                 "inverse-to-loss",
@@ -178,7 +182,7 @@ class ScalableTcp(Study):
             _agreement(
                 "markov-chain",
                 "Under bursty loss the window follows the Markov chain (Figures 3 and 4)",
-                worst(self._window(results, cell) / self._markov_chain(cell) - 1 for cell in bursty),
+                (self._window(results, cell) / self._markov_chain(cell) - 1 for cell in bursty),
             ),
             *(
                 judge(
@@ -203,7 +207,7 @@ class ScalableTcp(Study):
                 process=self.path.loss, rtt_s=self.path.rtt_s, max_window_packets=self.caps[1]
             )
             text = f"Under your path's loss the window follows the chain, which gives {chain:.0f} packets"
-            claims.append(_agreement("your-loss", text, self._window(results, YOUR_LOSS) / chain - 1))
+            claims.append(_agreement("your-loss", text, [self._window(results, YOUR_LOSS) / chain - 1]))
         return claims
 
     def charts(self, results: Results) -> list[Chart]:
@@ -225,7 +229,7 @@ class ScalableTcp(Study):
         return Chart(
             section="Independent loss of each packet",
             title=f"A cap of {cap} packets (Figure {figure})",
-            caption="The window rests at its cap until losses outpace its growth, and then falls in inverse proportion.",
+            caption="The window rests at its cap until losses outpace its growth. Then it falls as 1 over the loss.",
             x_label="loss probability",
             y_label="packets a round trip",
             log=True,
@@ -264,6 +268,5 @@ def _exact_chain(cell: Independent) -> float:
     )
 
 
-def _agreement(name: str, paper: str, error: Measured) -> Claim:
-    measure = "Relative error of the mean window, where it is largest"
-    return judge(name, paper, measure, error, low=-0.2, high=0.2, style="percent")
+def _agreement(name: str, paper: str, errors: Iterable[Measured]) -> Claim:
+    return all_within(name, paper, "Relative error of the mean window, at its worst", errors, 0.2, style="percent")

@@ -1,0 +1,190 @@
+"""The trials of this study, and what is measured in them."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lossprint.analysis.synchronization import EVENT_RTTS, clumped, flows_hit
+from lossprint.collectors.lab.parts import Queue
+from lossprint.collectors.lab.topology import Host, Link, Topology
+from lossprint.models.throughput.fluid import Policy, fluid_moments
+from lossprint.models.throughput.sockets import utilisation
+from lossprint.studies.measured import Measured
+from lossprint.studies.outcome import Period
+from lossprint.studies.study import Effort, Path, Preset, Results, Study
+from lossprint.studies.trial import Engine, Flow, Trial
+
+BOTTLENECK = "router>sink"
+THRESHOLD_PACKETS = 3
+HOLD_RTTS = 2
+SMALL_BUFFER = 20
+ACCESS_FASTER = 2
+_NO_LIMIT = 1_000_000
+
+PLOTTED = ("rate-independent", "largest-rate")
+"""The policies of the paper's Figure 11."""
+THEOREM_2: dict[str, Policy] = {
+    "largest-rate": "largest_rate",
+    "rate-proportional": "rate_proportional",
+    "rate-independent": "rate_independent",
+    "beatdown": "beatdown",
+}
+
+
+class Cell(NamedTuple):
+    queue: str
+    """`drop-tail`, `red`, or a policy of the threshold dropper."""
+    streams: int
+    buffer_packets: int | None = None
+    bias: float | None = None
+    """Example 1's σ: the chance that the flow to be cut is one of the first two."""
+
+
+class Design(NamedTuple):
+    streams: Sequence[int]
+    small_buffers: Sequence[int]
+    policies: Sequence[str]
+    """Those that run for every number of streams."""
+    biases: Sequence[float]
+
+
+class Experiment(Study):
+    """The trials, and the figures that are read from them."""
+
+    title = "Parallel TCP sockets on a full link"
+    paper = "Altman, Barman, Tuffin and Vojnović, Parallel TCP Sockets: Simple Model, Throughput and Validation"
+    papers_path = Path(10e6, 0.12, mtu=1040)
+    efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]] = {
+        ("ns2", "tiny"): Effort(1, 10, 30),
+        ("ns2", "quick"): Effort(5, 30, 120),
+        ("ns2", "full"): Effort(5, 1000, 1000),
+        ("lab", "tiny"): Effort(1, 1, 2),
+        ("lab", "quick"): Effort(1, 15, 60),
+        ("lab", "full"): Effort(3, 60, 240),
+    }
+
+    @cached_property
+    def design(self) -> Design:
+        if self.setup.preset == "tiny":
+            return Design((2,), (SMALL_BUFFER,), PLOTTED, (1 / 8,))
+        if self.setup.preset == "full":
+            return Design(
+                range(1, 11), (5, 10, 15, SMALL_BUFFER, 50), (*THEOREM_2, "arriving"), [n / 8 for n in range(1, 8)]
+            )
+        if self.in_lab:
+            return Design((1, 2, 3, 5, 10), (SMALL_BUFFER,), PLOTTED, (1 / 8, 1 / 2))
+        return Design((1, 2, 3, 5, 10), (5, SMALL_BUFFER), (*PLOTTED, "arriving"), (1 / 8, 1 / 2, 7 / 8))
+
+    @property
+    def large_buffer(self) -> int:
+        return max(round(self.path.packets), 100)
+
+    @property
+    def buffers(self) -> list[int]:
+        return [*self.design.small_buffers, self.large_buffer]
+
+    @property
+    def most(self) -> int:
+        return max(self.design.streams)
+
+    def plan(self) -> Mapping[Hashable, Trial]:
+        streams = self.design.streams
+        cells = [Cell(queue, n, size) for queue in ("drop-tail", "red") for size in self.buffers for n in streams]
+        cells += [Cell(policy, n) for policy in self.design.policies for n in streams]
+        cells += [Cell(policy, 2) for policy in THEOREM_2]
+        cells += [Cell("rate-independent", 4, bias=bias) for bias in self.design.biases]
+        return {cell: self._trial(cell) for cell in cells}
+
+    def _trial(self, cell: Cell) -> Trial:
+        path, senders = self.path, [f"s{number}" for number in range(cell.streams)]
+        access_bps = ACCESS_FASTER * path.rate_bps
+        bottleneck = Link(
+            nodes=("router", "sink"),
+            two_way=False,
+            rate_bps=path.rate_bps,
+            delay_s=path.rtt_s / 2,
+            queue=self._queue(cell),
+            queue_packets=cell.buffer_packets or _NO_LIMIT,
+            loss=path.loss,
+        )
+        links = [
+            Link(nodes=(s, "router"), two_way=False, rate_bps=access_bps, queue_packets=_NO_LIMIT) for s in senders
+        ]
+        links += [
+            Link(nodes=("sink", s), two_way=False, delay_s=path.rtt_s / 2, queue_packets=_NO_LIMIT) for s in senders
+        ]
+        hosts = tuple(Host(name=name) for name in (*senders, "sink"))
+        cap = self.large_buffer + (cell.buffer_packets or 0) + 4 * SMALL_BUFFER
+        return self.trial(
+            Topology(hosts=hosts, routers=("router",), links=(bottleneck, *links), mtu=path.mtu),
+            [Flow(source=sender, destination="sink", max_window_packets=cap) for sender in senders],
+            watched=[BOTTLENECK],
+            trace_every_s=max(path.rtt_s, 0.05) if cell.streams in (2, self.most) else None,
+        )
+
+    def _queue(self, cell: Cell) -> Queue:
+        if cell.queue == "drop-tail":
+            return Queue()
+        if cell.queue == "red":
+            return Queue.of(
+                "red", min_fraction=0.6, max_fraction=0.8, max_probability=0.1, weight=0.001, wait=True, gentle=True
+            )
+        bias = {"weights": [cell.bias, cell.bias, 1 - cell.bias, 1 - cell.bias]} if cell.bias else {}
+        hold_s = HOLD_RTTS * self.path.rtt_s
+        return Queue.of("threshold", threshold_packets=THRESHOLD_PACKETS, hold_s=hold_s, policy=cell.queue, **bias)
+
+    def choices(self) -> Mapping[str, str]:
+        return {
+            "Links": "The paper does not give its link's rate. Each flow has a host of its own, with a link "
+            f"{ACCESS_FASTER} times as fast as the bottleneck. All have the same round trip.",
+            "Windows": "The paper allows 20,000 packets and discards 1000 s, which a queue with no limit needs to "
+            f"get over slow start. Here a window stops {4 * SMALL_BUFFER} packets above what fills link and buffer.",
+            "Buffers": f"{', '.join(map(str, self.buffers))} packets. The paper names 5 to 20, and larger ones. "
+            "RED is as in the paper, and gentle, as ns-2 has it by default.",
+            "Threshold dropper": f"A threshold of {THRESHOLD_PACKETS} packets, as in the paper's Figure 12, and a hold "
+            f"of {HOLD_RTTS} round trips. The packet that crosses the threshold starts the event, and the flow that "
+            "the policy picks loses its next packet. With `arriving`, that packet itself is lost. Beatdown moves on "
+            "at a window of 4 packets.",
+            "Congestion events": f"Losses within {EVENT_RTTS:g} round trips of a first one.",
+            "Utilisation": "The share of the time in which the bottleneck is sending, headers included.",
+        }
+
+    def used(self, results: Results, cell: Cell) -> Measured:
+        return results.measure(cell, lambda period: period.utilisation(BOTTLENECK, self.path.rate_bps))
+
+    def gaps(self, results: Results, queue: str, buffer_packets: int | None = None) -> list[Measured]:
+        """Utilisation less Theorem 1's, for each number of streams."""
+        return [
+            self.used(results, Cell(queue, n, buffer_packets)) - utilisation(streams=n) for n in self.design.streams
+        ]
+
+    def flows_hit(self, period: Period) -> NDArray[np.int64]:
+        times_s, flows = np.array(period.losses).reshape(-1, 2).T
+        return flows_hit(clumped(times_s, EVENT_RTTS * self.path.rtt_s), flows.astype(np.int64))
+
+    def mean_hit(self, results: Results, cell: Cell) -> Measured:
+        return results.measure(cell, lambda period: self.flows_hit(period).mean() if period.losses else math.nan)
+
+
+def second_moment(period: Period) -> float:
+    """Over the squared mean, so that it does not depend on the utilisation."""
+    windows = np.array(period.windows_packets)
+    return float(np.mean(windows**2) / np.mean(windows) ** 2) if windows.any() else math.nan
+
+
+def fluid_second_moment(policy: str) -> float:
+    moments = fluid_moments(policy=THEOREM_2[policy])
+    return moments.flow_second_moments[0] / moments.mean_rates[0] ** 2
+
+
+def windows_and_hits(period: Period) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Every flow's window at every reading, and whether the flow lost a packet before the next one."""
+    windows = np.array(period.windows_packets)
+    hit = np.zeros(windows.shape, dtype=bool)
+    for time_s, flow in period.losses:
+        hit[np.searchsorted(period.times_s, time_s, side="right") - 1, flow] = True
+    return windows.ravel(), hit.ravel()

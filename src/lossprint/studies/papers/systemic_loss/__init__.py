@@ -1,0 +1,1 @@
+"""On a path that loses packets without congestion, are parallel streams effective, fair and efficient?"""

@@ -1,0 +1,196 @@
+"""The trials of this study, and what is measured in them."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import ClassVar, Literal, NamedTuple
+
+from lossprint.collectors.lab.topology import Host, Link, Topology
+from lossprint.models.export.scaling import scale_for_streams
+from lossprint.models.loss.play import loss_rate
+from lossprint.models.loss.process import Fixed, LossProcess, State
+from lossprint.models.throughput.parallel import Scheme, increases
+from lossprint.studies.measured import Measured
+from lossprint.studies.study import Effort, Path, Preset, Results, Study
+from lossprint.studies.trial import Engine, Flow, Trial
+
+SCHEMES: tuple[Scheme, ...] = ("unmodified", "fractional", "combined")
+BOTTLENECK = "B>T"
+NODES = ("P", "S1", "S2", "S3", "S4", "S5")
+MOST = 12
+
+TABLE_1: dict[Scheme, tuple[float, ...]] = {
+    "unmodified": (0.3258, 0.4904, 0.4749, 0.4843, 0.4515),
+    "fractional": (0.1350, 0.1632, 0.2613, 0.2611, 0.1864),
+    "combined": (0.1121, 0.0778, 0.1029, 0.0598, 0.0716),
+}
+"""The fall in the throughput of 1 to 5 cross flows, from 1 parallel stream to 12."""
+NODE_SHARES: dict[Scheme, float] = {"unmodified": 0.14, "fractional": 0.16, "combined": 0.15}
+"""Of the link, for each of six nodes that all go parallel."""
+
+# The paper gives none of its loss model's parameters. These give its loss rate and its single stream's throughput.
+_QUIET_S = {1.92: 0.1, 3.2: 0.2, 4.48: 0.4, 5.76: 0.2, 7.04: 0.1}
+_BURST_S, _BURST_LOSS_PROBABILITY, _BURST_LOSSES_PER_S = 0.05, 0.0155, 34.0
+
+_HALF, _FIFTH = Path(50e6, 0.07), Path(20e6, 0.07)
+
+
+class Cell(NamedTuple):
+    scheme: Scheme
+    streams: int
+    cross: int = 0
+    congestive: bool = False
+    loss: Literal["bursty", "constant", "literal"] = "bursty"
+    everyone: bool = False
+    """All six nodes send as the parallel one does."""
+
+
+class Design(NamedTuple):
+    alone: Sequence[int]
+    """Stream counts with no cross traffic."""
+    competing: Sequence[int]
+    crosses: Sequence[int]
+    congestive_crosses: Sequence[int]
+    everyone: Sequence[int]
+
+
+class Experiment(Study):
+    """The trials, and the figures that are read from them."""
+
+    title = "Parallel TCP under systemic loss"
+    paper = "Hacker, Noble and Athey, The Effects of Systemic Packet Loss on Aggregate TCP Flows"
+    papers_path = Path(100e6, 0.07)
+    efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]] = {
+        ("ns2", "tiny"): Effort(1, 1, 2, _FIFTH),
+        ("ns2", "quick"): Effort(4, 12, 30, _HALF),
+        ("ns2", "full"): Effort(10, 50, 450),
+        ("lab", "tiny"): Effort(1, 1, 1, _FIFTH),
+        ("lab", "quick"): Effort(1, 8, 32, _FIFTH),
+        ("lab", "full"): Effort(3, 20, 100, _FIFTH),
+    }
+
+    @cached_property
+    def design(self) -> Design:
+        if self.setup.preset == "tiny":
+            return Design((1, 6), (1, MOST), (1,), (1,), (MOST,))
+        if self.setup.preset == "full":
+            every = range(1, MOST + 1)
+            return Design(every, every, range(1, 6), range(1, 6), every)
+        if self.in_lab:
+            return Design((1, 6), (1, 2, MOST), (1, 5), (5,), (4,))
+        return Design((1, 3, 6, MOST), (1, 2, MOST), (1, 3, 5), (1, 5), (1, 4, MOST))
+
+    @property
+    def scale(self) -> float:
+        """The paper's windows over ours. A user's path is never scaled."""
+        return 1.0 if self.setup.model else self.papers_path.packets / self.path.packets
+
+    @property
+    def small_queue(self) -> int:
+        own = self.setup.model.path.buffer_packets if self.setup.model else None
+        return own or round(50 / self.scale)
+
+    def plan(self) -> Mapping[Hashable, Trial]:
+        design, cells = self.design, [Cell("unmodified", n, loss="constant") for n in (1, 6)]
+        for scheme in SCHEMES:
+            cells += [Cell(scheme, n, congestive=small) for n in design.alone for small in (False, True)]
+            cells += [Cell(scheme, n, cross) for n in design.competing for cross in design.crosses]
+            cells += [Cell(scheme, n, cross, True) for n in design.competing for cross in design.congestive_crosses]
+            cells += [Cell(scheme, n, congestive=True, everyone=True) for n in design.everyone]
+        if not self.setup.model:
+            for scheme in SCHEMES[:2]:
+                cells += [Cell(scheme, n, loss="literal") for n in (1, 6)]
+                cells += [Cell(scheme, n, design.crosses[-1], loss="literal") for n in (1, MOST)]
+        return {cell: self._trial(cell) for cell in cells}
+
+    def _trial(self, cell: Cell) -> Trial:
+        path = self.path
+        j = 1 if cell.scheme != "combined" else 2 if cell.congestive else 10
+        paces = [round(1 / growth) for growth in increases(cell.streams, cell.scheme, j)]
+        senders = (
+            dict.fromkeys(NODES, paces) if cell.everyone else {"P": paces, **{s: [1] for s in NODES[1:][: cell.cross]}}
+        )
+        cap = max(round(1.5 * path.packets), 20)
+        flows = [
+            Flow(source=node, destination="T", rtts_per_packet=pace, max_window_packets=cap)
+            for node, own in senders.items()
+            for pace in own
+        ]
+        queue = self.small_queue if cell.congestive else min(cap * len(flows), 1_000_000)
+
+        def link(source: str, destination: str, **more: object) -> Link:
+            return Link.model_validate({"nodes": (source, destination), "two_way": False} | more)
+
+        links = [link(node, "B", rate_bps=path.rate_bps, queue_packets=queue) for node in senders]
+        links += [link("T", node, delay_s=path.rtt_s / 2, queue_packets=100_000) for node in senders]
+        loss = self._loss(cell, len(flows))
+        links.append(link("B", "T", rate_bps=path.rate_bps, queue_packets=queue, delay_s=path.rtt_s / 2, loss=loss))
+        hosts = tuple(Host(name=name) for name in (*senders, "T"))
+        network = Topology(hosts=hosts, routers=("B",), links=tuple(links), mtu=path.mtu)
+        return self.trial(network, flows, watched=[BOTTLENECK], jitter_s=path.rtt_s / path.packets)
+
+    def _loss(self, cell: Cell, flows: int) -> LossProcess:
+        if cell.loss == "literal":
+            return scale_for_streams(self._papers_loss(strike_rate_per_s=_BURST_LOSSES_PER_S), flows)
+        bursty = self.path.loss or self._papers_loss(loss_probability=min(_BURST_LOSS_PROBABILITY * self.scale, 1))
+        if cell.loss == "bursty":
+            return bursty
+        measured = self.setup.model.path.packet_rate_per_s if self.setup.model else None
+        return LossProcess.independent(loss_rate(bursty, measured or self.path.packets / self.path.rtt_s / 4))
+
+    def _papers_loss(self, loss_probability: float = 0.0, strike_rate_per_s: float = 0.0) -> LossProcess:
+        """Six states for each flow. A window that is k times smaller takes a k-th of the time to regrow."""
+        burst = State(
+            sojourn=Fixed(length=_BURST_S),
+            next=(0, *_QUIET_S.values()),
+            loss_probability=loss_probability,
+            strike_rate_per_s=strike_rate_per_s,
+        )
+        quiet = [State(sojourn=Fixed(length=s / self.scale), next=(1, 0, 0, 0, 0, 0)) for s in _QUIET_S]
+        return LossProcess(clock="time", scope="flow", states=(burst, *quiet), strike_expiry_s=self.path.rtt_s)
+
+    def choices(self) -> Mapping[str, str]:
+        choices = {
+            "Queues": f"The congestive one holds {self.small_queue} packets, on each node's own link too. The large "
+            "one never overflows. A window is at most 1.5 times the bandwidth-delay product. "
+            "All delay is on the bottleneck." + ("" if self.in_lab else " Senders jitter by up to one packet's time."),
+            "Schemes": "As in the paper: n fractional streams grow by 1/n of a packet a round trip. In the combined "
+            "scheme all but one grow by 1/(10n), or by 1/(2n) with the congestive queue.",
+            "Constant loss": "Each packet is lost independently, at the bursty model's long-run rate.",
+        }
+        if self.setup.model:
+            return choices
+        scaled = (
+            f" Quiet times and queues are divided by {self.scale:.0f}, and the chance multiplied, to suit the rate."
+        )
+        return choices | {
+            "Bursty loss": "The paper gives no parameters. Here each flow has its own six-state model: quiet for "
+            f"{', '.join(f'{s:g}' for s in _QUIET_S)} s with chances {', '.join(f'{p:g}' for p in _QUIET_S.values())}, "
+            f"then {_BURST_S:g} s in which each packet is lost with chance {_BURST_LOSS_PROBABILITY}. The values were "
+            "fitted to the paper's single stream, so that claim is no evidence. This reading was chosen from four "
+            "because loss per packet is what the paper's equations assume, and only it gives fractional streams a gain."
+            + (scaled if self.scale != 1 else ""),
+            "Literal reading": "Closest to the paper's words: one model for the link, its quiet times divided by the "
+            f"number of flows, and {_BURST_LOSSES_PER_S:g} losses a second in a burst, however fast flows send.",
+        }
+
+    def own(self, results: Results, cell: Cell) -> Measured:
+        """The parallel node's goodput, or each node's if all are parallel, as a share of the link."""
+        flows, nodes = (slice(None), len(NODES)) if cell.everyone else (slice(cell.streams), 1)
+        return results.measure(cell, lambda period: period.goodput_bps(flows) / nodes / self.path.rate_bps)
+
+    def cross(self, results: Results, cell: Cell) -> Measured:
+        return results.measure(cell, lambda period: period.goodput_bps(slice(cell.streams, None)) / self.path.rate_bps)
+
+    def used(self, results: Results, cell: Cell) -> Measured:
+        return results.measure(cell, lambda period: period.utilisation(BOTTLENECK, self.path.rate_bps))
+
+    def gain(self, results: Results, cell: Cell) -> Measured:
+        return self.own(results, cell) / self.own(results, cell._replace(streams=1))
+
+    def taken(self, results: Results, cell: Cell) -> Measured:
+        return 1 - self.cross(results, cell) / self.cross(results, cell._replace(streams=1))
+
+    def spared(self, results: Results, gentle: Scheme, cells: Sequence[Cell]) -> Measured:
+        """The cross flows' throughput beside a gentler scheme, over that in these cells."""
+        ratios = [self.cross(results, cell._replace(scheme=gentle)) / self.cross(results, cell) for cell in cells]
+        return Measured.mean(ratios)
