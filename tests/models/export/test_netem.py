@@ -1,0 +1,81 @@
+import os
+import subprocess
+
+import pytest
+
+import lossprint
+from lossprint.base.errors import LossprintError
+from lossprint.models.loss.file import build_model
+from tests.support import steady
+
+
+@pytest.mark.needs("tc")
+@pytest.mark.parametrize("name", steady.MODELS)
+def test_tc_parses_it_and_its_state_machine_gives_the_models_rate_and_bursts(name, tmp_path):
+    model = steady.MODELS[name]
+    result = lossprint.export(model, to="netem", out=tmp_path)
+    data, acks = steady.tc_commands(tmp_path)
+    assert steady.tc_parses(data)
+    assert steady.tc_parses(acks)
+    packets = steady.packets_for(model, 25_000)
+    rate, size = steady.errors(model, steady.in_netem(data, packets), packets)
+    assert abs(rate) < 0.05
+    assert abs(size) < 0.10
+    assert result.exact == (name in ("bernoulli", "gilbert", "gilbert_elliott"))
+    assert abs(result.loss_rate_error) < 1e-6
+    assert abs(result.burst_size_error) < 0.04
+
+
+@pytest.mark.needs("tc")
+def test_the_parse_check_can_fail():
+    assert not steady.tc_parses(["netem", "loss", "gemodel", "1%", ".5%"])
+
+
+def test_a_gilbert_elliott_model_is_spelled_out_in_netems_order(tmp_path):
+    lossprint.export(steady.MODELS["gilbert_elliott"], to="netem", out=tmp_path)
+    data, acks = map(" ".join, steady.tc_commands(tmp_path))
+    assert data == "netem limit 125 delay 10000us rate 30000000bit -14 loss gemodel 0.6% 10% 60% 0.05%"
+    assert acks == "netem limit 1000 delay 10000us"
+
+
+def test_the_papers_rare_bursts_are_matched_at_the_packet_rate_given(tmp_path):
+    model = build_model("burst_renewal", mean_burst_size=4, within_mean_s=0.05, between_mean_s=20, between_sd_s=6)
+    result = lossprint.export(model, to="netem", out=tmp_path, packet_rate_per_s=80_000)
+    assert abs(result.burst_size_error) < 0.02
+    assert "80,000 packets a second" in result.answer
+    assert "0.30      0.8" in result.answer  # netem cannot keep the gaps regular, and says so
+
+
+def test_a_chance_that_netem_would_round_to_zero_is_refused(tmp_path):
+    with pytest.raises(LossprintError, match="round"):
+        lossprint.export(build_model("bernoulli", loss_probability=1e-11), to="netem", out=tmp_path)
+
+
+# Mininet raises limits of the whole machine as it starts, unless it believes that it already has.
+MININET_EXAMPLE = "import runpy, mininet.net; mininet.net.Mininet.inited = True; runpy.run_path('example.py')"
+
+
+@pytest.mark.root
+@pytest.mark.lab
+@pytest.mark.needs("ethtool", "iperf3", "mnexec")
+@pytest.mark.parametrize(
+    ("target", "example"), [("netem", ["sh", "example.sh"]), ("mininet", ["/usr/bin/python3", "-c", MININET_EXAMPLE])]
+)
+def test_the_example_builds_its_network_and_shapes_the_router(target, example, tmp_path):
+    """Many kernels lack netem, so here `tc` notes what it is asked and holds the interface to 10 Mb/s instead."""
+    lossprint.export(steady.MODELS["gilbert"], to=target, out=tmp_path)
+    (tmp_path / "tc").write_text(
+        f'#!/bin/sh\necho "$@" >> {tmp_path}/asked\nPATH=/usr/sbin:/sbin:/usr/bin\n'
+        'exec tc qdisc replace dev "$4" root tbf rate 10mbit burst 10k limit 50k\n'
+    )
+    (tmp_path / "tc").chmod(0o755)
+    environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}:/usr/sbin"}
+    command = ["unshare", "--net", *example, "1"]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "receiver" in done.stdout
+    data, acks = (line.split() for line in (tmp_path / "asked").read_text().splitlines())
+    assert data[3] in ("to-receiver", "router-eth1")
+    assert data[-5:] == ["gemodel", "1.2%", "40%", "100%", "0%"]
+    assert steady.tc_parses(data[5:])
+    assert "loss" not in acks

@@ -1,0 +1,65 @@
+import re
+import subprocess
+
+import numpy as np
+import pytest
+
+import lossprint
+from lossprint.base.errors import LossprintError
+from lossprint.base.programs import find_program
+from lossprint.models.export.ns3 import player_cpp
+from lossprint.models.loss.file import build_model
+from lossprint.models.simulation.ns3 import compile_ns3
+from tests.support import steady
+
+pytestmark = pytest.mark.needs("g++", "ns3++")  # The second comes with libns3-dev.
+
+TENTH_PACKET = {
+    scope: build_model("periodic", clock="packets", scope=scope, period_packets=10, jitter_packets=0)
+    for scope in ("link", "flow")
+}
+MODELS = steady.MODELS | TENTH_PACKET
+
+
+@pytest.fixture(scope="module")
+def play(tmp_path_factory):
+    in_ns3 = steady.build_ns3(list(MODELS.values()), tmp_path_factory.mktemp("ns3"))
+    return lambda name, packets, **options: in_ns3(list(MODELS).index(name), packets, **options)
+
+
+@pytest.mark.parametrize("name", steady.MODELS)
+def test_steady_traffic_meets_the_models_rate_and_bursts(name, play):
+    packets = steady.packets_for(MODELS[name], 2500)
+    rate, size = steady.errors(MODELS[name], play(name, packets), packets)
+    assert abs(rate) < 0.15
+    assert abs(size) < 0.12
+
+
+def test_the_run_number_picks_the_losses(play):
+    assert np.array_equal(play("mmpp", 3000, seed=4), play("mmpp", 3000, seed=4))
+    assert not np.array_equal(play("mmpp", 3000, seed=4), play("mmpp", 3000, seed=5))
+
+
+def test_each_flow_has_its_own_copy_only_if_the_scope_says_so(play):
+    # Two flows take turns, so a link's every tenth packet always belongs to the same one.
+    assert len(set(play("link", 1000, flows=2) % 2)) == 1
+    lost = play("flow", 1000, flows=2)
+    assert [set(np.diff(lost[lost % 2 == flow])) for flow in (0, 1)] == [{20}, {20}]
+
+
+def test_the_example_runs_by_the_command_that_is_printed(tmp_path):
+    result = lossprint.export(steady.MODELS["gilbert"], to="ns3", out=tmp_path)
+    printed = subprocess.run(result.run, shell=True, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    mbps, lost = map(float, re.findall(r"[\d.]+", printed))
+    delivered = mbps * 1e6 * 10 / 8 / 1448
+    assert lost / (lost + delivered) == pytest.approx(steady.MODELS["gilbert"].summary.loss_rate.value, rel=0.4)
+
+
+def test_a_compiler_that_cannot_find_ns3_gets_the_package_named(tmp_path, monkeypatch):
+    blind = tmp_path / "g++"
+    blind.write_text(f'#!/bin/sh\nexec {find_program("g++")} -nostdinc "$@"\n')
+    blind.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    (tmp_path / "x.cc").write_text(player_cpp())
+    with pytest.raises(LossprintError, match="apt-get install libns3-dev"):
+        compile_ns3(tmp_path / "x.cc")

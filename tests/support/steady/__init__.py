@@ -1,0 +1,139 @@
+"""Plays exported models under traffic of a constant rate, in ns-2, ns-3, the lab and a copy of netem's state machine.
+
+Each player gives the numbers of the lost packets.
+"""
+
+import random
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import lossprint
+from lossprint.collectors.lab.network import Lab
+from lossprint.collectors.lab.path import LabPath
+from lossprint.models.loss.file import PathFacts, build_model
+from lossprint.models.simulation.ns3 import compile_ns3
+
+HERE = Path(__file__).parent
+PACKETS_PER_S = 2000
+
+
+def _model(family, **parameters):
+    path = PathFacts(capacity_bps=30e6, base_rtt_s=0.02, buffer_packets=100, packet_rate_per_s=PACKETS_PER_S)
+    return build_model(family, path=path, **parameters)
+
+
+MODELS = {
+    "bernoulli": _model("bernoulli", loss_probability=0.03),
+    "poisson": _model("poisson", rate_per_s=60),
+    "periodic, by time": _model("periodic", period_s=0.0163, jitter_s=0.002),
+    "periodic, by packets": _model("periodic", clock="packets", period_packets=33, jitter_packets=0),
+    "gilbert": _model("gilbert", loss_after_delivery=0.012, loss_after_loss=0.6),
+    "gilbert_elliott": _model(
+        "gilbert_elliott", good_to_bad=0.006, bad_to_good=0.1, loss_when_bad=0.6, loss_when_good=0.0005
+    ),
+    "mmpp": _model("mmpp", rate_1_per_s=0.5, rate_2_per_s=800, switch_1_to_2_per_s=12, switch_2_to_1_per_s=150),
+    "burst_renewal, by time": _model(
+        "burst_renewal", mean_burst_size=4, within_mean_s=0.002, between_mean_s=0.06, between_sd_s=0.015
+    ),
+    "burst_renewal, by packets": _model(
+        "burst_renewal",
+        clock="packets",
+        mean_burst_size=3,
+        within_mean_packets=2,
+        between_mean_packets=100,
+        between_sd_packets=25,
+    ),
+    "burst_renewal_lognormal": _model(
+        "burst_renewal_lognormal", mean_burst_size=4, within_mean_s=0.001, between_mean_s=0.065, between_sd_s=0.04
+    ),
+    "k_state": _model("k_state", loss_state_s=0.006, within_mean_s=0.002, lossless_mean_s=0.06, lossless_sd_s=0.015),
+    "k_state_published": _model(
+        "k_state_published", loss_state_s=0.01, within_mean_s=0.002, lossless_mean_s=0.09, lossless_sd_s=0.02
+    ),
+}
+"""Every family on each of its clocks, losing about 3% so that many losses come quickly."""
+
+
+def packets_for(model, losses):
+    """How many packets bring so many losses."""
+    return round(losses / model.summary.loss_rate.value)
+
+
+def errors(model, lost, packets):
+    """The relative errors of loss rate and burst size, against the figures that the family works out on paper."""
+    threshold = model.summary.burst_threshold * (PACKETS_PER_S if model.clock == "time" else 1)
+    size = len(lost) / (1 + np.count_nonzero(np.diff(lost) >= threshold))
+    return len(lost) / packets / model.summary.loss_rate.value - 1, size / model.summary.mean_burst_size.value - 1
+
+
+def _numbers(command, folder):
+    printed = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True, check=True).stdout
+    return np.array(printed.split(), dtype=int)
+
+
+def in_ns2(folder, packets, *, seed=1, attach="link"):
+    """Play the ns-2 export in `folder`."""
+    return _numbers(["ns", HERE / "steady.tcl", packets, PACKETS_PER_S, seed, attach], folder)
+
+
+def build_ns3(models, folder):
+    """Export the models and compile them into one program. Gives a function that plays one of them by its position."""
+    includes = []
+    for number, model in enumerate(models):
+        lossprint.export(model, to="ns3", out=folder / str(number))
+        includes.append(f'#define PATH_LOSS_NAMESPACE model{number}\n#include "{number}/path-loss.h"\n')
+    makers = ", ".join(f"model{number}::CreatePathLoss" for number in range(len(models)))
+    source = folder / "steady.cc"
+    source.write_text(f"{''.join(includes)}#define MAKERS {makers}\n{(HERE / 'steady.cc').read_text()}")
+    program = compile_ns3(source)
+
+    def in_ns3(number, packets, *, seed=1, flows=1):
+        options = {"model": number, "packets": packets, "rate": PACKETS_PER_S, "RngRun": seed, "flows": flows}
+        return _numbers([program, *(f"--{name}={value}" for name, value in options.items())], folder)
+
+    return in_ns3
+
+
+def in_lab(model, packets, *, seed=1):
+    """Play the model on the lab's link, in real time."""
+    path = LabPath(rate_bps=100e6, rtt_s=0.002, queue_packets=100_000, loss=model.process(), seed=seed)
+    with Lab(path.topology()) as lab:
+        send = [sys.executable, "-IS", HERE / "send.py", lab.address("receiver"), str(packets), str(PACKETS_PER_S)]
+        subprocess.run(lab.command("sender", send), check=True)
+        drops = lab.drops()
+    # Each packet's number is in its port.
+    return np.unwrap(drops.loc[drops["cause"] == "systemic", "dst_port"].to_numpy(dtype=int) - 1, period=65_535)
+
+
+def tc_commands(folder):
+    """The arguments of each `tc` line of the netem export in `folder`, from `netem` on."""
+    return [
+        line.split() for line in re.findall(r"^tc qdisc .* root (netem .*)$", (folder / "netem.sh").read_text(), re.M)
+    ]
+
+
+def tc_parses(arguments):
+    """Whether `tc` accepts a qdisc's arguments. It reads them before it looks for the device, so none is needed."""
+    command = ["tc", "qdisc", "replace", "dev", "no-such-device", "root", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    return done.stderr.strip() == 'Cannot find device "no-such-device"'
+
+
+def in_netem(arguments, packets, *, seed=1):
+    """Follow tc-netem(8) packet by packet, with chances rounded to 32 bits as the kernel holds them."""
+    kind, *percentages = arguments[arguments.index("loss") + 1 :]
+    chances = [round(float(each.removesuffix("%")) / 100 * (2**32 - 1)) / (2**32 - 1) for each in percentages]
+    draw = random.Random(seed).random
+    if kind == "random":
+        return np.array([packet for packet in range(packets) if draw() < chances[0]])
+    to_bad, to_good, lose_when_bad, lose_when_good = chances
+    bad, lost = False, []
+    for packet in range(packets):
+        if draw() < (lose_when_bad if bad else lose_when_good):
+            lost.append(packet)
+        bad ^= draw() < (to_good if bad else to_bad)
+    return np.array(lost)

@@ -1,0 +1,126 @@
+import json
+import py_compile
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+import lossprint
+from lossprint.base.errors import LossprintError
+from lossprint.models.export.targets import TARGETS
+from lossprint.models.loss.families import FAMILIES
+from lossprint.models.loss.file import Evidence, MmppMatrices, PathFacts, Provenance, SixState, build_model
+from tests.support import ROOT, cli, steady
+
+EXAMPLES = ROOT / "examples/models"
+AWKWARD = 'Bob\'s "runs" [2] {a $HOME `x` -- é\ncoding: ascii */ second line\\'
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_family_has_an_example_that_goes_to_every_target_with_its_source(family, tmp_path):
+    for target in TARGETS:
+        result = lossprint.export(EXAMPLES / f"{family}.json", to=target, out=tmp_path / target, duration_s=30)
+        assert sorted(result.files) == sorted((tmp_path / target).iterdir())
+        assert result.exact != ("off by" in result.answer)
+        for file in result.files:
+            assert file.suffix in (".csv", ".trace") or f"{family}.json" in file.read_text()
+
+
+@pytest.mark.needs("ns", "g++", "ns3++")
+@pytest.mark.parametrize("target", TARGETS)
+def test_an_awkward_file_name_stays_text(target, tmp_path):
+    origin = {"evidence": Evidence(losses=100, runs=1), "provenance": Provenance(inputs=(AWKWARD,))}
+    awkward = steady.MODELS["k_state"].model_copy(update=origin)
+    for file in lossprint.export(awkward, to=target, out=tmp_path, duration_s=5).files:
+        assert not any(line.startswith("coding") for line in file.read_text().splitlines())
+        match file.suffix:
+            case ".py":
+                py_compile.compile(file, doraise=True)
+            case ".sh":
+                subprocess.run(["sh", "-n", file], check=True)
+            case ".xml":
+                ElementTree.parse(file)
+            case ".json":
+                assert AWKWARD in json.loads(file.read_text())["source"][3]
+            case ".h":
+                assert "Bob" not in subprocess.check_output(["g++", "-E", "-P", "-xc++", file], text=True)
+            case ".tcl" if file.stem == "example":
+                assert "Mb/s" in subprocess.check_output(["ns", file, "1", "1"], text=True)
+
+
+def test_the_files_other_models_can_take_the_chosen_ones_place(tmp_path):
+    def six(lasts_s):
+        return build_model("k_state", loss_state_s=lasts_s, within_mean_s=0.05, lossless_mean_s=5, lossless_sd_s=1)
+
+    others = {
+        "mmpp": MmppMatrices(generator=((0.0,),), rates=(3.25,), parameters={"rate_per_s": 3.25}),
+        "six_state": SixState(rate_matched=six(0.125), as_published=six(0.375)),
+    }
+    model = steady.MODELS["gilbert"].model_copy(update=others)
+    for use, mark in (
+        ("mmpp", "strike_rate_per_s 3.25"),
+        ("six_state", "fixed 0.125"),
+        ("six_state_published", "fixed 0.375"),
+    ):
+        lossprint.export(model, to="ns2", out=tmp_path, use=use)
+        assert mark in (tmp_path / "path_loss.tcl").read_text()
+
+
+def test_scaling_by_streams_reaches_the_tcl_and_is_stated(tmp_path):
+    cli("export", EXAMPLES / "k_state.json", "--to", "ns2", "--out", tmp_path, "--scale-streams", 4)
+    tcl = (tmp_path / "path_loss.tcl").read_text()
+    assert "sojourn {fixed 0.3}" in tcl
+    assert "Scaled for 4 streams" in tcl
+
+
+def test_what_the_file_lacks_is_assumed_aloud_and_can_be_given(tmp_path):
+    model = build_model(
+        "bernoulli", loss_probability=0.01, path=PathFacts(capacity_bps=8e6, capacity_is_lower_bound=True)
+    )
+    model.save(tmp_path / "model.json")
+    assumed = cli("export", tmp_path, "--to", "netem", "--out", tmp_path).stdout
+    assert all(f"set {flag}" in assumed for flag in ("--rate", "--rtt", "--queue-packets"))
+    assert "rate 16000000bit" in (tmp_path / "netem.sh").read_text()
+    options = ["--rate", "12Mb/s", "--rtt", "100ms", "--queue-packets", 7]
+    assert "assumed" not in cli("export", tmp_path, "--to", "netem", "--out", tmp_path, *options).stdout
+    assert "limit 57 delay 50000us rate 12000000bit" in (tmp_path / "netem.sh").read_text()
+
+
+def test_a_users_own_file_is_never_replaced(tmp_path):
+    (tmp_path / "drops.csv").write_text("mine")
+    with pytest.raises(LossprintError, match=r"already has a file drops\.csv"):
+        lossprint.export(EXAMPLES / "gilbert.json", to="trace", out=tmp_path)
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("drops.csv", "mine")]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"to": "ns4"}, "Choose from ns2, ns3, netem"),
+        ({"use": "best"}, "Choose from chosen, mmpp"),
+        ({"use": "six_state"}, "has no six_state model"),
+        ({"scale_streams": 0}, "between 1 and"),
+        ({"rtt_s": 0}, "round-trip time"),
+        ({"rate_bps": float("nan")}, "rate in bits"),
+        ({"queue_packets": -1}, "queue in packets"),
+        ({"packet_rate_per_s": 0}, "packet rate"),
+    ],
+)
+def test_a_bad_option_is_named(options, message, tmp_path):
+    with pytest.raises(LossprintError, match=message):
+        lossprint.export(EXAMPLES / "gilbert.json", **{"to": "ns2", "out": tmp_path} | options)
+
+
+@pytest.mark.parametrize(
+    ("content", "remedy"),
+    [
+        ('{"format_version": 1, "fam', "make it again"),
+        ('{"format_version": 2, "family": "x"}', "Upgrade lossprint"),
+        ('{"format_version": 1, "family": null}', "Measure for longer"),
+    ],
+)
+def test_a_damaged_newer_or_empty_model_gets_a_remedy(content, remedy, tmp_path):
+    (tmp_path / "model.json").write_text(content)
+    printed = cli("export", tmp_path / "model.json", "--to", "ns2", "--out", tmp_path / "out", status=1).stderr
+    assert remedy in " ".join(printed.split())
+    assert not (tmp_path / "out").exists()
