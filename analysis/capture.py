@@ -3,14 +3,14 @@
 The Rust core does the work. docs/formats/tables.md describes every column.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-Capture = Path | Sequence[Path]
-"""One file, the files of a rotated set, or `Path("-")` for standard input."""
+from lossprint import _native
+from lossprint.analysis import core
+from lossprint.analysis.core import Capture
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,4 +45,23 @@ class CaptureTables:
 
 def read_capture(capture: Capture, *, receiver: Capture | None = None, series: bool = True) -> CaptureTables:
     """Find the flows and losses in a capture. `receiver` is a capture of the same traffic at the other end."""
-    raise NotImplementedError
+    tables, bin_s, warnings = core.run(
+        lambda first, second, report: _native.capture_columns(first, second, series, report), capture, receiver
+    )
+    flows, losses, bins = map(_frame, tables)
+    # The core gives up on order where keeping it would take too much memory.
+    return CaptureTables(
+        flows=flows.sort_values("flow", ignore_index=True),
+        losses=losses.sort_values("time", kind="stable", ignore_index=True),
+        series=bins,
+        bin_s=bin_s,
+        warnings=tuple(warnings),
+    )
+
+
+def _frame(columns: "_native.Columns") -> pd.DataFrame:
+    arrays = {}
+    for name, (dtype, data, labels) in columns.items():
+        values = np.frombuffer(data, dtype)
+        arrays[name] = values if labels is None else pd.Index(labels, dtype=str).take(values)
+    return pd.DataFrame(arrays, copy=False)

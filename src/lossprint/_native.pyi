@@ -1,5 +1,9 @@
 """The Rust core."""
 
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias
+
 __version__: str
 
 def check_queue(options: str) -> None:
@@ -16,3 +20,19 @@ class Link:
 
 def chain_log_likelihoods(states: int, chain: object, gaps: object) -> bytes:
     """The log-likelihood of each gap under a hidden chain, as doubles. Both inputs are arrays of doubles."""
+
+class CaptureError(Exception):
+    """Its arguments: the message, whether tshark may read the file, and whether it is the receiver's capture."""
+
+Columns: TypeAlias = dict[str, tuple[str, bytearray, list[str] | None]]
+"""Each column's NumPy type and values. If it is text, the values are places in the list."""
+
+def capture_text(
+    capture: list[Path], receiver: list[Path], table: str, json: bool, report: Callable[[bytes, int], None]
+) -> list[str]:
+    """Pass the `losses` or `flows` table to `report` in pieces, with the bytes read so far. Returns the warnings."""
+
+def capture_columns(
+    capture: list[Path], receiver: list[Path], series: bool, report: Callable[[bytes, int], None]
+) -> tuple[list[Columns], float, list[str]]:
+    """The flows, losses and series; the width of the series' bins in seconds; and the warnings."""

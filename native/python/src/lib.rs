@@ -1,5 +1,6 @@
 //! `lossprint._native`: the Python face of the Rust crates. It converts values and holds no logic.
 
+mod capture;
 mod link;
 
 mod markov;
@@ -9,6 +10,7 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    capture::register(module)?;
     link::register(module)?;
     module.add_function(wrap_pyfunction!(markov::chain_log_likelihoods, module)?)?;
     Ok(())

@@ -1,0 +1,114 @@
+//! Finds the connection that a packet belongs to.
+
+use foldhash::HashMap;
+use lossprint_capture::{Encapsulation, Segment};
+
+use crate::connection::Connection;
+use crate::rows::Ends;
+use crate::time::Nanos;
+
+const CACHED: usize = 1024;
+
+/// A connection's slot, and one of its directions.
+pub type Place = (usize, usize);
+
+pub struct Connections {
+    slots: Vec<Option<Connection>>,
+    free: Vec<usize>,
+    /// Each direction that has been seen. One that has not is listed without an encapsulation, because a mirror port
+    /// may tag the two directions differently.
+    places: HashMap<(Ends, Option<Encapsulation>), u32>,
+    /// The last place for each hash of the ports, which spares most packets the hashing of their addresses.
+    cache: Box<[u32; CACHED]>,
+}
+
+impl Default for Connections {
+    fn default() -> Self {
+        Self { slots: Vec::new(), free: Vec::new(), places: HashMap::default(), cache: Box::new([0; CACHED]) }
+    }
+}
+
+fn unpack(place: u32) -> Place {
+    (place as usize / 2, place as usize % 2)
+}
+
+impl Connections {
+    pub fn len(&self) -> usize {
+        self.slots.len() - self.free.len()
+    }
+
+    /// The packet's connection, which is made if there is none.
+    #[inline]
+    pub fn place_of(&mut self, packet: &Segment, now: Nanos) -> Place {
+        let ports = u32::from(packet.src_port) << 16 | u32::from(packet.dst_port);
+        let line = (ports.wrapping_mul(0x9e37_79b1) >> (32 - CACHED.ilog2())) as usize;
+        let (slot, direction) = unpack(self.cache[line]);
+        let hit = self.slots.get(slot).and_then(Option::as_ref).is_some_and(|connection| {
+            let (ends, own) = (&connection.ends, &connection.encapsulations[direction]);
+            let (src, dst) = if direction == 0 { (&ends.src, &ends.dst) } else { (&ends.dst, &ends.src) };
+            let known = u32::from(ends.src_port) << 16 | u32::from(ends.dst_port);
+            known.rotate_left(16 * direction as u32) == ports
+                && *src == packet.src
+                && *dst == packet.dst
+                && *own == Some(packet.encapsulation)
+        });
+        if !hit {
+            self.cache[line] = self.look_up(packet, now);
+        }
+        unpack(self.cache[line])
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, packet: &Segment, now: Nanos) -> u32 {
+        let (ends, own) = (Ends::of(packet), Some(packet.encapsulation));
+        if let Some(&place) = self.places.get(&(ends, own)) {
+            return place;
+        }
+        let awaits_reply = |place: &&u32| {
+            let (slot, direction) = unpack(**place);
+            self.slots[slot].as_ref().is_some_and(|c| c.encapsulations[1 - direction].is_none())
+        };
+        let awaited = self.places.get(&(ends, None)).copied();
+        let place =
+            match self.places.get(&(ends.reversed(), own)).filter(awaits_reply).map(|place| place ^ 1).or(awaited) {
+                Some(place) => {
+                    if awaited == Some(place) {
+                        self.places.remove(&(ends, None));
+                    }
+                    self.get(unpack(place).0).encapsulations[1] = own;
+                    place
+                }
+                None => {
+                    let slot = self.free.pop().unwrap_or_else(|| {
+                        self.slots.push(None);
+                        self.slots.len() - 1
+                    });
+                    self.slots[slot] = Some(Connection::new(packet, now));
+                    self.places.insert((ends.reversed(), None), slot as u32 * 2 + 1);
+                    slot as u32 * 2
+                }
+            };
+        self.places.insert((ends, own), place);
+        place
+    }
+
+    #[inline]
+    pub fn get(&mut self, slot: usize) -> &mut Connection {
+        self.slots[slot].as_mut().expect("a place is removed with its connection")
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (usize, &mut Connection)> {
+        self.slots.iter_mut().enumerate().filter_map(|(slot, connection)| Some((slot, connection.as_mut()?)))
+    }
+
+    pub fn remove(&mut self, slot: usize) -> Connection {
+        let connection = self.slots[slot].take().expect("a connection is removed once");
+        self.places.remove(&(connection.ends, connection.encapsulations[0]));
+        let reply = (connection.ends.reversed(), connection.encapsulations[1]);
+        if self.places.get(&reply).is_some_and(|&place| unpack(place).0 == slot) {
+            self.places.remove(&reply);
+        }
+        self.free.push(slot);
+        connection
+    }
+}

@@ -1,0 +1,170 @@
+//! The way in: takes a capture's segments in order, and gives out losses and flows as they become final.
+
+use lossprint_capture::Segment;
+
+use crate::arrivals::Arrivals;
+use crate::caveats::Caveats;
+use crate::connection::Registry;
+use crate::connections::Connections;
+use crate::flow::Books;
+use crate::ordered::Ordered;
+use crate::rows::{FlowSummary, Loss};
+use crate::series::Series;
+use crate::time::{Clock, Nanos, SECOND};
+
+/// With this many connections open, the least promising quarter is closed.
+pub const MAX_CONNECTIONS: usize = 40_000;
+/// A closed connection is kept this long after its last packet, for stragglers.
+const LINGER: Nanos = 10 * SECOND;
+/// Longer than any retransmission timer, which stops doubling at two minutes.
+const SILENCE: Nanos = 130 * SECOND;
+const SWEEP_PACKETS: usize = 1 << 16;
+/// How many rows may wait for earlier ones. Beyond that they go out a little out of order.
+const MAX_WAITING_LOSSES: usize = 100_000;
+const MAX_WAITING_FLOWS: usize = 20_000;
+
+#[derive(Default)]
+pub struct Settings {
+    /// Whether to follow each flow over time, which takes memory in proportion to the capture's length.
+    pub series: bool,
+    /// The same traffic as captured at the receiver.
+    pub arrivals: Option<Arrivals>,
+}
+
+/// Rows that are final. The caller takes them out whenever it likes.
+#[derive(Debug, Default)]
+pub struct Rows {
+    /// In order of time.
+    pub losses: Vec<Loss>,
+    /// In order of their ids.
+    pub flows: Vec<FlowSummary>,
+}
+
+/// What is left when the capture ends.
+pub struct Ending {
+    pub rows: Rows,
+    pub series: Option<Series>,
+    pub warnings: Vec<String>,
+}
+
+/// Finds the flows and losses in one capture. It does no I/O.
+#[derive(Default)]
+pub struct Inference {
+    pub rows: Rows,
+    clock: Clock,
+    connections: Connections,
+    registry: Registry,
+    books: Books,
+    finished_flows: Ordered<FlowSummary>,
+    caveats: Caveats,
+    since_sweep: usize,
+    last_sweep: Nanos,
+}
+
+impl Inference {
+    pub fn new(settings: Settings) -> Self {
+        let mut inference = Self::default();
+        inference.books.series = settings.series.then(Series::default);
+        inference.caveats.two_ended = settings.arrivals.is_some();
+        inference.registry.arrivals = settings.arrivals;
+        inference
+    }
+
+    #[inline]
+    pub fn push(&mut self, packet: &Segment) {
+        let now = self.clock.advance(packet.time_ns);
+        let (mut slot, mut direction) = self.connections.place_of(packet, now);
+        if self.connections.get(slot).is_replaced_by(direction, packet) {
+            self.close(slot);
+            (slot, direction) = self.connections.place_of(packet, now);
+        }
+        self.connections.get(slot).on_packet(direction, packet, now, &mut self.registry, &mut self.books);
+
+        // A sweep visits every connection, so it waits for at least as many packets.
+        self.since_sweep += 1;
+        let open = self.connections.len();
+        let overdue = now - self.last_sweep > SECOND && self.since_sweep > 4 * open;
+        if overdue || self.since_sweep >= SWEEP_PACKETS.max(4 * open) || open >= MAX_CONNECTIONS {
+            self.sweep();
+        }
+    }
+
+    pub fn finish(mut self) -> Ending {
+        let slots: Vec<_> = self.connections.iter_mut().map(|(slot, _)| slot).collect();
+        slots.into_iter().for_each(|slot| self.close(slot));
+        self.release(Nanos::MAX, u64::MAX);
+        self.books.series.iter_mut().for_each(|series| series.finish(&self.clock));
+        self.caveats.steps_back = self.clock.steps_back;
+        Ending { rows: self.rows, series: self.books.series, warnings: self.caveats.warnings() }
+    }
+
+    #[cold]
+    fn close(&mut self, slot: usize) {
+        let mut connection = self.connections.remove(slot);
+        connection.flows_mut().for_each(|flow| flow.settle_all(&mut self.books));
+        self.caveats.add_connection(&connection);
+        for (flow, summary) in connection.summaries() {
+            self.caveats.add_flow(flow, &summary);
+            self.finished_flows.push(summary);
+        }
+    }
+
+    /// Settles the connections that have ended or fallen silent, and releases the rows that are final.
+    #[cold]
+    fn sweep(&mut self) {
+        let now = self.clock.now();
+        (self.since_sweep, self.last_sweep) = (0, now);
+        if self.connections.len() >= MAX_CONNECTIONS {
+            self.make_room();
+        }
+        let (mut ended, mut settled, mut first_open_flow) = (Vec::new(), now, u64::MAX);
+        for (slot, connection) in self.connections.iter_mut() {
+            let idle = now - connection.last_seen;
+            if idle
+                > if connection.is_closed() {
+                    LINGER
+                } else if connection.has_data() {
+                    Nanos::MAX
+                } else {
+                    SILENCE
+                }
+            {
+                ended.push(slot);
+                continue;
+            }
+            let was_resting = std::mem::replace(&mut connection.resting, idle > SILENCE);
+            for flow in connection.flows_mut() {
+                first_open_flow = first_open_flow.min(flow.id());
+                if idle <= SILENCE {
+                    settled = settled.min(flow.tidy(now, &mut self.books));
+                } else if !was_resting {
+                    flow.settle_all(&mut self.books);
+                }
+            }
+        }
+        ended.into_iter().for_each(|slot| self.close(slot));
+        self.release(settled, first_open_flow);
+    }
+
+    fn make_room(&mut self) {
+        let mut ranked: Vec<_> =
+            self.connections.iter_mut().map(|(slot, c)| (!c.is_closed(), c.has_data(), c.last_seen, slot)).collect();
+        let (evicted, ..) = ranked.select_nth_unstable(MAX_CONNECTIONS / 4);
+        for &mut (open, has_data, _, slot) in evicted {
+            self.caveats.evicted += u64::from(open && has_data);
+            self.close(slot);
+        }
+    }
+
+    fn release(&mut self, settled: Nanos, first_open_flow: u64) {
+        let clock = &self.clock;
+        let order = |loss: &Loss| (loss.time, loss.path_segment_index, loss.flow, loss.byte_index);
+        let losses = self.books.losses.release(order, (settled, 0, 0, 0), MAX_WAITING_LOSSES);
+        self.rows.losses.extend(losses.map(|loss| Loss { time: clock.as_captured(loss.time), ..loss }));
+        let flows = self.finished_flows.release(|flow| flow.flow, first_open_flow, MAX_WAITING_FLOWS);
+        self.rows.flows.extend(flows.map(|flow| {
+            let start = clock.as_captured(flow.start);
+            FlowSummary { start, end: clock.as_captured(flow.end).max(start), ..flow }
+        }));
+    }
+}

@@ -1,0 +1,124 @@
+//! Captures to tables. The work runs in a thread of its own, so that Python can take Ctrl-C even while a pipe is silent.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use lossprint_inference::table::{Columnar, Format, Row, TextTable};
+use lossprint_inference::{Failure, Job, Rows, SeriesRow};
+use pyo3::exceptions::{PyException, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyByteArray, PyBytes, PyDict};
+
+pyo3::create_exception!(lossprint._native, CaptureError, PyException);
+
+const SIGNAL_CHECK: Duration = Duration::from_millis(100);
+
+/// Takes some text and the bytes read so far.
+type Report<'a> = &'a mut dyn FnMut(Vec<u8>, u64) -> ControlFlow<()>;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("CaptureError", module.py().get_type::<CaptureError>())?;
+    module.add_function(wrap_pyfunction!(capture_text, module)?)?;
+    module.add_function(wrap_pyfunction!(capture_columns, module)?)
+}
+
+/// Runs `work`, and passes what it reports to the Python callable `report`.
+fn supervise<T: Send + 'static>(
+    report: &Bound<'_, PyAny>,
+    work: impl FnOnce(Report<'_>) -> Result<T, Failure> + Send + 'static,
+) -> PyResult<T> {
+    let py = report.py();
+    // When this function returns early, the channel closes, and that stops the worker.
+    let (sender, mut reports) = mpsc::sync_channel(16);
+    let worker = std::thread::spawn(move || {
+        work(&mut |text, read| sender.send((text, read)).map_or(ControlFlow::Break(()), ControlFlow::Continue))
+    });
+    loop {
+        let waiting = &mut reports;
+        match py.detach(move || waiting.recv_timeout(SIGNAL_CHECK)) {
+            Ok((text, read)) => drop(report.call1((PyBytes::new(py, &text), read))?),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+        py.check_signals()?;
+    }
+    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(|failure| match failure {
+        Failure::Capture(error) => CaptureError::new_err((error.to_string(), error.needs_tshark(), false)),
+        Failure::Receiver(error) => CaptureError::new_err((error.to_string(), error.needs_tshark(), true)),
+        Failure::Stopped => unreachable!("the channel outlives the worker"),
+    })
+}
+
+fn stream<R: Row>(
+    job: &Job,
+    format: Format,
+    pick: fn(Rows) -> Vec<R>,
+    report: Report<'_>,
+) -> Result<Vec<String>, Failure> {
+    let mut table = TextTable::new(format);
+    let mut read_in_all = 0;
+    let ending = job.run(|rows, read| {
+        read_in_all = read;
+        pick(std::mem::take(rows)).iter().for_each(|row| table.push(row));
+        report(std::mem::take(&mut table.text), read)
+    })?;
+    pick(ending.rows).iter().for_each(|row| table.push(row));
+    table.finish();
+    report(table.text, read_in_all).continue_value().ok_or(Failure::Stopped)?;
+    Ok(ending.warnings)
+}
+
+#[pyfunction]
+fn capture_text(
+    capture: Vec<PathBuf>,
+    receiver: Vec<PathBuf>,
+    table: &str,
+    json: bool,
+    report: &Bound<'_, PyAny>,
+) -> PyResult<Vec<String>> {
+    let job = Job { capture, receiver, series: false };
+    let format = if json { Format::Json } else { Format::Csv };
+    match table {
+        "losses" => supervise(report, move |report| stream(&job, format, |rows| rows.losses, report)),
+        "flows" => supervise(report, move |report| stream(&job, format, |rows| rows.flows, report)),
+        _ => Err(PyValueError::new_err(format!("there is no table {table:?}"))),
+    }
+}
+
+fn columns<R: Row>(py: Python<'_>, table: Columnar<R>) -> PyResult<Bound<'_, PyDict>> {
+    let columns = PyDict::new(py);
+    for (name, values) in table.into_columns() {
+        columns.set_item(name, (values.dtype, PyByteArray::new(py, &values.bytes), values.labels))?;
+    }
+    Ok(columns)
+}
+
+#[pyfunction]
+fn capture_columns<'py>(
+    capture: Vec<PathBuf>,
+    receiver: Vec<PathBuf>,
+    series: bool,
+    report: &Bound<'py, PyAny>,
+) -> PyResult<([Bound<'py, PyDict>; 3], f64, Vec<String>)> {
+    let (flows, losses, bins, bin_s, warnings) = supervise(report, move |report| {
+        let (mut flows, mut losses, mut bins) =
+            (Columnar::default(), Columnar::default(), Columnar::<SeriesRow>::default());
+        let mut keep = |rows: Rows| {
+            rows.flows.iter().for_each(|row| flows.push(row));
+            rows.losses.iter().for_each(|row| losses.push(row));
+        };
+        let ending = Job { capture, receiver, series }.run(|rows, read| {
+            keep(std::mem::take(rows));
+            report(Vec::new(), read)
+        })?;
+        keep(ending.rows);
+        let series = ending.series.unwrap_or_default();
+        let bin_s = series.width_s();
+        series.into_rows().for_each(|row| bins.push(&row));
+        Ok((flows, losses, bins, bin_s, ending.warnings))
+    })?;
+    let py = report.py();
+    Ok(([columns(py, flows)?, columns(py, losses)?, columns(py, bins)?], bin_s, warnings))
+}

@@ -1,0 +1,28 @@
+"""`lossprint.losses` and `lossprint.flows`."""
+
+import pandas as pd
+
+from lossprint.analysis.capture import CaptureTables, read_capture
+from lossprint.analysis.core import Capture
+from lossprint.base.errors import warn
+
+
+def losses(capture: Capture, *, receiver: Capture | None = None) -> pd.DataFrame:
+    """Every lost transmission of a TCP segment in a capture, one row each, in order of time.
+
+    `capture` is a file, a list of the files of a rotated set, or `"-"` for standard input. `receiver` is a capture of
+    the same traffic at the receiving end, which makes the result exact. docs/formats/tables.md describes the columns.
+    """
+    return _read(capture, receiver).losses
+
+
+def flows(capture: Capture, *, receiver: Capture | None = None) -> pd.DataFrame:
+    """One row for each direction of a TCP connection that carried data. The arguments are those of `losses`."""
+    return _read(capture, receiver).flows
+
+
+def _read(capture: Capture, receiver: Capture | None) -> CaptureTables:
+    tables = read_capture(capture, receiver=receiver, series=False)
+    for warning in tables.warnings:
+        warn(warning)
+    return tables
