@@ -13,12 +13,13 @@ MAX_MISSED = 0.05
 """Above this share of missed packets, a capture is kept but losses are not taken from it."""
 
 _COMPRESSORS = {"zstd": ("zstd -1 -q", ".zst"), "gzip": ("gzip -1", ".gz")}
+_WRITTEN = "All written"
 _GRANT = 'sudo setcap cap_net_raw+ep "$(command -v tcpdump)"'
 
 
 def snap_bytes(address: Address) -> int:
-    """Ethernet with a VLAN tag, IP, and TCP with all the options that it can hold."""
-    return 18 + (20 if address.version == 4 else 40) + 60
+    """The longest usual link header (that of Linux's `any` interface), IP, and TCP with all the options that it can hold."""
+    return 20 + (20 if address.version == 4 else 40) + 60
 
 
 def capture_filter(server_addresses: Sequence[Address], port: int) -> str:
@@ -70,8 +71,8 @@ class Capture:
         if re.search("No space left|File too large|quota exceeded", said):
             problem = "its disk has no room for the capture. Free some space there, or set TMPDIR to a larger folder"
             return CaptureFacts(program=program, problem=problem)
-        if self._died or counts is None:
-            last_words = said.rpartition("\n")[2]
+        if self._died or counts is None or not said.endswith(_WRITTEN):
+            last_words = said.removesuffix(_WRITTEN).strip().rpartition("\n")[2]
             return CaptureFacts(program=program, problem=f"{program} ended early. Its last words were: {last_words}")
         packets, missed = counts
         if not packets:

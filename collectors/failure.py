@@ -30,6 +30,8 @@ class RunError(LossprintError):
         self.cause = cause
         self.host = host
         """The name of the host at fault, where one can be told."""
+        self.sending_s = 0.0
+        """For how long the run had been sending, which is what it cost in traffic."""
 
     @property
     def retry(self) -> bool:

@@ -30,11 +30,11 @@ def claimed(folder: Path) -> Iterator[None]:
                 raise RunError(f"Another run is writing to {folder}. Choose another folder.", Cause.BUSY) from None
             try:
                 _refuse_if_used(folder)
-                clear(folder)
+                _clear(folder)
                 yield
             finally:
                 if not (folder / RUN_FILE).exists():
-                    clear(folder)
+                    _clear(folder)
                 (folder / UNFINISHED).unlink(missing_ok=True)
     except (OSError, LossprintError) as error:
         failure = error if isinstance(error, OSError) else error.__cause__
@@ -51,7 +51,14 @@ def claimed(folder: Path) -> Iterator[None]:
             folder.rmdir()
 
 
-def clear(folder: Path) -> None:
+def remove_abandoned(root: Path) -> None:
+    """Remove the runs directly under `root` whose callers were killed. Those still being written stay."""
+    for mark in root.glob(f"*/{UNFINISHED}"):
+        with suppress(RunError), claimed(mark.parent):
+            pass
+
+
+def _clear(folder: Path) -> None:
     """Remove what an attempt that did not finish has written."""
     for path in [*_evidence(folder), *folder.glob(".*.part")]:
         path.unlink()

@@ -1,5 +1,6 @@
 """From the evidence of a transfer to its record."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -45,7 +46,13 @@ def describe(
     received = at_client if iperf.program == "iperf3" else _whole(at_server, iperf)
     cpu = (at_client.client_cpu, at_client.server_cpu)[:: 1 if iperf.client_sends else -1]
     sender, receiver = (
-        _end(host, machine, transfer, f"{role}.{iperf.suffix}" if results[role] else None, share)
+        _end(
+            host,
+            machine,
+            transfer,
+            iperf_file=f"{role}.{iperf.suffix}" if results[role] else None,
+            cpu=share and round(share / _threads(machine, settings.streams), 3),
+        )
         for role, (host, machine), share in zip(results, ends[:: -1 if settings.reverse else 1], cpu, strict=True)
     )
     views = [result for result in (at_client, at_server) if result]
@@ -112,8 +119,15 @@ def _congestion_control(result: IperfResult, iperf: Iperf) -> str | None:
     return iperf.settings.congestion_control if used == iperf.congestion_control else used
 
 
-def _end(host: Host, machine: Machine | None, transfer: Transfer, iperf_file: str | None, cpu: float | None) -> End:
-    cpu = None if cpu is None else round(cpu, 3)
+def _threads(machine: Machine | None, streams: int) -> int:
+    """How many cores iperf3 can use: one for each stream, but only from version 3.16."""
+    if machine is None:
+        return streams
+    version = [int(part) for part in re.findall(r"\d+", machine.survey.programs.get("iperf3", ""))]
+    return min(streams, machine.survey.cpus or streams) if version >= [3, 16] else 1
+
+
+def _end(host: Host, machine: Machine | None, transfer: Transfer, *, iperf_file: str | None, cpu: float | None) -> End:
     if machine is None:
         load = None if cpu is None else host_load({}, {}, interface=None, iperf_cpu=cpu)
         return End(host=host.name, kind=host.kind, load=load)

@@ -69,7 +69,7 @@ class HostLoad(_Part):
     interrupt_cpu: float | None = None
     """The share of one core that went to interrupts, on the core where it was largest."""
     iperf_cpu: float | None = None
-    """In cores."""
+    """The share of a core, for each of iperf's threads."""
     saturated: bool = False
 
 
@@ -174,6 +174,8 @@ def read_run(folder: Path) -> RunRecord:
     if not path.exists():
         raise LossprintError(f"{folder} has no {RUN_FILE}, so it is not a whole run. Measure again.")
     content = read_versioned(path, what="a run's record", remedy="Restore it from a copy, or measure again.")
+    if isinstance(settings := content.get("settings"), dict):  # RunSettings refuses unknown keys, to catch typos
+        content["settings"] = {key: value for key, value in settings.items() if key in RunSettings.model_fields}
     try:
         return RunRecord.model_validate(content)
     except ValidationError as error:

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 
 from lossprint.base.progress import note
@@ -14,8 +15,8 @@ from lossprint.collectors.congestion.loader import loaded
 from lossprint.collectors.congestion.schemes import is_ours
 from lossprint.collectors.ends import Machine, find_address, log_in, source_connects
 from lossprint.collectors.failure import Cause, RunError
-from lossprint.collectors.folder import claimed, clear, seal
-from lossprint.collectors.hosts.host import IPERF_PORT, Host, IperfServer
+from lossprint.collectors.folder import claimed, seal
+from lossprint.collectors.hosts.host import Host, IperfServer
 from lossprint.collectors.hosts.session import Sessions
 from lossprint.collectors.iperf import Iperf, choose_program
 from lossprint.collectors.locks import take_locks
@@ -51,61 +52,71 @@ def record_run(
     """
     if isinstance(source, IperfServer) and isinstance(destination, IperfServer):
         raise RunError("Both ends are iperf3 servers, so neither can start a test. Make one local or an SSH host.")
-    run_id = run_id or new_run_id()
-    give_up = time.monotonic() + patience.busy_s
-    pause_s = _FIRST_PAUSE_S
-    with claimed(folder):
+    run = _Run((source, destination), settings, folder, run_id or new_run_id(), patience, cancel or threading.Event())
+    try:
+        with claimed(folder):
+            return seal(folder, annotate(run.attempt_until_free()))
+    except RunError as error:
+        error.sending_s = run.transfer.sending_s if run.transfer else 0.0
+        raise
+
+
+@dataclass
+class _Run:
+    hosts: tuple[Host, Host]
+    settings: RunSettings
+    folder: Path
+    run_id: str
+    patience: Patience
+    cancel: threading.Event
+    transfer: Transfer | None = None
+
+    def attempt_until_free(self) -> RunRecord:
+        """Try again while a server or port is busy. The locks are free between attempts."""
+        give_up = time.monotonic() + self.patience.busy_s
+        pause_s = _FIRST_PAUSE_S
         while True:
             try:
-                with Sessions(patience.silence_s, cancel) as sessions:
-                    record = _attempt(sessions, source, destination, settings, folder, run_id, patience, give_up)
-                return seal(folder, annotate(record))
+                with Sessions(self.patience.silence_s, self.cancel) as sessions:
+                    return self._attempt(sessions, give_up)
             except RunError as error:
                 left_s = give_up - time.monotonic()
                 if error.cause is not Cause.BUSY or left_s <= 0:
                     raise
-                # The locks are free meanwhile. The jitter keeps clients that wait for one server from moving in step.
+                # The jitter keeps clients that wait for one server from moving in step.
                 wait_s = min(pause_s * random.uniform(0.75, 1.25), left_s)
                 note(f"{error.host} is busy. Trying again in {show_seconds(wait_s)}")
-            clear(folder)
-            (cancel or threading.Event()).wait(wait_s)
+            self.cancel.wait(wait_s)
             pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
 
+    def _attempt(self, sessions: Sessions, give_up: float) -> RunRecord:
+        hosts, settings = self.hosts, self.settings
+        machines = log_in(sessions, *hosts)
+        program = choose_program(*machines)
+        sends = int(settings.reverse)  # like `connects`, an index into the two ends
+        # Old versions of iperf2 can send only from the client. And an iperf3 client, unlike a server, refuses a
+        # congestion control that its own kernel lacks, even if it only receives.
+        sender_connects = program == "iperf2" or (is_ours(settings.congestion_control) and machines[sends])
+        connects = sends if sender_connects else int(not source_connects(*hosts))
+        client, server, server_host = machines[connects], machines[1 - connects], hosts[1 - connects]
+        assert client
+        address = find_address(sessions, client, server_host, server, ipv6=settings.ipv6)
 
-def _attempt(
-    sessions: Sessions,
-    source: Host,
-    destination: Host,
-    settings: RunSettings,
-    folder: Path,
-    run_id: str,
-    patience: Patience,
-    give_up: float,
-) -> RunRecord:
-    hosts = source, destination
-    machines = log_in(sessions, *hosts)
-    program = choose_program(*machines)
-    sends = int(settings.reverse)
-    # Old versions of iperf2 can send only from the client. And an iperf3 client, unlike a server, refuses a
-    # congestion control that its own kernel lacks, even if it only receives.
-    sender_connects = program == "iperf2" or (is_ours(settings.congestion_control) and machines[sends])
-    connects = sends if sender_connects else int(not source_connects(source, destination))
-    client, server, server_host = machines[connects], machines[1 - connects], hosts[1 - connects]
-    assert client
-    address = find_address(sessions, client, server_host, server, ipv6=settings.ipv6)
+        take_locks(sessions, [(end.identity, end.session) for end in machines if end], give_up - time.monotonic())
+        locked_from = time.time()
+        with _congestion_control(settings, machines[sends], self.patience) as congestion_control:
+            port = prepare(sessions, client, server, address, settings) or _their_port(server_host, settings)
+            iperf = Iperf(program, settings, congestion_control, address, port, client_sends=connects == sends)
+            self.transfer = Transfer(sessions, iperf, client, server, server_host.name, self.patience.grace_s)
+            self.transfer.run()
+        self.transfer.fetch(self.folder)
+        ends = list(zip(hosts, machines, strict=True))
+        return describe(self.folder, self.run_id, iperf, self.transfer, ends=ends, locked=(locked_from, time.time()))
 
-    take_locks(sessions, [(end.identity, end.session) for end in machines if end], give_up - time.monotonic())
-    locked_from = time.time()
-    with _congestion_control(settings, machines[sends], patience) as congestion_control:
-        port = prepare(sessions, client, server, address, settings)
-        if isinstance(server_host, IperfServer):
-            port = settings.port or server_host.port
-        iperf = Iperf(program, settings, congestion_control, address, port or IPERF_PORT, connects == sends)
-        transfer = Transfer(sessions, iperf, client, server, server_host.name, patience.grace_s)
-        transfer.run()
-    transfer.fetch(folder)
-    ends = list(zip(hosts, machines, strict=True))
-    return describe(folder, run_id, iperf, transfer, ends=ends, locked=(locked_from, time.time()))
+
+def _their_port(server: Host, settings: RunSettings) -> int:
+    assert isinstance(server, IperfServer)
+    return settings.port or server.port
 
 
 def _congestion_control(

@@ -113,6 +113,11 @@ class Transfer:
             machine.session.fetch({job: folder / name for job, name in names.items()}, limit_s)
         self._sessions.wait()
 
+    @property
+    def sending_s(self) -> float:
+        """For how long the client has sent, at most."""
+        return min((self.end or time.time()) - self.start, self._iperf.settings.duration_s) if self.start else 0.0
+
     def role(self, machine: Machine | None) -> str:
         """`sender` or `receiver`."""
         return "sender" if (machine is self._client) == self._iperf.client_sends else "receiver"

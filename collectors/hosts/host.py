@@ -34,7 +34,11 @@ class ShellHost(Host):
 
     def explain(self, complaint: str) -> RunError:
         """The error for a shell that ended before it answered, given what it wrote to standard error."""
-        return RunError(f"Cannot start a shell on {self.name}: {complaint}", Cause.SETUP, self.name)
+        return RunError(
+            f"Cannot start a shell on {self.name}: {complaint.rstrip('.')}. Check that `sh` runs there.",
+            Cause.SETUP,
+            self.name,
+        )
 
 
 @dataclass(frozen=True)

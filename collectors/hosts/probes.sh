@@ -98,7 +98,7 @@ try_capture() {
         compressor=$1 room=$2
         shift 2
         trap : TERM
-        "$@" | { trap "" TERM XFSZ; ulimit -f "$room" 2>/dev/null; exec $compressor; }
+        "$@" | { trap "" TERM XFSZ; ulimit -f "$room" 2>/dev/null; $compressor && echo All written >&2; }
     ' sh "$compressor" "$(free_kib)" "$@"
 }
 

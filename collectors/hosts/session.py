@@ -75,10 +75,13 @@ class Session:
         self._complaints: deque[str] = deque(maxlen=30)
         self._heard = self._beaten = time.monotonic()
         # Its own session keeps Ctrl-C from reaching it before we have said goodbye.
-        pipe = subprocess.PIPE
-        self._process = subprocess.Popen(
-            host.command(["sh"]), stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True
-        )
+        argv, pipe = host.command(["sh"]), subprocess.PIPE
+        try:
+            self._process = subprocess.Popen(
+                argv, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True
+            )
+        except OSError as error:
+            raise host.explain(f"{argv[0]}: {error.strerror}") from error
         self._stdin, self.stdout, self.stderr = (
             cast(IO[bytes], stream) for stream in (self._process.stdin, self._process.stdout, self._process.stderr)
         )

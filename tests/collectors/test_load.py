@@ -4,7 +4,7 @@ from lossprint.collectors.load import host_load, load_warnings
 def counters(*, rx_dropped=0, backlog=0, softnet=0, resent=0, cores=("0 0 0 0 0 0 0 0", "0 0 0 0 0 0 0 0")):
     whole = " ".join(str(sum(map(int, ticks))) for ticks in zip(*(core.split() for core in cores), strict=True))
     return {
-        "dev": f"Inter-| Receive\n    lo: 9 9 9 9 0 0 0 0 9 9 9 9 0 0 0 0\n  eth0:1 2 0 {rx_dropped} 0 0 0 0 1 2 0 0 0 0 0 0",
+        "dev": f"Inter-| Receive\n    lo:{' 9' * 16}\n  eth0:1 2 0 {rx_dropped}{' 0' * 12}",
         "mib": f"Tcp: MaxConn RetransSegs\nTcp: -1 {resent}\nTcpExt: TCPBacklogDrop\nTcpExt: {backlog}",
         "softnet": f"0000ffff {softnet:08x} 00000001\n0000ffff {softnet:08x} 00000001",
         "cpu": "\n".join([f"cpu  {whole} 0 0", *(f"cpu{n} {core} 0 0" for n, core in enumerate(cores))]),

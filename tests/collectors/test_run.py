@@ -3,19 +3,23 @@
 import io
 import itertools
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
 
 import dpkt
 import pytest
 
 from lossprint.collectors.failure import Cause, RunError
+from lossprint.collectors.hosts.host import LocalHost
 from lossprint.collectors.hosts.spec import parse_host
-from lossprint.collectors.lab.fleet import Fleet
+from lossprint.collectors.lab.fleet import GATEWAY, Fleet
 from lossprint.collectors.record import Checksum, read_run
 from lossprint.collectors.run import record_run
 from lossprint.collectors.settings import RunSettings
 from lossprint.models.loss.process import LossProcess
-from tests.support.hosts import assert_left_clean, host_with, iperf_server_on, running_on, ssh_host
+from tests.support.hosts import assert_left_clean, host_with, iperf_server_on, running_on, ssh_host, wait_until
 
 pytestmark = [pytest.mark.lab, pytest.mark.root, pytest.mark.needs("sshd", "iperf3", "tcpdump", "zstd", "traceroute")]
 
@@ -101,7 +105,7 @@ def test_captures_hold_only_the_headers_of_only_this_test(plain):
         clients = {port for tcp in segments for port in (tcp.sport, tcp.dport)} - {record.port}
         assert len(clients - set(record.data_ports)) == 1  # the control connection
         assert (len(frames), 0) == (end.capture.packets, end.capture.missed_packets)
-        assert max(map(len, frames)) == 98
+        assert max(map(len, frames)) == 100
 
 
 def test_no_tail_is_lost(plain):
@@ -209,7 +213,7 @@ def test_a_setting_that_a_host_refuses_is_not_worth_a_retry(fleet, tmp_path, set
 
 
 def test_a_host_without_iperf_is_named(fleet, tmp_path):
-    with pytest.raises(RunError, match="c has no iperf3. Run there: sudo apt-get install iperf3") as raised:
+    with pytest.raises(RunError, match=r"c has no iperf3\. Run there: sudo apt-get install iperf3") as raised:
         run(fleet, "b", host_with(fleet, "c", []), tmp_path)
     assert (raised.value.cause, raised.value.host) == (Cause.SETUP, "c")
 
@@ -228,3 +232,47 @@ def test_no_host_is_in_two_tests_at_once_whatever_it_is_called(fleet, tmp_path):
         records = sorted(pool.map(measure, paths), key=lambda record: record.locked_from)
     assert all(first.locked_until < second.locked_from for first, second in itertools.pairwise(records))
     assert_left_clean(fleet, *"abc")
+
+
+@dataclass(frozen=True)
+class ThisMachine(LocalHost):
+    """`local`, for a user who sits at the machine from which the fleet is reached."""
+
+    enter: tuple[str, ...] = ()
+
+    def command(self, argv):
+        return [*self.enter, *argv]
+
+
+@pytest.mark.parametrize("local_sends", [True, False])
+def test_this_machine_connects_whichever_way_the_data_goes(fleet, tmp_path, local_sends):
+    here = ThisMachine(enter=tuple(fleet.lab.command(GATEWAY, ["env", f"LOSSPRINT_LOCK_DIR={tmp_path}"])))
+    record = run(fleet, *((here, "c") if local_sends else ("c", here)), tmp_path / "run", rate_cap_bps=2e6)
+    local = record.sender if local_sends else record.receiver
+    assert (local.kind, local.facts.address) == ("local", fleet.lab.address(GATEWAY))
+    assert record.client == ("sender" if local_sends else "receiver")
+    assert local.capture.packets > 100
+
+
+FORWARDER = """
+import socket, sys, threading
+def copy(source, sink):
+    while data := source.recv(65536):
+        sink.sendall(data)
+    sink.shutdown(socket.SHUT_WR)
+threading.excepthook = lambda _: None
+listener = socket.create_server(("", 5201))
+while True:
+    pair = listener.accept()[0], socket.create_connection((sys.argv[1], 5201))
+    for ends in (pair, pair[::-1]):
+        threading.Thread(target=copy, args=ends).start()
+"""
+
+
+def test_a_destination_behind_a_forwarded_port(fleet, tmp_path):
+    hidden = parse_host("c", address="a", ssh_config=fleet.ssh_config)
+    with running_on(fleet, "a", sys.executable, "-IS", "-c", FORWARDER, "c") as forwarder:
+        wait_until(lambda: ":1451 00000000:0000 0A" in Path(f"/proc/{forwarder.pid}/net/tcp").read_text())
+        record = run(fleet, "b", hidden, tmp_path, rate_cap_bps=2e6)
+    assert record.translated
+    assert min(record.sender.capture.packets, record.receiver.capture.packets) > 50

@@ -86,6 +86,7 @@ def test_host_goes_down_during_the_run(fleet, folder):
     with pytest.raises(RunError) as raised:
         run_with(lambda: fleet.stop_host("b"), fleet, folder)
     assert raised.value.retry
+    assert 0 < raised.value.sending_s < 60
     assert not folder.exists()
     assert_left_clean(fleet, "a")
 

@@ -1,6 +1,5 @@
 """Logins that are not root. Each host's sudoers and tcpdump are scratch copies, seen only in one mount namespace."""
 
-import os
 import shutil
 import subprocess
 
@@ -75,6 +74,6 @@ def test_without_privilege_the_other_end_still_captures_and_doctor_gives_the_rem
 
 def test_users_share_one_lock(fleet, tmp_path):
     run(fleet, ssh_host(fleet, "a"), tmp_path / "root")
-    lock = os.stat(fleet.folder("a") / "lossprint.lock")
+    lock = (fleet.folder("a") / "lossprint.lock").stat()
     run(fleet, ssh_host(fleet, "a", *AS_NOBODY), tmp_path / "nobody")
-    assert [os.stat(path).st_ino for path in fleet.folder("a").glob("*.lock")] == [lock.st_ino]
+    assert [path.stat().st_ino for path in fleet.folder("a").glob("*.lock")] == [lock.st_ino]

@@ -1,6 +1,5 @@
 """Hosts for tests of collection: a fleet's, some with less than usual, and ways to watch what runs on them."""
 
-import os
 import subprocess
 import time
 from contextlib import contextmanager, suppress
@@ -11,7 +10,8 @@ from lossprint.base.programs import find_program
 from lossprint.collectors.hosts.spec import parse_host
 from lossprint.collectors.hosts.ssh import SshHost
 
-BASIC_PROGRAMS = "sh cat date df flock getent grep head id mktemp rm sleep stat tail timeout uname wc".split()
+_COREUTILS = ("cat", "date", "df", "head", "id", "mktemp", "rm", "sleep", "stat", "tail", "timeout", "uname", "wc")
+BASIC_PROGRAMS = ("sh", "flock", "getent", "grep", *_COREUTILS)
 """All that the manual says a host needs, besides iperf."""
 
 
@@ -100,7 +100,6 @@ def running_on(fleet, name, *argv):
 def iperf_server_on(fleet, name, port=5201):
     with running_on(fleet, name, "iperf3", "-s", "-p", str(port)) as server:
         table = Path(f"/proc/{server.pid}/net/tcp6")
-        own = os.stat("/proc/self/ns/net")
-        wait_until(lambda: not os.path.samestat(own, os.stat(f"/proc/{server.pid}/ns/net")))
+        wait_until(lambda: server.pid in fleet.lab.processes(name))
         wait_until(lambda: f":{port:04X} {'0' * 32}:0000 0A" in table.read_text())
         yield server

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
+from lossprint import __version__
 from lossprint.analysis.capture import CaptureTables, read_capture
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.files import replacing, write_json
@@ -25,6 +26,7 @@ class _StoredTables(BaseModel):
 
     format_version: int = FORMAT_VERSION
     run_id: str
+    lossprint_version: str
     bin_s: float
     warnings: tuple[str, ...]
     files: dict[str, Checksum]
@@ -122,19 +124,24 @@ def _derive(folder: Path, record: RunRecord) -> CaptureTables:
 
 
 def _stored_if_sound(folder: Path, record: RunRecord) -> CaptureTables | None:
-    """The stored tables. None if there are none, or if they are damaged and the captures can replace them."""
+    """The stored tables. None if there are none, or if the captures are all still there and may give better ones."""
     if not (folder / TABLES_FILE).exists():
         return None
+    replaceable = len(_captures(folder, record)) == sum(
+        bool(end.capture.file) for end in (record.sender, record.receiver)
+    )
     try:
-        return _load(folder, record)
+        tables, version = _load(folder, record)
+        return None if replaceable and version != __version__ else tables
     except LossprintError:
-        if not _captures(folder, record):
+        if not replaceable:
             raise
         warn(f"The stored tables in {folder} cannot be read, so its captures are read again.")
         return None
 
 
-def _load(folder: Path, record: RunRecord) -> CaptureTables:
+def _load(folder: Path, record: RunRecord) -> tuple[CaptureTables, str]:
+    """The stored tables, and the release that derived them."""
     path = folder / TABLES_FILE
     try:
         stored = _StoredTables.model_validate(read_versioned(path, what="a run's list of tables", remedy=_RESTORE))
@@ -144,7 +151,8 @@ def _load(folder: Path, record: RunRecord) -> CaptureTables:
         raise LossprintError(f"{path} belongs to another run, {stored.run_id}. {_RESTORE}")
     names = [f"{name}.parquet" for name in _TABLES]
     flows, losses, series = (pd.read_parquet(_verified(folder / name, stored.files.get(name))) for name in names)
-    return CaptureTables(flows=flows, losses=losses, series=series, bin_s=stored.bin_s, warnings=stored.warnings)
+    tables = CaptureTables(flows=flows, losses=losses, series=series, bin_s=stored.bin_s, warnings=stored.warnings)
+    return tables, stored.lossprint_version
 
 
 def _store(folder: Path, record: RunRecord) -> None:
@@ -159,7 +167,9 @@ def _store(folder: Path, record: RunRecord) -> None:
         if not _same_table(pd.read_parquet(path), table):
             raise LossprintError(f"{path} does not read back as it was written, so the captures stay. Check the disk.")
         files[path.name] = Checksum.of(path)
-    stored = _StoredTables(run_id=record.id, bin_s=tables.bin_s, warnings=tables.warnings, files=files)
+    stored = _StoredTables(
+        run_id=record.id, lossprint_version=__version__, bin_s=tables.bin_s, warnings=tables.warnings, files=files
+    )
     write_json(folder / TABLES_FILE, stored.model_dump(mode="json"))
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import random
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from lossprint.base.errors import LossprintError, warn
 from lossprint.base.progress import note, step
 from lossprint.base.units import show_percent, show_rate
 from lossprint.collectors.failure import Cause, RunError
+from lossprint.collectors.folder import remove_abandoned
 from lossprint.collectors.hosts.host import Host
 from lossprint.collectors.hosts.spec import parse_host
 from lossprint.collectors.lab.path import RECEIVER, SENDER, LabPath
@@ -20,6 +22,7 @@ from lossprint.workflows.analyze import Analysis, analyze
 from lossprint.workflows.lab_run import record_lab_run
 from lossprint.workflows.sweep import Budget, precision_of, shuffled_rounds, sweep_points
 
+_RUNS = "runs"
 _ATTEMPTS = 3
 _PRECISION_TIME_S = 1800.0
 """The time budget of a measurement that has a goal and no budget, since a path may never lose enough to reach it."""
@@ -76,6 +79,7 @@ def measure(
     path = _path(source, destination, address, Path(ssh_config) if ssh_config else None)
     measurement = _Measurement(path, Path(out), Budget(max_time_s, max_traffic_bytes), wait_s, seed)
     measurement.refuse_another_path(reverse)
+    remove_abandoned(Path(out) / _RUNS)
     try:
         return measurement.sweep(points, repeats, precision)
     except RunError as error:
@@ -107,7 +111,7 @@ class _Measurement:
 
     def __init__(self, path: LabPath | tuple[Host, Host], out: Path, budget: Budget, wait_s: float, seed: int) -> None:
         self._path, self._out, self._budget, self._wait_s, self._seed = path, out, budget, wait_s, seed
-        self._runs = out / "runs"
+        self._runs = out / _RUNS
         self._earlier = find_runs(self._runs)
         self._analysis: Analysis | None = None
         self.made = 0
@@ -134,7 +138,7 @@ class _Measurement:
             )
         if objection:
             warn(f"Only {self.made} of {repeats * len(points)} runs were made: {objection}.")
-        while precision and (reached := precision_of(self._analyze().model)) > precision:
+        while precision and (reached := self._precision()) > precision:
             state = (
                 f"The widest interval is ±{show_percent(reached)}"
                 if math.isfinite(reached)
@@ -160,6 +164,11 @@ class _Measurement:
         except (LossprintError, OSError):
             return ""
 
+    def _precision(self) -> float:
+        for run in find_runs(self._runs):
+            store_tables(run)  # so that each round's analysis reads only that round's captures
+        return precision_of(self._analyze().model)
+
     def _analyze(self) -> Analysis:
         self._analysis = self._analysis or analyze(self._runs, out=self._out, seed=self._seed)
         return self._analysis
@@ -184,13 +193,12 @@ class _Measurement:
                 # A path that has never worked is more likely mistyped than unlucky. A busy one has had its wait.
                 if not (error.retry and self.made) or error.cause is Cause.BUSY or attempt == _ATTEMPTS:
                     raise
-                self._budget.spend_on_failure(settings)
+                self._budget.spend_on_failure(settings, error.sending_s)
                 note(f"{error} Trying again.")
         self._budget.spend(record)
         self._analysis = None
         self.made += 1
         note(f"Run {self.made}, {_describe(record)}")
-        store_tables(self._runs / record.id)  # so that each analysis reads only new captures
         return None
 
     def _record(self, settings: RunSettings) -> RunRecord:
@@ -198,7 +206,7 @@ class _Measurement:
         folder = self._runs / run_id
         if isinstance(self._path, LabPath):
             # With one seed, every run would meet the same losses.
-            seed = (self._path.seed + len(self._earlier) + self.made) % 2**63
+            seed = random.Random(f"{self._path.seed} {self._seed} {len(self._earlier) + self.made}").getrandbits(32)
             return record_lab_run(self._path.model_copy(update={"seed": seed}), settings, folder, run_id=run_id)
         busy_s = max(min(self._wait_s, self._budget.left_s() - settings.duration_s), 0)
         return record_run(*self._path, settings, folder, patience=Patience(busy_s=busy_s), run_id=run_id)

@@ -69,9 +69,9 @@ class Budget:
         self._sent_bytes += record.sent_bytes
         self._fastest_bps = max(self._fastest_bps, 8 * record.sent_bytes / record.settings.duration_s)
 
-    def spend_on_failure(self, settings: RunSettings) -> None:
-        """Count a run that failed as if it had sent all that it was to."""
-        self._sent_bytes += self._expected_bytes(settings)
+    def spend_on_failure(self, settings: RunSettings, sending_s: float) -> None:
+        """Count a run that failed after sending for so long."""
+        self._sent_bytes += round(self._expected_bytes(settings) * sending_s / settings.duration_s)
 
     def left_s(self) -> float:
         """The time that is left."""

@@ -62,9 +62,7 @@ def test_words_arrive_as_they_are(host):
 
 def test_a_talkative_login_script_changes_nothing():
     with Sessions(30) as sessions:
-        session, folder = at_work(
-            sessions, OtherShell(argv=("sh", "-c", "printf 'Hi\\nthere'; printf Hi >&2; exec sh"))
-        )
+        _, folder = at_work(sessions, OtherShell(argv=("sh", "-c", "printf 'Hi\\nthere'; printf Hi >&2; exec sh")))
         assert folder.is_dir()
 
 
@@ -142,5 +140,5 @@ def test_another_thread_can_cancel():
 
 
 def test_names_a_program_that_every_run_needs(tmp_path):
-    with pytest.raises(RunError, match="has no timeout.*install coreutils"), Sessions(30) as sessions:
+    with pytest.raises(RunError, match=r"has no timeout.*install coreutils"), Sessions(30) as sessions:
         at_work(sessions, OtherShell(argv=("env", f"PATH={tmp_path}", "/bin/sh")))

@@ -47,7 +47,7 @@ def test_a_config_for_interactive_use_works(fleet, tmp_path):
 @pytest.mark.parametrize("checking", ["ask", "no"])
 def test_an_unknown_host_key_is_refused_whatever_the_config_says(fleet, tmp_path, checking):
     connection(fleet, tmp_path)  # an open connection must not vouch for another config
-    with pytest.raises(RunError, match="host key is unknown or has changed.*running: ssh -F") as raised:
+    with pytest.raises(RunError, match=r"host key is unknown or has changed.*running: ssh -F") as raised:
         connection(fleet, tmp_path, UserKnownHostsFile=tmp_path / "known", StrictHostKeyChecking=checking)
     assert (raised.value.cause, raised.value.host) == (Cause.SETUP, "a")
 
@@ -60,7 +60,7 @@ def test_accept_new_takes_a_first_key_but_not_a_changed_one(fleet, tmp_path, str
 
 
 def test_a_refused_login_is_not_worth_a_retry(fleet, tmp_path, stranger):
-    with pytest.raises(RunError, match="refused the login.*ssh-copy-id") as raised:
+    with pytest.raises(RunError, match=r"refused the login.*ssh-copy-id") as raised:
         connection(fleet, tmp_path, IdentityFile=stranger)
     assert not raised.value.retry
 

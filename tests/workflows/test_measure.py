@@ -1,0 +1,139 @@
+import json
+import os
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import lossprint
+from lossprint.base.errors import LossprintError, LossprintWarning
+from lossprint.base.programs import find_program
+from lossprint.collectors.lab.fleet import Fleet
+from lossprint.collectors.lab.path import LabPath
+from lossprint.collectors.record import read_run
+from lossprint.models.loss.process import LossProcess
+from lossprint.store.runs import find_runs, run_tables
+from lossprint.workflows.sweep import precision_of
+from tests.support import LOSSPRINT, cli
+from tests.support.guides import follow
+from tests.support.hosts import assert_left_clean, pid_of, wait_for_transfer, wait_until
+
+# What a busy machine does to a lab is no concern of these tests.
+pytestmark = pytest.mark.filterwarnings("ignore::lossprint.base.errors.LossprintWarning")
+
+LOSS = LossProcess.independent(0.02)
+
+
+def live(test):
+    return pytest.mark.lab(pytest.mark.root(pytest.mark.needs("sshd", "iperf3", "tcpdump")(test)))
+
+
+@pytest.fixture
+def fleet():
+    with Fleet(["near", "far"], loss={("near", "far"): LOSS}, rate_bps=10e6) as fleet:
+        yield fleet
+
+
+@live
+def test_the_guide(fleet, tmp_path):
+    (tmp_path / "ssh").write_text(f'#!/bin/sh\nexec {find_program("ssh")} -F "{fleet.ssh_config}" "$@"\n')
+    (tmp_path / "ssh").chmod(0o755)
+    printed = follow("docs/guides/measure.md", tmp_path, {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"})
+    assert "Report: results/report.html" in printed
+    assert sorted(read_run(run).settings.streams for run in find_runs(tmp_path / "results")) == [1, 2, 4]
+    count = json.loads((tmp_path / "results/summary.json").read_text())["losses"]["count"]
+    assert f"{count} losses; see" in printed
+    assert count >= 0.9 * sum(read_run(run).retransmissions for run in find_runs(tmp_path / "results")) > 10
+    assert len(find_runs(tmp_path / "tight")) == 1  # a second would pass the budget
+    assert_left_clean(fleet, "near", "far")
+
+
+@live
+def test_ctrl_c_keeps_the_finished_runs(fleet, tmp_path):
+    words = ["near", "far", "--streams", "1", "--repeats", "99", "--duration", "2s", "--ssh-config", fleet.ssh_config]
+    with subprocess.Popen(
+        [LOSSPRINT, "measure", *words, "--out", tmp_path], stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            wait_until(lambda: find_runs(tmp_path))
+            wait_for_transfer(fleet, "near")
+            process.send_signal(signal.SIGINT)
+            said = process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 130
+    assert f"kept in {tmp_path}/runs" in said
+    assert "Traceback" not in said
+    assert sorted((tmp_path / "runs").iterdir()) == find_runs(tmp_path) != []
+    assert_left_clean(fleet, "near", "far")
+
+
+@live
+def test_a_failed_run_is_repeated_and_a_dead_host_ends_the_sweep_with_a_report(fleet, tmp_path):
+    options = {"streams": 1, "repeats": 99, "duration_s": 2, "ssh_config": fleet.ssh_config}
+    with ThreadPoolExecutor(1) as pool:
+        measuring = pool.submit(lossprint.measure, "near", "far", out=tmp_path, **options)
+        try:
+            wait_until(lambda: find_runs(tmp_path))
+            wait_for_transfer(fleet, "near")
+            os.kill(pid_of(fleet, "near", "iperf3"), signal.SIGKILL)
+            wait_until(lambda: len(find_runs(tmp_path)) >= 2)
+        finally:
+            fleet.stop_host("far")
+        with pytest.raises(LossprintError, match=r"Cannot log in to far.*finished runs are kept.*report\.html"):
+            measuring.result()
+    assert (tmp_path / "report.html").exists()
+    with pytest.raises(LossprintError, match="holds runs of another path, from near to far"):
+        lossprint.measure("near", "far", out=tmp_path, reverse=True, **options)
+
+
+@pytest.mark.lab
+@pytest.mark.needs("iperf3", "tcpdump")
+def test_goes_on_until_the_intervals_are_tight_enough(tmp_path):
+    path = LabPath(rate_bps=30e6, rtt_s=0.01, loss=LOSS)
+    # A run has about 20 losses, which leaves the rate to ±40%.
+    analysis = lossprint.measure(path, out=tmp_path, streams=4, rate_cap_bps=3e6, duration_s=1, precision=0.25)
+    runs = find_runs(tmp_path)
+    assert len(runs) > 1
+    assert precision_of(analysis.model) <= 0.25
+    # Each run meets losses of its own.
+    first, second = (run_tables(run).losses["path_segment_index"][:10] for run in runs[:2])
+    assert len(set(first.diff()) & set(second.diff())) < 6
+
+
+@pytest.mark.lab
+@pytest.mark.needs("iperf3", "tcpdump")
+def test_says_how_far_it_got_when_the_budget_ends_first(tmp_path):
+    options = {"streams": 1, "rate_cap_bps": 1e6, "duration_s": 1, "precision": 0.1, "max_traffic_bytes": 130_000}
+    with pytest.warns(LossprintWarning, match="There is no model yet, short of the goal of ±10%.*traffic budget"):
+        analysis = lossprint.measure(LabPath(), out=tmp_path, **options)
+    assert analysis.report.exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"streams": [1, 0]}, "A stream count is a whole number from 1 to 128, not 0"),
+        ({"streams": []}, "A sweep has from 1"),
+        ({"duration_s": 1.5}, "whole number of seconds"),
+        ({"rate_cap_bps": [5]}, "A rate cap is from 10 kb/s"),
+        ({"congestion_control": "-R"}, "A congestion control has a name like"),
+        ({"congestion_control": "fractional:0"}, "from 1 to 1000"),
+        ({"address": "$(id)"}, "not a host name"),
+        ({"precision": 10}, "The precision is a fraction"),
+        ({"repeats": 0}, "at least 1 repeat"),
+        ({"max_time_s": 5}, "Nothing was measured: one run would pass the time budget of 5 s"),
+        ({}, "Both ends are iperf3 servers"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_is_sent(tmp_path, options, message):
+    with pytest.raises(LossprintError, match=message):
+        lossprint.measure("iperf3://127.0.0.1", "iperf3://127.0.0.1", out=tmp_path / "out", **options)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_host_on_the_command_line_is_never_a_command_or_an_option(tmp_path):
+    done = cli("measure", "--out", "out", "--", "local", "-oProxyCommand=touch made", status=1, cwd=tmp_path)
+    assert "is not a host" in done.stderr
+    assert list(tmp_path.iterdir()) == []
