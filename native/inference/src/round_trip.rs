@@ -16,7 +16,7 @@ const MAX_ACKS_AWAITED: usize = 4096;
 #[derive(Clone, Copy, Default)]
 pub struct Half {
     pub min: Option<Nanos>,
-    latest: Nanos,
+    pub latest: Nanos,
     smoothed: Nanos,
 }
 

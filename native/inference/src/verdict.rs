@@ -15,6 +15,8 @@ pub struct Covering {
     pub echo: Option<u32>,
     /// The ACK looks drawn by these bytes, and does not merely pass over them.
     pub prompted: bool,
+    /// The round trip of the moment, if ACKs have been coming without a pause in which the queue could drain.
+    pub steady_rtt: Option<Nanos>,
 }
 
 /// Which copy the receiver got first.
@@ -41,11 +43,25 @@ pub fn first_arrival(start: Position, case: &Case, ack: &Covering) -> Cover {
         // On a path faster than the timestamp clock, several copies carry the same value.
         return cover(last, true, echoed.next().is_none());
     }
+    let likeliest = ack.steady_rtt.and_then(|rtt| {
+        let ratio = |copy: usize| (ack.time - case.copies[copy].sent.time).max(1) as f64 / rtt.max(1) as f64;
+        fresh.clone().min_by(|&a, &b| ratio(a).ln().abs().total_cmp(&ratio(b).ln().abs()))
+    });
     match (fresh.next(), fresh.next_back()) {
         (Some(only), None) => cover(only, false, true),
         (Some(earliest), Some(latest)) => {
             let unseen = !case.copies[earliest].sent.sight.is_captured();
-            cover(if ack.prompted || unseen { latest } else { earliest }, false, false)
+            cover(
+                if unseen {
+                    latest
+                } else if ack.prompted {
+                    likeliest.unwrap_or(latest)
+                } else {
+                    earliest
+                },
+                false,
+                false,
+            )
         }
         _ => cover(candidates.clone().next_back().unwrap_or(0), false, false),
     }

@@ -20,6 +20,8 @@ const HOLES_SEARCHED: usize = 8;
 /// One ACK, in the flow's positions.
 struct Ack {
     time: Nanos,
+    /// The time since the ACK before it.
+    silence: Nanos,
     /// The cumulative ACK before this one.
     previous: Position,
     echo: Option<u32>,
@@ -51,6 +53,7 @@ impl Flow {
             self.open_gap(cumulative, Stamp::default(), now, books);
         }
         cumulative = cumulative.min(self.sent.next);
+        let silence = now - self.heard.last_ack.unwrap_or(self.started);
         if self.heard.last_ack.replace(now).is_none() && !self.sent.from_start && cumulative < self.sent.first {
             self.heard.board = Scoreboard::new(cumulative);
         }
@@ -63,7 +66,7 @@ impl Flow {
         }
 
         let echo = packet.options.timestamps.map(|timestamps| timestamps.echo);
-        let mut ack = Ack { time: now, previous: self.heard.board.cumulative(), echo, dsack: None };
+        let mut ack = Ack { time: now, silence, previous: self.heard.board.cumulative(), echo, dsack: None };
         let mut news = std::mem::take(&mut books.news);
         self.heard.board.advance(cumulative, &mut news);
         if !packet.options.sack.is_empty() {
@@ -230,6 +233,8 @@ impl Flow {
     /// Returns the latest copy that it surely answers, and whether there was no doubt about any.
     fn cover_cases(&mut self, span: &Span, ack: &Ack, passes: bool) -> (Option<Answered>, bool) {
         let (soonest, hidden) = (self.rtt.soonest_ack(), self.sack_hidden());
+        let rtt = self.rtt.to_receiver.latest;
+        let steady_rtt = (ack.silence < rtt / 4).then_some(rtt);
         let heard = &mut self.heard;
         let (mut latest, mut earliest, mut all_certain) = (None::<Answered>, None, true);
         let mut doubtful = Vec::new();
@@ -240,13 +245,14 @@ impl Flow {
                 case.missing_at = heard.horizon.max(if is_head && heard.stalled { original + 1 } else { 0 });
             }
             let again = ack.dsack.as_ref().is_some_and(|dsack| dsack.contains(&start));
-            let may_have_waited = !is_head && !heard.sack_seen && heard.held_beyond > 0;
+            let may_have_waited = !is_head && !heard.sack_seen && heard.last_duplicate > case.copies[0].sent.time;
             let prompted = case.missing_at > original || if may_have_waited { hidden } else { !passes };
             let covering = Covering {
                 time: ack.time,
                 soonest,
                 echo: ack.echo.filter(|_| is_head && !again),
                 prompted: prompted && !again,
+                steady_rtt,
             };
             let cover = first_arrival(start, case, &covering);
             case.cover = Some(cover);
@@ -301,7 +307,7 @@ impl Flow {
     /// Some segment arrived that was not the next, and no SACK block names it.
     fn on_duplicate_ack(&mut self, ack: &Ack) {
         if !self.heard.sack_seen {
-            self.heard.stalled = true;
+            (self.heard.stalled, self.heard.last_duplicate) = (true, ack.time);
             self.heard.held_beyond += 1;
         } else if let Some(echo) = ack.echo.filter(|_| self.heard.reordering > 0) {
             self.note_discarded(echo, ack.time);

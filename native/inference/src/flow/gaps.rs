@@ -23,12 +23,16 @@ impl Flow {
         }
 
         let ids_count_packets = self.sent.ids.count_up() && self.holes.ids_are_private();
+        let skipped_ids = skipped_ids + std::mem::take(&mut self.sent.unplaced_ids);
         let mut unexplained = skipped_ids.saturating_sub(in_gap).min(MAX_PRESUMED);
         if ids_count_packets {
-            unexplained -= self.presume_repairs(packet, packet.start, unexplained, books);
-            unexplained -= self.presume_repairs(packet, Position::MAX, unexplained, books);
+            let below = if timed_out { Position::MAX } else { packet.start };
+            let rtt = self.rtt.min() - self.rtt.min() / 8;
+            unexplained -= self.presume_repairs(packet, below, rtt, unexplained, books);
+            self.sent.unplaced_ids = if gap < 0 && !timed_out { unexplained } else { 0 };
         } else if gap < 0 && self.side != Side::Sender {
-            self.presume_repairs(packet, packet.start, MAX_PRESUMED, books);
+            // Without ids to count them, a hole was skipped only if the sender has surely had time to hear of it.
+            self.presume_repairs(packet, packet.start, self.rtt.smoothed(), MAX_PRESUMED, books);
         }
 
         if gap == 1 && self.sent.skips_one {
@@ -52,10 +56,15 @@ impl Flow {
         }
     }
 
-    /// Books up to `limit` retransmissions that were due, of holes under `below`. Returns how many.
-    fn presume_repairs(&mut self, packet: &Transmission, below: Position, limit: u64, books: &mut Books) -> u64 {
-        // Without ids to count them, a hole is skipped only if the sender has surely had time to hear of it.
-        let rtt = if limit == MAX_PRESUMED { self.rtt.smoothed() } else { self.rtt.min() - self.rtt.min() / 8 };
+    /// Books up to `limit` retransmissions of holes under `below` that have been open for `rtt`. Returns how many.
+    fn presume_repairs(
+        &mut self,
+        packet: &Transmission,
+        below: Position,
+        rtt: Nanos,
+        limit: u64,
+        books: &mut Books,
+    ) -> u64 {
         let known_by = packet.time - rtt.max(MICROSECOND);
         let time = self.sent.last_data.midpoint(packet.time).max(known_by + 1);
         for presumed in 0..limit {

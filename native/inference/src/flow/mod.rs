@@ -78,6 +78,8 @@ struct Sent {
     next: Position,
     bytes: u64,
     ids: IpIds,
+    /// Ids skipped since the last new data, which the next new data may show to have gone to a gap.
+    unplaced_ids: u64,
     last_data: Nanos,
     last_new_data: Nanos,
     last_was_full: bool,
@@ -111,6 +113,7 @@ struct Heard {
     held_beyond: Position,
     /// A duplicate ACK has come since the cumulative ACK last moved.
     stalled: bool,
+    last_duplicate: Nanos,
     /// Cases credited to a retransmission by timing alone, which the next ACKs may overturn.
     doubtful: Vec<Position>,
     ids: IpIds,

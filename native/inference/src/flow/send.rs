@@ -57,7 +57,7 @@ impl Flow {
         }
 
         let skipped_ids = self.sent.ids.skipped_before(sent.stamp.ip_id, sent.segments());
-        if sent.start == self.sent.next && skipped_ids == 0 {
+        if sent.start == self.sent.next && skipped_ids + self.sent.unplaced_ids == 0 {
             self.holes.on_calm_packet(false);
             self.send_new(sent, books);
         } else {
