@@ -9,6 +9,7 @@ import dataclasses
 import functools
 import math
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -26,6 +27,7 @@ Command = Callable[[list[str]], Sequence[str]]
 _HERE = Path(__file__).parent
 _FRACTIONS = {"increase_packets", "growth", "kept"}
 _UNLOAD_WITHIN_S = 20.0
+_GIST_CHARACTERS = 160
 _NEEDS = "That takes root, bpftool, and Linux 5.13 or later built with CONFIG_DEBUG_INFO_BTF and CONFIG_BPF_JIT."
 _INSTEAD = "Otherwise choose one of the kernel's own, such as reno."
 
@@ -109,8 +111,10 @@ def _release(holder: subprocess.Popen[bytes]) -> None:
 
 
 def _gist(said: bytes) -> str:
+    """The lines of a tool's complaint that name a cause, since libbpf says much else."""
     lines = said.decode(errors="replace").strip().splitlines()
-    return "; ".join(dict.fromkeys(lines[:1] + lines[-1:])) or "it gave no reason"
+    causes = [line for line in lines if re.search(r"error|not permitted|denied|invalid|BTF", line, re.IGNORECASE)]
+    return "; ".join(line[:_GIST_CHARACTERS] for line in causes[:2] or lines[-1:]) or "it gave no reason"
 
 
 @functools.cache

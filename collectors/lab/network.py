@@ -2,6 +2,7 @@
 
 import json
 import os
+import pwd
 import socket
 import subprocess
 from collections.abc import Sequence
@@ -205,6 +206,14 @@ def _unwrap(line: bytes) -> Any:
     return answer["result"]
 
 
+def _account() -> tuple[str, int, int]:
+    try:
+        name = pwd.getpwuid(os.geteuid()).pw_name
+    except KeyError:  # a container may run under any number
+        name = "lab"
+    return name, os.geteuid(), os.getegid()
+
+
 def _spec(topology: Topology) -> dict[str, Any]:
     """The topology with nothing left to work out, for the keeper and the link."""
     spec = topology.model_dump(mode="json", exclude={"links"})
@@ -213,6 +222,7 @@ def _spec(topology: Topology) -> dict[str, Any]:
         host["address"], host["network"] = topology.address(host["name"]), str(NETWORK)
         host["address6"] = topology.address(host["name"], ipv6=True) if topology.ipv6 else None
         host["network6"] = str(NETWORK6)
+    spec["account"] = _account()
     spec["links"] = [
         {"source": source, "destination": destination, **link.model_dump(mode="json", exclude={"nodes", "two_way"})}
         for link in topology.links

@@ -5,6 +5,7 @@ link reads and writes them through a packet socket. That needs no TUN device, wh
 """
 
 import os
+import shutil
 import socket
 import subprocess
 from contextlib import suppress
@@ -75,8 +76,7 @@ def build(spec: Spec, folder: Path) -> dict[str, dict[str, int]]:
         kernel.unshare("uts")
         kernel.unshare("mnt")
         kernel.mount("", "/", flags=kernel.MS_RECURSIVE_SLAVE)
-        names = "".join(f"{host['address']} {host['name']}\n" for host in spec["hosts"])
-        (folder / "hosts").write_text(f"127.0.0.1 localhost\n::1 localhost\n{names}")
+        _write_etc(spec, folder)
     for number, host in enumerate(spec["hosts"]):
         kernel.set_offloads(port(number), on=False)
         if host["offloads"]:
@@ -148,6 +148,25 @@ def unknown_congestion_control(name: str) -> LossprintError:
     )
 
 
+def _write_etc(spec: Spec, folder: Path) -> None:
+    """The files that stand in for the machine's on an isolated host.
+
+    The user's account there has an empty home, a plain shell and no lock on it, so that sshd admits a service account
+    too, and no shell profile changes what runs.
+    """
+    user, uid, gid = spec["account"]
+    others = [line for line in Path("/etc/passwd").read_text().splitlines() if not line.startswith(f"{user}:")]
+    files = {
+        "hosts": ["127.0.0.1 localhost", "::1 localhost", *(f"{h['address']} {h['name']}" for h in spec["hosts"])],
+        "passwd": [f"{user}:*:{uid}:{gid}::/run/home:{shutil.which('bash', path='/bin') or '/bin/sh'}", *others],
+        "shadow": [f"{user}:*:::::::"],
+    }
+    (folder / "etc").mkdir()
+    for name, lines in files.items():
+        (folder / "etc" / name).write_text("".join(f"{line}\n" for line in lines))
+        (folder / "etc" / name).chmod(0o644)
+
+
 def _isolate(host: Spec, folder: Path) -> dict[str, int]:
     """Give a host its own name and its own folders for work and locks."""
     namespaces = {kind: kernel.create(kind) for kind in ("uts", "mnt")}
@@ -158,7 +177,9 @@ def _isolate(host: Spec, folder: Path) -> dict[str, int]:
             Path("/run", name).mkdir()
             Path("/run", name).chmod(mode)
         kernel.mount(folder, FOLDER_ON_HOST, flags=kernel.MS_BIND)
-        kernel.mount(folder / "hosts", "/etc/hosts", flags=kernel.MS_BIND)
+        for file in (folder / "etc").iterdir():
+            with suppress(FileNotFoundError):
+                kernel.mount(file, Path("/etc", file.name), flags=kernel.MS_BIND)
         kernel.mount("tmpfs", "/tmp", kind="tmpfs", options=f"mode=1777,size={host['disk_bytes']}")
         with suppress(FileNotFoundError):
             kernel.mount("/tmp", "/var/tmp", flags=kernel.MS_BIND)

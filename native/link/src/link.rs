@@ -38,9 +38,13 @@ impl Link {
         })
     }
 
+    pub fn delay(&self) -> Nanos {
+        nanos(self.spec.delay_s)
+    }
+
     /// The least time between this link's picking a waiting packet and the far end's seeing it, if packets can wait.
     pub fn notice(&self) -> Option<Nanos> {
-        self.spec.rate_bps.map(|_| nanos(self.spec.delay_s))
+        self.spec.rate_bps.map(|_| self.delay())
     }
 
     /// When the next packet can be sent, if one is waiting.
@@ -103,7 +107,7 @@ impl Link {
         }
         self.counters.sent_packets += 1;
         self.counters.sent_bytes += packet.ip_bytes as u64;
-        let mut due = self.busy_until + nanos(self.spec.delay_s);
+        let mut due = self.busy_until + self.delay();
         if let Some(reordering) = self.spec.reordering
             && self.chance(reordering.probability)
         {

@@ -126,6 +126,11 @@ impl Network {
         self.arrivals.next_time().min(self.chores.next_time().saturating_add(self.notice))
     }
 
+    /// No packet crosses any link in less.
+    pub fn least_delay(&self) -> Nanos {
+        self.edges.iter().map(|edge| edge.link.delay()).min().unwrap_or(0)
+    }
+
     /// Cut a host off, or bring it back.
     pub fn set_up(&mut self, host: Node, up: bool) {
         self.up[host] = up;

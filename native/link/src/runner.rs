@@ -18,8 +18,10 @@ use crate::{Nanos, seconds};
 
 pub const DROP_COLUMNS: &str = "time,link,src,src_port,dst,dst_port,seq,length,cause,protocol\n";
 
-/// The shortest sleep. At high rates packets then leave in small batches, instead of costing one wake-up each.
-const TICK: Nanos = 100_000;
+/// The least time between passes. At high rates packets then leave in small batches, instead of costing one wake-up each.
+const TICK: Nanos = 400_000;
+/// Far less than the ring holds.
+const LONGEST_UNREAD: Nanos = 5_000_000;
 /// Frames read before deliveries get a turn.
 const BATCH: usize = 256;
 const LONGEST_SLEEP: Nanos = 60_000_000_000;
@@ -113,10 +115,12 @@ impl Engine {
     }
 
     fn run(&mut self, inbox: &Receiver<Request>, mut bell: &UnixStream) {
+        // Frames carry their own times, so they can wait unread for as long as none could reach a host.
+        let unread = self.network.least_delay().clamp(TICK, LONGEST_UNREAD);
         let mut rang = false;
         loop {
             let began = self.now();
-            self.catch_up(began);
+            let frames = self.catch_up(began);
             self.deliver();
             if rang {
                 if !matches!(bell.read(&mut [0; 64]), Ok(1..)) {
@@ -124,14 +128,19 @@ impl Engine {
                 }
                 inbox.try_iter().for_each(|request| request(self));
             }
-            rang = self.sleep(self.network.deadline().max(began + TICK), bell);
+            let deadline = self.network.deadline().max(began + TICK);
+            rang = match frames {
+                BATCH => self.sleep(began, bell, false),
+                0 if deadline > began + unread => self.sleep(deadline, bell, true),
+                _ => self.sleep(deadline.min(began + unread), bell, false),
+            };
         }
     }
 
-    /// Read what the hosts have sent, and advance to `now` unless that would pass frames that are still waiting.
-    fn catch_up(&mut self, now: Nanos) {
+    /// Read and count what the hosts have sent, and advance to `now` unless that would pass frames still waiting.
+    fn catch_up(&mut self, now: Nanos) -> usize {
         let (epoch, started) = (self.epoch(), self.started);
-        for _ in 0..BATCH {
+        for frames in 0..BATCH {
             let received = self.wire.receive(|frame| {
                 if let Some(&host) = self.hosts.get(&frame.interface) {
                     // Only a step of the wall clock can put a stamp in the future.
@@ -140,9 +149,11 @@ impl Engine {
                 }
             });
             if !received {
-                return self.network.advance(now);
+                self.network.advance(now);
+                return frames;
             }
         }
+        BATCH
     }
 
     fn deliver(&mut self) {
@@ -154,15 +165,15 @@ impl Engine {
         }
     }
 
-    /// Wait for a frame, the bell or the deadline. True if the bell rang.
-    fn sleep(&self, deadline: Nanos, bell: &UnixStream) -> bool {
+    /// Wait for the deadline or the bell, or for a frame if `or_frame`. True if the bell rang.
+    fn sleep(&self, deadline: Nanos, bell: &UnixStream, or_frame: bool) -> bool {
         let wait = Duration::from_nanos(deadline.saturating_sub(self.now()).min(LONGEST_SLEEP));
         let wait = libc::timespec { tv_sec: wait.as_secs() as _, tv_nsec: wait.subsec_nanos().into() };
         let mut watched =
-            [self.wire.as_raw_fd(), bell.as_raw_fd()].map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
-        // SAFETY: the count is that of `watched`, and both pointers outlive the call.
-        unsafe { libc::ppoll(watched.as_mut_ptr(), 2, &wait, ptr::null()) };
-        watched[1].revents != 0
+            [bell.as_raw_fd(), self.wire.as_raw_fd()].map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
+        // SAFETY: the count is at most that of `watched`, and both pointers outlive the call.
+        unsafe { libc::ppoll(watched.as_mut_ptr(), if or_frame { 2 } else { 1 }, &wait, ptr::null()) };
+        watched[0].revents != 0
     }
 }
 

@@ -58,7 +58,8 @@ def load_yaml(
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = ", ".join(filter(None, (error.context, error.problem)))
-        hint = " Indent with spaces, not tabs." if "'\\t'" in problem else ""
+        at_tab = error.problem_mark and text[error.problem_mark.index :].startswith("\t")
+        hint = " Indent with spaces, not tabs." if at_tab else ""
         raise LossprintError(f"{path}{line}: {problem}.{hint} Correct the YAML there.") from None
     except (yaml.YAMLError, ValueError):
         raise LossprintError(f"{path} is not YAML text. Give the path of {what}.") from None
@@ -93,6 +94,8 @@ def _check_size(text: str) -> None:
     opened: list[tuple[str | None, int]] = []  # the anchor of each open collection, and the count at its start
     heights = [0]
     for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        if tag := getattr(event, "tag", None):
+            raise _refuse(f"tags such as {tag.replace(_TAG, '!!')} are not read", event.start_mark)
         if isinstance(event, yaml.CollectionStartEvent):
             anchored.pop(event.anchor, None)
             opened.append((event.anchor, count))
