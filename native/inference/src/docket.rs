@@ -30,6 +30,8 @@ pub struct Cover {
     pub echoed: bool,
     /// No other copy could have drawn this ACK.
     pub certain: bool,
+    /// The ACK ends a silence in which the path lost both this copy's ACK and the last data sent.
+    pub blackout: bool,
 }
 
 /// Bytes that share one history.
@@ -41,6 +43,8 @@ pub struct Case {
     /// The bytes were still missing when the transmission with this index arrived. So all earlier copies were overtaken.
     pub missing_at: u64,
     pub cover: Option<Cover>,
+    /// If the original was merely late, the receiver threw it away as too old.
+    pub refusable: bool,
     /// A retransmission of the bytes counts as in flight.
     pub repairing: bool,
     /// When each report came that the bytes had arrived once more.

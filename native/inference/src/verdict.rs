@@ -21,7 +21,7 @@ pub struct Covering {
 
 /// Which copy the receiver got first.
 pub fn first_arrival(start: Position, case: &Case, ack: &Covering) -> Cover {
-    let cover = |first, echoed, certain| Cover { time: ack.time, first, echoed, certain };
+    let cover = |first, echoed, certain| Cover { time: ack.time, first, echoed, certain, blackout: false };
     let echo_age = |copy: usize| {
         let sent = &case.copies[copy].sent;
         ack.echo.zip(sent.stamp.timestamp).filter(|_| sent.sight.is_captured()).map(|(a, b)| ticks_after(a, b))
@@ -43,10 +43,8 @@ pub fn first_arrival(start: Position, case: &Case, ack: &Covering) -> Cover {
         // On a path faster than the timestamp clock, several copies carry the same value.
         return cover(last, true, echoed.next().is_none());
     }
-    let likeliest = ack.steady_rtt.and_then(|rtt| {
-        let ratio = |copy: usize| (ack.time - case.copies[copy].sent.time).max(1) as f64 / rtt.max(1) as f64;
-        fresh.clone().min_by(|&a, &b| ratio(a).ln().abs().total_cmp(&ratio(b).ln().abs()))
-    });
+    let steady = |&copy: &usize| ack.time - case.copies[copy].sent.time >= ack.steady_rtt.unwrap_or(0) / 3 * 2;
+    let likeliest = fresh.clone().rfind(steady);
     match (fresh.next(), fresh.next_back()) {
         (Some(only), None) => cover(only, false, true),
         (Some(earliest), Some(latest)) => {
@@ -55,7 +53,7 @@ pub fn first_arrival(start: Position, case: &Case, ack: &Covering) -> Cover {
                 if unseen {
                     latest
                 } else if ack.prompted {
-                    likeliest.unwrap_or(latest)
+                    likeliest.unwrap_or(earliest)
                 } else {
                     earliest
                 },
@@ -76,6 +74,8 @@ pub struct Circumstances {
     pub sack_seen: bool,
     /// The capture was made at the sender, so a copy that is not in it was sent all the same.
     pub at_sender: bool,
+    /// Late segments are much more common than lost ones.
+    pub reordering_prevails: bool,
     /// The path has delivered twice something that was sent once.
     pub path_duplicates: bool,
     /// The receiver reports each needless copy, and no ACK has gone missing since this moment.
@@ -114,6 +114,7 @@ pub fn judge(start: Position, case: &Case, flow: &Circumstances) -> Verdict {
         verdict.arrived |= u64::from(attempt.discarded) << copy;
         late |= u64::from(attempt.sent.sight == Sight::Late) << copy;
     }
+    late |= u64::from(case.refusable && flow.reordering_prevails);
     let overtaken = |copy: usize| case.copies[copy].sent.index_at(start) < case.missing_at;
     let last = case.copies.len() - 1;
 
@@ -135,18 +136,22 @@ pub fn judge(start: Position, case: &Case, flow: &Circumstances) -> Verdict {
         };
         let in_time = |&copy: &usize| case.copies[copy].sent.time + flow.soonest <= reported;
         let twin = flow.path_duplicates && (1..=BACK_TO_BACK).contains(&(reported - cover.time));
-        let later = (cover.first + 1..=last).filter(could_be).find(in_time);
+        let mut later = (cover.first + 1..=last).filter(could_be).filter(in_time);
+        let later = if cover.blackout { later.next_back() } else { later.next() };
         match later.or_else(|| (0..cover.first).rev().find(could_be).filter(|_| !twin)) {
             Some(copy) => verdict.arrived |= 1 << copy,
             None => verdict.duplicates += 1,
         }
     }
 
-    // A copy that passed late was overtaken before the capture point, which says nothing against it.
+    // That a late copy was overtaken says nothing against it.
     verdict.arrived |= late;
     let arrived = verdict.arrived;
     for (copy, attempt) in case.copies.iter().enumerate().filter(|&(copy, _)| arrived >> copy & 1 == 0) {
-        let lost = if copy < cover.first || attempt.sent.sight == Sight::Presumed {
+        let lost = if copy < cover.first
+            || attempt.sent.sight == Sight::Presumed
+            || (cover.blackout && attempt.sent.time < cover.time)
+        {
             true
         } else {
             let answered = attempt.sent.index_at(start) < flow.horizon;

@@ -5,17 +5,15 @@ use std::hash::BuildHasher;
 use lossprint_capture::{Flags, Segment};
 
 use super::{Books, Flow};
-use crate::docket::MAX_COPIES;
+use crate::docket::{Cover, MAX_COPIES};
 use crate::scoreboard::Scoreboard;
-use crate::sequence::{MAX_WINDOW, Position, Span, segments_in, ticks_after, unwrap};
+use crate::sequence::{MAX_WINDOW, Position, Span, segments_in, unwrap};
 use crate::time::{MILLISECOND, Nanos};
 use crate::transmission::{Sight, Stamp, Transmission};
 use crate::verdict::{Covering, first_arrival};
 
 const RECENT_ACKS: usize = 32;
 const MAX_DOUBTFUL: usize = 4096;
-/// How many holes are searched for the segment behind an unexplained duplicate ACK.
-const HOLES_SEARCHED: usize = 8;
 
 /// One ACK, in the flow's positions.
 struct Ack {
@@ -40,6 +38,10 @@ impl Answered {
     fn by(sent: &Transmission, byte: Position) -> Self {
         Self { index: sent.index_at(byte), sent: (sent.sight == Sight::Captured).then_some(sent.time) }
     }
+}
+
+fn is_bare(packet: &Segment) -> bool {
+    packet.payload_len == 0 && !packet.flags.has(Flags::FIN)
 }
 
 impl Flow {
@@ -77,8 +79,8 @@ impl Flow {
         }
         if let Some(dsack) = ack.dsack.clone() {
             self.on_dsack(dsack, now);
-        } else if news.is_empty() && cumulative == ack.previous && self.is_duplicate_ack(packet) {
-            self.on_duplicate_ack(&ack);
+        } else if news.is_empty() && cumulative == ack.previous && cumulative < self.sent.next && is_bare(packet) {
+            self.on_duplicate_ack(packet, &ack);
         }
         news.clear();
         books.news = news;
@@ -86,6 +88,9 @@ impl Flow {
         if cumulative > ack.previous {
             self.heard.last_advance = now;
             self.heard.stalled = false;
+            if self.heard.board.highest() > cumulative {
+                self.on_newer_echo(echo, now);
+            }
             if self.heard.held_beyond > 0 {
                 let passed = segments_in(cumulative - ack.previous, self.size.full()) as Position;
                 let all = cumulative == self.sent.next;
@@ -177,7 +182,7 @@ impl Flow {
                 answered = answered.into_iter().chain(by_case).max_by_key(|answered| answered.index);
                 timed &= all_certain;
             } else if let Some(answered) = answered {
-                timed &= self.deliver_originals(span, answered.index, ack);
+                timed &= self.deliver_originals(span, answered, ack);
             }
             latest = latest.into_iter().chain(answered).max_by_key(|answered| answered.index);
         }
@@ -198,14 +203,16 @@ impl Flow {
         }
     }
 
-    /// Takes bytes that were sent once, the last of them as transmission `index`. Returns whether the ACK times them.
+    /// Takes bytes that were sent once, the last of them as `answered`. Returns whether the ACK times them.
     #[inline]
-    fn deliver_originals(&mut self, span: &Span, index: u64, ack: &Ack) -> bool {
+    fn deliver_originals(&mut self, span: &Span, answered: Answered, ack: &Ack) -> bool {
+        let index = answered.index;
         let overtaken = index < self.heard.horizon;
         let awaited = self.heard.stalled && !self.heard.sack_seen && span.start == ack.previous;
         if overtaken && self.heard.sack_seen {
             self.counts.reordered += segments_in(span.end - span.start, self.size.full());
             self.heard.reordering = self.heard.reordering.max(self.heard.horizon - index);
+            answered.sent.into_iter().for_each(|sent| self.on_late_delivery(ack.time - sent));
         } else if awaited && self.docket.len() == 0 && span.end - span.start > self.size.full().into() {
             self.counts.reordered += 1;
         } else if !overtaken && span.end <= self.sent.given_up {
@@ -235,7 +242,9 @@ impl Flow {
         let (soonest, hidden) = (self.rtt.soonest_ack(), self.sack_hidden());
         let rtt = self.rtt.to_receiver.latest;
         let steady_rtt = (ack.silence < rtt / 4).then_some(rtt);
-        let heard = &mut self.heard;
+        let tail_missing = self.heard.board.highest() < self.sent.given_up;
+        let heard = &self.heard;
+        let mut late = None;
         let (mut latest, mut earliest, mut all_certain) = (None::<Answered>, None, true);
         let mut doubtful = Vec::new();
         for (&start, case) in self.docket.within(span.clone()).filter(|(_, case)| case.cover.is_none()) {
@@ -254,7 +263,7 @@ impl Flow {
                 prompted: prompted && !again,
                 steady_rtt,
             };
-            let cover = first_arrival(start, case, &covering);
+            let cover = Cover { blackout: again && tail_missing, ..first_arrival(start, case, &covering) };
             case.cover = Some(cover);
             if std::mem::take(&mut case.repairing) {
                 self.sent.repairing -= case.end - start;
@@ -268,10 +277,19 @@ impl Flow {
             } else if cover.first > 0 && !cover.echoed {
                 doubtful.push(start);
             }
+            if cover.first == 0
+                && original < case.missing_at
+                && heard.sack_seen
+                && sent.sight == Sight::Captured
+                && !again
+            {
+                late = Some(ack.time - sent.time);
+            }
             // Bytes that waited behind a late segment are acknowledged late, and an ACK may have been lost before a DSACK.
             let waited = is_head && !heard.sack_seen && sent.index_at(start) < case.missing_at;
             all_certain &= (cover.certain || may_have_waited) && !waited && !again;
         }
+        late.into_iter().for_each(|elapsed| self.on_late_delivery(elapsed));
         if let Some(index) = earliest.filter(|&index| index >= self.heard.horizon) {
             self.overturn(index);
         }
@@ -296,40 +314,14 @@ impl Flow {
         }
     }
 
-    /// As RFC 5681, 2 defines it, given that it acknowledges nothing new.
-    fn is_duplicate_ack(&self, packet: &Segment) -> bool {
-        packet.payload_len == 0
-            && !packet.flags.has(Flags::FIN)
-            && self.window.unscaled == Some(packet.window)
-            && self.sent.next > self.heard.board.cumulative()
-    }
-
-    /// Some segment arrived that was not the next, and no SACK block names it.
-    fn on_duplicate_ack(&mut self, ack: &Ack) {
-        if !self.heard.sack_seen {
+    /// Takes an ACK that reports nothing new while data is outstanding. So some segment arrived that was not the next.
+    fn on_duplicate_ack(&mut self, packet: &Segment, ack: &Ack) {
+        if self.heard.sack_seen {
+            self.on_bare_ack(ack.echo, ack.time);
+        } else if self.window.unscaled == Some(packet.window) {
+            // Otherwise it may be a window update (RFC 5681, 2).
             (self.heard.stalled, self.heard.last_duplicate) = (true, ack.time);
             self.heard.held_beyond += 1;
-        } else if let Some(echo) = ack.echo.filter(|_| self.heard.reordering > 0) {
-            self.note_discarded(echo, ack.time);
-        }
-    }
-
-    /// A segment older than the last one taken is thrown away with a bare ACK (RFC 7323, 5.3). The path did deliver it.
-    fn note_discarded(&mut self, echo: u32, now: Nanos) {
-        let holes: Vec<_> = self.heard.board.holes().take(HOLES_SEARCHED).collect();
-        for start in holes.into_iter().rev() {
-            let Some(&original) = self.originals.at(start) else { continue };
-            let too_old = original.stamp.timestamp.is_some_and(|own| ticks_after(echo, own) > 1);
-            if !too_old
-                || original.sight != Sight::Captured
-                || self.docket.at(start).is_some_and(|(_, c)| c.copies[0].discarded)
-            {
-                continue;
-            }
-            let span = start..original.end().min(start + Position::from(original.mss));
-            self.open_cases(span.clone(), now);
-            self.docket.within(span).for_each(|(_, case)| case.copies[0].discarded = true);
-            return;
         }
     }
 }

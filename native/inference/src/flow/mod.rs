@@ -4,6 +4,7 @@
 //! doubtful range of bytes on the docket. `settle` decides each case once no more evidence can come.
 
 mod ack;
+mod discards;
 mod gaps;
 mod send;
 mod settle;
@@ -105,6 +106,8 @@ struct Heard {
     horizon: u64,
     /// The most transmissions that have overtaken one.
     reordering: u64,
+    /// How much longer than a round trip an overtaken segment takes, smoothed.
+    lateness: Option<Nanos>,
     echo: Option<u32>,
     sack_seen: bool,
     dsack_seen: bool,

@@ -2,9 +2,10 @@
 
 use lossprint_capture::{Ecn, Flags, Segment};
 
+use super::discards::is_too_old;
 use super::{Books, Flow};
 use crate::docket::{Case, Cover};
-use crate::sequence::{Position, Span, segments_in, ticks_after, unwrap};
+use crate::sequence::{Position, Span, segments_in, unwrap};
 use crate::time::{MILLISECOND, Nanos, SECOND};
 use crate::transmission::{Sight, Stamp, Transmission};
 
@@ -141,6 +142,9 @@ impl Flow {
 
     #[inline]
     fn send_new(&mut self, mut sent: Transmission, books: &mut Books) {
+        if is_too_old(sent.stamp, self.heard.echo) {
+            sent.sight = Sight::Late;
+        }
         self.number(&mut sent, books);
         self.keep_original(sent);
     }
@@ -189,7 +193,7 @@ impl Flow {
     pub(super) fn retransmit(&mut self, sent: Transmission) {
         self.counts.retransmissions += sent.segments();
         // Only reordering before the capture point can show a packet that is older than the receiver's echo.
-        let discarded = sent.stamp.timestamp.zip(self.heard.echo).is_some_and(|(own, echo)| ticks_after(echo, own) > 1);
+        let discarded = is_too_old(sent.stamp, self.heard.echo);
         for (&start, case) in self.docket.within(sent.start..sent.end()) {
             case.add(sent, discarded && sent.sight.is_captured());
             if case.cover.is_none() && !std::mem::replace(&mut case.repairing, true) {
@@ -232,9 +236,13 @@ impl Flow {
         let (stamp, now, ids_count_up) = (packet.stamp, packet.time, self.sent.ids.count_up());
         let rtt = self.rtt.min() - self.rtt.min() / 8;
         let soonest_repair = if self.rtt.to_sender.min.is_some() { rtt } else { rtt.max(ASSUMED_RTT) };
+        // A repair is sent a round trip later, so with the usual tick of 1 ms it has a later timestamp.
+        let same_tick_is_late = stamp.timestamp.is_some() && rtt > ASSUMED_RTT;
         move |missing| {
+            let too_soon = now - missing.known_at() < soonest_repair;
+            let same_tick = same_tick_is_late && stamp.timestamp == missing.stamp.timestamp;
             matches!(missing.sight, Sight::Gap | Sight::Presumed)
-                && stamp.precedes(missing.stamp, ids_count_up).unwrap_or(now - missing.known_at() < soonest_repair)
+                && stamp.precedes(missing.stamp, ids_count_up).unwrap_or(too_soon || same_tick)
         }
     }
 

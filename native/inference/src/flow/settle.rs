@@ -94,6 +94,7 @@ impl Flow {
             acks_seen: self.acks_seen(),
             sack_seen: self.heard.sack_seen,
             at_sender: self.side == Side::Sender,
+            reordering_prevails: self.reordering_prevails(),
             path_duplicates: self.counts.duplicates > 0,
             dsacks_complete_since: acks_complete.then_some(self.heard.last_id_gap),
             horizon: self.heard.horizon,
