@@ -6,13 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from lossprint.analysis.course import Course
+from lossprint.analysis.course import NOISE_S, Course
 from lossprint.base.estimate import Estimate
 
 _WINDOW_S = 0.2
 _WINDOW_SEGMENTS = 40
 _MIN_BUSY = 4
+_MIN_BURST = 8
+_OURS = 0.88
 _FULL_SPEED = 0.92  # Of the fastest rate: slower than this with a queue, and someone else is using the link.
 
 
@@ -78,7 +81,7 @@ def drain(course: Course) -> pd.DataFrame:
     rate = 8 * np.diff(passed[cuts]) * transfer.packet_bytes / transfer.mss_bytes / took
     # The link was never idle if each bin's queue outlasted the wait for the next packet.
     slack = (rtt - (transfer.base_rtt_s or 0))[:-1] - np.maximum(np.diff(time) - transfer.bin_s, 0)
-    floor = np.maximum(12 * transfer.packet_bytes / np.maximum(rate, 1), course.noise_s)
+    floor = np.maximum(12 * transfer.packet_bytes / np.maximum(rate, 1), NOISE_S)
     queued = np.minimum.reduceat(slack[: cuts[-1]], cuts[:-1]) > floor
     return pd.DataFrame({"start": time[cuts[:-1]], "end": time[cuts[1:]], "rate_bps": rate, "queued": queued})
 
@@ -109,6 +112,37 @@ def capacity(drains: Sequence[pd.DataFrame]) -> tuple[Estimate, bool]:
             # The size of the headers is a guess, good to about 1%.
             return Estimate(value, min(low, 0.99 * value), max(high, 1.01 * value)), False
     return Estimate(fastest, reason="this transfer never had a full link to itself"), True
+
+
+def is_uneven(drains: Sequence[pd.DataFrame], is_bound: bool) -> bool:
+    """Whether there was a lasting queue that did not drain at one rate, which means that it served others too."""
+    return is_bound and sum(int(windows["queued"].sum()) for windows in drains) >= 2 * _MIN_BUSY
+
+
+def filled_alone(course: Course, capacity_bps: float) -> NDArray[np.bool_]:
+    """For each loss, whether this transfer's own packets account for the queue that it met.
+
+    They do if it had enough in flight to fill both the path and that queue. They also do if a burst of its packets
+    kept the link busy from when the queue began to build until the lost one would have left it.
+    """
+    transfer, known = course.transfer, np.isfinite(course.column("rtt_s"))
+    if not known.any() or not capacity_bps:
+        return np.zeros(len(transfer.losses), dtype=bool)
+    through = course.column("sent_segments") - np.bincount(course.bin_of_losses, minlength=len(known))
+    passed, time = (np.cumsum(through) - through)[known], course.column("time")[known]
+    queued = course.column("rtt_s")[known] - (transfer.base_rtt_s or 0)
+    packet_s = 8 * transfer.packet_bytes / capacity_bps
+    lost_at, met = transfer.losses["time"].to_numpy(), course.rtt_at_losses - (transfer.base_rtt_s or 0)
+    empty = np.maximum.accumulate(np.where(queued < 2 * packet_s + NOISE_S, np.arange(len(time)), 0))
+    now = np.maximum(np.searchsorted(time, lost_at, side="right") - 1, 0)
+    since = np.minimum(np.maximum(empty[now], np.searchsorted(time, lost_at - np.fmax(3 * met, 0.1))), now)
+    ours = transfer.packet_ordinals - np.arange(len(lost_at)) - passed[since]
+    busy_s = lost_at + met - time[since] - queued[since] - transfer.bin_s / 2
+    in_flight = course.total_window_at(lost_at)
+    return np.asarray(
+        ((ours >= _MIN_BURST) & (ours * packet_s >= _OURS * busy_s))
+        | (in_flight * packet_s >= _OURS * course.rtt_at_losses)
+    )
 
 
 def describe(courses: Sequence[Course], rate: Estimate, is_bound: bool, ceilings_s: Sequence[float]) -> Bottleneck:

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from lossprint.analysis import intervals
-from lossprint.analysis.bottleneck import Bottleneck, capacity, describe, drain
+from lossprint.analysis.bottleneck import Bottleneck, capacity, describe, drain, filled_alone, is_uneven
 from lossprint.analysis.congestion import Marks, find_congestion
-from lossprint.analysis.course import Course
+from lossprint.analysis.course import NOISE_S, Course
 from lossprint.analysis.outages import find_outages
 from lossprint.analysis.policer import Policer, find_policer
 from lossprint.base.units import show_percent, show_rate, show_seconds
@@ -19,7 +18,7 @@ CAUSES = ("systemic", "congestion", "policer", "outage", "unknown")
 MAIN_SHARE = 0.7
 """With no cause above this share of the losses, the verdict is `mixed`."""
 
-_FULL_SPEED = 0.85
+_SHARED = 0.3
 
 Labels = NDArray[np.str_]
 
@@ -47,11 +46,11 @@ def undiagnosed(verdict: str, reason: str) -> Diagnosis:
     )
 
 
-def _at_full_speed(course: Course, windows: pd.DataFrame, capacity_bps: float) -> Marks:
-    """Whether this transfer had the whole link around each loss. If it had less, others were using the rest."""
-    at = np.clip(np.searchsorted(windows["start"], course.transfer.losses["time"], side="right") - 1, 0, None)
-    nearby = windows["rate_bps"].rolling(3, center=True, min_periods=1).max().to_numpy()
-    return np.asarray(nearby[at] >= _FULL_SPEED * capacity_bps)
+def _is_shared(courses: Sequence[Course], alone: Sequence[Marks]) -> bool:
+    """Whether others had filled the queue for a good part of the losses that met one."""
+    queued = [course.rtt_at_losses - (course.transfer.base_rtt_s or 0) > 4 * NOISE_S for course in courses]
+    by_others = sum(np.count_nonzero(met & ~ours) for met, ours in zip(queued, alone, strict=True))
+    return bool(by_others > max(_SHARED * sum(map(np.count_nonzero, queued)), 2))
 
 
 def _verdict(counts: dict[str, int]) -> str:
@@ -73,42 +72,43 @@ def _policer_evidence(policer: Policer) -> str:
 
 def _ownership_evidence(own: int, congested: int) -> str:
     if own >= congested / 2:
-        return "When the queue dropped, this transfer was being served at the link's whole rate, so it filled the queue itself."
-    return (
-        "While there was a queue, this transfer was served at an uneven rate, so other traffic was using the link too."
-    )
+        return "This transfer's own packets account for the queue at those losses, so it filled the queue itself."
+    return "The queue at those losses held more than this transfer had put into it, so other traffic was using the link too."
 
 
 def diagnose(courses: Sequence[Course]) -> Diagnosis:
-    """Take outages first, then a policer, then a queue. What none of them explains is systemic."""
-    outages = [find_outages(course) for course in courses]
-    policers = [find_policer(course) for course in courses]
-    undecided = [
-        ~out & np.isfinite(course.rtt_at_losses) & (policer is None)
-        for course, (out, _), policer in zip(courses, outages, policers, strict=True)
-    ]
-    congestion = find_congestion(courses, undecided)
+    """Take a policer first, then outages, then a queue. What none of them explains is systemic."""
     drains = [drain(course) for course in courses]
     rate, is_bound = capacity(drains)
-    causes, own = [], []
-    for n, course in enumerate(courses):
-        policed = np.full(len(undecided[n]), policers[n] is not None)
-        congested = congestion.congested[n]
+    alone = [filled_alone(course, rate.value or 0) & (not is_uneven(drains, is_bound)) for course in courses]
+    shared = _is_shared(courses, alone)
+    policers = [find_policer(course) for course in courses]
+    visible = [
+        np.isfinite(course.rtt_at_losses) & (policer is None) for course, policer in zip(courses, policers, strict=True)
+    ]
+    blackouts = [find_outages(course) for course in courses]
+    congestion = find_congestion(
+        courses, [seen & ~out for seen, (out, _) in zip(visible, blackouts, strict=True)], shared=shared
+    )
+    causes, own, lasted = [], [], []
+    for n, (out, lengths) in enumerate(blackouts):
+        policed, congested = np.full(len(out), policers[n] is not None), congestion.congested[n]
+        if shared and np.count_nonzero(congested) > max(
+            0.9 * np.count_nonzero(visible[n] & ~out), np.count_nonzero(out) / 2
+        ):
+            # Others' bursts can keep a small buffer full for long enough to swallow a whole window.
+            congested, out = congested | out, np.zeros_like(out)
         causes.append(
-            np.select(
-                [outages[n][0], policed, congested, undecided[n]],
-                ["outage", "policer", "congestion", "systemic"],
-                "unknown",
-            )
+            np.select([policed, out, congested, visible[n]], ["policer", "outage", "congestion", "systemic"], "unknown")
         )
-        alone = _at_full_speed(course, drains[n], rate.value or 0) & (not is_bound)
-        own.append((causes[n] == "policer") | (congested & alone))
+        own.append(policed | (congested & (alone[n] | (not shared))))
+        lasted.append(lengths if np.any(causes[n] == "outage") else lengths[:0])
     counts = {cause: sum(int(np.count_nonzero(labels == cause)) for labels in causes) for cause in CAUSES}
     total, verdict = sum(counts.values()), _verdict(counts)
     own_congestion = sum(map(np.count_nonzero, own)) - counts["policer"]
     self_inflicted = bool(own_congestion and own_congestion >= counts["congestion"] / 2)
     policer = max(filter(None, policers), key=lambda policer: policer.agreeing_share, default=None)
-    lengths = np.concatenate([length for _, length in outages])
+    lengths = np.concatenate(lasted)
     evidence = [_policer_evidence(policer)] if policer else []
     if len(lengths):
         evidence.append(

@@ -11,6 +11,11 @@ from numpy.typing import NDArray
 from lossprint.analysis.trace import Floats
 from lossprint.analysis.transfer import Transfer
 
+NOISE_S = 0.001
+"""Delay up to this much may be the hosts' doing rather than a queue's."""
+
+_SPIKE_S = 0.02
+
 
 @dataclass(frozen=True)
 class Course:
@@ -51,16 +56,32 @@ class Course:
 
     @cached_property
     def rtt_at_losses(self) -> Floats:
-        """The round trip that each lost packet would have had, judged by its delivered neighbours."""
-        if self.transfer.base_rtt_s is None:
-            return np.full(len(self.transfer.losses), np.nan)
+        """The round trip that each lost packet would have had: the longer of its delivered neighbours'."""
         losses = self.transfer.losses
-        return np.asarray(np.fmin(losses["rtt_before_s"], losses["rtt_after_s"]), dtype=np.float64)
+        if self.transfer.base_rtt_s is None:
+            return np.full(len(losses), np.nan)
+        before, after = (losses[name].to_numpy(dtype=np.float64) for name in ("rtt_before_s", "rtt_after_s"))
+        # What follows a hole is acknowledged at once, but the ACK for what precedes it may have been delayed.
+        return np.asarray(np.fmax(after, np.where(before > after + _SPIKE_S, np.nan, before)))
 
-    @property
-    def noise_s(self) -> float:
-        """Delay up to this much may be the hosts' doing rather than a queue's."""
-        return 0.0005
+    @cached_property
+    def rtt_samples(self) -> pd.DataFrame:
+        """What the delivered packets met, to set beside `rtt_at_losses`. Columns: rtt_s, segments.
+
+        A sample that stands far above those on both sides of it is a delayed ACK or a reordered packet, not a queue.
+        """
+        series = self.transfer.series.dropna(subset="rtt_max_s").sort_values("time", kind="stable")
+        series = series[(series["sent_segments"] > 0) & (self.transfer.base_rtt_s is not None)]
+        least = series["rtt_min_s"]
+        around = np.fmax(least.shift(1), least.shift(-1)).fillna(np.inf) + _SPIKE_S
+        most = series["rtt_max_s"].where(series["rtt_max_s"] <= around, least)
+        # A bin's packets are spread from its least sample to its most.
+        spread = [(least, 0.25), ((least + most) / 2, 0.4), (most, 0.35)]
+        parts = (
+            pd.DataFrame({"rtt_s": rtt, "segments": share * series["sent_segments"]})[least <= around]
+            for rtt, share in spread
+        )
+        return pd.concat(parts, ignore_index=True)
 
     @cached_property
     def longest_queue_s(self) -> float:
@@ -69,10 +90,8 @@ class Course:
 
     def rtt_quantile(self, share: float) -> float | None:
         """The round trip that this share of the packets stayed under."""
-        rtt = self.column("rtt_s")
-        known = np.isfinite(rtt)
-        weights = self.column("sent_segments")[known]
-        return float(np.quantile(rtt[known], share, weights=weights, method="inverted_cdf")) if known.any() else None
+        rtt, weights = self.rtt_samples["rtt_s"], self.rtt_samples["segments"]
+        return float(np.quantile(rtt, share, weights=weights, method="inverted_cdf")) if len(rtt) else None
 
     @cached_property
     def typical_rtt_s(self) -> float | None:
@@ -127,9 +146,26 @@ class Course:
         return np.asarray(self.flight_by_flow(edges).sum(axis=0))
 
     def windows_before(self, moments: Floats) -> Floats:
-        """Each stream's window in segments over the round trip before each of some ascending moments: one row each."""
-        reach = max(self.typical_rtt_s or 0.0, self.transfer.bin_s)
-        edges = np.maximum.accumulate(np.column_stack([moments - reach, moments]).ravel())
-        if not len(edges):
-            return np.empty((0, len(self.flow_ids)))
-        return self.flight_by_flow(edges)[:, ::2].T / self.transfer.mss_bytes
+        """Each stream's largest window, in segments, in about the round trip up to each moment: one row a moment."""
+        reach = max(self.typical_rtt_s or 0.0, self.transfer.bin_s) + self.transfer.bin_s
+        windows = np.zeros((len(moments), len(self.flow_ids)))
+        for column, (time, flight) in enumerate(self._flights):
+            # Odd places are the stretches between moments, which reduceat also reduces and we ignore.
+            places = np.searchsorted(time, np.column_stack([moments - reach, moments]), side="right")
+            largest = np.maximum.reduceat(np.append(flight, 0), places.ravel())[::2] if len(moments) else 0
+            windows[:, column] = np.where(places[:, 1] > places[:, 0], largest, 0)
+        return windows / self.transfer.mss_bytes
+
+    def total_window_at(self, moments: Floats) -> Floats:
+        """The sum of those windows. It is looked up once a bin, so a million losses cost no more than their bins."""
+        ends, place = np.unique(
+            (np.floor(moments / self.transfer.bin_s) + 0.5) * self.transfer.bin_s, return_inverse=True
+        )
+        pieces = np.array_split(ends, len(ends) * len(self.flow_ids) // 2_000_000 + 1)
+        return np.asarray(np.concatenate([self.windows_before(piece).sum(axis=1) for piece in pieces])[place])
+
+    @cached_property
+    def _flights(self) -> list[tuple[Floats, Floats]]:
+        by_flow = self.transfer.series.groupby("flow")
+        rows = [self.transfer.series.iloc[by_flow.indices.get(flow, [])] for flow in self.flow_ids]
+        return [(own["time"].to_numpy(), own["flight_bytes"].fillna(0).to_numpy(dtype=np.float64)) for own in rows]

@@ -7,7 +7,9 @@ from lossprint.analysis.course import Course
 from lossprint.analysis.trace import Floats
 
 _MIN_LENGTH_S = 0.04
-_MIN_LOSSES = 6
+_MIN_LOSSES = 3
+_MANY = 15
+_TIMEOUT_S = 0.15
 _WHOLE_WINDOW = 0.7
 
 
@@ -27,13 +29,11 @@ def find_outages(course: Course) -> tuple[NDArray[np.bool_], Floats]:
     counts, lengths = lasts - firsts + 1, time[lasts] - time[firsts]
     dense = (counts >= _MIN_LOSSES) & (counts >= 0.85 * (index[lasts] - index[firsts] + 1))
     windows = np.full(len(firsts), np.inf)
-    windows[dense] = course.windows_before(time[firsts[dense]]).sum(axis=1)
-    swallowed = counts >= np.maximum(_WHOLE_WINDOW * windows, _MIN_LOSSES)
-    # A window that is sent in one train and then waits leaves long pauses, which are no sign of an outage.
-    pauses = np.maximum.reduceat(np.append(np.diff(time), 0) * ~np.isin(np.arange(len(time)), lasts), firsts)
-    is_outage = (
-        dense
-        & (lengths >= _MIN_LENGTH_S)
-        & (swallowed | ((lengths - pauses >= _MIN_LENGTH_S) & (counts >= 3 * _MIN_LOSSES)))
-    )
+    windows[dense] = course.total_window_at(time[firsts[dense]])
+    timed_out = np.add.reduceat(losses["timeout"].to_numpy(dtype=np.int64), firsts) > counts / 2
+    # A window that is sent in one train and then waits leaves a long pause, which is no sign of an outage.
+    pauses = np.maximum.reduceat(np.where(np.isin(np.arange(len(time)), lasts), 0, np.append(np.diff(time), 0)), firsts)
+    lasting = (lengths - pauses >= _MIN_LENGTH_S) & (counts >= _MANY)
+    whole_window = (counts >= _WHOLE_WINDOW * windows) & (counts >= np.where(timed_out, _MANY / 2, _MANY))
+    is_outage = dense & (lasting | whole_window | (timed_out & (lengths >= _TIMEOUT_S)))
     return np.repeat(is_outage, counts), lengths[is_outage]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lossprint.analysis.course import Course
+from lossprint.analysis.course import NOISE_S, Course
 from lossprint.analysis.trace import Floats
 from lossprint.base.estimate import Estimate
 
@@ -16,6 +16,7 @@ _MIN_LOSSES = 15
 _MAX_PAIRS = 4000
 _SLACK_PACKETS = 1.5
 _MIN_AGREEING = 0.6
+_MAX_WAITING = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,13 +37,12 @@ def _stretches(time: Floats, passed: Floats) -> tuple[Floats, Floats]:
     return np.maximum(time[ends] - time[starts], 1e-9), passed[ends] - passed[starts]
 
 
-def _bucket_use(course: Course, packets_per_s: float) -> Floats:
-    """The bytes missing from the bucket at each loss, had it been full at first."""
-    drawn = np.cumsum(course.column("passed_bytes")) / course.transfer.mss_bytes
-    time = course.column("time") - course.column("time")[0]
-    owed = drawn - packets_per_s * time
-    floor = np.minimum.accumulate(owed - course.column("passed_bytes") / course.transfer.mss_bytes)
-    return np.asarray((owed - floor)[course.bin_of_losses] * course.transfer.packet_bytes)
+def _bucket_packets(course: Course, time: Floats, passed: Floats, packets_per_s: float) -> float:
+    """How far ahead of the rate the sender had got when its first losses came, before an error in the rate adds up."""
+    early, start = slice(max(len(time) // 10, 5)), course.column("time")[0]
+    in_bin = course.column("sent_segments") - np.bincount(course.bin_of_losses, minlength=len(course.bins))
+    fullest = np.minimum.accumulate(np.cumsum(in_bin) - in_bin - packets_per_s * (course.column("time") - start))
+    return float(np.median((passed - packets_per_s * (time - start) - fullest[course.bin_of_losses])[early]))
 
 
 def find_policer(course: Course) -> Policer | None:
@@ -51,9 +51,7 @@ def find_policer(course: Course) -> Policer | None:
     if len(losses) < _MIN_LOSSES or transfer.base_rtt_s is None:
         return None
     time = losses["time"].to_numpy()
-    passed = np.maximum.accumulate(
-        np.sort(losses["path_segment_index"].to_numpy(dtype=np.float64)) - np.arange(len(time))
-    )
+    passed = transfer.packet_ordinals - np.arange(len(time))
     durations, packets = _stretches(time, passed)
     # Stretches that are all alike come from periodic loss, and would agree with some rate whatever the cause.
     if len(np.unique(packets)) < 3 or len(np.unique(durations.round(2))) < 4:
@@ -68,17 +66,16 @@ def find_policer(course: Course) -> Policer | None:
     too_fast = ~agree & (packets > rate * durations)
     if agree.mean() < _MIN_AGREEING or too_fast.mean() > 0.1:
         return None
-    use = _bucket_use(course, rate)
-    bucket = float(np.median(use[: max(len(use) // 10, 5)]))  # Early, before any error in the rate adds up.
+    bucket = _bucket_packets(course, time, passed, rate)
     queued_s = np.nanmedian(np.append(course.rtt_at_losses, transfer.base_rtt_s)) - transfer.base_rtt_s
-    packet_s = 1 / rate
-    if bucket < 2 * transfer.packet_bytes or queued_s > 0.5 * bucket / transfer.packet_bytes * packet_s:
+    # In a queue, the packets by which the sender is ahead are waiting. In a bucket they have passed.
+    if bucket < 1 or (queued_s - NOISE_S) * rate > _MAX_WAITING * bucket:
         return None
     rate_bps = float(rate * 8 * transfer.packet_bytes)
     error = 0.01 + _SLACK_PACKETS / (passed[-1] - passed[0])  # The size of the headers is a guess, good to about 1%.
-    per_bin = rate_bps / 8 * transfer.bin_s + 2 * transfer.packet_bytes
+    unseen = rate * transfer.bin_s + 2  # The bucket may have been fuller inside a bin than at its edges.
     return Policer(
         rate_bps=Estimate(rate_bps, rate_bps * (1 - error), rate_bps * (1 + error)),
-        bucket_bytes=Estimate(bucket, max(0.9 * bucket - per_bin, 0), 1.1 * bucket + per_bin),
+        bucket_bytes=Estimate(bucket, max(0.8 * bucket - unseen, 0), 1.1 * bucket + 2).scaled(transfer.packet_bytes),
         agreeing_share=float(agree.mean()),
     )

@@ -91,6 +91,12 @@ class Transfer:
         seen = self.flows[self.flows["side"] != "receiver"]["rtt_min_s"].min()
         return float(seen) if seen > 0 else None
 
+    @cached_property
+    def packet_ordinals(self) -> Floats:
+        """How many segments the transfer had sent before each loss."""
+        axis = self._trace(self.name, self.losses, self.series, "path_segment_index").packets
+        return axis.at if axis else np.empty(0)
+
     def trace(self, keep: NDArray[np.bool_] | None = None) -> LossTrace:
         """The losses, or those marked in `keep`, with the stretch in which they could have been seen."""
         losses = self.losses if keep is None else self.losses[keep]

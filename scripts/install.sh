@@ -98,6 +98,7 @@ if [ "$level" = test ] && ! docker compose version >/dev/null 2>&1 && ! has dock
 fi
 
 [ -x .venv/bin/lossprint ] || say "Building lossprint and installing its libraries into .venv. This takes a few minutes, once."
+export UV_COMPILE_BYTECODE=1
 # --inexact keeps what a higher level installed.
 case $level in
 use) uv sync --quiet --locked --inexact --no-dev ;;
@@ -105,3 +106,5 @@ airflow) uv sync --quiet --locked --inexact --no-dev --extra airflow ;;
 test) uv sync --quiet --locked --all-extras ;;
 *) say "usage: $0 use|airflow|test"; exit 2 ;;
 esac
+# Where Python may not write bytecode, every command would otherwise compile these again.
+.venv/bin/python -m compileall -q src/lossprint analysis collectors models reports
