@@ -36,7 +36,7 @@ def _span(shares: list[float]) -> str:
 
 
 def families(trials: int) -> bool:
-    """Each family is fitted to its own samples. The choice of family gets a tenth of the trials, as it fits them all."""
+    """Each family is fitted to its own samples. The choice, which fits them all, gets a tenth of the trials."""
     _table("True model", "Worst error, 10,000 losses", f"Coverage, {COVERAGE_LOSSES} losses", "Family chosen")
     met = True
     for name, model in KNOWN.items():

@@ -60,7 +60,7 @@ def _short_runs(seen: Observations, model: Model) -> Iterator[str]:
     typical = float(lengths @ lengths / lengths.sum())
     if between and typical < 1.25 * between:
         yield (
-            f"Runs of {_amount(seen, typical)} are too short for bursts that come about {_amount(seen, between)} apart: "
+            f"Runs of {_amount(seen, typical)} are too short for bursts about {_amount(seen, between)} apart: "
             "hardly a gap was seen whole, so how the gaps vary is a guess. "
             f"Measure longer, with runs of at least {_amount(seen, _GAPS_PER_RUN * between)}."
         )

@@ -1,15 +1,11 @@
 """Whether loss follows time or packets, and strikes the link or each flow; and what the data leaves open."""
 
 import math
-from collections import defaultdict
 
-from lossprint.analysis.trace import LossTrace
-from lossprint.base.estimate import Estimate
-from lossprint.models.loss.file import Case, ClockFinding, SweepPoint
+from lossprint.models.loss.file import Case, ClockFinding
 from lossprint.models.loss.footing import Observations
 from lossprint.models.loss.process import Clock, Scope
 from lossprint.models.loss.ranking import Candidate, Contest
-from lossprint.models.loss.rates import counted_rate
 
 _ODDS_TO_RULE_OUT = 100
 _USUAL_MSS_BYTES = 1448
@@ -26,12 +22,20 @@ _CONSEQUENCES: dict[tuple[Clock, Scope], str] = {
     ("packets", "link"): "sending twice as much loses twice as much",
     ("packets", "flow"): "sending twice as much loses twice as much, and a burst stays within one stream",
 }
+_FADES = (
+    "Bursts come by time and strike all streams together, but each loses more packets the more are sent, as in a fade "
+    "or a short outage. No family does both. The model plays by time on each flow, so that each stream meets the loss "
+    "that was measured, though not in step with the others."
+)
 
 
 def find_clock_and_scope(
     seen: Observations, contest: Contest, chosen: Candidate, mss_bytes: int | None
 ) -> ClockFinding:
     """Compare the best model of each case. A case is ruled out at odds of 100 to 1 on held-out data."""
+    if contest.fades:
+        cases = tuple(Case(clock=clock, scope=scope, possible=False) for clock, scope in _WORDS)
+        return ClockFinding(clock_known=True, scope_known=False, cases=cases, text=_FADES, points=contest.points)
     behind = _behind(seen, contest)
     limit = max(math.log(_ODDS_TO_RULE_OUT), 1.5 * contest.margin)
 
@@ -52,11 +56,10 @@ def find_clock_and_scope(
     else:
         names = [_WORDS[case] for case in left]
         text = (
-            f"The data cannot tell apart loss {', '.join(names[:-1])} and {names[-1]}"
+            f"The data cannot tell apart loss {', '.join(names[:-1])} and {names[-1]}: "
             f"{_why(seen, clock_known, scope_known)}. "
             f"The model takes it to be {_WORDS[chosen.family.clock, chosen.scope]}."
         )
-    points = _points(seen)
     return ClockFinding(
         clock_known=clock_known,
         scope_known=scope_known,
@@ -71,7 +74,7 @@ def find_clock_and_scope(
         ),
         text=text,
         sweep=None if clock_known and scope_known else _sweep(seen, clock_known, scope_known, mss_bytes),
-        points=points,
+        points=contest.points,
     )
 
 
@@ -87,14 +90,21 @@ def _behind(seen: Observations, contest: Contest) -> dict[tuple[Clock, Scope], f
 
 def _why(seen: Observations, clock_known: bool, scope_known: bool) -> str:
     reasons = []
-    if not clock_known and len(seen.clocks) == 1:
-        reasons.append(f"it has no {'packet numbers' if seen.clocks == ['time'] else 'times'}")
-    elif not clock_known and not seen.rate_varies:
-        reasons.append("the packet rate never changed")
-    if not scope_known and "flow" not in seen.scopes:
-        parallel = any(run.streams > 1 for run in seen.runs)
-        reasons.append("it does not say when each flow was sending" if parallel else "it has no parallel streams")
-    return f", since {' and '.join(reasons)}" if reasons else ""
+    if not clock_known:
+        if len(seen.clocks) == 1:
+            reasons.append(f"it has no {'packet numbers' if seen.clocks == ['time'] else 'times'}")
+        elif seen.rate_varies:
+            reasons.append("the packet rate changed too little for so few losses")
+        else:
+            reasons.append("the packet rate never changed")
+    if not scope_known:
+        if "flow" in seen.scopes:
+            reasons.append("too few losses fell in parallel streams to show whether they share them")
+        elif any(run.streams > 1 for run in seen.runs):
+            reasons.append("it does not say when each flow was sending")
+        else:
+            reasons.append("it has no parallel streams")
+    return ", and ".join(reasons)
 
 
 def _sweep(seen: Observations, clock_known: bool, scope_known: bool, mss_bytes: int | None) -> str:
@@ -112,24 +122,3 @@ def _sweep(seen: Observations, clock_known: bool, scope_known: bool, mss_bytes: 
         else:
             options.append("--rate-cap LOW,HIGH")
     return f"To separate them, add runs that vary {' and '.join(ways)}: `lossprint measure {' '.join(options)}`."
-
-
-def _points(seen: Observations) -> tuple[SweepPoint, ...]:
-    groups: dict[tuple[int, float], list[LossTrace]] = defaultdict(list)
-    for run in seen.runs:
-        groups[run.streams, run.rate_cap_bps or math.inf].append(run)
-
-    def rate(runs: list[LossTrace], clock: Clock) -> Estimate:
-        return counted_rate(runs, clock, seen.thresholds[clock].value if clock in seen.clocks else 0.0)
-
-    return tuple(
-        SweepPoint(
-            streams=streams,
-            rate_cap_bps=runs[0].rate_cap_bps,
-            runs=len(runs),
-            losses=sum(run.count for run in runs),
-            losses_per_s=rate(runs, "time"),
-            loss_rate=rate(runs, "packets"),
-        )
-        for (streams, _), runs in sorted(groups.items())
-    )

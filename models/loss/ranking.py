@@ -8,6 +8,7 @@ from lossprint.models.loss.family import Family, UnsupportedError, Values
 from lossprint.models.loss.footing import Observations
 from lossprint.models.loss.gaps import Gaps, Mask
 from lossprint.models.loss.process import Clock, Scope
+from lossprint.models.loss.sweep import grows_with_streams, sweep_points
 
 RANKED_LOSSES = 10_000
 """Families are compared on a sample of this many losses at most. More would only settle what does not matter."""
@@ -59,6 +60,17 @@ class Contest:
                 self.unfitted[name] = reason
             elif name not in states:
                 self._enter_larger(self.preferred(entered))
+        self.points = sweep_points(seen)
+        self.fades = self._looks_like_fades()
+        """True if bursts are shared by all flows and yet grow with their number, which no family describes.
+
+        A model on the link would then spare parallel streams much of their loss, and overstate what they gain. So
+        only models by time on each flow contend, although they predict less well.
+        """
+        if self.fades:
+            self.candidates = [each for each in self.candidates if (each.family.clock, each.scope) != ("time", "link")]
+            lost = [name for name in FAMILIES if name not in self.unfitted and not self.of(name)]
+            self.unfitted |= dict.fromkeys(lost, "the flows have too few bursts of their own")
 
     def of(self, *names: str) -> list[Candidate]:
         """The candidates of these families."""
@@ -67,7 +79,16 @@ class Contest:
     @property
     def contenders(self) -> list[Candidate]:
         """The candidates that may be chosen unasked."""
-        return [each for each in self.candidates if each.family.contends]
+        return [each for each in self.candidates if self.may_choose(each)]
+
+    def may_choose(self, candidate: Candidate) -> bool:
+        """Whether it may be chosen unasked."""
+        return candidate.family.contends and (candidate.family.clock == "time" or not self.fades)
+
+    def finalist(self, name: str) -> Candidate:
+        """A family on the clock and scope that suit it best."""
+        entered = self.of(name)
+        return self.preferred([each for each in entered if self.may_choose(each)] or entered)
 
     def equals(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """The best of these, and those that are as good."""
@@ -79,6 +100,11 @@ class Contest:
         fewest = min(len(each.values) for each in equals)
         simplest = [each for each in equals if len(each.values) == fewest]
         return next(each for each in simplest if all(other.lead_over(each) <= self.margin / 2 for other in simplest))
+
+    def _looks_like_fades(self) -> bool:
+        if not (self.candidates and "flow" in self._seen.scopes and grows_with_streams(self.points)):
+            return False
+        return all((each.family.clock, each.scope) == ("time", "link") for each in self.equals(self.candidates))
 
     def _enter_larger(self, smaller: Candidate) -> None:
         """Try more states, unless the family has not even beaten those with fewer parameters on its clock."""

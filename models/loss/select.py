@@ -86,7 +86,7 @@ class _Selection:
     def __init__(self, seen: Observations, contest: Contest, seed: int) -> None:
         self.seen, self.contest, self.seed = seen, contest, seed
         self.track = Track(seen)
-        self.finalists = {name: contest.preferred(found) for name in FAMILIES if (found := contest.of(name))}
+        self.finalists = {name: contest.finalist(name) for name in FAMILIES if name not in contest.unfitted}
         self.traits = {name: self._play(each) for name, each in self.finalists.items()}
         self._fitted: dict[tuple[str, str, Scope, int], Model] = {}
 
@@ -94,7 +94,7 @@ class _Selection:
         """Of the families that predict equally well, the simplest that also reproduces the measured traits."""
         if family:
             return self.finalists[family]
-        equals = self.contest.equals([each for each in self.finalists.values() if each.family.contends])
+        equals = self._equals()
         return self.contest.preferred([each for each in equals if self._reproduces(each)] or equals)
 
     def bursts(self, chosen: Candidate) -> int:
@@ -107,7 +107,9 @@ class _Selection:
         """Fit the chosen family to all the data, and gather the evidence."""
         model = self._fit(chosen.family, chosen.scope, chosen.values)
         finding = find_clock_and_scope(self.seen, self.contest, chosen, path.mss_bytes)
-        notes = list(advice.cautions(self.seen, model, self.bursts(chosen), reproduces=self._reproduces(chosen)))
+        # Where the path fades, the finding already says what the model leaves out.
+        reproduces = self._reproduces(chosen) or self.contest.fades
+        notes = advice.cautions(self.seen, model, self.bursts(chosen), reproduces=reproduces)
         evidence = _evidence(
             self.seen,
             self.seed,
@@ -129,6 +131,9 @@ class _Selection:
             provenance=provenance,
         )
 
+    def _equals(self) -> list[Candidate]:
+        return self.contest.equals([each for each in self.finalists.values() if self.contest.may_choose(each)])
+
     def _play(self, each: Candidate) -> Traits:
         return self.track.play(
             each.family.process(each.values, each.scope), each.family.summary(each.values).rate, self.seed
@@ -146,7 +151,7 @@ class _Selection:
 
     def _ranking(self, chosen: Candidate) -> tuple[Ranked, ...]:
         best = max(each.held_out for each in self.finalists.values())
-        equals = self.contest.equals(list(self.finalists.values()))
+        equals = self._equals()
         order = sorted(self.finalists.values(), key=lambda each: (each is not chosen, -each.held_out))
         fitted = [
             Ranked(
@@ -159,6 +164,7 @@ class _Selection:
                 held_out_per_loss=(each.held_out - best) / self.contest.losses,
                 traits=self.traits[each.family.name],
                 reproduces=self._reproduces(each),
+                reason=None if self.contest.may_choose(each) else _set_aside(each),
                 verdict="chosen" if each is chosen else "as good" if each in equals else "worse",
             )
             for each in order
@@ -196,6 +202,10 @@ class _Selection:
         except UnsupportedError as lack:
             return {"six_state_reason": str(lack)}
         return {"six_state": SixState(as_published=published, rate_matched=matched)}
+
+
+def _set_aside(candidate: Candidate) -> str:
+    return "the bursts come by time" if candidate.family.contends else "it is shown only for comparison"
 
 
 def _check_request(family: str | None, states: int | None) -> None:

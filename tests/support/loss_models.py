@@ -1,12 +1,14 @@
 """Known loss models, and traces made from them, for the tests and benchmarks of model fitting."""
 
+import itertools
+
 import numpy as np
 
 from lossprint.analysis.trace import Axis, LossTrace
 from lossprint.models.loss.file import build_model
 from lossprint.models.loss.fitting import fit_family
 from lossprint.models.loss.footing import Observations
-from lossprint.models.loss.play import sample_losses
+from lossprint.models.loss.play import play, sample_losses
 
 KNOWN = {
     "bernoulli": build_model("bernoulli", loss_probability=0.01),
@@ -60,23 +62,18 @@ def refitted(model, traces):
     return fit_family(model.definition(), Observations(traces).gaps(model.clock))
 
 
-def reno_run(model, *, streams=1, duration_s=30, rtt_s=0.05, max_window=np.inf, seed=0):
-    """A run in which senders react to the model's losses: each halves its window in the round trip after one."""
-    process, rng = model.process(), np.random.default_rng(seed)
+def reno_run(process, *, streams=1, duration_s=30, rtt_s=0.05, max_window=np.inf, seed=0):
+    """A run in which senders react to the process's losses: each halves its window in the round trip after one."""
+    rng = np.random.default_rng(seed)
     copies = streams if process.scope == "flow" else 1
-    length = duration_s if process.clock == "time" else 20_000 * duration_s // copies
-    due = [sample_losses(process, length, seed=rng).tolist()[::-1] for _ in range(copies)]
-    met, windows, packets = [0] * copies, [min(10, max_window)] * streams, []
+    fates = [_fates(process, duration_s, rng) for _ in range(copies)]
+    windows, packets = [min(10, max_window)] * streams, []
     for begin in np.arange(round(duration_s / rtt_s)) * rtt_s:
         sends = [(begin + rtt_s * u, flow) for flow in range(streams) for u in _spread(windows[flow], rng)]
         struck = set()
         for time_s, flow in sorted(sends):
-            copy = flow % copies
-            lost = bool(due[copy]) and due[copy][-1] <= (time_s if process.clock == "time" else met[copy])
-            if lost:
-                due[copy].pop()
+            if lost := fates[flow % copies](time_s):
                 struck.add(flow)
-            met[copy] += 1
             packets.append((time_s, flow, lost))
         windows = [max(w // 2, 2) if flow in struck else min(w + 1, max_window) for flow, w in enumerate(windows)]
     times, flows, lost = (np.array(column) for column in zip(*packets, strict=True))
@@ -98,3 +95,15 @@ def reno_run(model, *, streams=1, duration_s=30, rtt_s=0.05, max_window=np.inf, 
 
 def _spread(window, rng):
     return (np.arange(window) + rng.random()) / window
+
+
+def _fates(process, duration_s, rng):
+    """A function that is given each packet's time in turn, and says whether it is lost."""
+    if process.clock == "packets":
+        lost, numbers = set(sample_losses(process, 20_000 * duration_s, seed=rng).tolist()), itertools.count()
+        return lambda time_s: next(numbers) in lost
+    if any(state.loss_probability for state in process.states):
+        ticks = play(process, np.arange(10_000 * duration_s + 1) / 10_000, seed=rng)
+        return lambda time_s: ticks[int(time_s * 10_000)]
+    due = sample_losses(process, duration_s, seed=rng).tolist()[::-1]
+    return lambda time_s: bool(due and due[-1] <= time_s and due.pop())
