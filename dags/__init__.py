@@ -17,6 +17,6 @@ __all__ = ["airflow_dags"]
 def airflow_dags() -> dict[str, "DAG"]:
     """All of lossprint's DAGs by their ids, with one for each file that is now in the campaigns folder."""
     # Not at the top, since Airflow imports this package for the plugin while it is itself still starting.
-    from lossprint.dags import campaign, measure, results
+    from lossprint.dags import campaign, measure, results, study
 
-    return {dag.dag_id: dag for dag in (measure.build(), *results.build_all(), *campaign.build_all())}
+    return {dag.dag_id: dag for dag in (measure.build(), study.build(), *results.build_all(), *campaign.build_all())}
