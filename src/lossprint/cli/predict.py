@@ -78,7 +78,7 @@ def predict(
         competing_flows=competing_flows,
         j=j,
         target=target,
-        policy=policy and policy.value,
+        policy=policy.value if policy else None,
         seed=seed,
     )
     if output is Format.CSV:

@@ -16,8 +16,12 @@ _LABS_A_CORE = 8
 
 
 def distinct_trials(study: Study) -> list[Trial]:
-    """Every trial of the study, once, in the same order on any machine."""
-    return list({trial.name: trial for repeats in study.trials().values() for trial in repeats}.values())
+    """Every trial of the study, once.
+
+    The order is that of their digests. It is the same on any machine, and it spreads the costly trials out.
+    """
+    by_name = {trial.name: trial for repeats in study.trials().values() for trial in repeats}
+    return [by_name[name] for name in sorted(by_name)]
 
 
 def usual_jobs(study: Study) -> int:

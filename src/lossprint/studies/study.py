@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
 
+from lossprint.base.errors import LossprintError
 from lossprint.base.units import show_rate, show_seconds
 from lossprint.collectors.lab.topology import Topology
 from lossprint.models.loss.file import ModelFile
@@ -19,6 +20,7 @@ from lossprint.studies.trial import Engine, Flow, Trial
 Preset = Literal["tiny", "quick", "full"]
 
 _ENOUGH_REPEATS = 3
+_RATES_BPS, _RTTS_S, _MAX_PATH_PACKETS = (1e5, 4e10), (1e-4, 5.0), 100_000
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,9 @@ class Path(NamedTuple):
     def packets(self) -> float:
         """The bandwidth-delay product."""
         return self.rate_bps * self.rtt_s / (8 * self.mtu)
+
+    def __str__(self) -> str:
+        return f"{show_rate(self.rate_bps)}, {show_seconds(self.rtt_s)} round trip, {self.mtu}-byte packets"
 
 
 class Effort(NamedTuple):
@@ -112,12 +117,26 @@ class Study(ABC):
             return own
         facts = self.setup.model.path
         rate_bps = facts.capacity_bps or own.rate_bps
-        return Path(
+        path = Path(
             rate_bps=min(rate_bps, self.max_lab_rate_bps) if self.in_lab else rate_bps,
             rtt_s=facts.base_rtt_s or own.rtt_s,
             mtu=min(max(facts.mss_bytes + 52, 576), 9000) if facts.mss_bytes else own.mtu,
             loss=self.setup.model.process(),
         )
+        in_range = _RATES_BPS[0] <= path.rate_bps <= _RATES_BPS[1] and _RTTS_S[0] <= path.rtt_s <= _RTTS_S[1]
+        if not in_range or path.packets > _MAX_PATH_PACKETS:
+            raise LossprintError(
+                f"The model's path ({path}) is beyond a study, which takes {' to '.join(map(show_rate, _RATES_BPS))}, "
+                f"{' to '.join(map(show_seconds, _RTTS_S))}, and up to {_MAX_PATH_PACKETS:,} packets in flight. "
+                "Change `path` in a copy of the model."
+            )
+        return path
+
+    @property
+    def cost(self) -> float:
+        """The packets that the trials send, over those that the preset was sized for."""
+        own = self.effort.path or self.papers_path
+        return (self.path.rate_bps / self.path.mtu) / (own.rate_bps / own.mtu)
 
     @property
     def traffic_bps(self) -> float:
@@ -170,14 +189,9 @@ class Study(ABC):
         }
 
     def _describe_path(self) -> str:
-        def figures(path: Path) -> str:
-            return (
-                f"{show_rate(path.rate_bps)}, a round trip of {show_seconds(path.rtt_s)}, packets of {path.mtu} bytes"
-            )
-
-        text, model = f"{figures(self.path)}.", self.setup.model
+        text, model = f"{self.path}.", self.setup.model
         if model is None:
-            scaled = f" That is scaled down from the paper's {figures(self.papers_path)}."
+            scaled = f" That is scaled down from the paper's {self.papers_path}."
             return text + (scaled if self.path != self.papers_path else "")
         if not model.path.capacity_bps or not model.path.base_rtt_s:
             text += " Your model lacks the rate or the round trip, so the study's own stands in."

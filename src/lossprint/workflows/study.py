@@ -79,6 +79,11 @@ def run_share(chosen: Study, out: Path, *, share: int = 0, shares: int = 1, jobs
         folder.create()
     if chosen.setup.model:
         note(chosen.settings()["Path"])
+    if missing and chosen.cost > 2:
+        warn(
+            f"Your path carries {chosen.cost:.0f} times the packets that this preset is sized for. The study takes "
+            "longer, and windows that large may not settle within a trial; the full preset gives them more time."
+        )
     run_trials(trials, folder, jobs=jobs or usual_jobs(chosen))
 
 

@@ -17,6 +17,9 @@ from lossprint.studies.trial import Flow, Trial
 
 HEADER_BYTES = 52
 
+_MAX_ANSWER_S = 1.0
+"""The process that answers a reading also feeds the senders, so if it is slower than this they may have run dry."""
+
 
 def run(trial: Trial, stop: threading.Event) -> Outcome | None:
     """Run the trial in real time. There is no outcome if `stop` is set first."""
@@ -39,15 +42,18 @@ def run(trial: Trial, stop: threading.Event) -> Outcome | None:
         report = lab.report()
         began = time.time() - report.elapsed_s
         readings: list[Reading] = []
-        due_s = trial.warm_up_s
+        due_s, slowest_s = trial.warm_up_s, 0.0
         while len(readings) < 2 or report.elapsed_s < trial.warm_up_s + trial.measured_s:
             if stop.wait(began + due_s - time.time()):
                 return None
+            asked = time.time()
             report = lab.report()
+            slowest_s = max(slowest_s, time.time() - asked)
             readings.append(_reading(trial, report))
             due_s = max(due_s + trial.read_every_s, report.elapsed_s)
         losses = _losses(trial, lab, report, began) if trial.trace_every_s else []
-    return Outcome.of(trial, readings, losses, report.warning)
+    starved = f"The machine was so busy that the lab's senders waited up to {slowest_s:.1f} s for their turn."
+    return Outcome.of(trial, readings, losses, report.warning or (starved if slowest_s > _MAX_ANSWER_S else None))
 
 
 def require_controls(trials: Sequence[Trial]) -> None:

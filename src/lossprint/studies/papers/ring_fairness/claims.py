@@ -43,6 +43,14 @@ def _fifo_claims(study: Experiment, results: Results) -> list[Claim]:
         small_large("small-large", "today's TCP", bsd=False),
         small_large("small-large-bsd", "a 1990s stack", bsd=True),
         judge(
+            "small-large-mirrored",
+            "The same happens with the groups on each other's ports (section 4.2.1), with today's TCP",
+            "The small group's share",
+            1 - study.first_share(results, Groups(LARGE, SMALL)),
+            high=0.17,
+            style="percent",
+        ),
+        judge(
             "fifo-distance",
             "Under FIFO, a flow that crosses more nodes gets less, by up to ten times (Figure 6)",
             "The longest flows' goodput, over the shortest ones'",

@@ -21,6 +21,7 @@ BUFFER_PACKETS = 100
 SMALL, LARGE = 10, 30
 BSD_WINDOW_PACKETS = 11
 EXIT_SLOWER = 4
+CLOCK_SKEW = 0.01
 UNEVEN = 4
 """The flows, or the destinations, of the greedier party where two compete. The other has one."""
 
@@ -71,7 +72,7 @@ class Experiment(Study):
 
     @property
     def traffic_bps(self) -> float:
-        return 2 * self.path.rate_bps
+        return 2.5 * self.path.rate_bps
 
     @cached_property
     def pairs(self) -> dict[str, list[Pair]]:
@@ -99,7 +100,7 @@ class Experiment(Study):
 
     def splits(self) -> list[list[Groups]]:
         """For each kind of TCP, the ways of splitting 40 flows."""
-        firsts = {"tiny": (SMALL,), "quick": (SMALL, 20, LARGE), "full": range(5, 40, 5)}[self.setup.preset]
+        firsts = {"tiny": (SMALL, LARGE), "quick": (SMALL, 20, LARGE), "full": range(5, 40, 5)}[self.setup.preset]
         return [[Groups(n, SMALL + LARGE - n, bsd) for n in firsts] for bsd in (False, True)[: 2 - self.in_lab]]
 
     def _link(self, source: str, destination: str, queue: str = FIFO, **more: object) -> Link:
@@ -121,7 +122,7 @@ class Experiment(Study):
         network = Topology(
             hosts=tuple(Host(name=f"h{n}") for n in used),
             routers=tuple(f"r{n}" for n in range(self.nodes)),
-            links=tuple(links),
+            links=_with_own_clocks(links),
             mtu=self.path.mtu,
         )
         flows = [Flow(source=f"h{a}", destination=f"h{b}", max_window_packets=self._cap) for a, b in pairs]
@@ -148,7 +149,7 @@ class Experiment(Study):
             )
             for source in ["first"] * groups.first + ["second"] * groups.second
         ]
-        network = Topology(hosts=hosts, routers=("router",), links=tuple(links), mtu=self.path.mtu)
+        network = Topology(hosts=hosts, routers=("router",), links=_with_own_clocks(links), mtu=self.path.mtu)
         return self.trial(network, flows, jitter_s=self._packet_s)
 
     @property
@@ -165,6 +166,9 @@ class Experiment(Study):
             f"{BUFFER_PACKETS} packets. Many-to-one traffic and the two sources use a one-way ring, round which ACKs "
             "go on. Each host has a link of its own to its node, at the ring's rate and with the ring's queueing."
             + (" Your model's loss acts on these links, towards the ring." if self.path.loss else ""),
+            "Phase": f"Each link's rate is off by up to {CLOCK_SKEW:.0%}. With exactly equal rates, a full link keeps "
+            "one phase to the next for ever, and that phase alone decides which input gets the buffer's last place."
+            + ("" if self.in_lab else " Senders also jitter by up to one packet's time."),
             "Round robin": "The classes share one buffer, the longest loses a packet when it is full, and turns are "
             "counted in bytes. " + ("" if self.in_lab else "In ns-2 the buffer is counted in bytes too."),
             "Senders": "The paper ran BSD's TCP and gives none of its settings. Here windows do not limit the flows. "
@@ -172,8 +176,7 @@ class Experiment(Study):
                 ""
                 if self.in_lab
                 else f"The 1990s stack is Reno without SACK, with a window of {BSD_WINDOW_PACKETS} packets, a 0.5 s "
-                "clock and a 1 s timeout; it was found by trying about ten settings against the paper's 9%. Senders "
-                "jitter by up to one packet's time, since the result depends on the phase of arrivals."
+                "clock and a 1 s timeout; it was found by trying about ten settings against the paper's 9%."
             ),
             "Uneven demand": f"One party has {UNEVEN} flows or destinations, and the other has one. The exit link has "
             f"1/{EXIT_SLOWER} of the ring's rate. Behind one source's two destinations runs "
@@ -215,3 +218,12 @@ class Experiment(Study):
     def ring_use(self, results: Results, cell: Cell) -> Measured:
         rate_bps = self.path.rate_bps
         return results.measure(cell, lambda p: sum(p.utilisation(link, rate_bps) for link in p.links) / len(p.links))
+
+
+def _with_own_clocks(links: Sequence[Link]) -> tuple[Link, ...]:
+    """Steps of the golden ratio keep any two links that follow each other well apart."""
+    skews = [CLOCK_SKEW * (2 * (0.618 * number % 1) - 1) for number in range(len(links))]
+    return tuple(
+        link.model_copy(update={"rate_bps": round((link.rate_bps or 0) * (1 + skew), 0)})
+        for link, skew in zip(links, skews, strict=True)
+    )
