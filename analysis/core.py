@@ -1,4 +1,4 @@
-"""Runs the Rust core on captures, with progress and through tshark where needed. It imports neither pandas nor NumPy."""
+"""Runs the Rust core on captures, with progress and through tshark where needed, and without pandas or NumPy."""
 
 import os
 import time

@@ -41,6 +41,8 @@ pub struct Connection {
     pub resting: bool,
     /// Packets with the ACK flag.
     pub acks: u64,
+    /// The handshake needs no more attention, and the end has not begun.
+    is_established: bool,
     handshake: Handshake,
     flows: [Option<Box<Flow>>; 2],
     finished: [bool; 2],
@@ -56,6 +58,7 @@ impl Connection {
             last_seen: now,
             resting: false,
             acks: 0,
+            is_established: false,
             handshake: Handshake::default(),
             flows: [None, None],
             finished: [false; 2],
@@ -75,8 +78,28 @@ impl Connection {
         self.flows.iter_mut().flatten().map(|flow| &mut **flow)
     }
 
+    /// Takes the commonest packets, data or a pure ACK in the middle of a transfer, as `on_packet` would.
+    /// Returns false for any other.
+    #[inline(always)]
+    pub fn on_routine_packet(&mut self, direction: usize, packet: &Segment, now: Nanos, books: &mut Books) -> bool {
+        let control = Flags::SYN | Flags::FIN | Flags::RST | Flags::ACK;
+        if packet.flags.0 & control.0 != Flags::ACK.0 || !self.is_established {
+            return false;
+        }
+        let [first, second] = &mut self.flows;
+        let (own, other) = if direction == 0 { (first, second) } else { (second, first) };
+        match (own, other) {
+            (None, Some(other)) if packet.payload_len == 0 => other.on_ack(packet, now, books),
+            (Some(own), None) if packet.payload_len > 0 && own.distance_to(packet.seq).abs() < MAX_WINDOW => {
+                own.on_data(packet, now, books);
+            }
+            _ => return false,
+        }
+        (self.last_seen, self.resting) = (now, false);
+        true
+    }
+
     /// Whether this packet belongs to a later connection between the same ports.
-    #[inline]
     pub fn is_replaced_by(&mut self, direction: usize, packet: &Segment) -> bool {
         let flow = self.flows[direction].as_deref();
         if packet.flags.has(Flags::SYN) {
@@ -99,7 +122,6 @@ impl Connection {
         self.flows[direction].as_ref().is_some_and(|flow| flow.sent_fin())
     }
 
-    #[inline]
     pub fn on_packet(
         &mut self,
         direction: usize,
@@ -123,6 +145,8 @@ impl Connection {
                 flow.on_ack(packet, now, books);
             }
         }
+
+        self.is_established = self.handshake.is_answered() && self.finished == [false; 2] && self.strays == 0;
 
         if packet.payload_len > 0 && self.flows[direction].is_none() {
             self.flows[direction] = Some(self.start_flow(direction, packet, now, registry));

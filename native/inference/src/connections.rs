@@ -12,6 +12,28 @@ const CACHED: usize = 1024;
 /// A connection's slot, and one of its directions.
 pub type Place = (usize, usize);
 
+#[derive(Clone, Copy)]
+struct Known {
+    ends: Ends,
+    encapsulation: Encapsulation,
+    place: u32,
+}
+
+impl Known {
+    #[inline(always)]
+    fn matches(&self, packet: &Segment) -> bool {
+        let Self { ends, encapsulation, .. } = self;
+        (ends.src_port == packet.src_port && ends.src == packet.src)
+            && (ends.dst_port == packet.dst_port && ends.dst == packet.dst)
+            && *encapsulation == packet.encapsulation
+    }
+}
+
+#[inline(always)]
+fn line_of(src_port: u16, dst_port: u16) -> usize {
+    (usize::from(src_port) + 37 * usize::from(dst_port)) % CACHED
+}
+
 pub struct Connections {
     slots: Vec<Option<Connection>>,
     free: Vec<usize>,
@@ -19,12 +41,12 @@ pub struct Connections {
     /// may tag the two directions differently.
     places: HashMap<(Ends, Option<Encapsulation>), u32>,
     /// The last place for each hash of the ports, which spares most packets the hashing of their addresses.
-    cache: Box<[u32; CACHED]>,
+    cache: Box<[Option<Known>; CACHED]>,
 }
 
 impl Default for Connections {
     fn default() -> Self {
-        Self { slots: Vec::new(), free: Vec::new(), places: HashMap::default(), cache: Box::new([0; CACHED]) }
+        Self { slots: Vec::new(), free: Vec::new(), places: HashMap::default(), cache: Box::new([None; CACHED]) }
     }
 }
 
@@ -38,24 +60,17 @@ impl Connections {
     }
 
     /// The packet's connection, which is made if there is none.
-    #[inline]
+    #[inline(always)]
     pub fn place_of(&mut self, packet: &Segment, now: Nanos) -> Place {
-        let ports = u32::from(packet.src_port) << 16 | u32::from(packet.dst_port);
-        let line = (ports.wrapping_mul(0x9e37_79b1) >> (32 - CACHED.ilog2())) as usize;
-        let (slot, direction) = unpack(self.cache[line]);
-        let hit = self.slots.get(slot).and_then(Option::as_ref).is_some_and(|connection| {
-            let (ends, own) = (&connection.ends, &connection.encapsulations[direction]);
-            let (src, dst) = if direction == 0 { (&ends.src, &ends.dst) } else { (&ends.dst, &ends.src) };
-            let known = u32::from(ends.src_port) << 16 | u32::from(ends.dst_port);
-            known.rotate_left(16 * direction as u32) == ports
-                && *src == packet.src
-                && *dst == packet.dst
-                && *own == Some(packet.encapsulation)
-        });
-        if !hit {
-            self.cache[line] = self.look_up(packet, now);
+        let line = line_of(packet.src_port, packet.dst_port);
+        match &self.cache[line] {
+            Some(known) if known.matches(packet) => unpack(known.place),
+            _ => {
+                let place = self.look_up(packet, now);
+                self.cache[line] = Some(Known { ends: Ends::of(packet), encapsulation: packet.encapsulation, place });
+                unpack(place)
+            }
         }
-        unpack(self.cache[line])
     }
 
     #[inline(never)]
@@ -108,6 +123,9 @@ impl Connections {
         if self.places.get(&reply).is_some_and(|&place| unpack(place).0 == slot) {
             self.places.remove(&reply);
         }
+        let Ends { src_port, dst_port, .. } = connection.ends;
+        self.cache[line_of(src_port, dst_port)] = None;
+        self.cache[line_of(dst_port, src_port)] = None;
         self.free.push(slot);
         connection
     }

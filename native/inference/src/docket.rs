@@ -93,8 +93,10 @@ impl Docket {
         self.end.is_some_and(|end| end > byte)
     }
 
-    pub fn overlaps(&self, span: &Span) -> bool {
-        self.cases.range(..span.end).next_back().is_some_and(|(_, case)| case.end > span.start)
+    /// Where the last case that overlaps `span` ends.
+    pub fn last_end_in(&self, span: &Span) -> Option<Position> {
+        let (_, last) = self.reaches(span.start).then(|| self.cases.range(..span.end).next_back())??;
+        (last.end > span.start).then_some(last.end)
     }
 
     /// The case that holds `byte`, with its start.

@@ -77,6 +77,10 @@ impl Handshake {
         }
     }
 
+    pub fn is_answered(&self) -> bool {
+        self.syns.iter().flatten().all(|syn| syn.answered_after.is_some())
+    }
+
     /// The terms of the flow that is sent in `direction`.
     pub fn terms(&self, direction: usize) -> Terms {
         let (sender, receiver) = (self.syns[direction], self.syns[1 - direction]);

@@ -70,23 +70,34 @@ impl Inference {
         inference
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, packet: &Segment) {
         let now = self.clock.advance(packet.time_ns);
-        let (mut slot, mut direction) = self.connections.place_of(packet, now);
+        let (slot, direction) = self.connections.place_of(packet, now);
+        let connection = self.connections.get(slot);
+        if !connection.on_routine_packet(direction, packet, now, &mut self.books) {
+            self.push_other(slot, direction, packet, now);
+        }
+        self.since_sweep += 1;
+        if self.since_sweep.is_multiple_of(64) && self.is_sweep_due(now) {
+            self.sweep();
+        }
+    }
+
+    #[inline(never)]
+    fn push_other(&mut self, mut slot: usize, mut direction: usize, packet: &Segment, now: Nanos) {
         if self.connections.get(slot).is_replaced_by(direction, packet) {
             self.close(slot);
             (slot, direction) = self.connections.place_of(packet, now);
         }
         self.connections.get(slot).on_packet(direction, packet, now, &mut self.registry, &mut self.books);
+    }
 
-        // A sweep visits every connection, so it waits for at least as many packets.
-        self.since_sweep += 1;
+    /// A sweep visits every connection, so it waits for several times as many packets.
+    fn is_sweep_due(&self, now: Nanos) -> bool {
         let open = self.connections.len();
-        let overdue = now - self.last_sweep > SECOND && self.since_sweep > 4 * open;
-        if overdue || self.since_sweep >= SWEEP_PACKETS.max(4 * open) || open >= MAX_CONNECTIONS {
-            self.sweep();
-        }
+        let overdue = now - self.last_sweep > SECOND || self.since_sweep >= SWEEP_PACKETS;
+        (overdue && self.since_sweep > 4 * open) || open >= MAX_CONNECTIONS
     }
 
     pub fn finish(mut self) -> Ending {

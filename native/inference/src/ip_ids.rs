@@ -12,7 +12,7 @@ pub struct IpIds {
 
 impl IpIds {
     /// Takes the id of a packet of `segments` wire segments. Returns how many ids were skipped just before it.
-    #[inline]
+    #[inline(always)]
     pub fn skipped_before(&mut self, id: Option<u16>, segments: u64) -> u64 {
         let Some(id) = id else {
             self.expected = self.expected.filter(|&next| next == 0).map(|_| segments as u16);

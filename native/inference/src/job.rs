@@ -9,7 +9,7 @@ use crate::arrivals::ArrivalsBuilder;
 use crate::inference::{Ending, Inference, Rows, Settings};
 
 /// Packets between two reports: some milliseconds of work.
-const STRIDE: u32 = 1 << 14;
+const STRIDE: u32 = 1 << 16;
 
 pub struct Job {
     /// One file, or a rotated set. `-` is standard input.

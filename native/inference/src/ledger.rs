@@ -1,7 +1,6 @@
 //! One flow's losses on their way out: put in sending order, given the round trips around them, and counted.
 
-use std::collections::VecDeque;
-
+use crate::fifo::Fifo;
 use crate::ordered::Ordered;
 use crate::rows::{Counts, Loss};
 use crate::time::Nanos;
@@ -20,7 +19,7 @@ struct Sample {
 pub struct Ledger {
     waiting: Ordered<Loss>,
     /// Ascending in both index and time.
-    samples: VecDeque<Sample>,
+    samples: Fifo<Sample, MAX_SAMPLES>,
     event_ends: Option<Nanos>,
     rtt_min: Option<Nanos>,
     rtt_sum: u128,
@@ -29,9 +28,9 @@ pub struct Ledger {
 
 impl Ledger {
     /// The transmission with this index, later than any sampled before, took `rtt` to be acknowledged.
-    #[inline]
+    #[inline(always)]
     pub fn add_sample(&mut self, index: u64, acked: Nanos, rtt: Nanos) {
-        self.samples.push_back(Sample { index, acked, rtt });
+        self.samples.push(Sample { index, acked, rtt });
         self.rtt_min = Some(self.rtt_min.map_or(rtt, |min| min.min(rtt)));
         self.rtt_sum += rtt as u128;
         self.rtt_count += 1;
@@ -58,7 +57,7 @@ impl Ledger {
     /// Hands on the losses from before `settled`, a moment before which no more will be found.
     pub fn release(&mut self, settled: Nanos, counts: &mut Counts, mut emit: impl FnMut(Loss)) {
         let known = self.samples.partition_point(|sample| sample.acked <= settled);
-        self.samples.drain(..known.saturating_sub(1).max(self.samples.len().saturating_sub(MAX_SAMPLES)));
+        self.samples.drop_first(known.saturating_sub(1));
 
         let mut ready = self.waiting.release(|loss| (loss.time, loss.byte_index), (settled, 0), MAX_WAITING).peekable();
         while let Some(mut loss) = ready.next() {
@@ -79,7 +78,7 @@ impl Ledger {
     }
 
     pub fn release_memory(&mut self) {
-        self.samples.shrink_to_fit();
+        self.samples.release_memory();
         if self.waiting.len() == 0 {
             self.waiting = Ordered::default();
         }

@@ -23,6 +23,7 @@ mod connection;
 mod connections;
 mod docket;
 mod ecn;
+mod fifo;
 mod flow;
 mod handshake;
 mod inference;

@@ -1,64 +1,57 @@
 //! The first transmission of every recent byte, in sequence order.
 
-use std::collections::VecDeque;
-
+use crate::fifo::Fifo;
 use crate::sequence::Position;
 use crate::time::Nanos;
 use crate::transmission::Transmission;
 
 /// Enough for a window of 100,000 packets that stands still for four round trips.
-const MAX_PACKETS: usize = 400_000;
+const MAX_PACKETS: usize = 460_000;
 
 #[derive(Default)]
 pub struct Originals {
-    sent: VecDeque<Transmission>,
-    /// Where the last search ended. The next ACK is nearly always for one of the packets that follow.
+    sent: Fifo<Transmission, MAX_PACKETS>,
+    /// Where the last search ended. The next ACK is nearly always for one of the two packets that follow.
     cursor: usize,
 }
 
 impl Originals {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, original: Transmission) {
-        if self.sent.len() == self.sent.capacity() {
-            self.make_room();
-        }
-        self.sent.push_back(original);
-    }
-
-    #[cold]
-    fn make_room(&mut self) {
-        if self.sent.len() >= MAX_PACKETS {
-            self.sent.drain(..MAX_PACKETS / 64);
-        } else {
-            self.sent.reserve_exact(self.sent.len().clamp(1, MAX_PACKETS - self.sent.len()));
-        }
+        self.sent.push(original);
     }
 
     /// The first packet that ends after `byte`. It holds `byte`, unless that has been forgotten.
-    #[inline]
-    pub fn seek(&mut self, byte: Position) -> Option<&Transmission> {
-        let holds = |at: usize| self.sent.get(at).is_some_and(|sent| sent.start <= byte && byte < sent.end());
-        self.cursor = [self.cursor + 1, self.cursor + 2, self.cursor]
-            .into_iter()
-            .find(|&at| holds(at))
-            .unwrap_or_else(|| self.sent.partition_point(|sent| sent.end() <= byte));
-        self.sent.get(self.cursor)
+    pub fn first_after(&self, byte: Position) -> Option<&Transmission> {
+        self.sent.get(self.sent.partition_point(|sent| sent.end() <= byte))
     }
 
     /// The packet that holds `byte`.
-    #[inline]
-    pub fn at(&mut self, byte: Position) -> Option<&Transmission> {
-        self.seek(byte).filter(|sent| sent.start <= byte)
+    pub fn at(&self, byte: Position) -> Option<&Transmission> {
+        self.first_after(byte).filter(|sent| sent.start <= byte)
+    }
+
+    /// Like `at`, but fast for a byte just after that of the last call.
+    #[inline(always)]
+    pub fn next_at(&mut self, byte: Position) -> Option<&Transmission> {
+        let sent = &*self.sent;
+        // Counted without branches: whether an ACK covers one packet or two cannot be predicted.
+        let passed = |ahead: usize| usize::from(sent.get(self.cursor + ahead).is_some_and(|next| next.start <= byte));
+        self.cursor += passed(1) + passed(2);
+        if !sent.get(self.cursor).is_some_and(|guess| guess.start <= byte && byte < guess.end()) {
+            self.cursor = sent.partition_point(|sent| sent.end() <= byte);
+        }
+        sent.get(self.cursor).filter(|sent| sent.start <= byte)
     }
 
     /// Forgets the packets that end by `position` and were sent before `time`.
     pub fn forget(&mut self, position: Position, time: Nanos) {
         let old = self.sent.partition_point(|sent| sent.end() <= position && sent.time < time);
-        self.sent.drain(..old);
+        self.sent.drop_first(old);
         self.cursor = self.cursor.saturating_sub(old);
     }
 
     pub fn release_memory(&mut self) {
-        self.sent.shrink_to_fit();
+        self.sent.release_memory();
     }
 }

@@ -70,7 +70,7 @@ impl RoundTrip {
     }
 
     /// The whole round trip of a segment whose ACK came `to_receiver` after it, unless most of it cannot be seen.
-    #[inline]
+    #[inline(always)]
     pub fn whole(&self, to_receiver: Nanos) -> Option<Nanos> {
         match self.to_sender.min {
             _ if to_receiver > LONGEST => None,
@@ -93,7 +93,7 @@ impl RoundTrip {
         self.to_receiver.min.map_or(0, |min| if min < HOST_DELAY { 0 } else { min - min / 8 })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn on_ack(&mut self, timestamp: u32, now: Nanos) {
         if !self.sender_is_here()
             && self.awaited.back().is_none_or(|&(last, _)| ticks_after(timestamp, last) > 0)
@@ -104,7 +104,7 @@ impl RoundTrip {
     }
 
     /// `previous` is when the data before this passed.
-    #[inline]
+    #[inline(always)]
     pub fn on_data(&mut self, echo: u32, now: Nanos, previous: Nanos) {
         while let Some((timestamp, passed)) = self.awaited.pop_front_if(|(oldest, _)| ticks_after(echo, *oldest) >= 0) {
             if timestamp != echo {

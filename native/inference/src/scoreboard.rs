@@ -43,17 +43,19 @@ impl Scoreboard {
         std::iter::once(self.cumulative).chain(self.blocks.values().copied()).take(self.blocks.len())
     }
 
-    /// Moves the cumulative ACK up to `ack`, and appends to `news` the bytes not held before.
-    #[inline]
-    pub fn advance(&mut self, ack: Position, news: &mut Vec<Span>) {
+    /// Moves the cumulative ACK up to `ack`, and calls `news` with the bytes not held before.
+    #[inline(always)]
+    pub fn advance(&mut self, ack: Position, mut news: impl FnMut(Span)) {
         if ack <= self.cumulative {
             return;
         }
         let mut from = self.cumulative;
-        while let Some(block) = self.blocks.first_entry().filter(|block| *block.key() < ack) {
+        while self.highest > from
+            && let Some(block) = self.blocks.first_entry().filter(|block| *block.key() < ack)
+        {
             let (start, end) = block.remove_entry();
             if from < start {
-                news.push(from..start);
+                news(from..start);
             }
             from = end;
             if end > ack {
@@ -61,14 +63,14 @@ impl Scoreboard {
             }
         }
         if from < ack {
-            news.push(from..ack);
+            news(from..ack);
         }
         self.cumulative = ack;
         self.highest = self.highest.max(ack);
     }
 
-    /// Adds a SACK block, and appends to `news` the bytes not held before.
-    pub fn add(&mut self, block: Span, news: &mut Vec<Span>) {
+    /// Adds a SACK block, and calls `news` with the bytes not held before.
+    pub fn add(&mut self, block: Span, mut news: impl FnMut(Span)) {
         let Span { mut start, mut end } = block.start.max(self.cumulative)..block.end;
         if start >= end {
             return;
@@ -77,7 +79,7 @@ impl Scoreboard {
         // Nearly every block repeats the top one, or makes it longer.
         if let Some(mut top) = self.blocks.last_entry().filter(|top| (*top.key()..=*top.get()).contains(&start)) {
             if *top.get() < end {
-                news.push(top.insert(end)..end);
+                news(top.insert(end)..end);
             }
             return;
         }
@@ -93,13 +95,13 @@ impl Scoreboard {
         while let Some((&upper, &upper_end)) = self.blocks.range(from..=last.max(from)).next() {
             self.blocks.remove(&upper);
             if from < upper {
-                news.push(from..upper);
+                news(from..upper);
             }
             from = upper_end;
             end = end.max(upper_end);
         }
         if from < end {
-            news.push(from..end);
+            news(from..end);
         }
         self.blocks.insert(start, end);
     }
@@ -127,7 +129,7 @@ mod tests {
             for (kind, start, len) in acks {
                 let mut news = Vec::new();
                 let span = if kind == 0 { 0..start } else { start..start + len };
-                if kind == 0 { board.advance(start, &mut news) } else { board.add(span.clone(), &mut news) }
+                if kind == 0 { board.advance(start, |span| news.push(span)) } else { board.add(span.clone(), |span| news.push(span)) }
                 let expected: Vec<_> = span.filter(|&byte| !std::mem::replace(&mut held[byte as usize], true)).collect();
                 prop_assert_eq!(news.into_iter().flatten().collect::<Vec<_>>(), expected);
                 for byte in 0..80 {

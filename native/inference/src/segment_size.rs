@@ -44,7 +44,7 @@ impl SegmentSize {
     }
 
     /// The size of the wire segments that this packet stands for.
-    #[inline]
+    #[inline(always)]
     pub fn of(&mut self, packet: &Segment) -> u16 {
         let len = packet.payload_len;
         let mut size = match self.announced {

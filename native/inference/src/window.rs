@@ -24,7 +24,7 @@ impl Window {
     }
 
     /// Takes the bytes outstanding after a packet. Returns since when the window had been full, if it had.
-    #[inline]
+    #[inline(always)]
     pub fn update(&mut self, now: Nanos, outstanding: Position, mss: u16) -> Option<Nanos> {
         // A sender that is held back leaves a little room: it avoids small segments, and gathers large ones for TSO.
         let nearly_full = |bytes: u32| Position::from(bytes) - outstanding < (bytes / 8).max(mss.into()).into();

@@ -1,14 +1,13 @@
 """What `losses` and `flows` share: their arguments, and printing a table while the capture is still being read."""
 
-import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from lossprint.base.errors import warn
 from lossprint.cli.common import Format
+from lossprint.cli.shortcut import stream_table, write_out
 
 CaptureArgument = Annotated[
     list[Path],
@@ -65,31 +64,15 @@ class _ForPeople:
             lines.insert(0, list(self._view))
         self.rows += len(records)
         self._widths = [max(width, *map(len, cells)) for width, *cells in zip(self._widths, *lines, strict=True)]
-        _write("".join("  ".join(map(str.rjust, line, self._widths)) + "\n" for line in lines).encode())
-
-
-def _write(text: bytes) -> None:
-    sys.stdout.buffer.write(text)
-    sys.stdout.buffer.flush()
+        write_out("".join("  ".join(map(str.rjust, line, self._widths)) + "\n" for line in lines).encode())
 
 
 def print_capture_table(
     table: Literal["losses", "flows"], capture: list[Path], receiver: list[Path] | None, style: Format, view: View
 ) -> None:
-    """Print one of a capture's tables, and then its warnings."""
-    from lossprint.analysis.core import write_table
-
-    people = _ForPeople(view) if style is Format.TABLE else None
-    warnings = write_table(
-        table,
-        capture,
-        receiver=receiver or None,
-        json=style is Format.JSON,
-        write=people.write if people else _write,
-        # A bar would be drawn over the rows, which show progress well enough.
-        show_progress=table == "flows" or not sys.stdout.isatty(),
-    )
-    if people and not people.rows:
+    """Print one of a capture's tables."""
+    people = _ForPeople(view)
+    write = people.write if style is Format.TABLE else write_out
+    stream_table(table, capture, receiver or None, json=style is Format.JSON, write=write)
+    if style is Format.TABLE and not people.rows:
         print(f"No {table} found.")
-    for warning in warnings:
-        warn(warning)

@@ -23,11 +23,10 @@ struct Ack {
     /// The cumulative ACK before this one.
     previous: Position,
     echo: Option<u32>,
-    dsack: Option<Span>,
 }
 
 /// The latest transmission that an ACK is known to answer.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Answered {
     index: u64,
     /// When it was sent, if the ACK times it.
@@ -40,12 +39,8 @@ impl Answered {
     }
 }
 
-fn is_bare(packet: &Segment) -> bool {
-    packet.payload_len == 0 && !packet.flags.has(Flags::FIN)
-}
-
 impl Flow {
-    #[inline]
+    #[inline(always)]
     pub fn on_ack(&mut self, packet: &Segment, now: Nanos, books: &mut Books) {
         let mut cumulative = unwrap(packet.ack, self.sent.next);
         if (cumulative - self.sent.next).abs() >= MAX_WINDOW || (self.captured_twice() && self.is_repeat(packet, now)) {
@@ -68,29 +63,21 @@ impl Flow {
         }
 
         let echo = packet.options.timestamps.map(|timestamps| timestamps.echo);
-        let mut ack = Ack { time: now, silence, previous: self.heard.board.cumulative(), echo, dsack: None };
-        let mut news = std::mem::take(&mut books.news);
-        self.heard.board.advance(cumulative, &mut news);
-        if !packet.options.sack.is_empty() {
-            ack.dsack = self.read_sack(packet, cumulative, &mut news, books);
+        let ack = Ack { time: now, silence, previous: self.heard.board.cumulative(), echo };
+        let plain = packet.options.sack.is_empty() && self.heard.board.highest() == ack.previous;
+        if plain && cumulative > ack.previous && !self.docket.reaches(ack.previous) {
+            self.heard.board.advance(cumulative, |_| {});
+            let span = ack.previous..cumulative;
+            let answered = self.last_original(&span);
+            let timed = answered.is_some_and(|answered| self.deliver_originals(&span, answered, &ack));
+            self.note_delivery(span.end - span.start, answered, timed, now, books);
+        } else {
+            self.on_eventful_ack(packet, cumulative, &ack, books);
         }
-        if !news.is_empty() {
-            self.deliver(&news, &ack, books);
-        }
-        if let Some(dsack) = ack.dsack.clone() {
-            self.on_dsack(dsack, now);
-        } else if news.is_empty() && cumulative == ack.previous && cumulative < self.sent.next && is_bare(packet) {
-            self.on_duplicate_ack(packet, &ack);
-        }
-        news.clear();
-        books.news = news;
 
         if cumulative > ack.previous {
             self.heard.last_advance = now;
             self.heard.stalled = false;
-            if self.heard.board.highest() > cumulative {
-                self.on_newer_echo(echo, now);
-            }
             if self.heard.held_beyond > 0 {
                 let passed = segments_in(cumulative - ack.previous, self.size.full()) as Position;
                 let all = cumulative == self.sent.next;
@@ -156,47 +143,75 @@ impl Flow {
             if block.end > self.sent.next + 1 {
                 self.open_gap(block.end, Stamp::default(), self.heard.last_ack.unwrap_or(0), books);
             }
-            self.heard.board.add(block.start..block.end.min(self.sent.next), news);
+            self.heard.board.add(block.start..block.end.min(self.sent.next), |span| news.push(span));
             (self.heard.sack_seen, self.heard.held_beyond) = (true, 0);
         }
         (is_dsack && sensible(&first)).then_some(first)
     }
 
+    /// Takes an ACK that does more, or less, than to acknowledge the next bytes, which were sent once.
+    #[inline(never)]
+    fn on_eventful_ack(&mut self, packet: &Segment, cumulative: Position, ack: &Ack, books: &mut Books) {
+        let mut news = std::mem::take(&mut books.news);
+        self.heard.board.advance(cumulative, |span| news.push(span));
+        let dsack = self.read_sack(packet, cumulative, &mut news, books);
+        let bare = packet.payload_len == 0 && !packet.flags.has(Flags::FIN);
+        if !news.is_empty() {
+            self.deliver(&news, ack, dsack.as_ref(), books);
+        }
+        if let Some(dsack) = dsack {
+            self.on_dsack(dsack, ack.time);
+        } else if bare && news.is_empty() && cumulative == ack.previous && cumulative < self.sent.next {
+            self.on_duplicate_ack(packet, ack);
+        }
+        if cumulative > ack.previous && self.heard.board.highest() > cumulative {
+            self.on_newer_echo(ack.echo, ack.time);
+        }
+        news.clear();
+        books.news = news;
+    }
+
     /// Takes the bytes that this ACK is the first to report.
-    #[inline]
-    fn deliver(&mut self, news: &[Span], ack: &Ack, books: &mut Books) {
-        let mut latest: Option<Answered> = None;
-        let mut timed = true;
+    fn deliver(&mut self, news: &[Span], ack: &Ack, dsack: Option<&Span>, books: &mut Books) {
+        let (mut latest, mut timed) = (None, true);
         for span in news {
-            let disputed = self.docket.reaches(span.start) && self.docket.overlaps(span);
-            let ends_in_case = disputed && self.docket.at(span.end - 1).is_some();
-            let mut answered = None;
-            if let Some(sent) = self.originals.at(span.end - 1).filter(|_| !ends_in_case) {
-                if span.end < sent.end() {
-                    self.size.on_cut((span.end - sent.start) as u32);
-                }
-                answered = Some(Answered::by(sent, span.end - 1));
-            }
-            if disputed {
-                let (by_case, all_certain) = self.cover_cases(span, ack, !ends_in_case);
-                answered = answered.into_iter().chain(by_case).max_by_key(|answered| answered.index);
+            let last_case_end = self.docket.last_end_in(span);
+            let passes = last_case_end.is_none_or(|end| end < span.end);
+            let answered = if passes { self.last_original(span) } else { None };
+            latest = latest.max(answered);
+            if last_case_end.is_some() {
+                let (by_case, all_certain) = self.cover_cases(span, ack, dsack, passes);
+                latest = latest.max(by_case);
                 timed &= all_certain;
             } else if let Some(answered) = answered {
                 timed &= self.deliver_originals(span, answered, ack);
             }
-            latest = latest.into_iter().chain(answered).max_by_key(|answered| answered.index);
         }
+        self.note_delivery(news.iter().map(|span| span.end - span.start).sum(), latest, timed, ack.time, books);
+    }
 
+    /// The original transmission of the last byte of `span`, which has just been acknowledged.
+    #[inline(always)]
+    fn last_original(&mut self, span: &Span) -> Option<Answered> {
+        let sent = self.originals.next_at(span.end - 1)?;
+        if span.end < sent.end() {
+            self.size.on_cut((span.end - sent.start) as u32);
+        }
+        Some(Answered::by(sent, span.end - 1))
+    }
+
+    /// Moves the horizon to the `latest` transmission answered, and takes its round trip if it is `timed`.
+    #[inline(always)]
+    fn note_delivery(&mut self, bytes: Position, latest: Option<Answered>, timed: bool, now: Nanos, books: &mut Books) {
         if let Some(series) = &mut books.series {
-            series.bin(self.id, ack.time).delivered_bytes +=
-                news.iter().map(|span| (span.end - span.start) as u64).sum::<u64>();
+            series.bin(self.id, now).delivered_bytes += bytes as u64;
         }
         let Some(Answered { index, sent }) = latest.filter(|latest| latest.index >= self.heard.horizon) else { return };
         self.heard.horizon = index;
         let Some(sent) = sent.filter(|_| timed) else { return };
-        self.rtt.to_receiver.sample(ack.time - sent);
-        if let Some(rtt) = self.rtt.whole(ack.time - sent) {
-            self.ledger.add_sample(index, ack.time, rtt);
+        self.rtt.to_receiver.sample(now - sent);
+        if let Some(rtt) = self.rtt.whole(now - sent) {
+            self.ledger.add_sample(index, now, rtt);
             if let Some(series) = &mut books.series {
                 series.bin(self.id, sent).add_rtt(rtt);
             }
@@ -204,7 +219,7 @@ impl Flow {
     }
 
     /// Takes bytes that were sent once, the last of them as `answered`. Returns whether the ACK times them.
-    #[inline]
+    #[inline(always)]
     fn deliver_originals(&mut self, span: &Span, answered: Answered, ack: &Ack) -> bool {
         let index = answered.index;
         let overtaken = index < self.heard.horizon;
@@ -238,7 +253,7 @@ impl Flow {
     /// Notes this ACK in the cases of `span`. `passes` says that it goes on over bytes that were sent once.
     ///
     /// Returns the latest copy that it surely answers, and whether there was no doubt about any.
-    fn cover_cases(&mut self, span: &Span, ack: &Ack, passes: bool) -> (Option<Answered>, bool) {
+    fn cover_cases(&mut self, span: &Span, ack: &Ack, dsack: Option<&Span>, passes: bool) -> (Option<Answered>, bool) {
         let (soonest, hidden) = (self.rtt.soonest_ack(), self.sack_hidden());
         let rtt = self.rtt.to_receiver.latest;
         let steady_rtt = (ack.silence < rtt / 4).then_some(rtt);
@@ -253,7 +268,7 @@ impl Flow {
             if is_head || heard.sack_seen {
                 case.missing_at = heard.horizon.max(if is_head && heard.stalled { original + 1 } else { 0 });
             }
-            let again = ack.dsack.as_ref().is_some_and(|dsack| dsack.contains(&start));
+            let again = dsack.is_some_and(|dsack| dsack.contains(&start));
             let may_have_waited = !is_head && !heard.sack_seen && heard.last_duplicate > case.copies[0].sent.time;
             let prompted = case.missing_at > original || if may_have_waited { hidden } else { !passes };
             let covering = Covering {
@@ -272,7 +287,7 @@ impl Flow {
             let sent = &case.copies[cover.first].sent;
             if cover.certain && sent.sight != Sight::Forgotten {
                 let answered = Answered::by(sent, case.end - 1);
-                latest = latest.into_iter().chain([answered]).max_by_key(|answered| answered.index);
+                latest = latest.max(Some(answered));
                 earliest = earliest.or((start == span.start).then_some(answered.index));
             } else if cover.first > 0 && !cover.echoed {
                 doubtful.push(start);

@@ -22,7 +22,7 @@ pub(super) fn is_too_old(stamp: Stamp, echo: Option<u32>) -> bool {
 
 impl Flow {
     /// The missing originals that the receiver would now refuse, each with how overdue it is.
-    fn refusable(&mut self, echo: Option<u32>, now: Nanos) -> Vec<(Span, Nanos)> {
+    fn refusable(&self, echo: Option<u32>, now: Nanos) -> Vec<(Span, Nanos)> {
         let mut found = Vec::new();
         let board = &self.heard.board;
         let mut budget = SEARCHED;

@@ -55,7 +55,6 @@ pub struct Flow {
     handshake_rtt: Option<Nanos>,
     sack_permitted: bool,
     started: Nanos,
-    next_tidy: Nanos,
 
     sent: Sent,
     heard: Heard,
@@ -137,7 +136,6 @@ impl Flow {
             handshake_rtt: terms.to_sender.zip(terms.to_receiver).map(|(up, down)| up + down),
             sack_permitted: terms.sack_permitted,
             started: now,
-            next_tidy: now,
             sent: Sent { first, from_start: known.is_some(), next: first, last_data: now, ..Sent::default() },
             heard: Heard { board: Scoreboard::new(first), last_advance: now, ..Heard::default() },
             ..Self::default()
@@ -195,7 +193,7 @@ impl Flow {
     }
 
     /// Bytes in flight as Linux counts them: sent, and neither acknowledged nor given up as lost.
-    #[inline]
+    #[inline(always)]
     fn flight(&self) -> u32 {
         let beyond = self.heard.held_beyond * Position::from(self.size.full());
         let unanswered = self.sent.next - self.heard.board.highest().max(self.sent.given_up) - beyond;
@@ -207,7 +205,7 @@ impl Flow {
         self.side != Side::Receiver && self.side != Side::Middle
     }
 
-    #[inline]
+    #[inline(always)]
     fn update_window(&mut self, now: Nanos, books: &mut Books) {
         let since = self.window.update(now, self.sent.next - self.heard.board.cumulative(), self.size.full());
         if let (Some(since), Some(series)) = (since, &mut books.series) {

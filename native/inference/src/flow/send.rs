@@ -13,6 +13,7 @@ use crate::transmission::{Sight, Stamp, Transmission};
 pub(super) const SHORTEST_TIMEOUT: Nanos = 180 * MILLISECOND;
 /// Where the round trip is unknown, a gap that is filled sooner than this is taken for reordering.
 const ASSUMED_RTT: Nanos = 3 * MILLISECOND;
+const TIDY_PACKETS: u64 = 1024;
 
 /// Tells apart the places where one capture can see a packet. The TTL does so for a mirror of both sides of a router.
 #[inline]
@@ -28,49 +29,62 @@ impl Flow {
         self.counts.payload_bytes += u64::from(packet.payload_len);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn on_data(&mut self, packet: &Segment, now: Nanos, books: &mut Books) {
         self.count_only(packet);
-        let mut sent = Transmission {
-            start: unwrap(packet.seq.wrapping_add(packet.flags.has(Flags::SYN).into()), self.sent.next),
+        let start = unwrap(packet.seq.wrapping_add(packet.flags.has(Flags::SYN).into()), self.sent.next);
+        let (mut len, mss, stamp) = (packet.payload_len, self.size.of(packet), Stamp::of(packet));
+        // Built where it is needed, so that for the common packet it never leaves the registers.
+        let whole = || Transmission {
+            start,
             len: packet.payload_len,
-            mss: self.size.of(packet),
+            mss,
             time: now,
-            stamp: Stamp::of(packet),
+            stamp,
             tap: tap(packet),
             ..Transmission::default()
         };
-        if sent.len == 1 && self.is_probe(&sent) {
-            self.sent.ids.skipped_before(sent.stamp.ip_id, 1);
-            return;
+        let mut unseen_part = None;
+        if start < self.sent.next || len == 1 {
+            let Some(part) = self.unseen_part(whole()) else { return };
+            (len, unseen_part) = (part.len, Some(part));
         }
-        if sent.start < self.sent.next && self.was_captured_before(&sent) {
-            if sent.end() <= self.sent.next {
-                return;
-            }
-            sent = sent.from(self.sent.next);
-        }
+
+        let segments = segments_in(len.into(), mss);
         if packet.ecn == Ecn::CongestionExperienced {
-            self.marks.seen += sent.segments();
+            self.marks.seen += segments;
         }
         if let Some(timestamps) = packet.options.timestamps {
             self.rtt.on_data(timestamps.echo, now, self.sent.last_data);
         }
-
-        let skipped_ids = self.sent.ids.skipped_before(sent.stamp.ip_id, sent.segments());
-        if sent.start == self.sent.next && skipped_ids + self.sent.unplaced_ids == 0 {
+        let id = unseen_part.as_ref().map_or(stamp.ip_id, |part| part.stamp.ip_id);
+        let skipped_ids = self.sent.ids.skipped_before(id, segments);
+        if start == self.sent.next && skipped_ids + self.sent.unplaced_ids == 0 {
             self.holes.on_calm_packet(false);
-            self.send_new(sent, books);
+            self.send_new(whole(), books);
         } else {
-            self.send_out_of_turn(sent, skipped_ids, books);
+            self.send_out_of_turn(unseen_part.unwrap_or_else(whole), skipped_ids, books);
         }
 
         self.sent.last_data = now;
-        self.sent.last_was_full = sent.len >= sent.mss.into();
+        self.sent.last_was_full = len >= mss.into();
         self.sent.skips_one |= packet.flags.has(Flags::FIN);
         self.update_window(now, books);
-        if now >= self.next_tidy || self.counts.data_packets.is_multiple_of(4096) {
+        if self.counts.data_packets.is_multiple_of(TIDY_PACKETS) {
             self.tidy(now, books);
+        }
+    }
+
+    /// What is left of a packet without probes and without the bytes that it has been captured with before.
+    #[inline(never)]
+    fn unseen_part(&mut self, sent: Transmission) -> Option<Transmission> {
+        if sent.len == 1 && self.is_probe(&sent) {
+            self.sent.ids.skipped_before(sent.stamp.ip_id, 1);
+            None
+        } else if sent.start < self.sent.next && self.was_captured_before(&sent) {
+            (sent.end() > self.sent.next).then(|| sent.from(self.sent.next))
+        } else {
+            Some(sent)
         }
     }
 
@@ -122,7 +136,7 @@ impl Flow {
     }
 
     /// Gives a transmission its place in the order of sending.
-    #[inline]
+    #[inline(always)]
     pub(super) fn number(&mut self, sent: &mut Transmission, books: &mut Books) {
         let segments = sent.segments();
         sent.index = self.counts.segments;
@@ -140,7 +154,7 @@ impl Flow {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn send_new(&mut self, mut sent: Transmission, books: &mut Books) {
         if is_too_old(sent.stamp, self.heard.echo) {
             sent.sight = Sight::Late;
@@ -149,7 +163,7 @@ impl Flow {
         self.keep_original(sent);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn keep_original(&mut self, sent: Transmission) {
         if self.witness.as_ref().is_some_and(|witness| sent.start < witness.end()) {
             self.sent.witnessed = sent.index;
@@ -268,7 +282,7 @@ impl Flow {
             }
             let (run_end, held) = self.heard.board.run_from(start);
             let limit = span.end.min(run_end).min(self.docket.next_start(start).unwrap_or(Position::MAX));
-            let original = match self.originals.seek(start) {
+            let original = match self.originals.first_after(start) {
                 Some(original) if original.start <= start => *original,
                 next => {
                     let len = (next.map_or(limit, |next| next.start.min(limit)) - start) as u32;

@@ -8,7 +8,8 @@ use crate::time::{MILLISECOND, Nanos, SECOND};
 use crate::transmission::Sight;
 use crate::verdict::{Circumstances, Verdict, evidence, judge};
 
-const TIDY_EVERY: Nanos = 100 * MILLISECOND;
+/// How long an acknowledged packet is remembered beyond two round trips, to know needless copies and second sightings.
+const MEMORY: Nanos = 100 * MILLISECOND;
 /// How long a case stays open beyond two round trips, for a late copy and its DSACK.
 const LATENESS: Nanos = 300 * MILLISECOND;
 /// Without ACKs, bytes are taken to have arrived once the sender has gone on for this long.
@@ -24,7 +25,6 @@ const MAX_UNREPAIRED_SEGMENTS: u64 = 4096;
 impl Flow {
     /// Closes what is ripe. Returns a moment before which no more losses will be found.
     pub fn tidy(&mut self, now: Nanos, books: &mut Books) -> Nanos {
-        self.next_tidy = now + TIDY_EVERY;
         self.side = self.rtt.side();
         while self.docket.len() > MAX_CASES
             || self.docket.first().is_some_and(|(start, case)| self.is_ripe(start, case, now))
@@ -36,8 +36,7 @@ impl Flow {
         self.holes.forget_below(first_open.map_or(self.sent.next, |(start, _)| start));
 
         let unacked = if self.acks_seen() {
-            // Acknowledged packets are kept a little longer, to recognise needless copies and second sightings.
-            self.originals.forget(self.heard.board.cumulative(), now - 2 * self.rtt.smoothed() - TIDY_EVERY);
+            self.originals.forget(self.heard.board.cumulative(), now - 2 * self.rtt.smoothed() - MEMORY);
             self.heard.board.cumulative()
         } else {
             self.originals.forget(self.sent.next, self.sent.last_new_data - UNANSWERED);
@@ -45,7 +44,7 @@ impl Flow {
         };
         // A gap that is found later is dated from the last packet on.
         let mut settled = self.sent.last_data.max(now - STALL);
-        settled = self.originals.seek(unacked).map_or(settled, |oldest| settled.min(oldest.time));
+        settled = self.originals.first_after(unacked).map_or(settled, |oldest| settled.min(oldest.time));
         settled = first_open.map_or(settled, |(_, time)| settled.min(time));
         self.ledger.release(settled, &mut self.counts, |loss| books.losses.push(loss));
         settled
@@ -81,7 +80,7 @@ impl Flow {
         let board = &self.heard.board;
         let mut holes: Vec<Span> = board.holes().map(|start| start..board.run_from(start).0).collect();
         holes.extend(self.witness.iter().flat_map(|witness| witness.gaps_from(board.cumulative())));
-        let Some(remembered) = self.originals.seek(Position::MIN).map(|oldest| oldest.start) else { return };
+        let Some(remembered) = self.originals.first_after(Position::MIN).map(|oldest| oldest.start) else { return };
         for hole in holes {
             self.open_cases(hole.start.max(remembered)..hole.end.min(self.sent.next), self.sent.last_data);
         }

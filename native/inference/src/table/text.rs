@@ -1,7 +1,9 @@
 //! Tables as CSV or JSON, written as their rows come.
 
-use std::io::Write;
 use std::marker::PhantomData;
+use std::net::IpAddr;
+
+use lossprint_capture::Address;
 
 use super::{Cell, Row};
 use crate::time::{Nanos, SECOND};
@@ -72,8 +74,22 @@ impl<R: Row> TextTable<R> {
             Cell::MaybeCount(None) | Cell::Seconds(None) => self.put(missing),
             Cell::Flag(flag) => self.put(if flag { "true" } else { "false" }),
             Cell::Word(word) => [quote, word, quote].into_iter().for_each(|part| self.put(part)),
-            Cell::Host(host) => write!(self.text, "{quote}{host}{quote}").expect("a Vec takes any write"),
+            Cell::Host(host) => {
+                self.put(quote);
+                self.host(host);
+                self.put(quote);
+            }
         }
+    }
+
+    /// IPv4 by hand, since `Display` would take a third of the time of the whole row.
+    fn host(&mut self, host: Address) {
+        let IpAddr::V4(host) = host.ip() else { return self.put(&host.to_string()) };
+        for octet in host.octets() {
+            self.put(itoa::Buffer::new().format(octet));
+            self.text.push(b'.');
+        }
+        self.text.pop();
     }
 
     /// Six decimals, or nine if the capture has them.
