@@ -48,7 +48,8 @@ class Keeper:
 
     def report(self) -> dict[str, Any]:
         """The counters."""
-        return {**json.loads(self._link.report()), "traffic": self._flows.counters()}
+        flows = {"traffic": self._flows.counters(), "starved_s": self._flows.starved_s}
+        return {**json.loads(self._link.report()), **flows}
 
     def flush(self) -> int:
         """Bring the log of drops up to date, and return its size."""

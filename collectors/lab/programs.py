@@ -48,7 +48,7 @@ def run_in_foreground(argv: Sequence[str], variables: Mapping[str, str] | None =
 def serving(lab: Lab, host: str, script: str, *, client: str) -> Iterator[None]:
     """Run a shell command on `host`, and enter the block once it listens. Its output goes to standard error."""
     argv = lab.command(host, ["sh", "-c", *with_addresses(lab, [script])])
-    server = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=sys.__stderr__, start_new_session=True)
+    server = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=sys.__stderr__, process_group=0)
     try:
         listening = _wait_until(lambda: bool(server.poll() or _sockets(lab, host, "-l")), _LISTEN_WITHIN_S)
         if server.returncode:

@@ -5,7 +5,8 @@ from typing import Any, Self
 
 from lossprint.base.units import show_percent, show_seconds
 
-MAX_LATE_FRACTION = 0.01
+_TOLERATED = 0.01
+"""The share of packets that may be late, and of time for which flows may starve."""
 
 
 @dataclass(frozen=True)
@@ -66,13 +67,12 @@ class LabReport:
     links: tuple[LinkCounters, ...]
     traffic: tuple[TrafficCounters, ...]
     lateness: Lateness
-    fell_behind: bool
-    """The link missed a packet, or over 1% of packets were late: the lab was not quite the network described."""
+    starved_s: float
+    """How long the lab's own flows had nothing to send for want of CPU, on average."""
 
     @classmethod
     def from_counts(cls, counts: dict[str, Any]) -> Self:
         """From the keeper's answer."""
-        lateness = Lateness(**counts["lateness"])
         return cls(
             elapsed_s=counts["elapsed_s"],
             links=tuple(LinkCounters(**link, dropped_packets=sum(link["drops"].values())) for link in counts["links"]),
@@ -80,20 +80,29 @@ class LabReport:
                 TrafficCounters(source, destination, *zip(*flows, strict=True))
                 for source, destination, flows in counts["traffic"]
             ),
-            lateness=lateness,
-            fell_behind=lateness.missed_packets > 0 or lateness.late_packets > MAX_LATE_FRACTION * lateness.packets,
+            lateness=Lateness(**counts["lateness"]),
+            starved_s=counts["starved_s"],
         )
 
     @property
+    def fell_behind(self) -> bool:
+        """Whether the machine was too slow for the lab to be the network that was described."""
+        return self.warning is not None
+
+    @property
     def warning(self) -> str | None:
-        """What to tell the user, if the link fell behind."""
-        if not self.fell_behind:
+        """How the lab fell behind, if it did."""
+        late, faults = self.lateness, []
+        if late.late_packets > _TOLERATED * late.packets:
+            share, limit = show_percent(late.late_packets / late.packets), show_seconds(late.limit_s)
+            faults.append(f"{share} of packets were over {limit} late (at worst {show_seconds(late.max_s)})")
+        if late.missed_packets:
+            faults.append(f"{late.missed_packets:,} packets were lost without being logged")
+        if self.starved_s > _TOLERATED * self.elapsed_s:
+            faults.append(f"its flows had nothing to send for {show_seconds(self.starved_s)}")
+        if not faults:
             return None
-        late = self.lateness
-        missed = f", and {late.missed_packets:,} were lost without being logged" if late.missed_packets else ""
-        share = show_percent(late.late_packets / max(late.packets, 1))
         return (
-            f"The lab could not hold the path's rate and delay: {share} "
-            f"of packets were over {show_seconds(late.limit_s)} late (at worst {show_seconds(late.max_s)}){missed}. "
+            f"The lab could not hold the path's rate and delay: {', and '.join(faults)}. "
             "Lower the rate, or use a quieter machine."
         )

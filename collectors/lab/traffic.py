@@ -1,5 +1,7 @@
 """The greedy TCP flows that a topology asks for. They run in one thread of the keeper, and end with it."""
 
+import math
+import os
 import selectors
 import socket
 import struct
@@ -7,6 +9,7 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
+from typing import NamedTuple
 
 from lossprint.collectors.lab import kernel, wiring
 
@@ -15,8 +18,20 @@ _STAGGER_S = 0.005
 """Between the flows of one entry, which would otherwise go through slow start in step."""
 _WAKE_AT_BYTES = 32 * 1024
 """Waking to read each packet would cost as much as the link itself."""
-_TCP_INFO = struct.Struct("B79xI44xQ")  # tcpi_state, tcpi_snd_cwnd and tcpi_bytes_received
+_PASS_EVERY_S = 0.05
+_TCP_INFO = struct.Struct("B79xI44xQ8xI")
 _ESTABLISHED = 1
+
+
+class _Info(NamedTuple):
+    state: int
+    window_packets: int
+    received_bytes: int
+    unsent_bytes: int
+
+
+def _info(connection: socket.socket) -> _Info:
+    return _Info(*_TCP_INFO.unpack(connection.getsockopt(socket.SOL_TCP, socket.TCP_INFO, _TCP_INFO.size)))
 
 
 class _Flow:
@@ -37,9 +52,14 @@ class _Flow:
 
     def counters(self) -> tuple[int, int, int]:
         """The port, the bytes received and the congestion window."""
-        state, window, _ = _info(self._sender)
-        received = sum(_info(receiver)[2] for receiver in self._receivers)
-        return self._target[1], received, window if state == _ESTABLISHED else 0
+        sender = _info(self._sender)
+        received = sum(_info(receiver).received_bytes for receiver in self._receivers)
+        return self._target[1], received, sender.window_packets if sender.state == _ESTABLISHED else 0
+
+    def is_starved(self) -> bool:
+        """Whether TCP has run out of data to send."""
+        sender = _info(self._sender)
+        return sender.state == _ESTABLISHED and sender.unsent_bytes == 0
 
     def start(self) -> None:
         """Connect, and send from then on."""
@@ -87,10 +107,6 @@ class _Flow:
             self._selector.unregister(receiver)
 
 
-def _info(connection: socket.socket) -> tuple[int, ...]:
-    return _TCP_INFO.unpack(connection.getsockopt(socket.SOL_TCP, socket.TCP_INFO, _TCP_INFO.size))
-
-
 class Flows:
     """Starts every flow at its time, and counts what arrives."""
 
@@ -98,6 +114,8 @@ class Flows:
         addresses = {host["name"]: host["address"] for host in spec["hosts"]}
         self._selector = selectors.DefaultSelector()
         self._entries: list[tuple[wiring.Spec, list[_Flow]]] = []
+        self.starved_s = 0.0
+        """The time for which this thread was kept waiting while flows ran dry, weighted by their share of all."""
         starts = []
         for entry in spec["traffic"]:
             address = addresses[entry["destination"]]
@@ -116,11 +134,19 @@ class Flows:
         ]
 
     def _run(self) -> None:
-        began = time.monotonic()
+        with suppress(PermissionError):
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), -15)
+        flows = [flow for _, flow in self._waiting]
+        began, last_s = time.monotonic(), 0.0
         while True:
+            next_start_s = self._waiting[0][0] if self._waiting else math.inf
+            ready = self._selector.select(min(next_start_s - last_s, _PASS_EVERY_S))
             now_s = time.monotonic() - began
-            while self._waiting and self._waiting[0][0] <= now_s:
-                self._waiting.popleft()[1].start()
-            for key, _ in self._selector.select(self._waiting[0][0] - now_s if self._waiting else None):
+            if (held_up_s := now_s - last_s - _PASS_EVERY_S) > _PASS_EVERY_S:
+                self.starved_s += held_up_s * sum(flow.is_starved() for flow in flows) / len(flows)
+            last_s = now_s
+            for key, _ in ready:
                 with suppress(BlockingIOError):
                     key.data(key.fileobj)
+            while self._waiting and self._waiting[0][0] <= now_s:
+                self._waiting.popleft()[1].start()

@@ -116,9 +116,11 @@ def test_a_kernel_that_refuses_is_explained():
     def without_capabilities(argv):
         return ["setpriv", "--bounding-set=-all", *argv]
 
-    with pytest.raises(LossprintError, match="could not load .*not permitted.*takes root"):  # noqa: SIM117
-        with loaded("scalable", command=without_capabilities):
-            pass
+    with (
+        pytest.raises(LossprintError, match=r"could not load .*not permitted.*takes root"),
+        loaded("scalable", command=without_capabilities),
+    ):
+        pass
 
 
 @pytest.mark.needs("setpriv")

@@ -39,14 +39,14 @@ connection.recv(1)
 
 def transfer(path, folder):
     """Send 3 MB, and return the stopped lab and the TCP segments that each end captured."""
-    with Lab(path.topology()) as lab:
-        with (
-            capturing(lab, "sender", folder / "sender"),
-            capturing(lab, "receiver", folder / "receiver"),
-            serving(lab, "receiver", f"exec '{sys.executable}' -IS -c '{SINK}'", client="sender"),
-        ):
-            sent = run(lab, "sender", sys.executable, "-IS", "-c", SOURCE, lab.address("receiver", path.ipv6))
-            assert sent.returncode == 0, sent.stderr
+    with (
+        Lab(path.topology()) as lab,
+        capturing(lab, "sender", folder / "sender"),
+        capturing(lab, "receiver", folder / "receiver"),
+        serving(lab, "receiver", f"exec '{sys.executable}' -IS -c '{SINK}'", client="sender"),
+    ):
+        sent = run(lab, "sender", sys.executable, "-IS", "-c", SOURCE, lab.address("receiver", path.ipv6))
+        assert sent.returncode == 0, sent.stderr
     return lab, segments(folder / "sender"), segments(folder / "receiver")
 
 
@@ -179,14 +179,18 @@ def test_a_window_limits_the_lab_s_own_flows():
 def test_a_link_that_was_held_up_says_so():
     with Lab(pair()) as lab:
         wait_until(lambda: lab.report().lateness.packets > 50)
-        while not lab.report().fell_behind and lab.report().elapsed_s < 20:
+        for _ in range(3):
             lab._keeper.send_signal(signal.SIGSTOP)
             time.sleep(0.2)
             lab._keeper.send_signal(signal.SIGCONT)
+            time.sleep(0.1)
     report = lab.report()
     assert report.lateness.max_s > 0.1
     assert "could not hold the path's rate" in report.warning
-    assert replace(report, fell_behind=False).warning is None
+    punctual = replace(report, lateness=replace(report.lateness, late_packets=0), starved_s=0)
+    assert not punctual.fell_behind
+    assert "nothing to send for 5 s" in replace(punctual, starved_s=5, elapsed_s=100).warning
+    assert "7 packets were lost" in replace(punctual, lateness=replace(punctual.lateness, missed_packets=7)).warning
 
 
 @pytest.mark.parametrize(
@@ -203,7 +207,7 @@ def test_what_the_kernel_refuses_is_explained(topology, words):
 
 
 def test_mistakes_in_using_a_lab_are_explained(far):
-    with pytest.raises(LossprintError, match="no host 'nobody'. Its hosts are sender, receiver"):
+    with pytest.raises(LossprintError, match=r"no host 'nobody'\. Its hosts are sender, receiver"):
         far.command("nobody", ["true"])
     with pytest.raises(LossprintError, match="shares the machine's files"):
         far.set_disk("sender", 1000)
