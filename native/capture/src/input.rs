@@ -47,13 +47,13 @@ impl Input {
     }
 
     /// The bytes that are read and not yet taken.
-    #[inline]
+    #[inline(always)]
     pub fn available(&self) -> &[u8] {
         &self.buffer[self.start..self.end]
     }
 
     /// Consumes `len` bytes, which must be available.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, len: usize) -> &[u8] {
         let start = self.start;
         self.start += len;

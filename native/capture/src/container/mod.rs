@@ -11,6 +11,7 @@ use crate::{Counts, Direction};
 pub const MAX_RECORD_BYTES: usize = 16 << 20;
 
 /// One captured packet, borrowed from the input buffer.
+#[derive(Clone, Copy)]
 pub(crate) struct Packet<'a> {
     pub time_ns: i64,
     pub link_type: u16,
@@ -121,4 +122,10 @@ macro_rules! ordered_reads {
 
 impl Order {
     ordered_reads!(u16, u32, u64);
+
+    /// The four numbers that both formats put before a packet: two of time, then the captured and the wire length.
+    #[inline(always)]
+    fn record(self, bytes: &[u8]) -> [u32; 4] {
+        [self.u32(bytes, 0), self.u32(bytes, 4), self.u32(bytes, 8), self.u32(bytes, 12)]
+    }
 }

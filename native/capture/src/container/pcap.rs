@@ -46,35 +46,47 @@ impl Pcap {
 
     #[inline(always)]
     pub fn next_packet<'a>(&mut self, input: &'a mut Input) -> Result<Option<Packet<'a>>, Stop> {
-        loop {
-            if input.at_end()? {
-                return Ok(None);
-            }
+        let [seconds, ticks, captured_len, wire_len] = match self.buffered_record(input.available()) {
+            Some(record) => record,
+            None => match self.read_record(input)? {
+                Some(record) => record,
+                None => return Ok(None),
+            },
+        };
+        Ok(Some(Packet {
+            time_ns: i64::from(seconds) * 1_000_000_000 + i64::from(ticks) * self.tick_ns,
+            link_type: self.link_type,
+            interface: 0,
+            direction: Direction::Unknown,
+            captured: &input.take(self.record_header_bytes + captured_len as usize)[self.record_header_bytes..],
+            wire_len: wire_len as usize,
+        }))
+    }
+
+    /// The next record's header, if it is an ordinary one and all of the record is at hand.
+    #[inline(always)]
+    fn buffered_record(&self, available: &[u8]) -> Option<[u32; 4]> {
+        let record @ [_, _, captured_len, _] = self.order.record(available.first_chunk::<RECORD_HEADER_BYTES>()?);
+        (captured_len > 0 && self.record_header_bytes + captured_len as usize <= available.len()).then_some(record)
+    }
+
+    /// Brings the next record into the buffer, and returns its header.
+    #[cold]
+    fn read_record(&mut self, input: &mut Input) -> Result<Option<[u32; 4]>, Stop> {
+        while !input.at_end()? {
             let header = input.require(RECORD_HEADER_BYTES)?;
-            let [seconds, ticks, captured_len, wire_len] = [0, 4, 8, 12].map(|at| self.order.u32(header, at));
-            let captured_len = captured_len as usize;
-            // Files joined by `cat` have a file header here, and its unused time zone field reads as a length of 0.
-            if captured_len == 0 && Self::begins(header) {
-                *self = Self::read_header(input)?;
-                continue;
+            match self.order.record(header) {
+                // Files joined by `cat` have a file header here, and its unused time zone field reads as a length of 0.
+                [_, _, 0, _] if Self::begins(header) => *self = Self::read_header(input)?,
+                // A writer that crashed may leave a tail of zeros, which would otherwise read as millions of packets.
+                [0, 0, 0, 0] => return Err(Stop::Cut),
+                [_, _, len, _] if len as usize > MAX_RECORD_BYTES => return Err(too_long(len as usize)),
+                record @ [_, _, len, _] => {
+                    input.require(self.record_header_bytes + len as usize)?;
+                    return Ok(Some(record));
+                }
             }
-            // A writer that crashed may leave a tail of zeros, which would otherwise read as millions of packets.
-            if captured_len == 0 && wire_len == 0 && seconds == 0 {
-                return Err(Stop::Cut);
-            }
-            if captured_len > MAX_RECORD_BYTES {
-                return Err(too_long(captured_len));
-            }
-            let len = self.record_header_bytes + captured_len;
-            input.require(len)?;
-            return Ok(Some(Packet {
-                time_ns: i64::from(seconds) * 1_000_000_000 + i64::from(ticks) * self.tick_ns,
-                link_type: self.link_type,
-                interface: 0,
-                direction: Direction::Unknown,
-                captured: &input.take(len)[self.record_header_bytes..],
-                wire_len: wire_len as usize,
-            }));
         }
+        Ok(None)
     }
 }

@@ -42,7 +42,7 @@ enum Tick {
 }
 
 impl Pcapng {
-    #[inline]
+    #[inline(never)]
     pub fn next_packet<'a>(&mut self, input: &'a mut Input, counts: &mut Counts) -> Result<Option<Packet<'a>>, Stop> {
         while !input.at_end()? {
             let (kind, len) = self.block_header(input)?;
@@ -148,7 +148,7 @@ impl Pcapng {
         let order = self.order;
         let (header, rest) = at_least(body, 20)?.split_at(20);
         let id = if kind == ENHANCED_PACKET { order.u32(header, 0) } else { order.u16(header, 0).into() };
-        let [high, low, captured_len, wire_len] = [4, 8, 12, 16].map(|at| order.u32(header, at));
+        let [high, low, captured_len, wire_len] = order.record(&header[4..]);
         let captured = rest.get(..captured_len as usize).ok_or_else(|| damaged("a packet is longer than its block"))?;
         let interface = self.interface(id)?;
 

@@ -19,7 +19,6 @@ const ETHERNET_IN_IP: u8 = 143;
 
 impl Walk<'_> {
     /// IP of either version.
-    #[inline(never)]
     pub(super) fn ip(&mut self, bytes: Bytes<'_>) -> Outcome {
         match bytes.peek::<1>()?[0] >> 4 {
             4 => self.ipv4(bytes),
@@ -28,7 +27,6 @@ impl Walk<'_> {
         }
     }
 
-    #[inline(always)]
     pub(super) fn ipv4(&mut self, bytes: Bytes<'_>) -> Outcome {
         const MORE_FRAGMENTS: u16 = 0x2000;
         const OFFSET: u16 = 0x1fff;
@@ -39,6 +37,7 @@ impl Walk<'_> {
         // Segmentation offload and BIG TCP leave the length 0, and then only the capture knows it.
         let packet = match be16(header, 2) {
             0 => bytes,
+            len if usize::from(len) > bytes.wire_len && self.framed => bytes,
             len => bytes.with_len(len.into()),
         };
         let payload = packet.after(usize::from(header[0] & 0xf) * 4)?;
@@ -52,7 +51,7 @@ impl Walk<'_> {
             let (offset, last) = (usize::from(fragment & OFFSET) * 8, fragment & MORE_FRAGMENTS == 0);
             return self.reassemble(Fragment { id: id.into(), protocol, offset, last, bytes: payload });
         }
-        if protocol == TCP { self.tcp(payload) } else { self.protocol(protocol, payload) }
+        self.protocol(protocol, payload)
     }
 
     pub(super) fn ipv6(&mut self, bytes: Bytes<'_>) -> Outcome {
@@ -71,10 +70,9 @@ impl Walk<'_> {
         self.segment.ttl = header[7];
         self.segment.src = Address(field(header, 8));
         self.segment.dst = Address(field(header, 24));
-        if protocol == TCP { self.tcp(payload) } else { self.protocol(protocol, payload) }
+        self.protocol(protocol, payload)
     }
 
-    #[inline(never)]
     fn protocol(&mut self, protocol: u8, bytes: Bytes<'_>) -> Outcome {
         if protocol == TCP {
             return self.tcp(bytes);

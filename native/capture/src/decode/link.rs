@@ -5,7 +5,7 @@ use crate::{Direction, Encapsulation};
 
 const IPV4: u16 = 0x0800;
 const IPV6: u16 = 0x86dd;
-const ETHERNET: u16 = 1;
+pub(super) const ETHERNET: u16 = 1;
 
 type Link = fn(&mut Walk<'_>, Bytes<'_>) -> Outcome;
 
@@ -31,24 +31,15 @@ pub(crate) fn is_decoded(link_type: u16) -> bool {
 }
 
 impl Walk<'_> {
-    #[inline(always)]
     pub(super) fn link(&mut self, link_type: u16, bytes: Bytes<'_>) -> Outcome {
-        if link_type == ETHERNET {
-            return self.ethernet(bytes);
-        }
         decoder_of(link_type).ok_or(Skip::ForeignLink)?(self, bytes)
     }
 
-    #[inline(always)]
-    pub(super) fn ethernet(&mut self, bytes: Bytes<'_>) -> Outcome {
+    fn ethernet(&mut self, bytes: Bytes<'_>) -> Outcome {
         let (header, rest) = bytes.split::<14>()?;
-        match be16(header, 12) {
-            IPV4 => self.ipv4(rest),
-            other => self.ether_type(other, rest),
-        }
+        self.ether_type(be16(header, 12), rest)
     }
 
-    #[inline(never)]
     pub(super) fn ether_type(&mut self, ether_type: u16, bytes: Bytes<'_>) -> Outcome {
         match ether_type {
             IPV4 => self.ipv4(bytes),
@@ -64,7 +55,6 @@ impl Walk<'_> {
         }
     }
 
-    #[inline(never)]
     pub(super) fn inner_ethernet(&mut self, bytes: Bytes<'_>) -> Outcome {
         self.descend()?;
         self.ethernet(bytes)
@@ -124,7 +114,9 @@ impl Walk<'_> {
             return Err(Skip::NotTcp);
         }
         self.segment.encapsulation.tunnel_id = be16(header, 2).into();
-        self.ppp(rest)
+        // Some access routers count Ethernet's padding into the IP length.
+        self.framed = true;
+        self.ppp(rest.with_len(be16(header, 4).into()))
     }
 
     /// RFC 1661, with or without the address and control bytes of RFC 1662.

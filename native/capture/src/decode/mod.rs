@@ -1,11 +1,12 @@
 //! From a captured packet to the TCP segment inside it.
 //!
 //! Each protocol is a method of [`Walk`] that reads its header, notes what the segment needs, and calls the method of
-//! the next. Ethernet, IP and TCP are inlined into one straight path; everything else is a call away from it.
+//! the next.
 
 mod fragments;
 mod ip;
 mod link;
+mod plain;
 mod tcp;
 mod tunnel;
 
@@ -45,8 +46,15 @@ impl Decoder {
         segment.interface = packet.interface;
         segment.direction = packet.direction;
         segment.encapsulation = Encapsulation::default();
+        (packet.link_type == link::ETHERNET && plain::decode(packet.captured, segment))
+            || self.walk(*packet, segment, counts)
+    }
+
+    #[inline(never)]
+    fn walk(&mut self, packet: Packet<'_>, segment: &mut Segment, counts: &mut Counts) -> bool {
         let bytes = Bytes { captured: packet.captured, wire_len: packet.wire_len.max(packet.captured.len()) };
-        match (Walk { segment, fragments: &mut self.fragments, depth: 0 }).link(packet.link_type, bytes) {
+        match (Walk { segment, fragments: &mut self.fragments, depth: 0, framed: false }).link(packet.link_type, bytes)
+        {
             Ok(()) => return true,
             Err(Skip::NotTcp) => {}
             Err(Skip::Cut) => counts.headers_cut += 1,
@@ -71,6 +79,8 @@ struct Walk<'a> {
     segment: &'a mut Segment,
     fragments: &'a mut Fragments,
     depth: u8,
+    /// An outer header gave the length of what follows, so IP may not claim more.
+    framed: bool,
 }
 
 impl Walk<'_> {
