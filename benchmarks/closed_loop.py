@@ -1,6 +1,8 @@
 """Measures lab paths with hidden loss processes, fits a model to each, and replays it against held-out runs."""
 
 import argparse
+import functools
+import itertools
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -12,13 +14,16 @@ from lossprint.collectors.record import RUN_FILE
 from lossprint.collectors.settings import RunSettings
 from lossprint.models.loss.file import build_model
 from lossprint.models.loss.process import Exponential, Fixed, Lognormal, LossProcess, Normal, State
+from lossprint.workflows.findings import Options, investigate
+from lossprint.workflows.inputs import find_paths
 from lossprint.workflows.lab_run import record_lab_run
 
 RATE_BPS = 30e6
 RTT_S = 0.05
 TARGET = 0.10
 MOST_UTILISATION = 0.70
-SIDE_BY_SIDE = 20
+REPLAYS = {"lab": 10, "ns2": 16, "ns3": 5}
+"""For each path and stream count. ns-3 takes thirty times as long as ns-2."""
 
 FITTED = {
     RunSettings(streams=1, duration_s=40): 8,
@@ -57,10 +62,11 @@ HIDDEN = {
 }
 
 BURSTY = "gilbert-elliott"
-"""The path on which the wrong models are tried."""
+WRONG = "wrong-models"
+"""Deliberately wrong models are tried on the bursty path, under this name."""
 
 
-def record(folder, names):
+def record(folder, names, labs):
     """Make the runs that `folder` does not hold yet."""
     plan = [
         (name, folder / name / part, settings)
@@ -76,93 +82,71 @@ def record(folder, names):
             path = LabPath(rate_bps=RATE_BPS, rtt_s=RTT_S, loss=HIDDEN[name], seed=seed)
             record_lab_run(path, settings, runs / str(seed))
 
-    with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
+    with ThreadPoolExecutor(labs) as pool:
         list(pool.map(make, range(len(plan))))
 
 
-def tripled(model):
-    """Bursts of the fitted size, at three times the fitted loss rate."""
-    size, rate = model.summary.mean_burst_size.value, 3 * model.summary.loss_rate.value
-    return build_model(
-        "gilbert", path=model.path, loss_after_loss=1 - 1 / size, loss_after_delivery=rate / (1 - rate) / size
-    )
+def fit(folder):
+    """The model of the path in `folder`. One that is already there is kept, so delete it to fit again."""
+    file = folder / "model.json"
+    if not file.exists():
+        (path,) = find_paths([folder / "fitted"])
+        investigate(path.load(), Options(inputs=("fitted",))).model.save(file)  # `analyze`, without drawing a report
+    return lossprint.load_model(file)
 
 
-def throughputs(validation):
-    """The throughput comparison at each stream count."""
-    return [load["figures"]["goodput_bps"] for load in validation.summary["loads"]]
-
-
-def show_error(figure):
-    return "{:+.1%} ({:+.0%} to {:+.0%})".format(figure["error"], *figure["error_interval"])
-
-
-def replay(folder, models, engine):
-    """Each path's validation. Bernoulli loss stands beside each where that is cheap, and in the lab on one path."""
-
-    def one(name):
-        beside = engine == "ns2" or (engine == "lab" and name == BURSTY)
-        return lossprint.validate(models[name], folder / name / "held-out", engine=engine, bernoulli=beside)
-
-    # The lab mostly waits, while each simulator fills the cores by itself.
-    with ThreadPoolExecutor(3 if engine == "lab" else 1) as pool:
-        return dict(zip(models, pool.map(one, models), strict=True))
-
-
-def report(engine, results):
-    """Print one engine's table, and count the missed targets. Only the lab has one."""
-    missed = 0
-    print(f"\n{engine}\n\n| Path | Streams | Measured | Of capacity | Error | Bernoulli's error | Verdict |")
-    print(f"|{'---|' * 7}")
-    for name, result in results.items():
-        for load, figure in zip(result.summary["loads"], throughputs(result), strict=True):
-            used = figure["measured"] / RATE_BPS
-            met = used < MOST_UTILISATION and (engine != "lab" or abs(figure["error"]) <= TARGET)
-            missed += not met
-            beside = f"{figure['bernoulli']['error']:+.0%}" if figure["bernoulli"] else ""
-            print(
-                f"| {name} | {load['streams']} | {figure['measured'] / 1e6:.2f} Mb/s | {used:.0%} "
-                f"| {show_error(figure)}{'' if met else ' MISSED'} | {beside} | {result.verdict} |"
-            )
-    return missed
-
-
-def report_wrong_models(engine, result, model, runs):
-    """Print how the two wrong models did, and count those that did not fail."""
-    triple = lossprint.validate(tripled(model), runs, engine=engine, bernoulli=False, repeats=7)
-    rows = {
-        "three times the loss rate": (triple.verdict, throughputs(triple)),
-        "the same rate without bursts": (
-            result.summary["bernoulli_verdict"],
-            [figure["bernoulli"] for figure in throughputs(result)],
-        ),
+def wrong_models(model):
+    size, rate = model.summary.mean_burst_size.value, model.summary.loss_rate.value
+    tripled = {"loss_after_loss": 1 - 1 / size, "loss_after_delivery": 3 * rate / (1 - 3 * rate) / size}
+    return {
+        "three times the loss rate": build_model("gilbert", path=model.path, **tripled),
+        "the same rate without bursts": build_model("bernoulli", path=model.path, loss_probability=rate),
     }
-    print(f"\n| Wrong model of {BURSTY} | Error, 1 stream | Error, 3 streams | Verdict |\n|---|---|---|---|")
-    for name, (verdict, figures) in rows.items():
-        print(f"| {name} | {' | '.join(map(show_error, figures))} | {verdict} |", flush=True)
-    return sum(verdict != "fail" for verdict, _ in rows.values())
 
 
-def main(folder, names, engines):
-    record(folder, names)
-    models = {name: lossprint.analyze(folder / name / "fitted", out=folder / name / "fit").model for name in names}
-    print("| Path | Fitted model |\n|---|---|")
-    for name, model in models.items():
-        print(f"| {name} | {model.description} |", flush=True)
-    missed = 0
-    for engine in engines:
-        results = replay(folder, models, engine)
-        missed += report(engine, results)
-        if BURSTY in results and results[BURSTY].summary["bernoulli_verdict"]:
-            missed += report_wrong_models(engine, results[BURSTY], models[BURSTY], folder / BURSTY / "held-out")
-    return 1 if missed else 0
+def print_rows(engine, name, result):
+    """Print a row for each stream count, and give each one's measured throughput and error."""
+    figures = [load["figures"]["goodput_bps"] for load in result.summary["loads"]]
+    for load, figure in zip(result.summary["loads"], figures, strict=True):
+        error = "{:+.1%} ({:+.0%} to {:+.0%})".format(figure["error"], *figure["error_interval"])
+        others = ", ".join(f"{each['error']:+.0%}" for each in list(load["figures"].values())[1:])
+        beside = f"{figure['bernoulli']['error']:+.0%}" if figure["bernoulli"] else ""
+        measured = f"{figure['measured'] / 1e6:.2f} Mb/s"
+        cells = [engine, name, load["streams"], measured, error, others, beside, result.verdict]
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    return [(figure["measured"], figure["error"]) for figure in figures]
+
+
+def main(folder, names, engines, labs):
+    record(folder, {BURSTY if name == WRONG else name for name in names}, labs)
+    print("| Engine | Path | Streams | Measured | Error | Of loss rate, burst size, gap | Bernoulli's | Verdict |")
+    print(f"|{'---|' * 8}")
+    missed, fitted = [], {}
+    for engine, name in itertools.product(engines, names):
+        path = folder / (BURSTY if name == WRONG else name)
+        model = fitted[path.name] = fit(path)
+        jobs = labs if engine == "lab" else None
+        check = functools.partial(lossprint.validate, runs=path / "held-out", engine=engine, jobs=jobs)
+        if name == WRONG:
+            for title, wrong in wrong_models(model).items():
+                print_rows(engine, title, result := check(wrong, repeats=5, bernoulli=False))
+                missed += [f"{title} does not fail in {engine}"] * (result.verdict != "fail")
+            continue
+        rows = print_rows(engine, name, check(model, repeats=REPLAYS[engine], bernoulli=engine == "ns2"))
+        if any(measured_bps >= MOST_UTILISATION * RATE_BPS for measured_bps, _ in rows):
+            missed.append(f"{name} is not limited by loss")
+        if engine == "lab" and any(abs(error) > TARGET for _, error in rows):
+            missed.append(f"{name} is off by more than {TARGET:.0%} in the lab")
+    print("", *(f"- {name}: {model.description}" for name, model in fitted.items()), sep="\n")
+    return f"Missed: {'; '.join(missed)}." if missed else 0
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the runs here, and use those already here")
-    parser.add_argument("--paths", nargs="+", choices=HIDDEN, default=list(HIDDEN))
-    parser.add_argument("--engines", nargs="+", choices=("lab", "ns2", "ns3"), default=["lab", "ns2", "ns3"])
+    parser.add_argument("--paths", nargs="+", choices=[*HIDDEN, WRONG], default=[*HIDDEN, WRONG])
+    parser.add_argument("--engines", nargs="+", choices=REPLAYS, default=list(REPLAYS))
+    parser.add_argument("--labs", type=int, default=12, metavar="N", help="how many labs run at once")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(main(options.keep or Path(scratch), options.paths, options.engines))
+        sys.exit(main(options.keep or Path(scratch), options.paths, options.engines, options.labs))

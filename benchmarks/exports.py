@@ -11,14 +11,20 @@ from pathlib import Path
 import lossprint
 from tests.support import steady
 
-LOSSES = 30_000
-"""Three times the 10,000 that the targets ask for, so that chance alone does not move a bursty model's rate by 5%."""
+LOSSES = 12_000
+LOSSES_IF_VERY_BURSTY = {"gilbert_elliott": 30_000, "mmpp": 30_000}
+"""Over fewer, chance alone would often move these two models' loss rate by 5%."""
+
+LABS_SIDE_BY_SIDE = 4
 
 RATE_TARGET = 0.05
 BURST_TARGET = 0.10
 
 MODELS = list(steady.MODELS.values())
-CASES = [(model, steady.packets_for(model, LOSSES), seed) for seed, model in enumerate(MODELS, start=1)]
+CASES = [
+    (model, steady.packets_for(model, LOSSES_IF_VERY_BURSTY.get(model.family, LOSSES)), seed)
+    for seed, model in enumerate(MODELS, start=1)
+]
 
 
 def in_ns2(folder):
@@ -42,7 +48,7 @@ def in_netem(folder):
 
 
 def in_lab(_folder):
-    with ThreadPoolExecutor(len(MODELS)) as pool:
+    with ThreadPoolExecutor(LABS_SIDE_BY_SIDE) as pool:
         return list(pool.map(lambda case: steady.in_lab(*case[:2], seed=case[2]), CASES))
 
 
@@ -61,7 +67,7 @@ def main(names):
             missed += not met
             cells.append(f"{rate:+.1%}, {size:+.1%}{'' if met else ' MISSED'}")
         columns.append(cells)
-    print(f"Errors of loss rate and mean burst size over about {LOSSES:,} losses.\n")
+    print("Errors of loss rate and mean burst size.\n")
     print(f"| Model | Burst size | {' | '.join(names)} |\n|---|---|{'---|' * len(names)}")
     for (name, model), cells in zip(steady.MODELS.items(), zip(*columns, strict=True), strict=True):
         print(f"| {name} | {model.summary.mean_burst_size.value:.2f} | {' | '.join(cells)} |")

@@ -18,13 +18,12 @@ FIGURES: dict[Figure, str] = {
 
 def findings(model: ModelResult, bernoulli: ModelResult | None = None, *, engine: str, margin: float) -> dict[str, Any]:
     """The verdict, its reasons and every figure. `bernoulli` is how independent loss of the same rate did."""
-    sentences = [_verdict(model, engine, margin), _hacker(model)]
-    if bernoulli:
-        sentences.append(_beside(model, bernoulli))
+    details = [_remedy(model), _hacker(model), _beside(model, bernoulli) if bernoulli else ""]
     others = bernoulli.loads if bernoulli else [None] * len(model.loads)
     return {
         "verdict": model.verdict,
-        "answer": " ".join(filter(None, sentences)),
+        "answer": _verdict(model, engine, margin),
+        "details": " ".join(filter(None, details)),
         "bernoulli_verdict": bernoulli.verdict if bernoulli else None,
         "loads": [_load(ours, theirs) for ours, theirs in zip(model.loads, others, strict=True)],
     }
@@ -74,16 +73,20 @@ def _verdict(result: ModelResult, engine: str, margin: float) -> str:
         ]
         more = f"; and {len(failures) - 3} more" if len(failures) > 3 else ""
         return f"The model fails in {engine}: {'; '.join(failures[:3])}{more}."
-    if min(load.measured_runs for load in result.loads) < FEWEST_RUNS:
-        remedy = f"A verdict needs {FEWEST_RUNS} measured runs of each load that the model was not fitted to."
-    elif min(load.replayed_runs for load in result.loads) < FEWEST_RUNS:
-        remedy = f"A verdict needs {FEWEST_RUNS} replays of each load; raise --repeats."
-    else:
-        remedy = "An error's interval reaches across the margin. Measure more or longer runs, or raise --repeats."
     return (
         f"There is too little data to pass or fail the model in {engine}; "
-        f"its throughput is off by at worst {_worst(result):+.0%}. {remedy}"
+        f"its throughput is off by at worst {_worst(result):+.0%}."
     )
+
+
+def _remedy(result: ModelResult) -> str:
+    if result.verdict != "too little data":
+        return ""
+    if min(load.measured_runs for load in result.loads) < FEWEST_RUNS:
+        return f"A verdict needs {FEWEST_RUNS} measured runs of each load that the model was not fitted to."
+    if min(load.replayed_runs for load in result.loads) < FEWEST_RUNS:
+        return f"A verdict needs {FEWEST_RUNS} replays of each load; raise --repeats."
+    return "An error's interval reaches across the margin. Measure more or longer runs, or raise --repeats."
 
 
 def _hacker(result: ModelResult) -> str:

@@ -1,7 +1,6 @@
 """Replays TCP transfers in ns-2."""
 
 import functools
-import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
@@ -13,7 +12,7 @@ from lossprint.models.loss.process import LossProcess
 from lossprint.models.simulation.ns2 import run_ns2, seed_tcl
 from lossprint.models.simulation.trial import Engine, Outcome, Replayer, Trial, simulated_outcome
 
-_CONGESTION_CONTROLS = frozenset("reno cubic highspeed htcp hybla illinois scalable vegas veno westwood yeah".split())
+_CONGESTION_CONTROLS = ("reno", "cubic", "highspeed", "htcp", "illinois", "scalable", "vegas", "veno", "westwood")
 
 
 def _prepare(network: Network, _processes: Sequence[LossProcess]) -> AbstractContextManager[Replayer]:
@@ -29,7 +28,6 @@ def _replay(network: Network, trial: Trial) -> Outcome:
         player=player_tcl(trial.process),
         network=network,
         load=trial.load,
-        agent=os.environ.get("AG", "Linux"),
         duration_s=trial.duration_s,
     )
     return simulated_outcome(trial, run_ns2(script), bytes_per_unit=network.mss_bytes)

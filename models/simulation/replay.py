@@ -54,6 +54,7 @@ def replay(
     threshold_s: float,
     margin: float,
     repeats: int | None = None,
+    jobs: int | None = None,
     seed: int = 0,
 ) -> list[ModelResult]:
     """Replay every load with each process. By default there are as many replays as measured runs, and at least ten."""
@@ -73,7 +74,8 @@ def replay(
         for load, runs in by_load.items()
     }
     trials = [trial for group in plan.values() for trial in group]
-    outcomes = dict(zip(trials, _run(engine, network, processes, trials, measured), strict=True))
+    jobs = jobs or engine.side_by_side(max(run.goodput_bps for run in measured))
+    outcomes = dict(zip(trials, _run(engine, network, processes, trials, jobs), strict=True))
 
     def judged(number: int) -> ModelResult:
         loads = []
@@ -100,14 +102,13 @@ def _durations_s(runs: Sequence[Outcome], count: int) -> list[float]:
 
 
 def _run(
-    engine: Engine, network: Network, processes: Sequence[LossProcess], trials: list[Trial], measured: Sequence[Outcome]
+    engine: Engine, network: Network, processes: Sequence[LossProcess], trials: list[Trial], jobs: int
 ) -> list[Outcome]:
-    workers = engine.side_by_side(max(run.goodput_bps for run in measured))
     outcomes = []
     with (
         engine.prepare(network, processes) as run,
         step(f"Replaying {len(trials)} transfers in {engine.title}", total=len(trials)) as advance,
-        ThreadPoolExecutor(workers) as pool,
+        ThreadPoolExecutor(jobs) as pool,
     ):
         # On an error or Ctrl-C, `map` cancels the transfers that have not begun.
         for outcome in pool.map(run, trials):

@@ -37,6 +37,10 @@ def validate(
         int | None,
         typer.Option("--repeats", metavar="N", help="Replays of each load. By default as measured, and at least 10."),
     ] = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option("--jobs", metavar="N", help="Replays to run at once. By default, what suits the machine."),
+    ] = None,
     margin: Annotated[
         float, fraction_option("--margin", "The error in throughput that passes. Figures of loss get twice as much.")
     ] = 0.2,
@@ -64,6 +68,7 @@ def validate(
         engine=engine,
         use=use,
         repeats=repeats,
+        jobs=jobs,
         margin=margin,
         bernoulli=bernoulli,
         rate_bps=rate,

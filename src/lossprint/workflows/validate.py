@@ -21,14 +21,15 @@ from lossprint.models.simulation.ns2_replay import NS2
 from lossprint.models.simulation.ns3_replay import NS3
 from lossprint.models.simulation.replay import burst_threshold_s, replay
 from lossprint.models.simulation.trial import Engine, Load, Outcome, loss_times
-from lossprint.workflows.analyze import attach_replay
 from lossprint.workflows.export import open_model, variant
 from lossprint.workflows.inputs import Location, as_paths, find_paths
 from lossprint.workflows.lab_replay import LAB
+from lossprint.workflows.results import attach_replay
 
 ENGINES: dict[str, Engine] = {"ns2": NS2, "ns3": NS3, "lab": LAB}
 
 _MAX_REPEATS = 1000
+_MAX_JOBS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +53,7 @@ def validate(
     engine: str = "ns2",
     use: str = "chosen",
     repeats: int | None = None,
+    jobs: int | None = None,
     margin: float = 0.2,
     bernoulli: bool = True,
     rate_bps: float | None = None,
@@ -65,9 +67,10 @@ def validate(
     Runs that the model was fitted to are left out. Each load is replayed `repeats` times: by default as often as it
     was measured, and at least ten times. To pass, throughput must be shown to lie within `margin` of the measured, and
     the loss rate within twice that. With `bernoulli`, independent loss of the same rate is judged beside the model.
+    `jobs` replays run at once: by default as many as suit the machine.
     The rate, RTT and queue replace the file's, and `congestion_control` is for captures, which do not record it.
     """
-    _check_options(engine, repeats, margin, seed)
+    _check_options(engine, repeats, jobs, margin, seed)
     file, _ = open_model(model)
     chosen = variant(file, use)
     process = chosen.process()
@@ -83,9 +86,10 @@ def validate(
         threshold_s=threshold_s,
         margin=margin,
         repeats=repeats,
+        jobs=jobs,
         seed=seed,
     )
-    summary = {
+    summary: dict[str, Any] = {
         "engine": engine,
         "model": chosen.description,
         "path": network.description,
@@ -96,14 +100,17 @@ def validate(
         **findings(*results, engine=ENGINES[engine].title, margin=margin),
     }
     report = _attach(model, summary) if use == "chosen" else None
-    return Validation(verdict=results[0].verdict, answer=summary["answer"], summary=summary, report=report)
+    answer = f"{summary['answer']} {summary['details']}".strip()
+    return Validation(verdict=results[0].verdict, answer=answer, summary=summary, report=report)
 
 
-def _check_options(engine: str, repeats: int | None, margin: float, seed: int) -> None:
+def _check_options(engine: str, repeats: int | None, jobs: int | None, margin: float, seed: int) -> None:
     if engine not in ENGINES:
         raise LossprintError(f"There is no engine {engine!r}. Choose from {', '.join(ENGINES)}.")
     if repeats is not None and not 1 <= repeats <= _MAX_REPEATS:
         raise LossprintError(f"Cannot replay each load {repeats} times. Give from 1 to {_MAX_REPEATS:,} repeats.")
+    if jobs is not None and not 1 <= jobs <= _MAX_JOBS:
+        raise LossprintError(f"Cannot run {jobs} replays at once. Give from 1 to {_MAX_JOBS:,} jobs.")
     if not 0 < margin < 0.5:
         raise LossprintError(f"The margin is {margin:g}. Give a fraction between 0 and 0.5, like 0.2 for 20%.")
     if seed < 0:

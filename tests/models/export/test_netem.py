@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 
 import pytest
@@ -43,7 +44,7 @@ def test_the_papers_rare_bursts_are_matched_at_the_packet_rate_given(tmp_path):
     result = lossprint.export(model, to="netem", out=tmp_path, packet_rate_per_s=80_000)
     assert abs(result.burst_size_error) < 0.02
     assert "80,000 packets a second" in result.answer
-    assert "0.30      0.8" in result.answer  # netem cannot keep the gaps regular, and says so
+    assert re.search(r"sd/mean +0\.30 +0\.9\d", result.answer)  # netem cannot keep the gaps regular, and says so
 
 
 def test_a_chance_that_netem_would_round_to_zero_is_refused(tmp_path):

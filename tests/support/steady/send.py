@@ -8,7 +8,7 @@ address, packets, per_second = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
     start = time.monotonic()
     for number in range(packets):
-        if (early := start + number / per_second - time.monotonic()) > 0:
+        if (early := start + number / per_second - time.monotonic()) > 0.0003:
             time.sleep(early)
         sender.sendto(b"x", (address, 1 + number % 65_535))
 time.sleep(0.1)
