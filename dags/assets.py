@@ -23,7 +23,7 @@ def announced() -> list[str]:
     """The campaigns named by the events that started this DAG run, or all of them if it was started by hand."""
     by_asset = get_current_context()["triggering_asset_events"]
     names = {name for events in by_asset.values() for event in events for name in event.extra.get("campaigns", ())}
-    return sorted(names or campaign_names(store()))
+    return sorted(name for name in campaign_names(store()) if name in names or not names)
 
 
 def work_of(campaign: str) -> Work:

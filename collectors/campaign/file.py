@@ -138,7 +138,7 @@ class AnalysisEntry(_Section):
 class CampaignFile(_Section):
     """All that a campaign file says."""
 
-    format_version: Literal[1] = 1
+    format_version: Annotated[Literal[1], BeforeValidator(lambda value: 1 if value == "1" else value)] = 1
     title: Label | None = None
     hosts: Annotated[dict[Label, HostEntry], Field(min_length=2, max_length=MAX_HOSTS)]
     ssh_config: Path | None = None

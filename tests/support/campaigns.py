@@ -34,7 +34,7 @@ def clashes(*folders):
     by_host = {}
     for record in (read_run(run) for folder in folders for run in find_runs(folder)):
         for host in (record.source, record.destination):
-            by_host.setdefault(host, []).append((record.start, record.end, record.id))
+            by_host.setdefault(host, []).append((record.locked_from, record.locked_until, record.id))
     return [(a[2], b[2]) for runs in by_host.values() for a, b in pairwise(sorted(runs)) if b[0] < a[1]]
 
 

@@ -85,8 +85,9 @@ def test_the_runs_alone_bring_back_everything_else(measured, tmp_path):
 
 
 def test_analyze_takes_a_campaign(measured, tmp_path):
-    lossprint.analyze(measured, out=tmp_path)
-    assert len(list(tmp_path.rglob("model.json"))) == 2
+    analysis = lossprint.analyze(measured, out=tmp_path, path=(DASH, QUOTES), family="bernoulli")
+    runs = lossprint.campaign(measured).runs()
+    assert analysis.summary["losses"]["count"] == runs.lost_segments[runs.source == DASH].sum()
 
 
 def test_campaigns_at_once_neither_share_a_host_nor_double_a_run(fleet, tmp_path):

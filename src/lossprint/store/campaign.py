@@ -147,8 +147,14 @@ def size_on_disk(folder: Path) -> int:
 
 
 def campaign_names(store: Path) -> list[str]:
-    """The campaigns that have begun in a store."""
-    return [CampaignFolder(file.parent).load_settings()[0] for file in store.glob(f"campaigns/*/{CAMPAIGN_FILE}")]
+    """The campaigns that have begun in a store. A damaged one is left out, so that it holds up no other."""
+    names = []
+    for file in store.glob(f"campaigns/*/{CAMPAIGN_FILE}"):
+        try:
+            names.append(CampaignFolder(file.parent).load_settings()[0])
+        except LossprintError as error:
+            warn(str(error))
+    return names
 
 
 def campaign_runs_folder(path: Path) -> Path | None:

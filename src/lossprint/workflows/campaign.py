@@ -115,7 +115,11 @@ class Work:
         return status_of(self.plan, self.folder, self.folder.whole_runs())
 
     def open_cycle(self, *, again: bool) -> int | None:
-        """The cycle to work on, or None if there is nothing to do. An interrupted one is finished before the next."""
+        """The cycle to work on, or None if there is nothing to do.
+
+        The schedule begins a new cycle only once the last has been tried to its end, so that one which was interrupted
+        is finished first. `again` begins one unless the last is still untouched, so that it is safe to retry.
+        """
         if (config := self.file.ssh_config) and not config.is_file():
             raise LossprintError(f"`ssh_config` names {config}, which is not a file. Mend it in the campaign file.")
         self.folder.save_settings(self.name, self.file)
