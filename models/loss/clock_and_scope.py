@@ -25,7 +25,7 @@ _CONSEQUENCES: dict[tuple[Clock, Scope], str] = {
 _FADES = (
     "Bursts come by time and strike all streams together, but each loses more packets the more are sent, as in a fade "
     "or a short outage. No family does both. The model plays by time on each flow, so that each stream meets the loss "
-    "that was measured, though not in step with the others."
+    "that uncapped streams met, though not in step with the others."
 )
 
 

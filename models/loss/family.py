@@ -115,8 +115,10 @@ class Family(ABC):
         """The most likely values. `near` is one more place from which to search."""
         box = self.box(gaps)
         starts = [np.clip(start, box.low, box.high).tolist() for start in self.starts(gaps) + ([near] if near else [])]
-        rated = sorted(((-self.likelihood(start, gaps).sum(), start) for start in starts), key=lambda pair: pair[0])
-        rivals = [start for cost, start in rated[:2] if not cost > rated[0][0] + _RIVAL_START * gaps.losses]
+        rated = sorted(
+            ((-maximum.finite(self.likelihood(start, gaps)).sum(), start) for start in starts), key=lambda pair: pair[0]
+        )
+        rivals = [start for cost, start in rated[:2] if cost <= rated[0][0] + _RIVAL_START * gaps.losses]
         peaks = [maximum.maximise(self._terms(gaps), start, box, steps=_SEARCH_STEPS) for start in rivals]
         return self.canonical(max(peaks, key=lambda peak: peak[1])[0].tolist())
 

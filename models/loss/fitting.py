@@ -1,5 +1,7 @@
 """Fits one family to gaps, and puts intervals on its parameters and its summary."""
 
+import math
+
 import numpy as np
 
 from lossprint.analysis.law_fit import log_interval
@@ -61,6 +63,8 @@ def fit_family(
 
 
 def _interval(parameter: Parameter, value: float, error: float, bursts: int) -> Estimate:
+    if math.isinf(error):
+        return log_interval(value, error, bursts)
     if parameter.low == 0 and error >= _NEAR_ZERO * value:
         found = Estimate(value, value - Z * error, value + Z * error)
     else:

@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lossprint.analysis.bursts import find_threshold, resolution
+from lossprint.analysis.bursts import axes, find_threshold, resolution
 from lossprint.analysis.trace import Axis, Floats, LossTrace
 from lossprint.models.loss.gaps import AFTER, BEFORE, FOLLOWS, FROM_LOSS, SILENT, TO_LOSS, Gaps
 from lossprint.models.loss.process import Clock, Scope
@@ -30,7 +30,8 @@ class Observations:
         timed = [trace for trace in traces if _watched(trace.time)]
         counted = [trace for trace in traces if _watched(trace.packets)]
         self.runs = max(timed, counted, key=lambda runs: (sum(run.count for run in runs), len(runs)))
-        self.left_out = [trace.name for trace in traces if not any(trace is run for run in self.runs)]
+        kept = set(map(id, self.runs))
+        self.left_out = [trace.name for trace in traces if id(trace) not in kept]
         self.clocks: list[Clock] = [
             clock for clock in ("time", "packets") if self.runs and all(_watched(run.axis(clock)) for run in self.runs)
         ]
@@ -57,6 +58,16 @@ class Observations:
             return False
         weights = [self.comparable("time", scope) for scope in self.scopes]
         return any(np.std(gaps.log_weight[gaps.to_loss]) > _STEADY for gaps in weights)
+
+    @cached_property
+    def usable_losses(self) -> int:
+        """A bare list of losses starts at its first, which therefore tells nothing."""
+        found = axes(self.runs, self.clocks[0]) if self.clocks else []
+        return self.losses - sum(not axis.edges_known and len(axis.at) > 0 for axis in found)
+
+    def only(self, runs: Sequence[LossTrace]) -> "Observations":
+        """Some of the runs, with the same burst threshold."""
+        return Observations(runs, self.thresholds["time"].value if "time" in self.clocks else None)
 
     def exposure(self, clock: Clock) -> float | None:
         """The seconds or packets in which a loss could have been seen."""

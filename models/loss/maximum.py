@@ -42,9 +42,9 @@ def maximise(terms: Terms, start: Sequence[float], box: Box, *, steps: int) -> t
         return np.asarray(np.clip(np.exp(point) - box.offset, box.low, box.high))
 
     def with_scores(point: Floats) -> tuple[Floats, Floats]:
-        here = _finite(terms(values(point)))
+        here = finite(terms(values(point)))
         nudges = np.diag(np.where(point - _NUDGE < low, _NUDGE, -_NUDGE))
-        return here, np.array([(_finite(terms(values(point + nudge))) - here) / nudge.sum() for nudge in nudges])
+        return here, np.array([(finite(terms(values(point + nudge))) - here) / nudge.sum() for nudge in nudges])
 
     # In units of about one standard error the surface is nearly round, and a few steps reach its top.
     first = with_scores(origin)
@@ -82,14 +82,14 @@ def covariances(terms: Terms, values: Floats, box: Box) -> list[Floats]:
     """
     size = _CURVATURE_NUDGE * (values + box.offset)
     nudges = np.diag(np.where(values - 2 * size < box.low, size, -size))
-    here = _finite(terms(values))
+    here = finite(terms(values))
     # Where the peak is sharper than the nudge, as for a period with hardly any jitter, a smaller one is needed.
-    drops = np.array([abs(np.sum(_finite(terms(values + nudge)) - here)) for nudge in nudges])
+    drops = np.array([abs(np.sum(finite(terms(values + nudge)) - here)) for nudge in nudges])
     nudges /= np.sqrt(np.maximum(drops / _CURVATURE_DROP, 1))
-    moved = [_finite(terms(values + nudge)) - here for nudge in nudges]
+    moved = [finite(terms(values + nudge)) - here for nudge in nudges]
     information = np.empty((len(values), len(values)))
     for i, j in combinations_with_replacement(range(len(values)), 2):
-        both = _finite(terms(values + nudges[i] + nudges[j])) - here
+        both = finite(terms(values + nudges[i] + nudges[j])) - here
         information[i, j] = information[j, i] = (moved[i] + moved[j] - both).sum()
     scores = np.array(moved)
     if np.linalg.eigvalsh(information)[0] <= 0:  # At the edge of its range the likelihood need not be a peak.
@@ -102,8 +102,10 @@ def covariances(terms: Terms, values: Floats, box: Box) -> list[Floats]:
 
 def standard_error(slope: Floats, covariances: Sequence[Floats]) -> float:
     """The error of a figure that moves by `slope` for a unit of each parameter."""
-    return math.sqrt(max(0.0, *(float(slope @ each @ slope) for each in covariances)))
+    variance = float(np.max([slope @ each @ slope for each in covariances]))
+    return math.sqrt(max(variance, 0)) if math.isfinite(variance) else math.inf
 
 
-def _finite(terms: Floats) -> Floats:
+def finite(terms: Floats) -> Floats:
+    """Log-likelihoods in which what is impossible, or overflowed, is merely very unlikely."""
     return np.fmax(terms, _WORST_TERM)

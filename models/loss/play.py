@@ -82,6 +82,15 @@ def loss_rate(process: LossProcess, packet_rate_per_s: float | None = None) -> f
     return min(float(visits @ (means * chance)) / cycle + struck, 1.0)
 
 
+def expected_visits(process: LossProcess, length: float) -> float:
+    """How many visits to states it takes to play `length` seconds or packets."""
+    return 1.0 if _never_changes(process) else length / float(_visit_shares(process) @ _mean_sojourns(process))
+
+
+def _never_changes(process: LossProcess) -> bool:
+    return len(process.states) == 1 and not process.states[0].strike_on_entry
+
+
 def _play_one(process: LossProcess, times: Floats, rng: np.random.Generator) -> NDArray[np.bool]:
     lost = np.zeros(len(times), dtype=bool)
     if not len(times):
@@ -118,15 +127,14 @@ def _poisson_points(begin: Floats, end: Floats, rates: Floats, rng: np.random.Ge
 
 def _walk(process: LossProcess, length: float, rng: np.random.Generator) -> _Walk:
     states = process.states
-    if len(states) == 1 and not states[0].strike_on_entry:
+    expected = expected_visits(process, length)
+    if _never_changes(process):
         return _Walk(np.zeros(1, dtype=np.intp), np.zeros(1), np.array([length], dtype=float))
-    shares = _visit_shares(process) * _mean_sojourns(process)
-    expected = length / shares.sum()
     if expected > MAX_VISITS:
         raise LossprintError(f"This model would change state over {MAX_VISITS:,} times. Play a shorter stretch.")
 
     # A random instant falls in a long visit more often than in a short one.
-    state = int(rng.choice(len(states), p=shares / shares.sum()))
+    state = int(rng.choice(len(states), p=time_shares(process)))
     draws = _draw(states[state].sojourn, process.clock, _LENGTH_BIAS_DRAWS, rng)
     first = float(rng.choice(draws, p=draws / draws.sum()))
     elapsed = first * rng.random()

@@ -1,12 +1,17 @@
 """Scores every family, on every clock and scope, by how well it predicts losses that it was not fitted to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
+import numpy as np
+
+from lossprint.analysis.trace import Floats
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.family import Family, UnsupportedError, Values
 from lossprint.models.loss.footing import Observations
 from lossprint.models.loss.gaps import Gaps, Mask
+from lossprint.models.loss.maximum import finite
 from lossprint.models.loss.process import Clock, Scope
 from lossprint.models.loss.sweep import grows_with_streams, sweep_points
 
@@ -16,6 +21,7 @@ RANKED_LOSSES = 10_000
 LOSSES_PER_PARAMETER = 5
 
 _FOLDS = 4
+_OUT_OF_REACH = 10  # In margins.
 _MARGIN = 3.0
 _MARGIN_PER_LOSS = 0.003
 _PRICE_OF_A_PARAMETER = 1.5
@@ -51,15 +57,14 @@ class Contest:
         self._seen = seen
         self._data: dict[tuple[Clock, Scope], tuple[Gaps, list[tuple[Gaps, Mask]]]] = {}
         for name, kind in FAMILIES.items():
-            clocks = [clock for clock in kind.clocks if clock in seen.clocks]
-            reason = f"it needs the losses' {'times' if kind.clocks[0] == 'time' else 'packet numbers'}"
-            for clock in clocks:
-                for scope in seen.scopes[:1] if kind.same_on_any_scope else seen.scopes:
-                    reason = self._enter(kind(clock, states.get(name)), scope) or reason
-            if not (entered := self.of(name)):
-                self.unfitted[name] = reason
+            families = [kind(clock, states.get(name)) for clock in kind.clocks if clock in seen.clocks]
+            scopes = seen.scopes[:1] if kind.same_on_any_scope else seen.scopes
+            reason = self._enter(list(product(families, scopes)))
+            if not self.of(name):
+                lacking = "times" if kind.clocks[0] == "time" else "packet numbers"
+                self.unfitted[name] = reason or f"it needs the losses' {lacking}"
             elif name not in states:
-                self._enter_larger(self.preferred(entered))
+                self._enter_larger(self.preferred(self.of(name)))
         self.points = sweep_points(seen)
         self.fades = self._looks_like_fades()
         """True if bursts are shared by all flows and yet grow with their number, which no family describes.
@@ -112,21 +117,39 @@ class Contest:
         rivals = [each for each in self.candidates if each.family.clock == family.clock]
         if all(smaller.lead_over(each) > self.margin for each in rivals if len(each.values) < len(smaller.values)):
             for count in family.further_states:
-                self._enter(type(family)(family.clock, count), smaller.scope)
+                self._enter([(type(family)(family.clock, count), smaller.scope)])
 
-    def _enter(self, family: Family, scope: Scope) -> str | None:
-        """Add a candidate, or say why there can be none."""
+    def _enter(self, cases: list[tuple[Family, Scope]]) -> str | None:
+        """Add one family's candidates. Returns the reason if some could not be fitted."""
+        fitted, reason = [], None
+        for family, scope in cases:
+            try:
+                fitted.append(self._fitted(family, scope))
+            except UnsupportedError as lack:
+                reason = str(lack)
+        best = max((each.held_out for each in fitted), default=0)
+        for each in fitted:
+            try:
+                near = each.held_out > best - _OUT_OF_REACH * self.margin
+                self.candidates.append(self._cross_validated(each) if near else each)
+            except UnsupportedError as lack:
+                reason = str(lack)
+        return reason
+
+    def _fitted(self, family: Family, scope: Scope) -> Candidate:
+        """A candidate with Akaike's estimate of its held-out score, which will do for one that is far behind."""
         needed = LOSSES_PER_PARAMETER * len(family.parameters)
         if self._seen.losses < needed:
-            return f"it needs {needed} losses"
-        gaps, folds = self._folded(family.clock, scope)
-        try:
-            values = family.fit(gaps)
-            held_out = sum(family.likelihood(family.refit(rest, values), gaps)[fold].sum() for rest, fold in folds)
-        except UnsupportedError as lack:
-            return str(lack)
-        self.candidates.append(Candidate(family, scope, values, float(held_out + gaps.log_weight.sum())))
-        return None
+            raise UnsupportedError(f"it needs {needed} losses")
+        gaps, _ = self._folded(family.clock, scope)
+        values = family.fit(gaps)
+        return Candidate(family, scope, values, _total(family.likelihood(values, gaps), gaps) - len(values))
+
+    def _cross_validated(self, candidate: Candidate) -> Candidate:
+        family = candidate.family
+        gaps, folds = self._folded(family.clock, candidate.scope)
+        predicted = [family.likelihood(family.refit(rest, candidate.values), gaps)[fold] for rest, fold in folds]
+        return replace(candidate, held_out=_total(np.concatenate(predicted), gaps))
 
     def _folded(self, clock: Clock, scope: Scope) -> tuple[Gaps, list[tuple[Gaps, Mask]]]:
         if (clock, scope) not in self._data:
@@ -134,3 +157,7 @@ class Contest:
             rests = [(gaps.rows(~fold), fold) for fold in gaps.folds(_FOLDS)]
             self._data[clock, scope] = gaps, [(rest if rest.losses else gaps, fold) for rest, fold in rests]
         return self._data[clock, scope]
+
+
+def _total(terms: Floats, gaps: Gaps) -> float:
+    return float(finite(terms).sum() + gaps.log_weight.sum())

@@ -37,6 +37,8 @@ from lossprint.models.loss.traits import Track
 MIN_LOSSES = 10
 MIN_BURSTS = 5
 
+_CLUMP = 0.05  # Of the mean gap.
+
 
 def fit_model(
     traces: Sequence[LossTrace],
@@ -59,7 +61,7 @@ def fit_model(
     path, provenance = path or PathFacts(), provenance or Provenance()
     left_out = tuple(f"{name}: it does not place its losses as the other runs do" for name in seen.left_out)
     provenance = provenance.model_copy(update={"left_out": provenance.left_out + left_out})
-    if seen.losses < MIN_LOSSES:
+    if seen.usable_losses < MIN_LOSSES:
         return _no_model(seen, _bursts(seen), seed, path, provenance)
     if family and not set(FAMILIES[family].clocks) & set(seen.clocks):
         suited = ", ".join(name for name, kind in FAMILIES.items() if set(kind.clocks) & set(seen.clocks))
@@ -88,6 +90,9 @@ class _Selection:
         self.track = Track(seen)
         self.finalists = {name: contest.finalist(name) for name in FAMILIES if name not in contest.unfitted}
         self.traits = {name: self._play(each) for name, each in self.finalists.items()}
+        # A capped stream slips through more fades than a free one, and a model by time cannot allow for that.
+        free = [run for run in seen.runs if run.rate_cap_bps is None] if contest.fades else []
+        self._fitted_to = seen.only(free) if sum(run.count for run in free) > seen.losses / 2 else seen
         self._fitted: dict[tuple[str, str, Scope, int], Model] = {}
 
     def choose(self, family: str | None) -> Candidate:
@@ -100,7 +105,9 @@ class _Selection:
     def bursts(self, chosen: Candidate) -> int:
         """How many separate bursts the model rests on."""
         gaps = self.seen.gaps(chosen.family.clock, chosen.scope)
-        threshold = max(chosen.family.summary(chosen.values).threshold, self.seen.tick_s * (gaps.clock == "time"))
+        tick = self.seen.tick_s if gaps.clock == "time" else 0
+        # Losses too few for a burst family may still be one clump, which a simpler family takes for many events.
+        threshold = max(chosen.family.summary(chosen.values).threshold, tick, _CLUMP / gaps.rate)
         return self.seen.losses - int(np.sum(gaps.whole < threshold))
 
     def model_file(self, chosen: Candidate, path: PathFacts, provenance: Provenance) -> ModelFile:
@@ -120,7 +127,7 @@ class _Selection:
             ranking=self._ranking(chosen),
             clock_and_scope=finding,
         )
-        packet_rate_per_s = self.seen.packet_rate_per_s(chosen.scope) or path.packet_rate_per_s
+        packet_rate_per_s = self._fitted_to.packet_rate_per_s(chosen.scope) or path.packet_rate_per_s
         return ModelFile(
             **dict(model),
             **self._mmpp(chosen),
@@ -135,9 +142,8 @@ class _Selection:
         return self.contest.equals([each for each in self.finalists.values() if self.contest.may_choose(each)])
 
     def _play(self, each: Candidate) -> Traits:
-        return self.track.play(
-            each.family.process(each.values, each.scope), each.family.summary(each.values).rate, self.seed
-        )
+        rate = each.family.summary(each.values).rate
+        return self.track.play(each.family.process(each.values, each.scope), rate, self.seed)
 
     def _reproduces(self, each: Candidate) -> bool:
         return self.track.agrees(self.traits[each.family.name])
@@ -145,7 +151,7 @@ class _Selection:
     def _fit(self, family: Family, scope: Scope, near: Values | None = None) -> Model:
         key = family.name, family.clock, scope, family.states
         if key not in self._fitted:
-            gaps, rate = self.seen.gaps(family.clock, scope), self.seen.packet_rate_per_s(scope)
+            gaps, rate = self._fitted_to.gaps(family.clock, scope), self._fitted_to.packet_rate_per_s(scope)
             self._fitted[key] = fit_family(family, gaps, scope=scope, near=near, packet_rate_per_s=rate, seed=self.seed)
         return self._fitted[key]
 

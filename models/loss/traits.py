@@ -8,12 +8,14 @@ import numpy as np
 from lossprint.analysis.trace import Floats
 from lossprint.models.loss.file import Traits
 from lossprint.models.loss.footing import Observations
-from lossprint.models.loss.play import sample_losses
+from lossprint.models.loss.play import expected_visits, sample_losses
 from lossprint.models.loss.process import Clock, LossProcess, Scope
 from lossprint.models.loss.stream import sending_curve
 
-_PLAYED_LOSSES = 6000
+_PLAYED_LOSSES = 5000
 _MOST_PLAYS = 30
+_MOST_EXCESS = 4
+_VISITS_PER_LOSS = 3
 _BURSTS_PER_WINDOW = 2
 _FEWEST_WINDOWS = 8
 _TOLERANCE = 0.1
@@ -57,10 +59,16 @@ class Track:
         self.measured = self._traits([losses])
 
     def play(self, process: LossProcess, rate: float, seed: int) -> Traits:
-        """The traits of a process whose losses come at `rate` on its own clock, when it meets the packets as sent."""
+        """The traits of a process whose losses come at `rate` on its own clock, when it meets the packets as sent.
+
+        A process that would lose or change state far more often than the path lost is not played, and gets only a rate.
+        """
         route, silences = self._route(process.clock, process.scope)
         length = route.own[-1]
-        plays = int(np.clip(_PLAYED_LOSSES / (rate * length), 1, _MOST_PLAYS))
+        work = max(rate * length, expected_visits(process, length) / _VISITS_PER_LOSS)
+        if work > _PLAYED_LOSSES + _MOST_EXCESS * self._seen.losses:
+            return Traits(rate=rate * length / self._exposure)
+        plays = int(np.clip(_PLAYED_LOSSES / work, 1, _MOST_PLAYS))
         rng = np.random.default_rng(seed)
         played = []
         for _ in range(plays):
