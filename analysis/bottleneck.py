@@ -58,10 +58,11 @@ class Bottleneck:
 
 
 def drain(course: Course) -> pd.DataFrame:
-    """The rate at which data left the bottleneck, window by window. Columns: start, end, rate_bps, queued.
+    """The rate at which data left the bottleneck, window by window. Columns: rate_bps, queued, crowded.
 
     A packet leaves the queue at its sending time plus its round trip, less a constant. That clock is not misled by
-    ACKs that are lost, delayed or held up by a hole. `queued` says that the queue never emptied in the window.
+    ACKs that are lost, delayed or held up by a hole. `queued` says that the queue never emptied in the window, and
+    `crowded` that most packets found it deep.
     """
     transfer, known = course.transfer, np.isfinite(course.column("rtt_s"))
     if known.sum() < 2:
@@ -83,7 +84,9 @@ def drain(course: Course) -> pd.DataFrame:
     slack = (rtt - (transfer.base_rtt_s or 0))[:-1] - np.maximum(np.diff(time) - transfer.bin_s, 0)
     floor = np.maximum(12 * transfer.packet_bytes / np.maximum(rate, 1), NOISE_S)
     queued = np.minimum.reduceat(slack[: cuts[-1]], cuts[:-1]) > floor
-    return pd.DataFrame({"start": time[cuts[:-1]], "end": time[cuts[1:]], "rate_bps": rate, "queued": queued})
+    deep = rtt - (transfer.base_rtt_s or 0) > max(0.4 * course.longest_queue_s, 3 * NOISE_S)
+    crowded = np.add.reduceat(deep[: cuts[-1]].astype(np.int64), cuts[:-1]) > 0.7 * np.diff(cuts)
+    return pd.DataFrame({"rate_bps": rate, "queued": queued, "crowded": crowded})
 
 
 def _sending_rate(course: Course) -> pd.DataFrame:
@@ -92,7 +95,7 @@ def _sending_rate(course: Course) -> pd.DataFrame:
     start, end = transfer.span
     bits = 8 * course.column("passed_bytes").sum() * transfer.packet_bytes / transfer.mss_bytes
     rate = bits / max(end - start + (course.typical_rtt_s or 0), transfer.bin_s)
-    return pd.DataFrame({"start": [start], "end": [end], "rate_bps": [rate], "queued": [False]})
+    return pd.DataFrame({"rate_bps": [rate], "queued": [False], "crowded": [False]})
 
 
 def capacity(drains: Sequence[pd.DataFrame]) -> tuple[Estimate, bool]:
@@ -114,9 +117,13 @@ def capacity(drains: Sequence[pd.DataFrame]) -> tuple[Estimate, bool]:
     return Estimate(fastest, reason="this transfer never had a full link to itself"), True
 
 
-def is_uneven(drains: Sequence[pd.DataFrame], is_bound: bool) -> bool:
-    """Whether there was a lasting queue that did not drain at one rate, which means that it served others too."""
-    return is_bound and sum(int(windows["queued"].sum()) for windows in drains) >= 2 * _MIN_BUSY
+def is_uneven(drains: Sequence[pd.DataFrame], capacity_bps: float, is_bound: bool) -> bool:
+    """Whether a lasting queue passed this transfer at no one rate, which means that it served others too."""
+    windows = pd.concat(drains)
+    slow = windows.loc[windows["crowded"], "rate_bps"] < 0.8 * capacity_bps
+    return bool(
+        (is_bound and windows["queued"].sum() >= 2 * _MIN_BUSY) or (slow.sum() >= _MIN_BUSY and slow.mean() > 0.25)
+    )
 
 
 def filled_alone(course: Course, capacity_bps: float) -> NDArray[np.bool_]:

@@ -19,6 +19,7 @@ MAIN_SHARE = 0.7
 """With no cause above this share of the losses, the verdict is `mixed`."""
 
 _SHARED = 0.3
+_MIN_SAMPLES = 20
 
 Labels = NDArray[np.str_]
 
@@ -47,10 +48,22 @@ def undiagnosed(verdict: str, reason: str) -> Diagnosis:
 
 
 def _is_shared(courses: Sequence[Course], alone: Sequence[Marks]) -> bool:
-    """Whether others had filled the queue for a good part of the losses that met one."""
-    queued = [course.rtt_at_losses - (course.transfer.base_rtt_s or 0) > 4 * NOISE_S for course in courses]
-    by_others = sum(np.count_nonzero(met & ~ours) for met, ours in zip(queued, alone, strict=True))
-    return bool(by_others > max(_SHARED * sum(map(np.count_nonzero, queued)), 2))
+    """Whether others had filled the queue for a good part of the loss events that met a deep one."""
+    deep = [
+        course.transfer.losses.index.isin(course.loss_events.index)
+        & (course.rtt_at_losses - (course.transfer.base_rtt_s or 0) > max(0.5 * course.longest_queue_s, 4 * NOISE_S))
+        for course in courses
+    ]
+    by_others = sum(np.count_nonzero(met & ~ours) for met, ours in zip(deep, alone, strict=True))
+    return bool(by_others > max(_SHARED * sum(map(np.count_nonzero, deep)), 1))
+
+
+def _only_a_full_queue(course: Course, out: Marks, congested: Marks, *, shared: bool) -> bool:
+    """Whether what looks like outages is a small buffer that stayed full for long enough to swallow a window."""
+    if not out.any() or np.count_nonzero(congested) < max(np.count_nonzero(~out), np.count_nonzero(out) / 2) / 2:
+        return False
+    queued = np.nan_to_num(course.rtt_at_losses - (course.transfer.base_rtt_s or 0))
+    return shared or bool(np.median(queued[out]) > 0.8 * np.median(queued[congested]))
 
 
 def _verdict(counts: dict[str, int]) -> str:
@@ -80,11 +93,14 @@ def diagnose(courses: Sequence[Course]) -> Diagnosis:
     """Take a policer first, then outages, then a queue. What none of them explains is systemic."""
     drains = [drain(course) for course in courses]
     rate, is_bound = capacity(drains)
-    alone = [filled_alone(course, rate.value or 0) & (not is_uneven(drains, is_bound)) for course in courses]
+    alone = [
+        filled_alone(course, rate.value or 0) & (not is_uneven(drains, rate.value or 0, is_bound)) for course in courses
+    ]
     shared = _is_shared(courses, alone)
     policers = [find_policer(course) for course in courses]
     visible = [
-        np.isfinite(course.rtt_at_losses) & (policer is None) for course, policer in zip(courses, policers, strict=True)
+        np.isfinite(course.rtt_at_losses) & (policer is None) & (len(course.rtt_samples) >= _MIN_SAMPLES)
+        for course, policer in zip(courses, policers, strict=True)
     ]
     blackouts = [find_outages(course) for course in courses]
     congestion = find_congestion(
@@ -93,10 +109,7 @@ def diagnose(courses: Sequence[Course]) -> Diagnosis:
     causes, own, lasted = [], [], []
     for n, (out, lengths) in enumerate(blackouts):
         policed, congested = np.full(len(out), policers[n] is not None), congestion.congested[n]
-        if shared and np.count_nonzero(congested) > max(
-            0.9 * np.count_nonzero(visible[n] & ~out), np.count_nonzero(out) / 2
-        ):
-            # Others' bursts can keep a small buffer full for long enough to swallow a whole window.
+        if _only_a_full_queue(courses[n], out, congested, shared=shared):
             congested, out = congested | out, np.zeros_like(out)
         causes.append(
             np.select([policed, out, congested, visible[n]], ["policer", "outage", "congestion", "systemic"], "unknown")
@@ -120,7 +133,7 @@ def diagnose(courses: Sequence[Course]) -> Diagnosis:
         evidence.append(_ownership_evidence(own_congestion, counts["congestion"]))
     summary: dict[str, object] = {
         "verdict": verdict,
-        "verdict_reason": "the capture does not show the delay around the losses; capture both directions at the sender"
+        "verdict_reason": "too little is seen of the delay around the losses; capture a longer transfer, both ways, at the sender"
         if verdict == "unknown"
         else None,
         "self_inflicted": self_inflicted,

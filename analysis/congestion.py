@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
@@ -23,9 +22,9 @@ _CUTS = np.array([0.01, 0.02, 0.04, 0.07, *np.arange(0.1, 0.91, 0.05), 0.93, 0.9
 _EVIDENCE = 6.0  # The log-likelihood ratio that the best of those cuts reaches by chance about once in 300 paths.
 _MAX_REMAINING = 0.6  # A queue matters if, while it is short, loss falls below this share of its mean rate.
 _TOGETHER_S = 0.02  # Loss events of different flows that are this close count as one piece of evidence.
-_MAX_UNEVENNESS = 1.15  # The gaps' interquartile range over their median. It is 1.58 for independent loss.
 _MIN_OVERFLOW = 8
-_MAX_UNSEEN = 0.08
+_MAX_UNSEEN = 0.05
+_MAX_BEYOND = 0.04  # No packet waits longer than a full buffer, but a few ACKs are late.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +61,8 @@ class _Delays:
 
 def _delays(course: Course, judged: Marks, base_s: float) -> _Delays:
     samples, times = course.rtt_samples, course.transfer.losses["time"].to_numpy()
-    packets, losses = samples["rtt_s"].to_numpy() - base_s, course.rtt_at_losses - base_s
+    packets = samples["rtt_s"].to_numpy() - base_s
+    losses = np.fmax(course.rtt_at_losses, course.peak_rtt_s[course.bin_of_losses]) - base_s
     counts = samples["segments"].to_numpy(dtype=np.float64)
     opens = course.transfer.losses.index.isin(course.loss_events.index)
     sizes = np.bincount(np.cumsum(np.diff(times[opens & judged], prepend=-np.inf) > _TOGETHER_S))
@@ -97,13 +97,16 @@ def _depends_on_queue(runs: Sequence[_Delays]) -> bool:
     return bool(np.any((ratio > _EVIDENCE) & (seen < _MAX_REMAINING * expected) & (cuts > 2 * NOISE_S)))
 
 
-def _quiet_below(runs: Sequence[_Delays]) -> float:
-    """The delay below which the rate of loss events is most surely low."""
+def _quiet_below(runs: Sequence[_Delays]) -> tuple[float, float]:
+    """The delay below which loss events are most surely rare, and the highest one below which they are as rare."""
     cuts = _cuts(runs)
-    seen = sum(np.searchsorted(np.sort(run.events), cuts) for run in runs) + 1
-    return float(
-        cuts[np.argmin((seen + 2 * np.sqrt(seen)) / np.maximum(sum(run.packets_below(cuts) for run in runs), 1e-9))]
-    )
+    seen = np.sum([np.searchsorted(np.sort(run.events), cuts) for run in runs], axis=0)
+    packets = np.maximum(np.sum([run.packets_below(cuts) for run in runs], axis=0), 1e-9)
+    at_most = (seen + 1 + 2 * np.sqrt(seen + 1)) / packets
+    surest = float(cuts[np.argmin(at_most)])
+    # An overflow is few events but many losses, so the second keeps well clear of where events begin to pile up.
+    highest = float(cuts[seen / packets <= at_most.min()][-1])
+    return surest, max(min(surest, 0.96 * highest - NOISE_S), 0.9 * highest - NOISE_S)
 
 
 def _beyond_background(runs: Sequence[_Delays], cut: float) -> list[Marks]:
@@ -126,11 +129,11 @@ def _brim(run: _Delays) -> float | None:
     known = run.losses[np.isfinite(run.losses)]
     if not len(known) or not len(run.packets):
         return None
-    top = float(np.quantile(run.packets, 0.99, weights=run.counts, method="inverted_cdf"))
-    brim = 0.93 * top - NOISE_S
-    share = 1 - run.packets_below(np.array([brim]))[0] / run.counts.sum()
+    top = float(np.quantile(known, 0.9))
+    brim = 0.96 * top - NOISE_S
+    share, beyond = 1 - run.packets_below(np.array([brim, 1.05 * top + NOISE_S])) / run.counts.sum()
     above = np.count_nonzero(known >= brim)
-    if brim < 3 * NOISE_S or share > 0.5:
+    if brim < 3 * NOISE_S or share > 0.5 or beyond > _MAX_BEYOND:
         return None
     if above == len(known):
         return brim if share ** len(run.events) < 0.2 or above >= _MIN_OVERFLOW else None
@@ -149,19 +152,19 @@ def _managed(course: Course, run: _Delays) -> bool:
     if len(gaps) < 40 or not len(run.packets):
         return False
     least, usual = np.quantile(run.packets, [0.1, 0.5], weights=run.counts, method="inverted_cdf")
-    low, middle, high = np.quantile(gaps, [0.25, 0.5, 0.75])
-    return bool(
-        least > max(0.4 * usual, 2 * NOISE_S) and 2 < middle < 200 and 0 < high - low < _MAX_UNEVENNESS * middle
-    )
+    # Neighbouring gaps are compared, since the dropping rate drifts. For independent loss this averages one half.
+    unevenness = np.mean(np.abs(np.diff(gaps)) / (gaps[1:] + gaps[:-1]))
+    even = 0 < unevenness < 0.5 - max(0.06, 1 / np.sqrt(len(gaps)))
+    return bool(even and least > max(0.4 * usual, 2 * NOISE_S) and 2 < np.median(gaps) < 200)
 
 
-def _ceiling(run: _Delays, congested: Marks) -> float | None:
+def _ceiling(run: _Delays, met: Floats) -> float | None:
     """The delay of a full buffer, if that is where the drops lie. Active queue management drops below it."""
-    if not congested.any():
+    if not len(met):
         return None
-    low, middle, high = np.quantile(run.losses[congested], [0.25, 0.5, 0.75])
+    low, middle, high = np.quantile(met, [0.25, 0.5, 0.75])
     beyond = 1 - run.packets_below(np.array([1.15 * high + NOISE_S]))[0] / run.counts.sum()
-    return float(middle) if high - low < 0.2 * high + NOISE_S and beyond < 0.05 else None
+    return float(middle) if high - low < 0.2 * high + NOISE_S and beyond < _MAX_BEYOND else None
 
 
 def _by_queue(runs: Sequence[_Delays]) -> list[dict[str, object]]:
@@ -170,11 +173,11 @@ def _by_queue(runs: Sequence[_Delays]) -> list[dict[str, object]]:
         return []
     packets, counts = (np.concatenate([getattr(run, name) for run in runs]) for name in ("packets", "counts"))
     cuts = _cuts(runs, np.array([0.2, 0.4, 0.6, 0.8, 0.92] if len(events) > 25 else [0.4, 0.8]))
-    bands = pd.DataFrame({"sent": counts, "area": counts * packets}).groupby(np.searchsorted(cuts, packets)).sum()
+    band = np.searchsorted(cuts, packets)
     hit = np.bincount(np.searchsorted(cuts, events), minlength=len(cuts) + 1)
     return [
-        {"delay_s": area / sent, "rate": intervals.rate(hit[band], sent)}
-        for band, sent, area in zip(bands.index, bands["sent"], bands["area"], strict=True)
+        {"delay_s": np.median(packets[band == n]), "rate": intervals.rate(hit[n], counts[band == n].sum())}
+        for n in np.unique(band)
     ]
 
 
@@ -209,7 +212,7 @@ def find_congestion(courses: Sequence[Course], judged: Sequence[Marks], *, share
         return Congestion(congested=congested)
     runs = [_delays(course, marks, min(bases)) for course, marks in zip(courses, judged, strict=True)]
     if _depends_on_queue(runs):
-        cut = _quiet_below(runs)
+        cut, highest = _quiet_below(runs)
         spared = sum(np.count_nonzero(run.events < cut) for run in runs)
         expected = sum(
             len(run.events) * run.packets_below(np.array([cut]))[0] / max(run.counts.sum(), 1) for run in runs
@@ -217,7 +220,7 @@ def find_congestion(courses: Sequence[Course], judged: Sequence[Marks], *, share
         # A few losses seem to meet a short queue even when it was full: it can fill and drain between two of our
         # packets, most of all when others' bursts fill it.
         few = spared <= max(2, (_MAX_REMAINING if shared else _MAX_UNSEEN) * expected)
-        congested = [marks.copy() for marks in judged] if few else _beyond_background(runs, cut)
+        congested = [marks.copy() for marks in judged] if few else _beyond_background(runs, highest)
     managed = [_managed(course, run) for course, run in zip(courses, runs, strict=True)]
     for n, run in enumerate(runs):
         if managed[n]:
@@ -226,7 +229,11 @@ def find_congestion(courses: Sequence[Course], judged: Sequence[Marks], *, share
             congested[n] |= _beyond_background([run], brim)[0]
     return Congestion(
         congested=congested,
-        ceilings_s=[delay for run, marks in zip(runs, congested, strict=True) if (delay := _ceiling(run, marks))],
+        ceilings_s=[
+            delay
+            for n, run in enumerate(runs)
+            if (delay := _ceiling(run, courses[n].rtt_at_losses[congested[n]] - min(bases)))
+        ],
         evidence=_evidence(runs, congested, managed=any(managed)),
         loss_by_queue=_by_queue(runs),
     )

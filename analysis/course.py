@@ -15,6 +15,7 @@ NOISE_S = 0.001
 """Delay up to this much may be the hosts' doing rather than a queue's."""
 
 _SPIKE_S = 0.02
+_MAX_SLOW_START_ROUNDS = 30
 
 
 @dataclass(frozen=True)
@@ -65,23 +66,23 @@ class Course:
         return np.asarray(np.fmax(after, np.where(before > after + _SPIKE_S, np.nan, before)))
 
     @cached_property
-    def rtt_samples(self) -> pd.DataFrame:
-        """What the delivered packets met, to set beside `rtt_at_losses`. Columns: rtt_s, segments.
+    def peak_rtt_s(self) -> Floats:
+        """The longest round trip in each of `bins`, over all flows, since they share the queue. NaN if unknown.
 
         A sample that stands far above those on both sides of it is a delayed ACK or a reordered packet, not a queue.
         """
+        if self.transfer.base_rtt_s is None:
+            return np.full(len(self.bins), np.nan)
         series = self.transfer.series.dropna(subset="rtt_max_s").sort_values("time", kind="stable")
-        series = series[(series["sent_segments"] > 0) & (self.transfer.base_rtt_s is not None)]
         least = series["rtt_min_s"]
         around = np.fmax(least.shift(1), least.shift(-1)).fillna(np.inf) + _SPIKE_S
-        most = series["rtt_max_s"].where(series["rtt_max_s"] <= around, least)
-        # A bin's packets are spread from its least sample to its most.
-        spread = [(least, 0.25), ((least + most) / 2, 0.4), (most, 0.35)]
-        parts = (
-            pd.DataFrame({"rtt_s": rtt, "segments": share * series["sent_segments"]})[least <= around]
-            for rtt, share in spread
-        )
-        return pd.concat(parts, ignore_index=True)
+        most = series["rtt_max_s"].where(series["rtt_max_s"] <= around, least.where(least <= around))
+        return most.groupby(series["time"]).max().reindex(self.column("time")).to_numpy(dtype=np.float64)
+
+    @cached_property
+    def rtt_samples(self) -> pd.DataFrame:
+        """Those peaks where they are known, with the packets that met them. Columns: rtt_s, segments."""
+        return pd.DataFrame({"rtt_s": self.peak_rtt_s, "segments": self.column("sent_segments")}).dropna()
 
     @cached_property
     def longest_queue_s(self) -> float:
@@ -121,15 +122,21 @@ class Course:
     def steady_from(self) -> float:
         """When the first slow start, and the recovery from it, is over.
 
-        That is a few round trips after the window, which doubles each round trip, has first stopped growing so fast.
+        That is two round trips after the data in flight has first stopped growing by a third each round trip.
         """
         start, end = self.transfer.span
-        if self.typical_rtt_s is None or end <= start:
+        if self.typical_rtt_s is None or self.bins.empty:
             return start
-        step = max(1.5 * self.typical_rtt_s, 2 * self.transfer.bin_s)
-        flight = self.total_flight(start + step * np.arange(min(math.ceil((end - start) / step), 40) + 1))
-        slowed = np.flatnonzero(flight[1:] < 1.3 * flight[:-1])
-        return min(start + step * (int(slowed[0] if len(slowed) else len(flight)) + 4), (start + end) / 2)
+        known = self.bins.dropna(subset="rtt_s")
+        # iperf greets with a few bytes on each stream, and sends nothing more until all have connected.
+        greeting = np.count_nonzero(np.cumsum(self.column("sent_bytes")) < self.transfer.mss_bytes * len(self.flow_ids))
+        edges = [float(self.column("time")[min(greeting, len(self.bins) - 1)])]
+        while len(edges) < _MAX_SLOW_START_ROUNDS:  # Each round is as long as the queue makes it.
+            rtt = np.interp(edges[-1], known["time"], known["rtt_s"]) if len(known) else self.typical_rtt_s
+            edges.append(edges[-1] + max(1.2 * float(rtt), 2 * self.transfer.bin_s))
+        flight = self.total_flight(np.array(edges))
+        slowed = np.flatnonzero(flight[2:] < 4 / 3 * flight[1:-1])
+        return min(edges[min(int(slowed[0]) + 5, len(edges) - 1) if len(slowed) else -1], (start + end) / 2)
 
     def flight_by_flow(self, edges: Floats) -> Floats:
         """Each stream's largest flight in bytes between each pair of neighbouring edges: one row a stream."""

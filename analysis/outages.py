@@ -34,6 +34,7 @@ def find_outages(course: Course) -> tuple[NDArray[np.bool_], Floats]:
     # A window that is sent in one train and then waits leaves a long pause, which is no sign of an outage.
     pauses = np.maximum.reduceat(np.where(np.isin(np.arange(len(time)), lasts), 0, np.append(np.diff(time), 0)), firsts)
     lasting = (lengths - pauses >= _MIN_LENGTH_S) & (counts >= _MANY)
-    whole_window = (counts >= _WHOLE_WINDOW * windows) & (counts >= np.where(timed_out, _MANY / 2, _MANY))
+    # A timeout means that nothing sent after the run got through either.
+    whole_window = np.where(timed_out, counts >= _MANY / 2, (counts >= _WHOLE_WINDOW * windows) & (counts >= _MANY))
     is_outage = dense & (lasting | whole_window | (timed_out & (lengths >= _TIMEOUT_S)))
     return np.repeat(is_outage, counts), lengths[is_outage]

@@ -15,6 +15,7 @@ from lossprint.base.estimate import Estimate
 Limit = Literal["network", "receiver window", "sender"]
 
 _BATCHES = 8
+_MIN_SEGMENTS = 50
 _MIN_CUTS = 5
 _MAX_CUTS = 300
 
@@ -66,8 +67,8 @@ def window_kept(courses: list[Course]) -> Estimate:
     for course in courses:
         events = course.loss_events.dropna(subset="rtt_s")
         events = events[events["time"].between(course.steady_from, course.transfer.span[1])]
-        series = dict(iter(course.transfer.series.groupby("flow")))
-        for flow, own in events.head(_MAX_CUTS).groupby("flow"):
+        series = dict(iter(course.transfer.series.dropna(subset="flight_bytes").groupby("flow")))
+        for flow, own in events[events["flow"].isin(series)].head(_MAX_CUTS).groupby("flow"):
             moments, flight = series[flow]["time"].to_numpy(), series[flow]["flight_bytes"].to_numpy(dtype=np.float64)
             times = own["time"].to_numpy()
             for time, rtt, previous, following in zip(
@@ -96,6 +97,11 @@ def behaves_like(kept: Estimate) -> str | None:
 
 def _goodput(course: Course, series: pd.DataFrame, start: float, end: float) -> Estimate:
     """The interval comes from equal batches of the run, which are long enough to be nearly independent."""
+    if (
+        series["goodput_bytes"].sum() < _MIN_SEGMENTS * course.transfer.mss_bytes
+        or end - start < 10 * course.transfer.bin_s
+    ):
+        return Estimate.unknown("the transfer is too short to show its throughput")
     edges = np.linspace(start, end, _BATCHES + 1)
     batches = np.histogram(series["time"], edges, weights=series["goodput_bytes"])[0] * 8 / np.diff(edges)
     if end - start < 2 * _BATCHES * max(course.typical_rtt_s or 0, course.transfer.bin_s):
@@ -107,7 +113,7 @@ def _limit(course: Course, goodput_bps: float, window_limited_share: float, dura
     transfer, cap = course.transfer, course.transfer.conditions.rate_cap_bps
     if window_limited_share > 0.5:
         return "receiver window"
-    if transfer.conditions.cpu_saturated or (cap and goodput_bps > 0.9 * cap * transfer.streams):
+    if cap and goodput_bps > 0.9 * cap * transfer.streams:
         return "sender"
     rtt = course.typical_rtt_s
     if rtt is None or transfer.base_rtt_s is None:
@@ -122,7 +128,7 @@ def _limit(course: Course, goodput_bps: float, window_limited_share: float, dura
     times = course.column("time")
     pauses = np.diff(times[times >= course.steady_from])
     waiting_s = pauses[pauses > max(3 * rtt, 0.25)].sum() if not transfer.losses["timeout"].any() else 0
-    return "sender" if waiting_s > duration_s / 2 else "network"
+    return "sender" if waiting_s > duration_s / 4 else "network"
 
 
 def steady_state(course: Course, congestion_control: str | None) -> Steady:
@@ -144,7 +150,7 @@ def steady_state(course: Course, congestion_control: str | None) -> Steady:
     events = course.loss_events[course.loss_events["time"] >= start]
     goodput = _goodput(course, series, start, end)
     limited = float(series["window_limited_s"].sum()) / (end - start) / transfer.streams
-    limit = _limit(course, goodput.value or 0.0, limited, end - start)
+    limit = _limit(course, goodput.value, limited, end - start) if goodput.value else "network"
     return Steady(
         name=transfer.name,
         streams=transfer.streams,

@@ -24,7 +24,6 @@ class Conditions:
     congestion_control: str | None = None
     rate_cap_bps: float | None = None
     ping_rtt_s: float | None = None
-    cpu_saturated: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,11 +25,15 @@ def counted(count: int, one: str, many: str | None = None) -> str:
 def _how_much(summary: Section) -> str:
     losses, bursts = summary["losses"], summary["bursts"]
     if losses["count"] is None:
-        return f"Losses are unknown: {losses['count_reason']}."
+        repeats = [
+            run["retransmissions"] for run in summary["throughput"]["runs"] if run["retransmissions"] is not None
+        ]
+        bound = f" TCP retransmitted {counted(sum(repeats), 'segment')}, needlessly or not." if repeats else ""
+        return f"Losses are unknown: {losses['count_reason']}.{bound}"
     if not losses["count"]:
         if losses["rate"] is not None:
             bound = show(losses["rate_interval"][1], "percent")
-            return f"None of {losses['segments']:,} packets was lost, so the loss rate is at most {bound}."
+            return f"Nothing was lost of {counted(losses['segments'], 'packet')}, so the loss rate is at most {bound}."
         return "Nothing was lost."
     if losses["rate"] is not None:
         text = f"The path lost {losses['count']:,} of {losses['segments']:,} packets, {show_estimate(losses, 'rate', 'percent')}"
@@ -68,8 +72,8 @@ def _why(summary: Section) -> str:
 
 
 def _cost(summary: Section) -> str:
-    if not (settings := summary["throughput"]["settings"]):
-        return ""
+    if not (settings := [setting for setting in summary["throughput"]["settings"] if setting["goodput_bps"]]):
+        return "The transfer is too short to show its throughput." if summary["throughput"]["settings"] else ""
     path, free = summary["path"], [setting for setting in settings if not setting["rate_cap_bps"]] or settings
     fewest, best = free[0], max(free, key=lambda setting: setting["goodput_bps"] or 0)
     text = f"{counted(fewest['streams'], 'stream')} got {show_estimate(fewest, 'goodput_bps', 'rate')}"
@@ -91,8 +95,10 @@ def _advice(summary: Section) -> str:
     advice = summary["recommendation"]
     if advice["streams"] is None:
         return ""
-    expected = show_estimate(advice, "expected_bps", "rate") + ("" if advice["measured"] else ", extrapolated")
-    return f"Use {counted(advice['streams'], 'stream')}, for {expected}: {advice['why']}. {advice['cost']}"
+    expected = f", for {show(advice['expected_bps'], 'rate')}" if len(summary["throughput"]["settings"]) > 1 else ""
+    if not advice["measured"]:
+        expected = f", for an expected {show_estimate(advice, 'expected_bps', 'rate')}"
+    return f"Use {counted(advice['streams'], 'stream')}{expected}: {advice['why']}. {advice['cost']}"
 
 
 def _model(summary: Section) -> str:
@@ -106,5 +112,9 @@ def _model(summary: Section) -> str:
 
 def answer(summary: Section) -> list[str]:
     """Paragraphs: how the path loses packets and why, what that costs and what to do, and the model."""
-    paragraphs = [(_how_much(summary), _why(summary)), (_cost(summary), _advice(summary)), (_model(summary),)]
+    paragraphs = [
+        (_how_much(summary), _why(summary)),
+        (_cost(summary), _advice(summary)),
+        (_model(summary), (summary.get("replay") or {}).get("answer")),
+    ]
     return [text for sentences in paragraphs if (text := " ".join(filter(None, sentences)))]

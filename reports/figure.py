@@ -62,7 +62,7 @@ def legend_above(first: Axes, *others: Axes) -> None:
     handles = [handle for axes in (first, *others) for handle in axes.get_legend_handles_labels()[0]]
     if handles:
         first.legend(
-            handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=6, borderaxespad=0.1, columnspacing=1.2
+            handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0.1, columnspacing=1.2
         )
 
 

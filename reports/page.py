@@ -40,7 +40,10 @@ def show_interval(section: Mapping[str, Any], key: str, style: str = "number") -
     low, high = section.get(f"{key}_interval") or (None, None)
     if low is None:
         return "" if high is None else f"at most {show(high, style)}"
-    return f"at least {show(low, style)}" if high is None else f"{show(low, style)} to {show(high, style)}"
+    if high is None:
+        return f"at least {show(low, style)}"
+    first, last = show(low, style), show(high, style)
+    return f"{first.removesuffix(' ' + last.partition(' ')[2])} to {last}"
 
 
 def show_estimate(section: Mapping[str, Any], key: str, style: str = "number") -> str:

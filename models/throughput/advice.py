@@ -8,7 +8,6 @@ import numpy as np
 
 from lossprint.analysis.steady import Steady
 from lossprint.base.estimate import Estimate
-from lossprint.base.units import show_percent
 from lossprint.models.throughput.against_runs import FULL, Path
 from lossprint.models.throughput.fairness import fair_share_taken
 from lossprint.models.throughput.sockets import streams_for_utilisation, utilisation
@@ -77,8 +76,11 @@ def _filling(sweep: Sequence[Steady], path: Path) -> tuple[int, Estimate | None,
     if enough.streams > 1 and enough is sweep[0] and (path.bottleneck.buffer_in_rtts or 0) >= 0.5:
         # With half a bandwidth-delay product of buffer, Reno's sawtooth leaves the link idle 4% of the time.
         return 1, Estimate(0.96 * most, FULL * most, most), "the buffer is large enough for one stream to fill the link"
-    if enough.streams > needed and enough is sweep[0] and not path.synchronized:
+    if enough.streams > needed and enough is sweep[0]:
         expected = Estimate(utilisation(streams=needed) * most, utilisation(streams=1) * most, most)
+        if path.synchronized:
+            like_one = Estimate(min(_goodput(best), expected.value or 0), expected.low, expected.high)
+            return needed, like_one, "the flows lose together and so act as one, and a few do nearly as well as many"
         return needed, expected, "by the N-socket formula that already fills 90% of the link"
     if _goodput(best) >= FULL * most or path.synchronized or sweep[-1].streams >= needed:
         together = ", and as the flows lose together more of them gain little" if path.synchronized else ""
@@ -108,15 +110,17 @@ def _choose(sweep: Sequence[Steady], path: Path) -> tuple[int, Estimate | None, 
         return _adding_up(sweep, path, "the receiver's window")
     if path.cause == "congestion" and not path.bottleneck.capacity_is_lower_bound:
         return _filling(sweep, path)
-    if path.cause in ("systemic", "mixed") or len(sweep) > 1 or not path.bottleneck.capacity_is_lower_bound:
+    if path.cause in ("systemic", "mixed"):
         return _adding_up(sweep, path, "loss")
+    if len(sweep) > 1 or (path.bottleneck.utilisation(_goodput(fewest)) or 0) > FULL:
+        return _adding_up(sweep, path, "something other than the link")
     return fewest.streams, None, "nothing in the data shows that more would help; measure several counts to be sure"
 
 
 def _cost(streams: int, used: float | None, path: Path) -> str:
     if streams == 1:
         return "One stream takes no more than its fair share."
-    one, _, five = (show_percent(fair_share_taken(streams=streams, competing_flows=n)) for n in COMPETING_FLOWS)
+    one, _, five = (f"{fair_share_taken(streams=streams, competing_flows=n):.0%}" for n in COMPETING_FLOWS)
     taken = f"would take {one} of one competing flow's throughput, or {five} of five flows'"
     if used is not None and used > FULL * _NEARLY:
         return f"The link is then full, so compared with one stream they {taken}."

@@ -226,10 +226,11 @@ def _objections(formula: Formula, run: Steady, path: Path) -> list[str]:
 
 def _pooled(runs: Sequence[Steady]) -> Steady:
     """The runs of one setting as if they were one long run."""
+    runs = [run for run in runs if run.goodput_bps.value] or runs[:1]
     captured = [run for run in runs if len(run.segments)] or list(runs)
+    goodputs = np.array([run.goodput_bps.value or 0 for run in captured])
     arrays = ("flow_goodput_bps", "rtt_s", "segments", "loss_events")
     changes = {name: np.concatenate([getattr(run, name) for run in captured]) for name in arrays}
-    goodputs = np.array([run.goodput_bps.value or 0 for run in captured])
     if len(captured) > 2:
         changes["goodput_bps"] = intervals.mean(goodputs, what="runs")
     elif len(captured) == 2:
@@ -300,6 +301,19 @@ def _row(run: Steady, path: Path, checks: Sequence[Check]) -> dict[str, object]:
     }
 
 
+def _curves(pooled: Sequence[Steady], path: Path) -> dict[str, list[float]]:
+    """Goodput for 1, 2, ... streams: were each to get what one of the fewest got, and by the N-socket formula."""
+    if not (free := [run for run in pooled if not run.rate_cap_bps and run.goodput_bps.value]):
+        return {}
+    fewest, counts = min(free, key=lambda run: run.streams), range(1, 2 * max(16, *(run.streams for run in free)) + 1)
+    curves = {}
+    if path.cause in ("systemic", "mixed", "none") and not _room_left(fewest, path):
+        curves["in_proportion_bps"] = [(fewest.goodput_bps.value or 0) * n / fewest.streams for n in counts]
+    if (most := path.bottleneck.goodput_bps) and not path.bottleneck.capacity_is_lower_bound:
+        curves["n_socket_bps"] = [most * utilisation(streams=n) for n in counts]
+    return curves
+
+
 def summarize_throughput(runs: Sequence[Steady], path: Path) -> dict[str, object]:
     """The `throughput` section of summary.json: each run, each setting, and each formula over the whole sweep."""
     groups = settings(runs)
@@ -308,6 +322,7 @@ def summarize_throughput(runs: Sequence[Steady], path: Path) -> dict[str, object
         "formulas": [
             _over_sweep(name, column) for name, column in zip(FORMULAS, zip(*checks, strict=True), strict=False)
         ],
+        "curves": _curves([pooled for pooled, _ in groups], path),
         "settings": [
             _row(pooled, path, row) | {"runs": len(group), "run_goodputs_bps": [run.goodput_bps.value for run in group]}
             for (pooled, group), row in zip(groups, checks, strict=True)

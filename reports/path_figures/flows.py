@@ -70,13 +70,13 @@ def chance_by_window(summary: Section, _: Section) -> Figure | None:
 
 def throughput(summary: Section, _: Section) -> Figure | None:
     """Measured goodput against the stream count, with each formula's prediction."""
-    if not (settings := summary["throughput"]["settings"]):
+    if not (settings := [setting for setting in summary["throughput"]["settings"] if setting["goodput_bps"]]):
         return None
     kinds = [(setting["congestion_control"], setting["rate_cap_bps"]) for setting in settings]
     kind = max(kinds, key=lambda kind: (not kind[1], kinds.count(kind)))
     sweep = [setting for setting, its in zip(settings, kinds, strict=True) if its == kind]
     streams = np.array([setting["streams"] for setting in sweep])
-    advice, reach = summary["recommendation"], max(*streams, summary["recommendation"]["streams"] or 0, 3)
+    advice, reach = summary["recommendation"], max(*streams, summary["recommendation"]["streams"] or 0, 4)
     with new_figure((6.0, 3.4)) as figure:
         axes = figure.subplots()
         for setting in sweep:
@@ -104,11 +104,20 @@ def throughput(summary: Section, _: Section) -> Figure | None:
             checks = [next(check for check in setting["formulas"] if check["formula"] == name) for setting in sweep]
             applies = np.array([check["verdict"] != "does not apply" for check in checks])
             values = np.array([check["predicted_bps"] for check in checks], dtype=np.float64) / 1e6
-            if np.isfinite(values).any() and (applies.any() or name in ("mathis", "n_socket")):
+            if np.isfinite(values).any() and (applies.any() or name == "mathis"):
                 x = streams + reach * 0.014 * (number + 1)
                 axes.plot(x, values, "D:", color=colour, markerfacecolor="white", label=checks[0]["title"], linewidth=1)
                 axes.plot(x[applies], values[applies], "D", color=colour)
                 top = max(top, min(float(np.nanmax(values)), 2 * top))
+        curves = summary["throughput"]["curves"]
+        for key, label, colour in (
+            ("in_proportion_bps", "in proportion", GREY),
+            ("n_socket_bps", "N-socket curve", GREEN),
+        ):
+            if key in curves:
+                values = np.array(curves[key]) / 1e6
+                axes.plot(np.arange(len(values)) + 1, values, "--", color=colour, linewidth=1, label=label, zorder=1)
+        top = max(top, 1.05 * max(curves.get("n_socket_bps", [0])) / 1e6)
         if advice["streams"] and not advice["measured"]:
             _with_intervals(
                 axes,

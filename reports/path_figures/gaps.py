@@ -52,7 +52,7 @@ def _against_law(data: Section | None, label: str) -> Figure | None:
         for (law, curve), style in zip(data["curves"].items(), ("-", "--"), strict=False):
             colour, name = (RED, law) if style == "-" else (INK, f"{law} (fits best)")
             histogram.plot(scale * np.array(data["curve_s"]), curve, style, color=colour, label=name, linewidth=1.3)
-        histogram.set(xlabel=f"{label}, {unit}", ylabel="gaps", ylim=(0, 1.25 * max(data["counts"])))
+        histogram.set(xlabel=f"{label}, {unit}", ylabel="gaps", ylim=(0, 1.35 * max(data["counts"])))
         histogram.legend(loc="upper right")
         shares.plot(data["fitted_share"], data["measured_share"], ".", color=BLUE)
         shares.set(title="P-P", xlabel="fitted share", ylabel="measured share", xlim=(0, 1), ylim=(0, 1))

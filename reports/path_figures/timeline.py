@@ -49,6 +49,9 @@ def course(summary: Section, plots: Section) -> Figure | None:
             bottom.set_ylim(
                 0.9 * np.nanmin(low), 1.25 * np.nanmin(low)
             )  # Zooming in would make jitter look like a queue.
+        steady = high[_numbers(run["time_s"]) > run["steady_from_s"]]
+        if np.isfinite(steady).any() and np.nanmax(high) > 2 * (usual := 1.3 * np.nanquantile(steady, 0.95)):
+            bottom.set_ylim(0.9 * np.nanmin(low), 1.3 * usual)  # One tall spike would flatten all the rest.
         legend_above(top, bottom)
     return figure
 

@@ -1,6 +1,7 @@
 """lossprint: how a network path loses packets, why, and what that costs TCP.
 
-The names in `__all__` are the public API. Every submodule but `formulas` and `dags` is internal.
+The names in `__all__` are the public API, with the modules `lossprint.formulas` and `lossprint.dags`. All else is
+internal. docs/python.md lists them.
 """
 
 from importlib import import_module
@@ -9,34 +10,58 @@ from typing import TYPE_CHECKING
 from lossprint.base.errors import LossprintError, LossprintWarning
 
 if TYPE_CHECKING:
-    pass
+    from lossprint.base.estimate import Estimate
+    from lossprint.collectors.lab.path import LabPath
+    from lossprint.models.loss.file import load_model
+    from lossprint.workflows.analyze import analyze, fit
+    from lossprint.workflows.campaign import campaign
+    from lossprint.workflows.captures import flows, losses
+    from lossprint.workflows.doctor import doctor
+    from lossprint.workflows.export import export
+    from lossprint.workflows.lab import lab
+    from lossprint.workflows.measure import measure
+    from lossprint.workflows.predict import predict
+    from lossprint.workflows.study import study
+    from lossprint.workflows.validate import validate
 
 __version__ = "0.1.0"
 
-# Names load on first use, so that `lossprint --help` need not wait for pandas and SciPy.
+__all__ = [
+    "Estimate",
+    "LabPath",
+    "LossprintError",
+    "LossprintWarning",
+    "analyze",
+    "campaign",
+    "doctor",
+    "export",
+    "fit",
+    "flows",
+    "lab",
+    "load_model",
+    "losses",
+    "measure",
+    "predict",
+    "study",
+    "validate",
+]
+
+# A function lives in the workflow of its own name, unless it is listed here.
 _HOMES = {
-    "analyze": "workflows.analyze",
-    "campaign": "workflows.campaign",
-    "doctor": "workflows.doctor",
-    "export": "workflows.export",
+    "Estimate": "base.estimate",
+    "LabPath": "collectors.lab.path",
     "fit": "workflows.analyze",
     "flows": "workflows.captures",
-    "lab": "workflows.lab",
     "load_model": "models.loss.file",
     "losses": "workflows.captures",
-    "measure": "workflows.measure",
-    "predict": "workflows.predict",
-    "study": "workflows.study",
-    "validate": "workflows.validate",
 }
-
-__all__ = ["LossprintError", "LossprintWarning"]
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    """Load a name on first use, so that `lossprint --help` need not wait for pandas and SciPy."""
+    if name not in __all__:
         raise AttributeError(f"module 'lossprint' has no attribute {name!r}")
-    return getattr(import_module(f"lossprint.{_HOMES[name]}"), name)
+    return getattr(import_module(f"lossprint.{_HOMES.get(name, f'workflows.{name}')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -76,7 +76,7 @@ def find_paths(
         raise LossprintError(
             f"No TCP data goes from {only[0]} to {only[1]}. Choose one of these with --path: {there}."
             if only and found
-            else "The input holds no TCP data, apart from iperf's control connection. Capture during a transfer."
+            else "The input holds no data transfer over TCP. Capture while one is running."
         )
     return sorted(chosen, key=lambda path: (-path.sent_bytes, path.ends))
 
@@ -142,7 +142,6 @@ def _add_run(data: PathData, record: RunRecord, tables: CaptureTables | None) ->
         congestion_control=control,
         rate_cap_bps=cap,
         ping_rtt_s=record.ping_before.rtt_min_s if record.ping_before else None,
-        cpu_saturated=any(end.load and end.load.saturated for end in (record.sender, record.receiver)),
     )
     data.transfers.append(replace(Transfer.of(tables, flows, name=record.id), conditions=conditions, run_id=record.id))
 

@@ -40,19 +40,21 @@ def losses_section(traces: Sequence[LossTrace], courses: Sequence[Course]) -> di
         exposure = sum(axis.exposure for axis in found)
         # Where only the losses are listed, the first one merely starts the clock.
         seen = sum(max(len(axis.at) - (not axis.edges_known), 0) for axis in found)
+        if unit == "packets":
+            return exposure, intervals.share(min(seen, exposure) / spread, exposure / spread)
         return exposure, intervals.rate(seen, exposure, dispersion=spread)
 
     segments, per_packet = rate("packets", "the input does not say how many packets were sent")
     watched_s, per_s = rate("time", "the input gives no times")
     events = sum(len(course.loss_events) for course in courses)
     return {
-        "count": count if traces else Estimate.unknown("nothing was captured, and iperf counts only retransmissions"),
+        "count": count if traces else Estimate.unknown("nothing was captured"),
         "segments": None if segments is None else round(segments),
         "rate": per_packet,
         "watched_s": watched_s,
         "per_s": per_s,
         "events": events if courses else None,
-        "event_rate": intervals.rate(events, segments or 0) if courses else Estimate.unknown("it needs a capture"),
+        "event_rate": intervals.share(events, segments or 0) if courses else Estimate.unknown("it needs a capture"),
     } | {
         name: int(sum(course.transfer.flows[name].sum() for course in courses)) if courses else None
         for name in _COUNTERS

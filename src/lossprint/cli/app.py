@@ -1,0 +1,65 @@
+"""The tree of commands and their help."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from lossprint import __version__
+
+COMMANDS = (
+    "analyze",
+    "losses",
+    "flows",
+    "fit",
+    "measure",
+    "campaign",
+    "predict",
+    "export",
+    "validate",
+    "lab",
+    "study",
+    "doctor",
+)
+"""Each is a module of this package with a Typer `app`. One that has subcommands gives its app a `name`."""
+
+_HELP = """Find how a network path loses packets, why, and what that costs TCP.
+
+Example: lossprint analyze transfer.pcap --out results
+"""
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"lossprint {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Makes the program a group of commands, even when only one of them is loaded."""
+
+
+def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+    """The program with these commands."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback(help=_HELP)(_root)
+    for name in names:
+        app.add_typer(import_module(f"lossprint.cli.{name}").app)
+    return app
+
+
+def run(words: Sequence[str]) -> None:
+    """Load only the command that was asked for, and run it."""
+    asked = tuple(name for name in words[:1] if name in COMMANDS)
+    build(asked or COMMANDS)(args=list(words), prog_name="lossprint")
