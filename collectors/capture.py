@@ -18,7 +18,7 @@ _GRANT = 'sudo setcap cap_net_raw+ep "$(command -v tcpdump)"'
 
 
 def snap_bytes(address: Address) -> int:
-    """The longest usual link header (that of Linux's `any` interface), IP, and TCP with all the options that it can hold."""
+    """The longest usual link header, IP, and TCP with all the options that it can hold."""
     return 20 + (20 if address.version == 4 else 40) + 60
 
 

@@ -59,7 +59,7 @@ class SshHost(ShellHost):
         if re.search(r"Host key verification failed|HOST IDENTIFICATION HAS CHANGED", complaint):
             cause, what = Cause.SETUP, "its host key is unknown or has changed"
             remedy = f"Check the key with the host's owner, and accept it by running: {by_hand}"
-        elif re.search(r"Permission denied|Too many authentication failures", complaint):
+        elif re.search(r"Permission denied \(|Too many authentication failures", complaint):
             cause, what = Cause.SETUP, "it refused the login"
             remedy = f"Install your key there with ssh-copy-id, so that this asks for no password: {by_hand}"
         else:

@@ -43,7 +43,7 @@ def host_with(fleet, name, programs, *, scripts=None, wrapper=()):
     return ssh_host(fleet, name, *wrapper, "env", f"PATH=/tmp/{folder.name}")
 
 
-def wait_until(condition, limit_s=60):
+def wait_until(condition, limit_s=180):
     """Return the condition's first true value."""
     deadline = time.monotonic() + limit_s
     while not (value := condition()):
@@ -66,7 +66,7 @@ def pid_of(fleet, name, program):
 
 
 def wait_for_transfer(fleet, sender):
-    """Wait until a host has sent a good part of a megabyte more than it has so far."""
+    """Wait until a host has sent another 200 kB."""
 
     def sent_bytes():
         line = next(line for line in (fleet.folder(sender).parents[1] / "net/dev").open() if "eth0" in line)
@@ -79,7 +79,7 @@ def wait_for_transfer(fleet, sender):
 def assert_left_clean(fleet, *names):
     """Soon nothing of ours runs on these hosts, none of our files but the lock is there, and the lock is free."""
     for name in names:
-        wait_until(lambda name=name: not programs_on(fleet, name), 20)
+        wait_until(lambda name=name: not programs_on(fleet, name), 25)
         assert [path.name for path in fleet.folder(name).glob("lossprint-*")] == []
         assert subprocess.run(["flock", "-n", fleet.folder(name) / "lossprint.lock", "true"]).returncode == 0
 

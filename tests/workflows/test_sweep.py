@@ -1,13 +1,11 @@
 import itertools
 import math
 
-import pytest
-
 from lossprint.base.estimate import Estimate
 from lossprint.collectors.record import read_run
 from lossprint.collectors.settings import RunSettings
 from lossprint.models.loss.file import ModelFile, build_model
-from lossprint.workflows.sweep import Budget, precision_of, shuffled_rounds, sweep_points
+from lossprint.workflows.sweep import Budget, precision_of, rounds_to_add, shuffled_rounds, sweep_points
 from tests.support import ROOT
 
 
@@ -43,3 +41,9 @@ def test_precision_is_that_of_the_widest_interval():
     model.summary.mean_burst_size = Estimate(4, 3.8, 5)
     model.summary.between_bursts_s = Estimate(2.5, 2.25, 2.6)
     assert precision_of(model) == 0.25
+
+
+def test_adds_the_rounds_that_the_goal_should_need_but_at_most_triples():
+    assert rounds_to_add(10, reached=0.125, goal=0.1) == 6
+    assert rounds_to_add(10, reached=0.1001, goal=0.1) == 1
+    assert rounds_to_add(10, reached=0.5, goal=0.1) == rounds_to_add(10, reached=math.inf, goal=0.1) == 20

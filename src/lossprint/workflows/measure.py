@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from lossprint.base.errors import LossprintError, warn
@@ -20,7 +20,7 @@ from lossprint.collectors.settings import Patience, RunSettings
 from lossprint.store.runs import find_runs, store_tables
 from lossprint.workflows.analyze import Analysis, analyze
 from lossprint.workflows.lab_run import record_lab_run
-from lossprint.workflows.sweep import Budget, precision_of, shuffled_rounds, sweep_points
+from lossprint.workflows.sweep import Budget, precision_of, rounds_to_add, shuffled_rounds, sweep_points
 
 _RUNS = "runs"
 _ATTEMPTS = 3
@@ -128,29 +128,25 @@ class _Measurement:
 
     def sweep(self, points: Sequence[RunSettings], repeats: int, precision: float | None) -> Analysis:
         """Measure until the plan is done, the goal is met or the budget is spent."""
-        rounds = shuffled_rounds(points, self._seed)
-        objection = self._measure(
-            itertools.chain.from_iterable(itertools.islice(rounds, repeats)), repeats * len(points)
-        )
+        runs = itertools.chain.from_iterable(shuffled_rounds(points, self._seed))
+        planned = repeats * len(points)
+        objection = self._measure(runs, planned)
         if objection and not self.made:
-            raise LossprintError(
-                f"Nothing was measured: {objection.replace('another', 'one')}. Raise it, or shorten the runs."
-            )
+            raise LossprintError(f"Nothing was measured: {objection}. Raise the budget, or shorten the runs.")
         if objection:
-            warn(f"Only {self.made} of {repeats * len(points)} runs were made: {objection}.")
+            warn(f"Only {self.made} of {planned} runs were made: {objection}.")
         while precision and (reached := self._precision()) > precision:
             state = (
-                f"The widest interval is ±{show_percent(reached)}"
-                if math.isfinite(reached)
-                else "There is no model yet"
+                "There is no model yet" if math.isinf(reached) else f"The widest interval is ±{show_percent(reached)}"
             )
-            if not objection and not any(read_run(run).status == "captured" for run in find_runs(self._runs)):
+            so_far = find_runs(self._runs)
+            if not any(read_run(run).status == "captured" for run in so_far):
                 objection = "more runs would not help, as neither end can capture"
             if objection:
                 warn(f"{state}, short of the goal of ±{show_percent(precision)}: {objection}.")
                 break
             note(f"{state}. Measuring on, towards ±{show_percent(precision)}")
-            objection = self._measure(next(rounds), len(points))
+            objection = self._measure(runs, len(points) * rounds_to_add(len(so_far) / len(points), reached, precision))
         return self._analyze()
 
     def kept(self) -> str:
@@ -166,17 +162,17 @@ class _Measurement:
 
     def _precision(self) -> float:
         for run in find_runs(self._runs):
-            store_tables(run)  # so that each round's analysis reads only that round's captures
+            store_tables(run)  # so that each analysis reads only the new captures
         return precision_of(self._analyze().model)
 
     def _analyze(self) -> Analysis:
         self._analysis = self._analysis or analyze(self._runs, out=self._out, seed=self._seed)
         return self._analysis
 
-    def _measure(self, runs: Iterable[RunSettings], count: int) -> str | None:
-        """Make the runs. Gives the budget's objection, if it cut them short."""
+    def _measure(self, runs: Iterator[RunSettings], count: int) -> str | None:
+        """Make the next runs. Gives the budget's objection, if it cut them short."""
         with step(f"Measuring {count} {'run' if count == 1 else 'runs'}", total=count) as advance:
-            for settings in runs:
+            for settings in itertools.islice(runs, count):
                 if objection := self._run(settings):
                     return objection
                 advance(1)

@@ -80,9 +80,9 @@ class Budget:
     def objection(self, settings: RunSettings) -> str | None:
         """Why this run does not fit, or None if it does."""
         if self.time_s is not None and settings.duration_s > math.ceil(self.left_s()):
-            return f"another run would pass the time budget of {show_seconds(self.time_s)}"
+            return f"the next run would pass the time budget of {show_seconds(self.time_s)}"
         if self.traffic_bytes is not None and self._sent_bytes + self._expected_bytes(settings) > self.traffic_bytes:
-            return f"another run would pass the traffic budget of {show_bytes(self.traffic_bytes)}"
+            return f"the next run would pass the traffic budget of {show_bytes(self.traffic_bytes)}"
         return None
 
     def _expected_bytes(self, settings: RunSettings) -> int:
@@ -104,6 +104,14 @@ def precision_of(model: Model) -> float:
     # A family without bursts has no figures for them, and then the rate says all.
     figures = [rate, *(figure for figure in (summary.mean_burst_size, between) if figure.low is not None)]
     return max(map(_reach, figures))
+
+
+def rounds_to_add(rounds: float, reached: float, goal: float) -> int:
+    """How many more rounds to make before looking again.
+
+    Intervals narrow with the square root of the data. Early ones are rough, so the data at most triples.
+    """
+    return max(math.ceil(rounds * min((reached / goal) ** 2 - 1, 2)), 1)
 
 
 def _reach(figure: Estimate) -> float:
