@@ -24,6 +24,11 @@ class Flow(BaseModel):
     """The round trips that the window takes to grow by one packet. Above 1 the flow is fractional."""
     max_window_packets: int
 
+    @property
+    def receiver_window_packets(self) -> int:
+        """Scalable TCP caps its own congestion window, and goes on sending while it recovers, as its model does."""
+        return self.max_window_packets * (4 if self.tcp == "scalable" else 1)
+
 
 class Trial(BaseModel):
     """A network, the flows on it, and what to record."""

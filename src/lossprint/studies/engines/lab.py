@@ -17,9 +17,6 @@ from lossprint.studies.trial import Flow, Trial
 
 HEADER_BYTES = 52
 
-_MAX_ANSWER_S = 1.0
-"""The process that answers a reading also feeds the senders, so if it is slower than this they may have run dry."""
-
 
 def run(trial: Trial, stop: threading.Event) -> Outcome | None:
     """Run the trial in real time. There is no outcome if `stop` is set first."""
@@ -31,10 +28,7 @@ def run(trial: Trial, stop: threading.Event) -> Outcome | None:
                 destination=flow.destination,
                 congestion_control=names[_control(flow)],
                 start_s=start_s,
-                # Scalable TCP caps its own congestion window, and must be free to send beyond it in a recovery.
-                window_bytes=flow.max_window_packets
-                * (trial.network.mtu - HEADER_BYTES)
-                * (4 if flow.tcp == "scalable" else 1),
+                window_bytes=flow.receiver_window_packets * (trial.network.mtu - HEADER_BYTES),
             )
             for flow, start_s in zip(trial.flows, trial.starts_s(), strict=True)
         )
@@ -42,18 +36,15 @@ def run(trial: Trial, stop: threading.Event) -> Outcome | None:
         report = lab.report()
         began = time.time() - report.elapsed_s
         readings: list[Reading] = []
-        due_s, slowest_s = trial.warm_up_s, 0.0
+        due_s = trial.warm_up_s
         while len(readings) < 2 or report.elapsed_s < trial.warm_up_s + trial.measured_s:
             if stop.wait(began + due_s - time.time()):
                 return None
-            asked = time.time()
             report = lab.report()
-            slowest_s = max(slowest_s, time.time() - asked)
             readings.append(_reading(trial, report))
             due_s = max(due_s + trial.read_every_s, report.elapsed_s)
         losses = _losses(trial, lab, report, began) if trial.trace_every_s else []
-    starved = f"The machine was so busy that the lab's senders waited up to {slowest_s:.1f} s for their turn."
-    return Outcome.of(trial, readings, losses, report.warning or (starved if slowest_s > _MAX_ANSWER_S else None))
+    return Outcome.of(trial, readings, losses, report.warning)
 
 
 def require_controls(trials: Sequence[Trial]) -> None:

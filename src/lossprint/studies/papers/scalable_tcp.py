@@ -245,8 +245,8 @@ class ScalableTcp(Study):
         return Chart(
             section="Bursty loss",
             title=f"A loss in {rate:.0%} of round trips (Figure {figure})",
-            caption="The chain cuts the window once for every bad round trip. Real TCP may answer two with one cut, "
-            "or lose a retransmission and time out.",
+            caption="The chain cuts the window once for every bad round trip. Real TCP cuts once for a window of data, "
+            "and so may answer two with one cut.",
             x_label="burstiness: the chance of staying in the bad state",
             y_label="packets a round trip",
             series=[

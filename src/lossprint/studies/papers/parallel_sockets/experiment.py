@@ -81,6 +81,7 @@ class Experiment(Study):
 
     @property
     def large_buffer(self) -> int:
+        """One bandwidth-delay product, which keeps even one flow's link full."""
         return max(round(self.path.packets), 100)
 
     @property
@@ -89,6 +90,7 @@ class Experiment(Study):
 
     @property
     def most(self) -> int:
+        """The largest number of streams, at which synchronization is studied."""
         return max(self.design.streams)
 
     def plan(self) -> Mapping[Hashable, Trial]:
@@ -154,6 +156,7 @@ class Experiment(Study):
         }
 
     def used(self, results: Results, cell: Cell) -> Measured:
+        """The bottleneck's utilisation."""
         return results.measure(cell, lambda period: period.utilisation(BOTTLENECK, self.path.rate_bps))
 
     def gaps(self, results: Results, queue: str, buffer_packets: int | None = None) -> list[Measured]:
@@ -163,6 +166,7 @@ class Experiment(Study):
         ]
 
     def flows_hit(self, period: Period) -> NDArray[np.int64]:
+        """The number of flows that each congestion event hit."""
         times_s, flows = np.array(period.losses).reshape(-1, 2).T
         return flows_hit(clumped(times_s, EVENT_RTTS * self.path.rtt_s), flows.astype(np.int64))
 

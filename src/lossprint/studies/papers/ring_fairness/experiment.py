@@ -204,9 +204,11 @@ class Experiment(Study):
         )
 
     def greedy_share(self, results: Results, cell: Cell) -> Measured:
+        """The share of the party with several flows, against the one with a single flow."""
         return self.share(results, cell, range(UNEVEN), [UNEVEN])
 
     def first_share(self, results: Results, groups: Groups) -> Measured:
+        """The first group's share of the goodput."""
         return self.share(results, groups, range(groups.first), range(groups.first, SMALL + LARGE))
 
     def by_distance(self, results: Results, cell: Cell) -> list[Measured]:
@@ -216,6 +218,7 @@ class Experiment(Study):
         return [results.measure(cell, partial(Period.goodput_bps, flows=flows)) / len(flows) for flows in groups]
 
     def ring_use(self, results: Results, cell: Cell) -> Measured:
+        """The mean utilisation of the ring's links."""
         rate_bps = self.path.rate_bps
         return results.measure(cell, lambda p: sum(p.utilisation(link, rate_bps) for link in p.links) / len(p.links))
 

@@ -86,6 +86,7 @@ class Experiment(Study):
 
     @property
     def small_queue(self) -> int:
+        """The congestive queue: the user's own buffer, if it is known."""
         own = self.setup.model.path.buffer_packets if self.setup.model else None
         return own or round(50 / self.scale)
 
@@ -179,15 +180,19 @@ class Experiment(Study):
         return results.measure(cell, lambda period: period.goodput_bps(flows) / nodes / self.path.rate_bps)
 
     def cross(self, results: Results, cell: Cell) -> Measured:
+        """The cross flows' goodput, as a share of the link."""
         return results.measure(cell, lambda period: period.goodput_bps(slice(cell.streams, None)) / self.path.rate_bps)
 
     def used(self, results: Results, cell: Cell) -> Measured:
+        """The bottleneck's utilisation."""
         return results.measure(cell, lambda period: period.utilisation(BOTTLENECK, self.path.rate_bps))
 
     def gain(self, results: Results, cell: Cell) -> Measured:
+        """The parallel node's goodput over that of one stream."""
         return self.own(results, cell) / self.own(results, cell._replace(streams=1))
 
     def taken(self, results: Results, cell: Cell) -> Measured:
+        """The share of their goodput that the cross flows lose, against their running beside one stream."""
         return 1 - self.cross(results, cell) / self.cross(results, cell._replace(streams=1))
 
     def spared(self, results: Results, gentle: Scheme, cells: Sequence[Cell]) -> Measured:
