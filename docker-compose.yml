@@ -9,8 +9,6 @@ x-settings: &settings
   AIRFLOW__CORE__DAGS_FOLDER: /opt/lossprint/dags
   AIRFLOW__CORE__LOAD_EXAMPLES: "false"
   AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION: "false"
-  AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT: "300"
-  AIRFLOW__DAG_PROCESSOR__DAG_FILE_PROCESSOR_TIMEOUT: "300"
   AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
   AIRFLOW__API__BASE_URL: http://localhost:${LOSSPRINT_PORT:-8080}
   AIRFLOW__API__SECRET_KEY: ${LOSSPRINT_API_SECRET:?run python3 -m scripts.airflow_secrets}
@@ -18,6 +16,10 @@ x-settings: &settings
   AIRFLOW__CELERY__RESULT_BACKEND: db+postgresql+psycopg2://airflow:${LOSSPRINT_POSTGRES_PASSWORD:?run python3 -m scripts.airflow_secrets}@postgres:5432/airflow
   AIRFLOW__CELERY__WORKER_CONCURRENCY: "2"
   AIRFLOW__LOGGING__BASE_LOG_FOLDER: /var/lib/lossprint/logs
+  # With Airflow's defaults, tasks fail to start while analysis keeps a small machine busy.
+  AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT: "300"
+  AIRFLOW__DAG_PROCESSOR__DAG_FILE_PROCESSOR_TIMEOUT: "300"
+  AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT: "120"
   LOSSPRINT_CAMPAIGNS: /var/lib/lossprint/campaigns
   LOSSPRINT_STORE: /var/lib/lossprint/store
 
