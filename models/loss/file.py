@@ -96,7 +96,7 @@ class Ranked(Record):
     held_out_per_loss: float | None = None
     """Log-likelihood of data kept out of the fit, per loss, less that of the best family. 0 is best."""
     traits: Traits | None = None
-    """What the model gives when it is played over the measured runs."""
+    """The path's traits, off by the factors by which the model misses them when played on its own clock and scope."""
     reproduces: bool | None = None
     """Whether those traits agree with the measured ones."""
     verdict: Literal["chosen", "as good", "worse", "not fitted"]

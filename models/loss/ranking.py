@@ -8,12 +8,13 @@ import numpy as np
 
 from lossprint.analysis.trace import Floats
 from lossprint.models.loss.families import FAMILIES
+from lossprint.models.loss.families.poisson import Poisson
 from lossprint.models.loss.family import Family, UnsupportedError, Values
 from lossprint.models.loss.footing import Observations
 from lossprint.models.loss.gaps import Gaps, Mask
 from lossprint.models.loss.maximum import finite
-from lossprint.models.loss.process import Clock, Scope
-from lossprint.models.loss.sweep import grows_with_streams, sweep_points
+from lossprint.models.loss.process import Clock, LossProcess, Scope
+from lossprint.models.loss.sweep import bursts_stay_steady, losses_grow_with_streams, sweep_points
 
 RANKED_LOSSES = 10_000
 """Families are compared on a sample of this many losses at most. More would only settle what does not matter."""
@@ -21,6 +22,7 @@ RANKED_LOSSES = 10_000
 LOSSES_PER_PARAMETER = 5
 
 _FOLDS = 4
+_GAIN_PER_PILE_UP = 2.0
 _OUT_OF_REACH = 10  # In margins.
 _MARGIN = 3.0
 _MARGIN_PER_LOSS = 0.003
@@ -37,10 +39,16 @@ class Candidate:
     values: Values
     held_out: float
     """The log-probability of all the data, each part predicted from the others."""
+    allowance: float = 0.0
+    """What a richer model on the same clock and scope gains from the way of measuring, and not from the path."""
 
     def lead_over(self, other: "Candidate") -> float:
         """How much better it predicts, less the price of any further parameters."""
-        return self.held_out - other.held_out - _PRICE_OF_A_PARAMETER * max(len(self.values) - len(other.values), 0)
+        further = max(len(self.values) - len(other.values), 0)
+        alike = (self.family.clock, self.scope) == (other.family.clock, other.scope)
+        return (
+            self.held_out - other.held_out - _PRICE_OF_A_PARAMETER * further - other.allowance * (alike and further > 0)
+        )
 
 
 class Contest:
@@ -107,9 +115,13 @@ class Contest:
         return next(each for each in simplest if all(other.lead_over(each) <= self.margin / 2 for other in simplest))
 
     def _looks_like_fades(self) -> bool:
-        if not (self.candidates and "flow" in self._seen.scopes and grows_with_streams(self.points)):
+        if not self.candidates or "flow" not in self._seen.scopes or "time" not in self._seen.clocks:
             return False
-        return all((each.family.clock, each.scope) == ("time", "link") for each in self.equals(self.candidates))
+        leaders = self.equals(self.candidates)
+        if any(each.scope == "flow" or each.family.same_on_any_scope for each in leaders):
+            return False
+        by_time = all(each.family.clock == "time" for each in leaders)
+        return losses_grow_with_streams(self.points) and (by_time or bursts_stay_steady(self._seen))
 
     def _enter_larger(self, smaller: Candidate) -> None:
         """Try more states, unless the family has not even beaten those with fewer parameters on its clock."""
@@ -143,7 +155,17 @@ class Contest:
             raise UnsupportedError(f"it needs {needed} losses")
         gaps, _ = self._folded(family.clock, scope)
         values = family.fit(gaps)
-        return Candidate(family, scope, values, _total(family.likelihood(values, gaps), gaps) - len(values))
+        allowance = _GAIN_PER_PILE_UP * self._pile_ups(scope) if isinstance(family, Poisson) else 0.0
+        return Candidate(family, scope, values, _total(family.likelihood(values, gaps), gaps) - len(values), allowance)
+
+    def _pile_ups(self, scope: Scope) -> float:
+        """How many consecutive losses Poisson strikes could explain, by waiting together for a sender's next clump."""
+        rtts_s = [run.rtt_s for run in self._seen.runs if run.rtt_s]
+        if not rtts_s or "packets" not in self._seen.clocks:
+            return 0.0
+        consecutive = np.sum(self._seen.gaps("packets", scope).whole == 1) / self._seen.losses
+        longest_pause_s = min(max(rtts_s), LossProcess.model_fields["strike_expiry_s"].default)
+        return self.losses * float(min(consecutive, self._folded("time", scope)[0].rate * longest_pause_s / 2))
 
     def _cross_validated(self, candidate: Candidate) -> Candidate:
         family = candidate.family

@@ -1,6 +1,7 @@
 """From measured losses to a model file: rank the families, choose one, and fit it with its intervals."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ def fit_model(
     path, provenance = path or PathFacts(), provenance or Provenance()
     left_out = tuple(f"{name}: it does not place its losses as the other runs do" for name in seen.left_out)
     provenance = provenance.model_copy(update={"left_out": provenance.left_out + left_out})
-    if seen.usable_losses < MIN_LOSSES:
+    if seen.usable_losses < MIN_LOSSES or not all(map(seen.exposure, seen.clocks)):
         return _no_model(seen, _bursts(seen), seed, path, provenance)
     if family and not set(FAMILIES[family].clocks) & set(seen.clocks):
         suited = ", ".join(name for name, kind in FAMILIES.items() if set(kind.clocks) & set(seen.clocks))
@@ -87,9 +88,10 @@ class _Selection:
 
     def __init__(self, seen: Observations, contest: Contest, seed: int) -> None:
         self.seen, self.contest, self.seed = seen, contest, seed
-        self.track = Track(seen)
+        self._track = cache(partial(Track, seen))
+        self._path_track = self._track(seen.clocks[0], "link")
         self.finalists = {name: contest.finalist(name) for name in FAMILIES if name not in contest.unfitted}
-        self.traits = {name: self._play(each) for name, each in self.finalists.items()}
+        self._played = {name: self._play(each) for name, each in self.finalists.items()}
         # A capped stream slips through more fades than a free one, and a model by time cannot allow for that.
         free = [run for run in seen.runs if run.rate_cap_bps is None] if contest.fades else []
         self._fitted_to = seen.only(free) if sum(run.count for run in free) > seen.losses / 2 else seen
@@ -121,9 +123,9 @@ class _Selection:
             self.seen,
             self.seed,
             losses_ranked=self.contest.losses,
-            burst_threshold=self.track.threshold,
-            dispersion_window=self.track.window,
-            traits=self.track.measured,
+            burst_threshold=self._path_track.threshold,
+            dispersion_window=self._path_track.window,
+            traits=self._path_track.measured,
             ranking=self._ranking(chosen),
             clock_and_scope=finding,
         )
@@ -141,12 +143,15 @@ class _Selection:
     def _equals(self) -> list[Candidate]:
         return self.contest.equals([each for each in self.finalists.values() if self.contest.may_choose(each)])
 
+    def _track_of(self, each: Candidate) -> Track:
+        return self._track(each.family.clock, each.scope)
+
     def _play(self, each: Candidate) -> Traits:
         rate = each.family.summary(each.values).rate
-        return self.track.play(each.family.process(each.values, each.scope), rate, self.seed)
+        return self._track_of(each).play(each.family.process(each.values, each.scope), rate, self.seed)
 
     def _reproduces(self, each: Candidate) -> bool:
-        return self.track.agrees(self.traits[each.family.name])
+        return self._track_of(each).agrees(self._played[each.family.name])
 
     def _fit(self, family: Family, scope: Scope, near: Values | None = None) -> Model:
         key = family.name, family.clock, scope, family.states
@@ -168,7 +173,7 @@ class _Selection:
                 states=each.family.states or None,
                 parameter_count=len(each.values),
                 held_out_per_loss=(each.held_out - best) / self.contest.losses,
-                traits=self.traits[each.family.name],
+                traits=self._track_of(each).in_terms_of(self._path_track.measured, self._played[each.family.name]),
                 reproduces=self._reproduces(each),
                 reason=None if self.contest.may_choose(each) else _set_aside(each),
                 verdict="chosen" if each is chosen else "as good" if each in equals else "worse",

@@ -43,7 +43,7 @@ class Timeline:
         return np.interp(times, real, np.concatenate([[0], np.repeat(self.silence_places, 2), [self.length]]))
 
 
-def sending_curve(trace: LossTrace) -> tuple[Floats, Floats]:
+def _sending_curve(trace: LossTrace) -> tuple[Floats, Floats]:
     """Ascending times, and the packets sent before each, for a trace that has both clocks."""
     time, packets = trace.time, trace.packets
     assert time is not None
@@ -68,7 +68,7 @@ def slots(trace: LossTrace, timeline: Timeline) -> tuple[Floats, Floats]:
     packets. A coarser one would take in the sender's reaction to the very loss that is being judged.
     """
     assert trace.packets is not None
-    times, counts = sending_curve(trace)
+    times, counts = _sending_curve(trace)
     knots = timeline.watched(times)
     if trace.sent is not None:
         step = max(np.clip(trace.rtt_s or 0, *_SMOOTHING_S), timeline.length / _MAX_KNOTS)

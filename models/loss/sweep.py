@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,15 @@ from lossprint.models.loss.process import Clock
 from lossprint.models.loss.rates import counted_rate
 
 _STANDARD_ERRORS = 3
+_MOST_BUSY = 0.4
+
+
+class _Rate(NamedTuple):
+    streams: int
+    cap_bps: float | None
+    per_s: float
+    precision: float
+    """One over the variance of the rate's logarithm."""
 
 
 def sweep_points(seen: Observations) -> tuple[SweepPoint, ...]:
@@ -38,21 +48,39 @@ def sweep_points(seen: Observations) -> tuple[SweepPoint, ...]:
     )
 
 
-def grows_with_streams(points: Sequence[SweepPoint]) -> bool:
-    """Whether, at one rate cap, the losses a second are clearly nearer to growing with the streams than to steady.
+def losses_grow_with_streams(points: Sequence[SweepPoint]) -> bool:
+    """Whether the losses a second are clearly nearer to growing with the streams than to staying the same."""
+    rows = [
+        _Rate(point.streams, point.rate_cap_bps, rate.value, (2 * Z / math.log(rate.high / rate.low)) ** 2)
+        for point in points
+        if (rate := point.losses_per_s).value and rate.low and rate.high
+    ]
+    power, error = _power_of_streams(rows)
+    return power > max(0.5, _STANDARD_ERRORS * error)
 
-    The test is on the slope of the one's logarithm against the other's, with each point weighted by its precision.
-    """
-    by_cap = defaultdict(list)
-    for point in points:
-        rate = point.losses_per_s
-        if rate.value and rate.low and rate.high:
-            precision = (2 * Z / math.log(rate.high / rate.low)) ** 2
-            by_cap[point.rate_cap_bps].append((math.log(point.streams), math.log(rate.value), precision))
+
+def bursts_stay_steady(seen: Observations) -> bool:
+    """Whether the bursts a second are clearly nearer to staying the same than to growing with the streams."""
+    threshold, rows = seen.thresholds["time"], []
+    for run in seen.runs:
+        if run.time and run.count > 1:
+            gaps = np.diff(run.time.at)
+            # Bursts that fill much of the time run into each other, and so only seem not to multiply.
+            if np.minimum(gaps, threshold.value).sum() > _MOST_BUSY * run.time.exposure:
+                return False
+            bursts = 1 + int(np.sum(gaps >= threshold.value))
+            rows.append(_Rate(run.streams, run.rate_cap_bps, bursts / run.time.exposure, bursts))
+    power, error = _power_of_streams(rows)
+    return threshold.two_scales and 1 - power > max(0.5, _STANDARD_ERRORS * error)
+
+
+def _power_of_streams(rows: Sequence[_Rate]) -> tuple[float, float]:
+    """The power of the stream count that a rate follows at any one rate cap, and its standard error."""
     rise = spread = 0.0
-    for rows in by_cap.values():
-        streams, rates, precisions = np.array(rows).T
+    for cap in dict.fromkeys(row.cap_bps for row in rows):
+        alike = [(math.log(row.streams), math.log(row.per_s), row.precision) for row in rows if row.cap_bps == cap]
+        streams, rates, precisions = np.array(alike).T
         centred = streams - np.average(streams, weights=precisions)
         rise += float(precisions @ (centred * rates))
         spread += float(precisions @ centred**2)
-    return spread > 1e-9 and rise / spread > max(0.5, _STANDARD_ERRORS / math.sqrt(spread))
+    return (rise / spread, 1 / math.sqrt(spread)) if spread > 1e-9 else (0.0, math.inf)

@@ -1,7 +1,10 @@
-"""Plays a model over the measured runs, to see whether it gives their loss rate, burst size and dispersion."""
+"""Plays a model over the measured runs, to see whether it gives their loss rate, burst size and dispersion.
+
+A model is judged on its own clock and scope. On any other, the measured losses also bear the marks of the sender's
+reaction to them, which a played model does not get.
+"""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +13,6 @@ from lossprint.models.loss.file import Traits
 from lossprint.models.loss.footing import Observations
 from lossprint.models.loss.play import expected_visits, sample_losses
 from lossprint.models.loss.process import Clock, LossProcess, Scope
-from lossprint.models.loss.stream import sending_curve
 
 _PLAYED_LOSSES = 5000
 _MOST_PLAYS = 30
@@ -21,110 +23,94 @@ _FEWEST_WINDOWS = 8
 _TOLERANCE = 0.1
 _DISPERSION_TOLERANCE = 0.3
 _STANDARD_ERRORS = 3
-
-
-class _Route(NamedTuple):
-    """All streams end to end on a model's clock, and where each knot of that lies on the track."""
-
-    own: Floats
-    track: Floats
+_LEAST_DISPERSION = 0.25  # Counts in a window vary this much even when losses are perfectly regular.
 
 
 class Track:
-    """The runs end to end on one clock, time if they have it, and far enough apart that no burst spans two."""
+    """The runs, or their flows, end to end on one clock."""
 
-    def __init__(self, seen: Observations) -> None:
-        self._seen = seen
-        self._clock = seen.clocks[0]
-        self._exposure = seen.exposure(self._clock) or math.inf
-        found = seen.thresholds[self._clock]
+    def __init__(self, seen: Observations, clock: Clock, scope: Scope) -> None:
+        axes = [axis for _, stream in seen.streams(scope) if (axis := stream.axis(clock))]
+        lengths = np.array([axis.end - axis.start for axis in axes])
+        self._ends = np.cumsum(lengths)
+        placed = list(zip(axes, self._ends - lengths, strict=True))
+        self._silences = np.concatenate([axis.silences.ravel() - axis.start + begin for axis, begin in placed])
+        self._exposure = sum(axis.exposure for axis in axes)
+        self._losses = seen.losses
+        found = seen.thresholds[clock]
         self.threshold = found.value
-        if self._clock == "time" and not found.two_scales and found.source != "given":
+        if clock == "time" and not found.two_scales and found.source != "given":
             # An arbitrary threshold near the usual gap would make the burst size hang on rounding.
             self.threshold = min(found.value, self._exposure / seen.losses / 4)
-        axes = [axis for run in seen.runs if (axis := run.axis(self._clock))]
-        lengths = np.array([axis.end - axis.start for axis in axes])
-        begins = np.append(0, np.cumsum(lengths + 2 * self.threshold)[:-1])
-        self._shifts = begins - [axis.start for axis in axes]
-        losses = np.concatenate([axis.at + shift for axis, shift in zip(axes, self._shifts, strict=True)])
-        self.bursts = self._bursts(losses)
-
-        self.window = min(_BURSTS_PER_WINDOW * lengths.sum() / self.bursts, lengths.max())
-        starts = [
-            begin + self.window * np.arange(length // self.window)
-            for begin, length in zip(begins, lengths, strict=True)
-        ]
-        self._windows = np.concatenate(starts)
-        self._routes: dict[tuple[Clock, Scope], tuple[_Route, Floats]] = {}
+        losses = np.concatenate([axis.at - axis.start + begin for axis, begin in placed])
+        self._burst_count = self._bursts(losses)
+        self.window = float(min(_BURSTS_PER_WINDOW * lengths.sum() / self._burst_count, lengths.max()))
+        self._windows = np.concatenate(
+            [begin + self.window * np.arange((axis.end - axis.start) // self.window) for axis, begin in placed]
+        )
         self.measured = self._traits([losses])
 
     def play(self, process: LossProcess, rate: float, seed: int) -> Traits:
-        """The traits of a process whose losses come at `rate` on its own clock, when it meets the packets as sent.
+        """The traits of a process whose losses come at `rate`.
 
-        A process that would lose or change state far more often than the path lost is not played, and gets only a rate.
+        One that would lose, or change state, far more often than the path lost is not played, and gets only its rate.
         """
-        route, silences = self._route(process.clock, process.scope)
-        length = route.own[-1]
+        length = float(self._ends[-1])
         work = max(rate * length, expected_visits(process, length) / _VISITS_PER_LOSS)
-        if work > _PLAYED_LOSSES + _MOST_EXCESS * self._seen.losses:
-            return Traits(rate=rate * length / self._exposure)
-        plays = int(np.clip(_PLAYED_LOSSES / work, 1, _MOST_PLAYS))
+        if work > _PLAYED_LOSSES + _MOST_EXCESS * self._losses:
+            return Traits(rate=rate)
         rng = np.random.default_rng(seed)
-        played = []
-        for _ in range(plays):
-            losses = sample_losses(process, length, seed=rng)
-            losses = losses[np.searchsorted(silences, losses) % 2 == 0]
-            played.append(np.sort(np.interp(losses, *route)))
-        return self._traits(played)
+        count = int(np.clip(_PLAYED_LOSSES / work, 1, _MOST_PLAYS))
+        plays = [sample_losses(process, length, seed=rng) for _ in range(count)]
+        return self._traits([at[np.searchsorted(self._silences, at) % 2 == 0] for at in plays])
 
-    def agrees(self, traits: Traits) -> bool:
-        """Whether a model's traits are the measured ones, but for a tolerance and the measurement's own noise."""
-        measured, noise = self.measured, _STANDARD_ERRORS / math.sqrt(self.bursts)
-        window_noise = _STANDARD_ERRORS * math.sqrt(3 / max(len(self._windows), 1))
-        pairs = (
-            (traits.rate, measured.rate, _TOLERANCE + noise),
-            (traits.mean_burst_size, measured.mean_burst_size, _TOLERANCE + noise),
-            # Counts in a window vary a little even when losses are perfectly regular.
-            (
-                _plus_rounding(traits.dispersion),
-                _plus_rounding(measured.dispersion),
-                _DISPERSION_TOLERANCE + window_noise,
-            ),
+    def agrees(self, played: Traits) -> bool:
+        """Whether played traits are the measured ones, but for a tolerance and the measurement's own noise."""
+        slack = _TOLERANCE + _STANDARD_ERRORS / math.sqrt(self._burst_count)
+        window_slack = _DISPERSION_TOLERANCE + _STANDARD_ERRORS * math.sqrt(3 / max(len(self._windows), 1))
+        rate, size, dispersion = self._ratios(played)
+        return (
+            _near(rate, slack)
+            and _near(size, slack)
+            and (self.measured.dispersion is None or _near(dispersion, window_slack))
         )
-        return all(theirs is None or (ours and abs(math.log(ours / theirs)) <= slack) for ours, theirs, slack in pairs)
+
+    def in_terms_of(self, reference: Traits, played: Traits) -> Traits:
+        """`reference`, off by the factors by which `played` misses this track's traits, so all models fit one table."""
+        rate, size, dispersion = self._ratios(played)
+        if dispersion is not None and reference.dispersion is not None:
+            dispersion = max(dispersion * (reference.dispersion + _LEAST_DISPERSION) - _LEAST_DISPERSION, 0)
+        return Traits(
+            rate=reference.rate * (rate or 0),
+            mean_burst_size=size and max(size * (reference.mean_burst_size or 1), 1),
+            dispersion=None if reference.dispersion is None else dispersion,
+        )
+
+    def _ratios(self, played: Traits) -> tuple[float | None, float | None, float | None]:
+        def ratio(ours: float | None, theirs: float | None, floor: float = 0.0) -> float | None:
+            return None if ours is None or theirs is None else (ours + floor) / (theirs + floor)
+
+        return (
+            ratio(played.rate, self.measured.rate),
+            ratio(played.mean_burst_size, self.measured.mean_burst_size),
+            ratio(played.dispersion, self.measured.dispersion, _LEAST_DISPERSION),
+        )
 
     def _bursts(self, losses: Floats) -> int:
-        return int(np.sum(np.diff(losses) >= self.threshold)) + bool(len(losses))
+        new_stream = np.diff(np.searchsorted(self._ends[:-1], losses, side="right")) > 0
+        return int(np.sum(new_stream | (np.diff(losses) >= self.threshold))) + bool(len(losses))
 
     def _traits(self, plays: list[Floats]) -> Traits:
         losses, bursts = sum(map(len, plays)), sum(map(self._bursts, plays))
-        windows = self._windows
-        counts = np.concatenate(
-            [np.searchsorted(at, windows + self.window) - np.searchsorted(at, windows) for at in plays]
-        )
-        enough = len(windows) >= _FEWEST_WINDOWS and counts.any()
+        begins, ends = self._windows, self._windows + self.window
+        counts = np.concatenate([np.searchsorted(at, ends) - np.searchsorted(at, begins) for at in plays])
+        enough = len(begins) >= _FEWEST_WINDOWS and counts.any()
         return Traits(
             rate=losses / (len(plays) * self._exposure),
             mean_burst_size=losses / bursts if bursts else None,
             dispersion=counts.var(ddof=1) / counts.mean() if enough else None,
         )
 
-    def _route(self, clock: Clock, scope: Scope) -> tuple[_Route, Floats]:
-        """The route, and the edges of the silences on it."""
-        if (clock, scope) not in self._routes:
-            own, track, silences, reached = [], [], [], 0.0
-            for number, stream in self._seen.streams(scope):
-                axis = stream.axis(clock)
-                assert axis is not None
-                ends = np.array([axis.start, axis.end])
-                places, knots = (ends, ends) if clock == self._clock else sending_curve(stream)
-                own.append(knots - axis.start + reached)
-                track.append(places + self._shifts[number])
-                silences.append(axis.silences.ravel() - axis.start + reached)
-                reached = own[-1][-1]
-            self._routes[clock, scope] = _Route(np.concatenate(own), np.concatenate(track)), np.concatenate(silences)
-        return self._routes[clock, scope]
 
-
-def _plus_rounding(dispersion: float | None) -> float | None:
-    return None if dispersion is None else dispersion + 0.25
+def _near(ratio: float | None, slack: float) -> bool:
+    return ratio is not None and math.exp(-slack) <= ratio <= math.exp(slack)
