@@ -9,12 +9,14 @@ use lossprint_capture::{Flags, Segment};
 
 use crate::docket::Case;
 use crate::rows::Ends;
-use crate::sequence::{MAX_WINDOW, Position, Span, ticks_after, unwrap};
+use crate::sequence::{MAX_WINDOW, Position, Span, ids_after, segments_in, ticks_after, unwrap};
 use crate::transmission::Stamp;
 use crate::verdict::Verdict;
 
 /// Without a handshake, a flow behind NAT is looked for among this many of the longest.
 const MAX_SEARCHED: usize = 256;
+/// Copies that are closer than this, and have no IP ids, are told apart by the ACKs.
+const RUN_TICKS: i32 = 16;
 
 /// A packet that did not simply continue the stream.
 #[derive(Clone, Copy)]
@@ -24,12 +26,42 @@ struct Straggler {
     stamp: Stamp,
 }
 
-/// What one flow delivered. Every byte of `span` outside `gaps` arrived once in its turn; `stragglers` are the rest.
+/// Packets that came in their turn, with nothing missing between them as far as their stamps show.
+#[derive(Clone, Copy)]
+struct Run {
+    start: Position,
+    first: Stamp,
+    last: Stamp,
+    last_len: u32,
+}
+
+impl Run {
+    /// Between two copies of the same bytes, one of them lost, an id is skipped or a round trip passes. So a run that
+    /// ends at either holds only one.
+    fn goes_on_with(&self, stamp: Stamp) -> bool {
+        match (self.first.ip_id.zip(self.last.ip_id).zip(stamp.ip_id), self.first.timestamp.zip(stamp.timestamp)) {
+            (Some(((first, last), id)), _) => ids_after(id, last) == 1 && ids_after(id, first) > 0,
+            (None, Some((first, timestamp))) => (0..RUN_TICKS).contains(&ticks_after(timestamp, first)),
+            (None, None) => stamp == self.first,
+        }
+    }
+
+    fn may_hold(&self, stamp: Stamp, mss: u16) -> bool {
+        let last = self.last.skip(segments_in(self.last_len.into(), mss) - 1);
+        let ids = stamp.ip_id.zip(self.first.ip_id.zip(last.ip_id));
+        let ticks = stamp.timestamp.zip(self.first.timestamp.zip(last.timestamp));
+        ids.is_none_or(|(id, (first, last))| id.wrapping_sub(first) <= last.wrapping_sub(first))
+            && ticks.is_none_or(|(own, (first, last))| own.wrapping_sub(first) <= last.wrapping_sub(first))
+    }
+}
+
+/// What one flow delivered. Every byte of `span` outside `gaps` came in one of the `runs`; `stragglers` are the rest.
 #[derive(Default)]
 pub struct Delivered {
     ends: Ends,
     syn: Option<(u32, Stamp)>,
     span: Span,
+    runs: Vec<Run>,
     gaps: Vec<Span>,
     stragglers: Vec<Straggler>,
     longest_straggler: u32,
@@ -54,7 +86,14 @@ impl Delivered {
             self.stragglers.push(Straggler { start, len, stamp });
             self.longest_straggler = self.longest_straggler.max(len);
         }
-        self.span.end = self.span.end.max(end);
+        if end > self.span.end {
+            let last_len = packet.payload_len;
+            match self.runs.last_mut().filter(|run| run.goes_on_with(stamp)) {
+                Some(run) => (run.last, run.last_len) = (stamp, last_len),
+                None => self.runs.push(Run { start: start.max(self.span.end), first: stamp, last: stamp, last_len }),
+            }
+            self.span.end = end;
+        }
     }
 
     fn resembles(&self, ends: Ends, seq: u32, stamp: Stamp) -> bool {
@@ -198,7 +237,7 @@ impl Witness {
             fits.zip(0..).fold(0, |set: u64, (fits, copy)| set | u64::from(fits) << copy)
         };
         let (all, captured) = ((1u64 << case.copies.len()) - 1, copies_where(&|_| true));
-        let (mut arrived, mut anonymous) = (0u64, usize::from(in_turn));
+        let (mut arrived, mut anonymous) = (0u64, 0);
         for straggler in stragglers.filter(|s| there < s.start + Position::from(s.len)) {
             let stamp = straggler.stamp.skip(((there - straggler.start) / Position::from(case.latest().mss)) as u64);
             // Some middleboxes renumber IP ids.
@@ -213,13 +252,19 @@ impl Witness {
                 _ => arrived |= best(fitting & !arrived),
             }
         }
+        if in_turn && let Some(run) = flow.runs[..flow.runs.partition_point(|run| run.start <= there)].last() {
+            match copies_where(&|sent| run.may_hold(sent, case.latest().mss)) {
+                fitting if fitting != 0 && anonymous == 0 => arrived |= best(fitting & !arrived),
+                _ => anonymous += 1,
+            }
+        }
         for _ in 0..anonymous.min(case.copies.len()) {
             arrived |= best(all & !arrived);
         }
         if arrived == 0 && case.cover.is_some() {
             return None; // The bytes were acknowledged, so it is the receiver's capture that lost them.
         }
-        let judged = (1u64 << followed) - 1 | (1u64 << arrived.checked_ilog2().unwrap_or(0)) - 1;
+        let judged = (1u64 << followed.max(arrived.checked_ilog2().unwrap_or(0) as usize)) - 1;
         Some(Verdict { lost: all & !arrived & (judged | belief.lost), arrived, duplicates: belief.duplicates })
     }
 }

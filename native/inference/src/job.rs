@@ -2,14 +2,16 @@
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use lossprint_capture::{Reader, Segment};
 
 use crate::arrivals::ArrivalsBuilder;
 use crate::inference::{Ending, Inference, Rows, Settings};
 
-/// Packets between two reports: some milliseconds of work.
-const STRIDE: u32 = 1 << 16;
+const REPORT_EVERY: Duration = Duration::from_millis(50);
+/// Packets between two looks at the time.
+const STRIDE: u32 = 256;
 
 pub struct Job {
     /// One file, or a rotated set. `-` is standard input.
@@ -38,7 +40,7 @@ impl Job {
         if !self.receiver.is_empty() {
             let mut receiver = Reader::open(&self.receiver).map_err(Failure::Receiver)?;
             let mut arrivals = ArrivalsBuilder::default();
-            while stride(&mut receiver, |packet| arrivals.push(packet)).map_err(Failure::Receiver)? {
+            while read_on(&mut receiver, |packet| arrivals.push(packet)).map_err(Failure::Receiver)? {
                 report(&mut Rows::default(), receiver.bytes_read()).continue_value().ok_or(Failure::Stopped)?;
             }
             settings.arrivals = Some(arrivals.finish());
@@ -47,7 +49,7 @@ impl Job {
         }
 
         let mut inference = Inference::new(settings);
-        while stride(&mut capture, |packet| inference.push(packet)).map_err(Failure::Capture)? {
+        while read_on(&mut capture, |packet| inference.push(packet)).map_err(Failure::Capture)? {
             report(&mut inference.rows, read_before + capture.bytes_read()).continue_value().ok_or(Failure::Stopped)?;
         }
         let mut ending = inference.finish();
@@ -56,12 +58,16 @@ impl Job {
     }
 }
 
-/// Hands the next packets to `take`. Returns whether there may be more.
-fn stride(reader: &mut Reader, mut take: impl FnMut(&Segment)) -> Result<bool, lossprint_capture::Error> {
-    for _ in 0..STRIDE {
-        match reader.next_segment()? {
-            Some(packet) => take(packet),
-            None => return Ok(false),
+/// Hands packets to `take` until a report is due. Returns whether there may be more.
+#[inline(always)]
+fn read_on(reader: &mut Reader, mut take: impl FnMut(&Segment)) -> Result<bool, lossprint_capture::Error> {
+    let started = Instant::now();
+    while started.elapsed() < REPORT_EVERY {
+        for _ in 0..STRIDE {
+            match reader.next_segment()? {
+                Some(packet) => take(packet),
+                None => return Ok(false),
+            }
         }
     }
     Ok(true)

@@ -22,10 +22,8 @@ impl<T> Ordered<T> {
 
     /// Takes, in order, the rows with a key below `bound`. If over `limit` would still wait, half of those go too.
     pub fn release<K: Ord>(&mut self, key: impl Fn(&T) -> K, bound: K, limit: usize) -> std::vec::Drain<'_, T> {
-        if self.waiting.len() <= limit && self.waiting.iter().all(|row| key(row) >= bound) {
-            return self.waiting.drain(..0);
-        }
-        self.waiting.sort_unstable_by_key(&key);
+        // Rows come nearly in order, which this sort takes in linear time.
+        self.waiting.sort_by_key(&key);
         let ready = self.waiting.partition_point(|row| key(row) < bound);
         let too_many = self.waiting.len() - ready > limit;
         self.waiting.drain(..if too_many { self.waiting.len() - limit / 2 } else { ready })

@@ -136,8 +136,7 @@ pub fn judge(start: Position, case: &Case, flow: &Circumstances) -> Verdict {
         };
         let in_time = |&copy: &usize| case.copies[copy].sent.time + flow.soonest <= reported;
         let twin = flow.path_duplicates && (1..=BACK_TO_BACK).contains(&(reported - cover.time));
-        let mut later = (cover.first + 1..=last).filter(could_be).filter(in_time);
-        let later = if cover.blackout { later.next_back() } else { later.next() };
+        let later = (cover.first + 1..=last).filter(could_be).rfind(in_time);
         match later.or_else(|| (0..cover.first).rev().find(could_be).filter(|_| !twin)) {
             Some(copy) => verdict.arrived |= 1 << copy,
             None => verdict.duplicates += 1,

@@ -22,7 +22,9 @@ def command(words: Sequence[str]) -> Callable[[], None] | None:
 
 def write_out(text: bytes) -> None:
     """Write to standard output at once, for whoever reads a live capture's rows."""
-    sys.stdout.buffer.write(text)
+    rest = memoryview(text)
+    while rest:  # With PYTHONUNBUFFERED, one write may take only a part.
+        rest = rest[sys.stdout.buffer.write(rest) :]
     sys.stdout.buffer.flush()
 
 

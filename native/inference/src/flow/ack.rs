@@ -180,7 +180,7 @@ impl Flow {
             let answered = if passes { self.last_original(span) } else { None };
             latest = latest.max(answered);
             if last_case_end.is_some() {
-                let (by_case, all_certain) = self.cover_cases(span, ack, dsack, passes);
+                let (by_case, all_certain) = self.cover_cases(span, ack, dsack, answered.map(|last| last.index));
                 latest = latest.max(by_case);
                 timed &= all_certain;
             } else if let Some(answered) = answered {
@@ -250,10 +250,16 @@ impl Flow {
         }
     }
 
-    /// Notes this ACK in the cases of `span`. `passes` says that it goes on over bytes that were sent once.
+    /// Notes this ACK in the cases of `span`. If it goes on over bytes that were sent once, `passes` is their index.
     ///
     /// Returns the latest copy that it surely answers, and whether there was no doubt about any.
-    fn cover_cases(&mut self, span: &Span, ack: &Ack, dsack: Option<&Span>, passes: bool) -> (Option<Answered>, bool) {
+    fn cover_cases(
+        &mut self,
+        span: &Span,
+        ack: &Ack,
+        dsack: Option<&Span>,
+        passes: Option<u64>,
+    ) -> (Option<Answered>, bool) {
         let (soonest, hidden) = (self.rtt.soonest_ack(), self.sack_hidden());
         let rtt = self.rtt.to_receiver.latest;
         let steady_rtt = (ack.silence < rtt / 4).then_some(rtt);
@@ -270,6 +276,9 @@ impl Flow {
             }
             let again = dsack.is_some_and(|dsack| dsack.contains(&start));
             let may_have_waited = !is_head && !heard.sack_seen && heard.last_duplicate > case.copies[0].sent.time;
+            // New data in or just behind the last copy shares its ACK.
+            let last = case.latest().index_at(case.end - 1);
+            let passes = passes.is_some_and(|index| !(last..=last + 1).contains(&index));
             let prompted = case.missing_at > original || if may_have_waited { hidden } else { !passes };
             let covering = Covering {
                 time: ack.time,

@@ -137,7 +137,12 @@ impl Flow {
             sack_permitted: terms.sack_permitted,
             started: now,
             sent: Sent { first, from_start: known.is_some(), next: first, last_data: now, ..Sent::default() },
-            heard: Heard { board: Scoreboard::new(first), last_advance: now, ..Heard::default() },
+            heard: Heard {
+                board: Scoreboard::new(first),
+                last_advance: now,
+                last_ack: terms.to_receiver.map(|_| now),
+                ..Heard::default()
+            },
             ..Self::default()
         };
         terms.to_sender.into_iter().for_each(|half| flow.rtt.to_sender.sample(half));

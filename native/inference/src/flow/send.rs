@@ -199,6 +199,7 @@ impl Flow {
             if !sent.len.is_multiple_of(sent.mss.into()) && !late {
                 self.counts.segments -= 1;
                 self.path.set(self.path.get() - 1);
+                books.series.iter_mut().for_each(|series| series.bin(self.id, sent.time).sent_segments -= 1);
             }
             self.send_new(new, books);
         }
