@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import permutations
 from pathlib import Path
@@ -193,6 +193,15 @@ class Stack:
         self.services.run("createdb", create, {"PGPASSWORD": settings["POSTGRES_PASSWORD"]})
 
 
+def _is_measuring(services: Services, worker: str) -> bool:
+    """Whether one of its tasks has a session open. A shared connection that lingers has another command line."""
+    for process in services.processes(worker):
+        with suppress(psutil.Error):
+            if process.name() == "ssh" and process.cmdline()[-1:] == ["sh"]:
+                return True
+    return False
+
+
 def celery(checks: Checks, folder: Path) -> None:
     """A mesh of 6 hosts beside a second campaign on the same hosts. One worker is killed on the way."""
     hosts = ["amsterdam", "boston", "chennai", "denver", "essen", "fukuoka"]
@@ -211,19 +220,21 @@ def celery(checks: Checks, folder: Path) -> None:
         run_ids = {name: api.trigger(f"lossprint_campaign_{name}") for name in ("mesh", "ring")}
 
         wait_for("ten runs", lambda: len(events(store / "mesh", "finished")) >= 10, PATIENCE_S)
-        busy = [name for name in ("worker-0", "worker-1") if any(x.name() == "ssh" for x in services.processes(name))]
+        workers = ("worker-0", "worker-1")
+        busy = wait_for("a run", lambda: [x for x in workers if _is_measuring(services, x)], PATIENCE_S, every_s=0.2)
         kept = {file: file.read_bytes() for file in store.glob("*/runs/*/*/run.json")}
         services.kill(busy[0])
         stack.start_worker(busy[0])
         states = [outcome(api, f"lossprint_campaign_{name}", run_id) for name, run_id in run_ids.items()]
         mesh, second = (lossprint.campaign(store / name).runs() for name in run_ids)
-        shown = f"{' and '.join(states)}; {len(mesh)} and {len(second)} runs; {len(busy)} workers were measuring"
-        met = states == ["success"] * 2 and (len(mesh), len(second)) == (30, 12)
+        used = sum("task_id=measure" in services.log(name).read_text() for name in workers)
+        shown = f"{' and '.join(states)}; {len(mesh)} and {len(second)} runs; {used} workers measured"
+        met = states == ["success"] * 2 and (len(mesh), len(second), used) == (30, 12, 2)
         checks.add("Two campaigns, triggered through the REST API, complete under Celery", shown, met)
         tasks = [api.call(f"dags/lossprint_campaign_{x}/dagRuns/~/taskInstances")["task_instances"] for x in run_ids]
-        retried = sum(task["try_number"] > 1 for own in tasks for task in own)
+        retried = sum(task["task_id"] == "measure" and task["try_number"] > 1 for own in tasks for task in own)
         intact = all(file.read_bytes() == content for file, content in kept.items())
-        shown = f"{retried} tasks retried; the {len(kept)} runs from before are {'intact' if intact else 'changed'}"
+        shown = f"{retried} batches retried; the {len(kept)} runs from before are {'intact' if intact else 'changed'}"
         checks.add("A worker killed with SIGKILL loses and doubles no run", shown, intact and retried > 0)
         between = int(second.start.between(mesh.start.min(), mesh.end.max()).sum())
         shown = f"{len(clashes(store))} overlaps, with {between} runs of the second campaign during the mesh"

@@ -30,7 +30,7 @@ ROOT = DAGS_FOLDER.parent
 CAMPAIGN = Path(__file__).with_name("airflow_lab_fleet.yaml")
 HOSTS = ("amsterdam", "boston", "chennai")
 
-_START_WITHIN_S = 600.0
+_START_WITHIN_S = 1200.0
 _STOP_WITHIN_S = 60.0
 
 
@@ -57,14 +57,10 @@ def up(home: Path, port: int) -> None:
     if reason := _why_no_fleet():
         print(f"There will be no lab fleet. {reason}", file=sys.stderr)
 
-    def ready() -> object:
-        services.check()
-        return api.call("dags/lossprint_measure")
-
     try:
         serve = [sys.executable, "-m", "scripts.airflow_local", "serve", f"--home={home}", f"--port={port}"]
         services.start("supervisor", serve, _user_folders(), cwd=ROOT)
-        wait_for("Airflow to load the DAGs", ready, _START_WITHIN_S)
+        _wait_for_dags(services, api)
     except BaseException:
         down(home)
         raise
@@ -87,8 +83,10 @@ def serve(home: Path, port: int) -> None:
         services = stack.enter_context(Services(logs))
         services.run("migration", ["airflow", "db", "migrate"], settings)
         services.start("api-server", ["airflow", "api-server"], settings)
-        services.start("scheduler", ["airflow", "scheduler", "--skip-serve-logs"], settings)
         services.start("dag-processor", ["airflow", "dag-processor"], settings)
+        # A task that starts before the API answers would fail.
+        _wait_for_dags(services, Api(port, password_of(home)))
+        services.start("scheduler", ["airflow", "scheduler", "--skip-serve-logs"], settings)
         while True:
             services.check()
             time.sleep(1)
@@ -111,6 +109,14 @@ def down(home: Path) -> None:
     Services(home / "services").stop()
     supervisor.stop()
     shutil.rmtree(home)
+
+
+def _wait_for_dags(services: Services, api: Api) -> None:
+    def loaded() -> object:
+        services.check()
+        return api.call("dags/lossprint_measure")
+
+    wait_for("Airflow to load the DAGs", loaded, _START_WITHIN_S)
 
 
 def _user_folders() -> dict[str, str]:

@@ -15,7 +15,7 @@ from lossprint.collectors.record import read_run
 from lossprint.collectors.settings import Patience
 from lossprint.store.runs import find_runs
 from lossprint.workflows import campaign_runner
-from tests.support import LOSSPRINT, cli
+from tests.support import LOSSPRINT
 from tests.support.campaigns import clashes, events, write_campaign
 from tests.support.hosts import assert_left_clean, iperf_server_on, pid_of, running_on, wait_for_transfer, wait_until
 
@@ -145,6 +145,6 @@ def test_command_stopped_mid_run(fleet, tmp_path, stop):
     with subprocess.Popen([LOSSPRINT, "campaign", "run", tmp_path / "c.yaml"]) as process:
         second_transfer(fleet, campaign)
         getattr(process, stop)()
-    assert "1 of 2 done, 0 failed, 1 to come" in cli("campaign", "status", tmp_path / "c.yaml").stdout
+    assert (campaign.status().failed, campaign.status().pending) == (0, 1)
     check_recovery(fleet, campaign, whole=1)
     assert len({read_run(run).id for run in find_runs(campaign.folder)}) == 2
