@@ -1,8 +1,9 @@
 """Checks each published formula against measured runs: first its assumptions, then its prediction."""
 
+import statistics
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -198,16 +199,17 @@ def _prediction(formula: Formula, run: Steady, path: Path) -> Estimate:
         return Estimate.unknown("no loss event rate is known" if formula.uses_loss else "the capacity is not known")
     if formula.uses_loss:
         count = intervals.rate(run.loss_events.sum(), run.loss_events.sum())
-        return Estimate(value, *(formula.predict(run, path, bound or 1.0) for bound in (count.high, count.low)))
+        low, high = (formula.predict(run, path, bound or 1.0) for bound in (count.high, count.low))
+        return Estimate(value, low, high)
     capacity = path.bottleneck.capacity_bps
     return capacity.scaled(value / (capacity.value or value))
 
 
 def _judged(name: str, predicted: Estimate, measured: Estimate, objections: Sequence[str]) -> Check:
     error = Estimate.unknown("there is no prediction")
-    if predicted.value is not None and measured.value:
+    if predicted.value is not None and (goodput := measured.value):
         # The prediction is made from this very run's losses, so the run's own ups and downs do not add to its error.
-        error = Estimate(*(x and x / measured.value - 1 for x in (predicted.value, predicted.low, predicted.high)))
+        error = predicted.through(lambda rate: rate / goodput - 1)
     tolerance = FORMULAS[name].tolerance
     verdict: Literal["holds", "fails", "does not apply"] = "does not apply"
     if objections or error.value is None:
@@ -224,27 +226,30 @@ def _objections(formula: Formula, run: Steady, path: Path) -> list[str]:
     return [objection for assumption in formula.assumptions if (objection := assumption(run, path))]
 
 
+def _mean_goodput(runs: Sequence[Steady]) -> Estimate:
+    values = np.array([run.goodput_bps.value or 0 for run in runs])
+    if len(runs) != 2:
+        return intervals.mean(values, what="runs") if len(runs) > 2 else runs[0].goodput_bps
+    # Two runs say too little about their spread, so the interval takes in both of theirs.
+    bounds = [bound for run in runs for bound in (run.goodput_bps.low, run.goodput_bps.high) if bound]
+    return Estimate(float(values.mean()), min([*bounds, *values]), max([*bounds, *values]))
+
+
 def _pooled(runs: Sequence[Steady]) -> Steady:
     """The runs of one setting as if they were one long run."""
     runs = [run for run in runs if run.goodput_bps.value] or runs[:1]
-    captured = [run for run in runs if len(run.segments)] or list(runs)
-    goodputs = np.array([run.goodput_bps.value or 0 for run in captured])
-    arrays = ("flow_goodput_bps", "rtt_s", "segments", "loss_events")
-    changes = {name: np.concatenate([getattr(run, name) for run in captured]) for name in arrays}
-    if len(captured) > 2:
-        changes["goodput_bps"] = intervals.mean(goodputs, what="runs")
-    elif len(captured) == 2:
-        lows, highs = (
-            [getattr(run.goodput_bps, end) or run.goodput_bps.value for run in captured] for end in ("low", "high")
-        )
-        changes["goodput_bps"] = Estimate(float(goodputs.mean()), min(lows), max(highs))
-    limits = [run.limit for run in captured]
-    shared = {
-        "timeouts": sum(run.timeouts for run in captured),
-        "limit": max(sorted(set(limits)), key=limits.count),
-        "window_limited_share": float(np.mean([run.window_limited_share for run in captured])),
-    }
-    return Steady(**(vars(captured[0]) | changes | shared))
+    runs = [run for run in runs if len(run.segments)] or runs
+    return replace(
+        runs[0],
+        goodput_bps=_mean_goodput(runs),
+        flow_goodput_bps=np.concatenate([run.flow_goodput_bps for run in runs]),
+        rtt_s=np.concatenate([run.rtt_s for run in runs]),
+        segments=np.concatenate([run.segments for run in runs]),
+        loss_events=np.concatenate([run.loss_events for run in runs]),
+        timeouts=sum(run.timeouts for run in runs),
+        limit=statistics.mode(run.limit for run in runs),
+        window_limited_share=statistics.fmean(run.window_limited_share for run in runs),
+    )
 
 
 def settings(runs: Sequence[Steady]) -> list[tuple[Steady, list[Steady]]]:

@@ -15,7 +15,7 @@ from pydantic import Field
 from lossprint.base.errors import LossprintError
 from lossprint.models.throughput.checks import Fraction, NonNegative, Positive, Several, checked
 
-Policy = Literal["rate_independent", "rate_proportional", "largest_rate", "beatdown"]
+Policy = Literal["rate-independent", "rate-proportional", "largest-rate", "beatdown"]
 Flows = Annotated[int, Field(ge=1, le=1000)]
 
 # Beatdown cuts its flow infinitely often in a finite time, so it must move on short of zero.
@@ -59,13 +59,13 @@ def fluid_step(
 
 @checked
 def fluid_fixed_point(
-    *, streams: Flows, policy: Literal["largest_rate", "beatdown"], beta: Fraction = 0.5
+    *, streams: Flows, policy: Literal["largest-rate", "beatdown"], beta: Fraction = 0.5
 ) -> tuple[float, ...]:
     """The rates that identical flows settle on, largest first.
 
-    They are those just before each cut for `largest_rate`, and whenever a new flow is picked for `beatdown`.
+    They are those just before each cut for `largest-rate`, and whenever a new flow is picked for `beatdown`.
     """
-    if policy == "largest_rate":
+    if policy == "largest-rate":
         largest = 2 / ((1 + beta) * streams + 1 - beta)
         return tuple(largest * (1 - (1 - beta) * rank / streams) for rank in range(streams))
     _require_rival(streams)
@@ -75,7 +75,7 @@ def fluid_fixed_point(
 @checked
 def fluid_moments(*, policy: Policy, beta: Fraction = 0.5) -> FluidMoments:
     """The exact moments of two identical flows. The policy changes the second moments, but not the first."""
-    if policy == "largest_rate":
+    if policy == "largest-rate":
         start = fluid_fixed_point(streams=2, policy=policy, beta=beta)
         totals = _integrals(*_cut(start, 0, (1, 1), beta), (1, 1))
     elif policy == "beatdown":
@@ -101,10 +101,10 @@ def simulate_fluid(
 ) -> FluidMoments:
     """The moments of any number of flows, by simulating congestion events. The first tenth are left out.
 
-    `weights` biases the `rate_independent` policy: a flow's chance of being cut is in proportion to its weight.
+    `weights` biases the `rate-independent` policy: a flow's chance of being cut is in proportion to its weight.
     """
-    if weights is not None and policy != "rate_independent":
-        raise LossprintError(f"simulate_fluid: the {policy} policy takes no weights. Use rate_independent.")
+    if weights is not None and policy != "rate-independent":
+        raise LossprintError(f"simulate_fluid: the {policy} policy takes no weights. Use rate-independent.")
     slopes = _one_each(slopes_per_s, streams, "slopes_per_s")
     pick = _picker(policy, _one_each(weights, streams, "weights"))
     draws = np.random.default_rng(seed).random(events).tolist()
@@ -158,9 +158,9 @@ def _picker(policy: Policy, weights: Sequence[float]) -> Callable[[Sequence[floa
     if policy == "beatdown":
         _require_rival(len(weights))
         return beatdown
-    if policy == "rate_independent":
+    if policy == "rate-independent":
         return lambda _rates, draw: in_proportion(weights, draw)
-    return largest if policy == "largest_rate" else in_proportion
+    return largest if policy == "largest-rate" else in_proportion
 
 
 # The next three are plain arithmetic, so that they serve numbers, arrays of events and polynomials alike.
@@ -204,7 +204,7 @@ def _random_policy_integrals(policy: Policy, beta: float) -> list[float]:
     One event takes the mean of xⁿ to a polynomial of degree n in x, so each moment follows from the lower ones.
     """
     x, a = Polynomial([0, 1]), (1 + beta) / 2
-    chance = x if policy == "rate_proportional" else Polynomial([0.5])
+    chance = x if policy == "rate-proportional" else Polynomial([0.5])
     moments = [1.0]
     for n in range(1, 5):
         terms = (chance * (a * x) ** n + (1 - chance) * (1 - a + a * x) ** n).coef

@@ -21,9 +21,9 @@ app = typer.Typer()
 class Policy(StrEnum):
     """Which flow a full link cuts."""
 
-    RATE_INDEPENDENT = "rate_independent"
-    RATE_PROPORTIONAL = "rate_proportional"
-    LARGEST_RATE = "largest_rate"
+    RATE_INDEPENDENT = "rate-independent"
+    RATE_PROPORTIONAL = "rate-proportional"
+    LARGEST_RATE = "largest-rate"
     BEATDOWN = "beatdown"
 
 

@@ -115,7 +115,7 @@ def _fluid(policy: Policy, counts: Sequence[int], seed: int) -> tuple[FluidPredi
             fluid_moments(policy=policy) if exact else simulate_fluid(streams=streams, policy=policy, seed=seed)
         )
         point = None
-        if policy == "largest_rate" or policy == "beatdown":
+        if policy == "largest-rate" or policy == "beatdown":
             point = fluid_fixed_point(streams=streams, policy=policy)
         each = sum(moments.flow_second_moments) / streams
         return FluidPrediction(

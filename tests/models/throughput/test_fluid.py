@@ -3,7 +3,7 @@ import pytest
 from lossprint import LossprintError
 from lossprint import formulas as f
 
-POLICIES = ["rate_independent", "rate_proportional", "largest_rate", "beatdown"]
+POLICIES = ["rate-independent", "rate-proportional", "largest-rate", "beatdown"]
 
 
 @pytest.mark.parametrize("policy", POLICIES)
@@ -22,13 +22,13 @@ def test_exact_moments_agree_with_simulation_at_another_beta(policy):
 
 
 def test_a_biased_policy_moves_the_shares_but_not_their_sum():
-    biased = f.simulate_fluid(streams=4, policy="rate_independent", weights=[1, 1, 7, 7], events=30_000)
+    biased = f.simulate_fluid(streams=4, policy="rate-independent", weights=[1, 1, 7, 7], events=30_000)
     assert biased.mean_rates[0] > 4 * biased.mean_rates[3]
     assert biased.utilisation == pytest.approx(12 / 13, abs=1e-3)
 
 
 @pytest.mark.parametrize(
-    ("policy", "expected"), [("rate_independent", 0.843), ("rate_proportional", 0.880), ("largest_rate", 0.919)]
+    ("policy", "expected"), [("rate-independent", 0.843), ("rate-proportional", 0.880), ("largest-rate", 0.919)]
 )
 def test_the_policy_matters_when_the_flows_differ(policy, expected):
     unequal = f.simulate_fluid(streams=4, policy=policy, slopes_per_s=[1, 0.1, 0.1, 0.1], events=30_000)
@@ -39,15 +39,15 @@ def test_cutting_the_largest_flow_leads_to_the_fixed_point():
     rates = (0.9, 0.06, 0.04)
     for _ in range(200):
         rates = f.fluid_step(rates=rates, cut_flow=rates.index(max(rates))).rates
-    assert sorted(rates, reverse=True) == pytest.approx(f.fluid_fixed_point(streams=3, policy="largest_rate"))
+    assert sorted(rates, reverse=True) == pytest.approx(f.fluid_fixed_point(streams=3, policy="largest-rate"))
 
 
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
         ({"streams": 1, "policy": "beatdown"}, "at least 2 streams"),
-        ({"streams": 3, "policy": "rate_independent", "weights": [1, 2]}, "2 values for 3 flows"),
-        ({"streams": 2, "policy": "largest_rate", "weights": [1, 2]}, "takes no weights"),
+        ({"streams": 3, "policy": "rate-independent", "weights": [1, 2]}, "2 values for 3 flows"),
+        ({"streams": 2, "policy": "largest-rate", "weights": [1, 2]}, "takes no weights"),
     ],
 )
 def test_arguments_that_do_not_fit_together(arguments, complaint):

@@ -53,7 +53,7 @@ FORMULAS = {
     "flows_for": f.streams_for_utilisation,
     "time_to_next": lambda **x: f.fluid_step(**x).duration_s,
     "largest_rate_one_step": lambda **x: f.fluid_step(cut_flow=0, **x).rates,
-    "largest_rate_fixed": lambda **x: f.fluid_fixed_point(policy="largest_rate", **x),
+    "largest_rate_fixed": lambda **x: f.fluid_fixed_point(policy="largest-rate", **x),
     "beatdown": lambda **x: f.fluid_fixed_point(policy="beatdown", **x),
     "flow_second": lambda streams, **x: f.fluid_moments(**x).flow_second_moments[0],
     "aggregate_second": lambda streams, **x: f.fluid_moments(**x).aggregate_second_moment,

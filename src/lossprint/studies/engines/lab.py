@@ -10,7 +10,7 @@ from lossprint.collectors.congestion.loader import loaded, why_no_ebpf
 from lossprint.collectors.congestion.schemes import Scheme
 from lossprint.collectors.lab.network import Lab
 from lossprint.collectors.lab.report import LabReport
-from lossprint.collectors.lab.topology import Traffic
+from lossprint.collectors.lab.topology import Host, Traffic
 from lossprint.models.throughput import scalable
 from lossprint.studies.outcome import LinkCounts, Outcome, Reading
 from lossprint.studies.trial import Flow, Trial
@@ -32,7 +32,9 @@ def run(trial: Trial, stop: threading.Event) -> Outcome | None:
             )
             for flow, start_s in zip(trial.flows, trial.starts_s(), strict=True)
         )
-        lab = stack.enter_context(Lab(trial.network.model_copy(update={"traffic": traffic})))
+        lab = stack.enter_context(
+            Lab(trial.network.model_copy(update={"traffic": traffic, "hosts": _roomy_hosts(trial)}))
+        )
         report = lab.report()
         began = time.time() - report.elapsed_s
         readings: list[Reading] = []
@@ -52,6 +54,16 @@ def require_controls(trials: Sequence[Trial]) -> None:
     needed = any(isinstance(_control(flow), Scheme) for trial in trials for flow in trial.flows)
     if needed and (reason := why_no_ebpf()):
         raise LossprintError(f"This study cannot run in the lab here; --engine ns2 needs none of this. {reason}")
+
+
+def _roomy_hosts(trial: Trial) -> tuple[Host, ...]:
+    """Hosts whose socket buffers hold the largest window from the start.
+
+    Left to tune itself, a receive buffer can stay at a few dozen packets for a minute, and so limit the flow.
+    """
+    size = min(max(4 * trial.network.mtu * max(flow.receiver_window_packets for flow in trial.flows), 2**22), 2**30)
+    sysctls = {"net.ipv4.tcp_rmem": f"4096 {size} {size}", "net.ipv4.tcp_wmem": f"4096 16384 {size}"}
+    return tuple(host.model_copy(update={"sysctls": sysctls}) for host in trial.network.hosts)
 
 
 def _control(flow: Flow) -> str | Scheme:

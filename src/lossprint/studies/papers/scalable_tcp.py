@@ -49,7 +49,7 @@ class ScalableTcp(Study):
     papers_path = Path(150e6, 0.12, mtu=1040)
     efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]] = {
         ("ns2", "tiny"): Effort(1, 3, 10, _QUARTER),
-        ("ns2", "quick"): Effort(5, 40, 600, _QUARTER),
+        ("ns2", "quick"): Effort(4, 30, 500, _QUARTER),
         ("ns2", "full"): Effort(10, 200, 3000),
         ("lab", "tiny"): Effort(1, 1, 2, _LAB),
         ("lab", "quick"): Effort(1, 15, 100, _LAB),
@@ -64,7 +64,7 @@ class ScalableTcp(Study):
             return Design((1e-6, 1e-5, 2e-5, 5e-5, 1e-4, 2e-4, 5e-4, 1e-3, 2e-3), [n / 10 for n in range(10)])
         if self.in_lab:
             return Design((1e-4, 2e-4, 5e-4), (0, 0.5, 0.9))
-        return Design((1e-5, 1e-4, 2e-4, 5e-4), (0, 0.3, 0.6, 0.9))
+        return Design((1e-5, 1e-4, 2e-4, 5e-4), (0, 0.5, 0.9))
 
     @cached_property
     def caps(self) -> tuple[int, int]:

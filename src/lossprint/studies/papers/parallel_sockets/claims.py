@@ -89,7 +89,7 @@ def _moment_claims(study: Experiment, results: Results) -> list[Claim]:
             "A flow's second moment is 4/21, 679/3396 and 5/24 under the largest-rate, rate-proportional and "
             "rate-independent policies (Theorem 2)",
             "Relative error of the window's second moment over its squared mean, at the worst policy",
-            (spread[policy] / fluid_second_moment(policy) - 1 for policy in list(THEOREM_2)[:3]),
+            (spread[policy] / fluid_second_moment(policy) - 1 for policy in THEOREM_2[:3]),
             0.05,
             style="percent",
         ),

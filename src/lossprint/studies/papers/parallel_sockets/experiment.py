@@ -27,12 +27,7 @@ _NO_LIMIT = 1_000_000
 
 PLOTTED = ("rate-independent", "largest-rate")
 """The policies of the paper's Figure 11."""
-THEOREM_2: dict[str, Policy] = {
-    "largest-rate": "largest_rate",
-    "rate-proportional": "rate_proportional",
-    "rate-independent": "rate_independent",
-    "beatdown": "beatdown",
-}
+THEOREM_2: tuple[Policy, ...] = ("largest-rate", "rate-proportional", "rate-independent", "beatdown")
 
 
 class Cell(NamedTuple):
@@ -63,7 +58,7 @@ class Experiment(Study):
         ("ns2", "quick"): Effort(5, 30, 120),
         ("ns2", "full"): Effort(5, 1000, 1000),
         ("lab", "tiny"): Effort(1, 1, 2),
-        ("lab", "quick"): Effort(1, 15, 60),
+        ("lab", "quick"): Effort(1, 12, 40),
         ("lab", "full"): Effort(3, 60, 240),
     }
 
@@ -119,7 +114,7 @@ class Experiment(Study):
         links += [
             Link(nodes=("sink", s), two_way=False, delay_s=path.rtt_s / 2, queue_packets=_NO_LIMIT) for s in senders
         ]
-        hosts = tuple(Host(name=name) for name in (*senders, "sink"))
+        hosts = tuple(Host(name=name, delayed_acks=not self.in_lab) for name in (*senders, "sink"))
         cap = self.large_buffer + (cell.buffer_packets or 0) + 4 * SMALL_BUFFER
         return self.trial(
             Topology(hosts=hosts, routers=("router",), links=(bottleneck, *links), mtu=path.mtu),
@@ -145,6 +140,8 @@ class Experiment(Study):
             f"{ACCESS_FASTER} times as fast as the bottleneck. All have the same round trip.",
             "Windows": "The paper allows 20,000 packets and discards 1000 s, which a queue with no limit needs to "
             f"get over slow start. Here a window stops {4 * SMALL_BUFFER} packets above what fills link and buffer.",
+            "ACKs": "One for every packet, as in ns-2. With Linux's delayed ACKs, senders' bursts trip a threshold of "
+            f"{THRESHOLD_PACKETS} packets long before the link is full.",
             "Buffers": f"{', '.join(map(str, self.buffers))} packets. The paper names 5 to 20, and larger ones. "
             "RED is as in the paper, and gentle, as ns-2 has it by default.",
             "Threshold dropper": f"A threshold of {THRESHOLD_PACKETS} packets, as in the paper's Figure 12, and a hold "
@@ -180,8 +177,8 @@ def second_moment(period: Period) -> float:
     return float(np.mean(windows**2) / np.mean(windows) ** 2) if windows.any() else math.nan
 
 
-def fluid_second_moment(policy: str) -> float:
-    moments = fluid_moments(policy=THEOREM_2[policy])
+def fluid_second_moment(policy: Policy) -> float:
+    moments = fluid_moments(policy=policy)
     return moments.flow_second_moments[0] / moments.mean_rates[0] ** 2
 
 

@@ -30,7 +30,7 @@ def _fifo_claims(study: Experiment, results: Results) -> list[Claim]:
     def small_large(name: str, senders: str, bsd: bool) -> Claim:
         paper = f"{SMALL} flows against {LARGE} get 9% of the link, not their 25% (Figure 8), with {senders}"
         if bsd and study.in_lab:
-            return elsewhere(name, paper, "the lab runs this machine's TCP")
+            return elsewhere(name, paper, "The lab runs this machine's TCP")
         share = study.first_share(results, Groups(SMALL, LARGE, bsd))
         return judge(name, paper, "Their share", share, high=0.17, style="percent")
 
@@ -97,7 +97,7 @@ def _round_robin_claims(study: Experiment, results: Results) -> list[Claim]:
 
     def fair(name: str, paper: str, cell: Cell, over: str) -> Claim:
         if cell.queue not in study.queues:
-            return elsewhere(name, paper, "stock ns-2 has no two-level queue")
+            return elsewhere(name, paper, "Stock ns-2 has no two-level queue")
         key, first = (itemgetter(0), None) if over == "sources" else (tuple, 2)
         return judge(name, paper, f"Jain's index over {over}", study.jain(results, cell, key, first), low=0.98)
 
