@@ -1,6 +1,5 @@
 """The bottleneck's capacity, base round trip and buffer, from what got through and how long it queued."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from lossprint.analysis import intervals
 from lossprint.analysis.course import NOISE_S, Course
 from lossprint.base.estimate import Estimate
 
@@ -110,8 +110,8 @@ def capacity(drains: Sequence[pd.DataFrame]) -> tuple[Estimate, bool]:
         top = max(float(np.quantile(busy, 0.85)), fastest / 1.05)
         steady = busy[busy >= _FULL_SPEED * top]
         if len(steady) >= max(_MIN_BUSY, 0.6 * len(busy)):
-            reach = 0.83 / math.sqrt(len(steady))  # The ranks that bound a median.
-            value, low, high = map(float, np.quantile(steady, [0.5, 0.5 - reach, 0.5 + reach]))
+            middle = intervals.median(steady)
+            value, low, high = float(np.median(steady)), middle.low or 0.0, middle.high or 0.0
             # The size of the headers is a guess, good to about 1%.
             return Estimate(value, min(low, 0.99 * value), max(high, 1.01 * value)), False
     return Estimate(fastest, reason="this transfer never had a full link to itself"), True
@@ -155,7 +155,7 @@ def filled_alone(course: Course, capacity_bps: float) -> NDArray[np.bool_]:
 def describe(courses: Sequence[Course], rate: Estimate, is_bound: bool, ceilings_s: Sequence[float]) -> Bottleneck:
     """Put the figures together. `ceilings_s` holds the queueing delays at which the buffer was seen to overflow."""
     largest = max(courses, key=lambda course: course.column("sent_bytes").sum()).transfer
-    bases = [base for course in courses if (base := course.transfer.base_rtt_s)]
+    bases = [rtt for course in courses if (rtt := course.transfer.base_rtt_s)]
     base = buffer = Estimate.unknown("the capture does not show the round trip; capture at the sender")
     if bases and rate.value:
         base = Estimate(min(bases), reason="the shortest seen")

@@ -18,6 +18,7 @@ CAUSES = ("systemic", "congestion", "policer", "outage", "unknown")
 MAIN_SHARE = 0.7
 """With no cause above this share of the losses, the verdict is `mixed`."""
 
+_UNSEEN = "too little is seen of the delay around the losses; capture a longer transfer, both ways, at the sender"
 _SHARED = 0.3
 _MIN_SAMPLES = 20
 
@@ -86,7 +87,7 @@ def _policer_evidence(policer: Policer) -> str:
 def _ownership_evidence(own: int, congested: int) -> str:
     if own >= congested / 2:
         return "This transfer's own packets account for the queue at those losses, so it filled the queue itself."
-    return "The queue at those losses held more than this transfer had put into it, so other traffic was using the link too."
+    return "The queue at those losses held more than this transfer had put into it, so others were using the link."
 
 
 def diagnose(courses: Sequence[Course]) -> Diagnosis:
@@ -133,9 +134,7 @@ def diagnose(courses: Sequence[Course]) -> Diagnosis:
         evidence.append(_ownership_evidence(own_congestion, counts["congestion"]))
     summary: dict[str, object] = {
         "verdict": verdict,
-        "verdict_reason": "too little is seen of the delay around the losses; capture a longer transfer, both ways, at the sender"
-        if verdict == "unknown"
-        else None,
+        "verdict_reason": _UNSEEN if verdict == "unknown" else None,
         "self_inflicted": self_inflicted,
         "counts": counts,
         "shares": {cause: count / max(total, 1) for cause, count in counts.items()},

@@ -65,7 +65,8 @@ def _delays(course: Course, judged: Marks, base_s: float) -> _Delays:
     losses = np.fmax(course.rtt_at_losses, course.peak_rtt_s[course.bin_of_losses]) - base_s
     counts = samples["segments"].to_numpy(dtype=np.float64)
     opens = course.transfer.losses.index.isin(course.loss_events.index)
-    sizes = np.bincount(np.cumsum(np.diff(times[opens & judged], prepend=-np.inf) > _TOGETHER_S))
+    together_s = max(_TOGETHER_S, (course.typical_rtt_s or 0) / 4)
+    sizes = np.bincount(np.cumsum(np.diff(times[opens & judged], prepend=-np.inf) > together_s))
     order = np.argsort(packets)
     return _Delays(
         losses=np.where(judged, losses, np.nan),
@@ -138,7 +139,7 @@ def _brim(run: _Delays) -> float | None:
     if above == len(known):
         return brim if share ** len(run.events) < 0.2 or above >= _MIN_OVERFLOW else None
     expected = (len(known) - above) * share / (1 - share)
-    clump = (len(known) - above) / max(np.count_nonzero(run.events < brim), 1) * run.together
+    clump = (len(known) - above) / max(int(np.count_nonzero(run.events < brim)), 1) * run.together
     return brim if above >= _MIN_OVERFLOW and above > 3 * expected + 5 * clump else None
 
 
@@ -199,7 +200,8 @@ def _evidence(runs: Sequence[_Delays], congested: Sequence[Marks], *, managed: b
         longer = 1 - sum(run.packets_below(np.array([low]))[0] for run in runs) / sum(run.counts.sum() for run in runs)
         lines.append(
             f"{len(others):,} {'other ' if len(at_queue) else ''}losses took no notice of the queue: they met a median "
-            f"queueing delay of {show_seconds(max(low, 0))}, and {show_percent(longer)} of all packets got through a longer one."
+            f"queueing delay of {show_seconds(max(low, 0))}, and {show_percent(longer)} of all packets got through "
+            "a longer one."
         )
     return lines
 

@@ -38,10 +38,8 @@ class Course:
         ).reset_index()
         if transfer.base_rtt_s is None:
             bins["rtt_s"] = np.nan
-        lost = np.zeros(len(bins))
-        if len(bins):
-            at = np.searchsorted(bins["time"].to_numpy(), transfer.losses["time"].to_numpy(), side="right") - 1
-            lost = np.bincount(np.maximum(at, 0), weights=transfer.losses["length"], minlength=len(bins))
+        at = np.searchsorted(bins["time"].to_numpy(), transfer.losses["time"].to_numpy(), side="right") - 1
+        lost = np.bincount(np.maximum(at, 0), weights=transfer.losses["length"], minlength=len(bins))[: len(bins)]
         return bins.assign(passed_bytes=np.maximum(bins["sent_bytes"] - lost, 0))
 
     def column(self, name: str) -> Floats:
@@ -75,7 +73,7 @@ class Course:
             return np.full(len(self.bins), np.nan)
         series = self.transfer.series.dropna(subset="rtt_max_s").sort_values("time", kind="stable")
         least = series["rtt_min_s"]
-        around = np.fmax(least.shift(1), least.shift(-1)).fillna(np.inf) + _SPIKE_S
+        around = np.nan_to_num(np.fmax(least.shift(1), least.shift(-1)), nan=np.inf) + _SPIKE_S
         most = series["rtt_max_s"].where(series["rtt_max_s"] <= around, least.where(least <= around))
         return most.groupby(series["time"]).max().reindex(self.column("time")).to_numpy(dtype=np.float64)
 
@@ -130,7 +128,7 @@ class Course:
         known = self.bins.dropna(subset="rtt_s")
         # iperf greets with a few bytes on each stream, and sends nothing more until all have connected.
         greeting = np.count_nonzero(np.cumsum(self.column("sent_bytes")) < self.transfer.mss_bytes * len(self.flow_ids))
-        edges = [float(self.column("time")[min(greeting, len(self.bins) - 1)])]
+        edges = [float(self.column("time")[min(int(greeting), len(self.bins) - 1)])]
         while len(edges) < _MAX_SLOW_START_ROUNDS:  # Each round is as long as the queue makes it.
             rtt = np.interp(edges[-1], known["time"], known["rtt_s"]) if len(known) else self.typical_rtt_s
             edges.append(edges[-1] + max(1.2 * float(rtt), 2 * self.transfer.bin_s))

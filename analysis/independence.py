@@ -24,7 +24,7 @@ Closeness = NDArray[np.bool_]
 def _closeness(values: Floats) -> Closeness:
     """Which pairs lie within one standard deviation of each other."""
     reach = values.std(ddof=1)
-    return (values[:, None] < values + reach) & (values[:, None] > values - reach)
+    return np.asarray((values[:, None] < values + reach) & (values[:, None] > values - reach))
 
 
 def _share_of_pairs(close: Closeness) -> float:

@@ -7,7 +7,7 @@ from scipy import special
 
 from lossprint.analysis.law_fit import log_interval
 from lossprint.analysis.trace import Floats
-from lossprint.base.estimate import CONFIDENCE, Estimate
+from lossprint.base.estimate import CONFIDENCE, Estimate, Z
 
 _TAIL = (1 - CONFIDENCE) / 2
 
@@ -42,3 +42,10 @@ def mean(values: Floats, *, what: str) -> Estimate:
     if len(values) < 3 or value <= 0:
         return Estimate(value, reason=f"too few {what} for an interval")
     return log_interval(value, float(np.std(values, ddof=1)) / value / math.sqrt(len(values)), len(values))
+
+
+def median(values: Floats) -> Estimate:
+    """The median of independent values, bounded by the ranks that a fair coin's count would reach."""
+    reach = Z / 2 / math.sqrt(len(values))
+    value, low, high = map(float, np.quantile(values, np.clip([0.5, 0.5 - reach, 0.5 + reach], 0, 1)))
+    return Estimate(value, low, high)

@@ -146,7 +146,9 @@ def fit_law(kind: type[Law], sample: GapSample) -> LawFit | None:
     if best.fun >= _IMPOSSIBLE:
         return None
     information = len(whole) * _curvature(cost, best.x)
-    covariance = np.linalg.inv(information) if np.all(np.linalg.eigvalsh(information) > 1e-3) else None
+    covariance = (
+        np.linalg.inv(information).astype(np.float64) if np.all(np.linalg.eigvalsh(information) > 1e-3) else None
+    )
     return LawFit(kind(*map(float, np.exp(best.x))), sample, -float(best.fun) * len(whole), covariance)
 
 
@@ -165,4 +167,4 @@ def _curvature(cost: Callable[[Floats], float], at: Floats) -> Floats:
     differences = [
         [cost(at + a + b) - cost(at + a - b) - cost(at - a + b) + cost(at - a - b) for b in moves] for a in moves
     ]
-    return np.array(differences) / (4 * step**2)
+    return np.asarray(np.array(differences) / (4 * step**2))

@@ -13,6 +13,21 @@ _TIMEOUT_S = 0.15
 _WHOLE_WINDOW = 0.7
 
 
+def _silence_from(course: Course, moments: Floats) -> Floats:
+    """How long ACKs stayed away from each moment on, if that is far longer than is usual in this transfer. Else 0.
+
+    Loss on the way out stops the ACKs a round trip later. If they stop at once, the way back was cut too.
+    """
+    series, bin_s = course.transfer.series, course.transfer.bin_s
+    acks = np.unique(series.loc[series["delivered_bytes"] > 0, "time"])
+    if len(acks) < 100 or (course.typical_rtt_s or 0) < 4 * bin_s:
+        return np.zeros(len(moments))
+    pauses = np.diff(acks)
+    at = np.clip(np.searchsorted(acks, moments + 2 * bin_s) - 1, 0, len(pauses) - 1)
+    unusual = pauses[at] > max(3 * np.quantile(pauses, 0.98), 1.5 * _MIN_LENGTH_S)
+    return np.where(unusual & (np.abs(acks[at] - moments) <= 2 * bin_s), pauses[at], 0.0)
+
+
 def find_outages(course: Course) -> tuple[NDArray[np.bool_], Floats]:
     """Which losses lie in an outage, and how long each outage is known to have lasted.
 
@@ -37,4 +52,6 @@ def find_outages(course: Course) -> tuple[NDArray[np.bool_], Floats]:
     # A timeout means that nothing sent after the run got through either.
     whole_window = np.where(timed_out, counts >= _MANY / 2, (counts >= _WHOLE_WINDOW * windows) & (counts >= _MANY))
     is_outage = dense & (lasting | whole_window | (timed_out & (lengths >= _TIMEOUT_S)))
-    return np.repeat(is_outage, counts), lengths[is_outage]
+    silence = _silence_from(course, time[lasts])
+    is_outage |= (counts >= 2) & (silence > 0)
+    return np.repeat(is_outage, counts), np.maximum(lengths, silence)[is_outage]

@@ -9,7 +9,7 @@ from lossprint.analysis.course import Course
 from lossprint.analysis.gap_tests import GapTests
 from lossprint.analysis.law_fit import LawFit
 from lossprint.analysis.laws import Truncated
-from lossprint.analysis.trace import Floats, LossTrace
+from lossprint.analysis.trace import Floats, LossTrace, Unit
 
 _STEPS = 600
 _MAX_MARKS = 3000
@@ -66,8 +66,8 @@ def timeline(course: Course, causes: Sequence[str]) -> dict[str, object]:
 
 def raster(traces: Sequence[LossTrace]) -> dict[str, object]:
     """Each run's losses, counted from its start, on its own row."""
-    unit = "time" if traces[0].time else "packets"
-    chosen = [(traces[row], axis) for row in _evenly(len(traces), _MAX_ROWS) if (axis := traces[row].axis(unit))]  # type: ignore[arg-type]
+    unit: Unit = "time" if traces[0].time else "packets"
+    chosen = [(traces[row], axis) for row in _evenly(len(traces), _MAX_ROWS) if (axis := traces[row].axis(unit))]
     most = _MAX_MARKS // max(len(chosen), 1)
     rows = [
         {

@@ -1,8 +1,7 @@
 """What a transfer achieved once its first slow start was over: the inputs and the output of a throughput formula."""
 
-import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -63,7 +62,8 @@ def counters_only(
 
 def window_kept(courses: list[Course]) -> Estimate:
     """The share of its window that a flow keeps after a loss event: 0.5 for Reno, 0.7 for CUBIC, about 1 for BBR."""
-    alone, crowded = [], []
+    alone: list[float] = []
+    crowded: list[float] = []
     for course in courses:
         events = course.loss_events.dropna(subset="rtt_s")
         events = events[events["time"].between(course.steady_from, course.transfer.span[1])]
@@ -84,8 +84,7 @@ def window_kept(courses: list[Course]) -> Estimate:
     ratios = np.sort(alone if len(alone) >= _MIN_CUTS else alone + crowded)
     if len(ratios) < _MIN_CUTS:
         return Estimate.unknown("too few loss events")
-    reach = 0.83 / math.sqrt(len(ratios))  # The ranks that bound a median.
-    return Estimate(*map(float, np.quantile(ratios, np.clip([0.5, 0.5 - reach, 0.5 + reach], 0, 1))))
+    return intervals.median(ratios)
 
 
 def behaves_like(kept: Estimate) -> str | None:
@@ -141,8 +140,8 @@ def steady_state(course: Course, congestion_control: str | None) -> Steady:
     series = series[series["time"].between(start, end, inclusive="left")]
     by_flow = series.groupby("flow")
 
-    def each(values: "pd.Series[float]", missing: float = 0.0) -> Floats:
-        return values.reindex(course.flow_ids).fillna(missing).to_numpy(dtype=np.float64)
+    def each(values: "pd.Series[Any]", missing: float = 0.0) -> Floats:
+        return np.asarray(values.reindex(course.flow_ids).fillna(missing), dtype=np.float64)
 
     # A mean over round trips, as the formulas count them: the rate is the window over the harmonic mean in time.
     rounds_per_s = (2 / (series["rtt_min_s"] + series["rtt_max_s"])).replace(np.inf, np.nan)

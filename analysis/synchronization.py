@@ -121,7 +121,8 @@ def _exponent(rows: list[tuple[Floats, Ints]]) -> Estimate:
         still_there = np.logaddexp.accumulate(scores[:, ::-1], axis=1)[:, ::-1]
         profile += (scores - still_there)[:, : len(order)].sum(axis=1)
     likely = _EXPONENTS[profile >= profile.max() - Z**2 / 2]
-    return Estimate(*(round(float(x), 2) for x in (_EXPONENTS[np.argmax(profile)], likely[0], likely[-1])))
+    value, low, high = (round(float(x), 2) for x in (_EXPONENTS[np.argmax(profile)], likely[0], likely[-1]))
+    return Estimate(value, low, high)
 
 
 def _policy(rows: list[tuple[Floats, Ints]], exponent: Estimate, streams: int) -> str | None:
@@ -170,7 +171,7 @@ def synchronization(courses: Sequence[Course], *, event_rtts: float = EVENT_RTTS
     chance = np.array([draw.mean() if len(draw) else 1.0 for draw in draws])
     mean = intervals.mean(seen.astype(np.float64), what="congestion events")
     room = max(streams - chance.mean(), 1e-9)
-    index = Estimate(*(x and min((x - chance.mean()) / room, 1.0) for x in (mean.value, mean.low, mean.high)))
+    index = mean.through(lambda flows: min((flows - chance.mean()) / room, 1.0))
     p_value = (1 + np.count_nonzero(chance >= seen.mean())) / (1 + _SHIFTS)
     verdict = "synchronized" if p_value < LEVEL and (index.value or 0) >= _MIN_INDEX else "not synchronized"
     # If chance alone already hits nearly every flow, there is nothing left to detect.

@@ -41,7 +41,7 @@ class Transfer:
     @property
     def id(self) -> str:
         """What identifies this transfer, wherever its file is moved and whatever that is called."""
-        first = self.flows.loc[self.flows["start"].idxmin()]
+        first = self.flows.iloc[int(self.flows["start"].argmin())]
         return self.run_id or f"{self.src}:{first['src_port']} at {self.span[0]:.0f}"
 
     @property
@@ -57,7 +57,7 @@ class Transfer:
     @cached_property
     def main_flows(self) -> pd.DataFrame:
         """The flows that carried a real part of the data."""
-        return self.flows[self.flows["payload_bytes"] >= _MINOR_SHARE * self.flows["payload_bytes"].max()]
+        return self.flows.loc[self.flows["payload_bytes"] >= _MINOR_SHARE * float(self.flows["payload_bytes"].max())]
 
     @cached_property
     def streams(self) -> int:
@@ -76,7 +76,7 @@ class Transfer:
     @cached_property
     def mss_bytes(self) -> int:
         """The payload of a full segment."""
-        return max(int(self.flows.loc[self.flows["payload_bytes"].idxmax(), "mss_bytes"]), 1)  # type: ignore[arg-type]
+        return max(int(self.flows["mss_bytes"].iloc[int(self.flows["payload_bytes"].argmax())]), 1)
 
     @cached_property
     def packet_bytes(self) -> int:

@@ -38,7 +38,7 @@ def converted(paths: Sequence[Path], *, refusal: str) -> Iterator[list[Path]]:
 def _export_ip(tshark: str, path: Path, copy: Path) -> str | None:
     """Returns tshark's complaint, if it wrote nothing."""
     # With TCP left undissected, tshark is several times faster and keeps no state for each packet.
-    command = [tshark, "-n", "-Q", "--disable-protocol", "tcp", "-U", "IP", "-r", path.absolute(), "-w", copy]
+    command = [tshark, "-n", "-Q", "--disable-protocol", "tcp", "-U", "IP", "-r", str(path.absolute()), "-w", str(copy)]
     with progress.step(f"Converting {path.name} with tshark"):
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     if done.returncode == 0:

@@ -135,7 +135,7 @@ def diagnose_sender(run: Path) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=40)
-    parser.add_argument("--seed", type=int, default=2026)
+    parser.add_argument("--seed", type=int, default=3)
     parser.add_argument("--keep", type=Path, help="keep the recordings here, and reuse them")
     options = parser.parse_args()
     cases, right, cross, called_systemic = draw_cases(options.seed, options.cases), 0, 0, 0
@@ -151,9 +151,7 @@ def main() -> int:
             link = f"{show_rate(path.rate_bps)}, {show_seconds(path.rtt_s)}, MTU {path.mtu}"
             sender = f"{settings.streams} {settings.congestion_control}"
             print(f"| {kind} | {link} | {sender} | {logged} | {verdict}{'' if verdict in accepted else ' (wrong)'} |")
-    print(
-        f"\nRight on {right} of {len(cases)}. Of {cross} paths with cross traffic, {called_systemic} were called systemic."
-    )
+    print(f"\nRight on {right} of {len(cases)}. Of {cross} with cross traffic, {called_systemic} called systemic.")
     return int(right < TARGET * len(cases) or called_systemic > 0)
 
 

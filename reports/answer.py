@@ -36,7 +36,8 @@ def _how_much(summary: Section) -> str:
             return f"Nothing was lost of {counted(losses['segments'], 'packet')}, so the loss rate is at most {bound}."
         return "Nothing was lost."
     if losses["rate"] is not None:
-        text = f"The path lost {losses['count']:,} of {losses['segments']:,} packets, {show_estimate(losses, 'rate', 'percent')}"
+        rate = show_estimate(losses, "rate", "percent")
+        text = f"The path lost {losses['count']:,} of {losses['segments']:,} packets, {rate}"
     else:
         pace = f", {show_estimate(losses, 'per_s')} a second" if losses["per_s"] else ""
         text = f"There {'was' if losses['count'] == 1 else 'were'} {counted(losses['count'], 'loss', 'losses')}{pace}"
@@ -57,10 +58,11 @@ def _why(summary: Section) -> str:
     if verdict == "congestion":
         return "The cause is congestion, at a queue that other traffic helps to fill."
     if verdict == "policer":
-        return f"The cause is a policer that passes {show_estimate(cause['policer'], 'rate_bps', 'rate')} and drops the rest."
+        rate = show_estimate(cause["policer"], "rate_bps", "rate")
+        return f"The cause is a policer that passes {rate} and drops the rest."
     if verdict == "outage":
         length = show(cause["outages"]["mean_length_s"], "seconds")
-        return f"The cause is {counted(cause['outages']['count'], 'outage')}, in which nothing got through for {length} or more."
+        return f"The cause is {counted(cause['outages']['count'], 'outage')} of at least {length} on average."
     if verdict == "mixed":
         shares = sorted(((cause["shares"][name], words) for name, words in CAUSES.items()), reverse=True)
         return (

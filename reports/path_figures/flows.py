@@ -45,7 +45,7 @@ def flows_hit(summary: Section, _: Section) -> Figure | None:
             main = row["event_rtts"] == together["event_rtts"]
             style = {"color": BLUE, "marker": "o"} if main else {"color": SKY, "linewidth": 1}
             dashes = ":" if row["event_rtts"] < together["event_rtts"] else "-"
-            axes.plot(flows, row["shares"], dashes, label=f"{row['event_rtts']:g} RTT", **style)  # type: ignore[arg-type]
+            axes.plot(flows, row["shares"], dashes, label=f"{row['event_rtts']:g} RTT", **style)
         axes.plot(flows, together["share_hitting_at_least_by_chance"], "--", color=RED, label="chance")
         axes.set(xlabel="flows hit", ylabel="events that hit at least so many", ylim=(0, 1.03))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import PurePath
 from typing import Any, Self
 
@@ -27,10 +27,14 @@ class Estimate:
         """A figure that the data cannot support."""
         return cls(None, reason=reason)
 
+    def through(self, rising: Callable[[float], float]) -> Self:
+        """A function of the figure, with its interval. The function must never fall."""
+        value, low, high = (None if x is None else float(rising(x)) for x in (self.value, self.low, self.high))
+        return type(self)(value, low, high, self.reason)
+
     def scaled(self, factor: float) -> Self:
         """The same figure in another unit. The factor must be positive."""
-        value, low, high = (None if x is None else x * factor for x in (self.value, self.low, self.high))
-        return type(self)(value, low, high, self.reason)
+        return self.through(lambda x: x * factor)
 
     def covers(self, truth: float) -> bool:
         """Whether the interval holds `truth`. An interval that lacks a bound holds nothing."""

@@ -205,7 +205,7 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
         ),
     }
     shown = max(range(len(courses)), key=lambda n: (transfers[n].streams, len(transfers[n].losses)), default=None)
-    drawn = {
+    drawn: dict[str, object] = {
         "timeline": None if shown is None else plots.timeline(courses[shown], diagnosis.causes[shown].tolist()),
         "raster": plots.raster(traces) if traces else None,
         "gaps": plots.gap_plots(traces, bursts, tests),

@@ -1,0 +1,25 @@
+import re
+
+import pytest
+
+from scripts import demo
+
+
+@pytest.mark.lab
+@pytest.mark.needs("iperf3", "tcpdump", "ns")
+def test_the_demo_sets_what_it_recovered_beside_what_it_injected(tmp_path, capsys):
+    analysis = demo.demo(tmp_path, repeats=2, duration_s=15)
+    printed = capsys.readouterr().out
+    assert analysis.summary["bursts"]["between"]["mean_s"] == pytest.approx(demo.INJECTED["between_mean_s"], rel=0.25)
+    rows = re.findall(r"^ ?[124] +(\d+) +(\d+) +(\d+)", printed, flags=re.MULTILINE)
+    assert len(rows) == len(demo.STREAMS)
+    assert all(int(same) >= 0.9 * max(int(logged), int(found)) for logged, found, same in rows)
+    assert str(analysis.report) in printed
+    assert 'id="replay"' in analysis.report.read_text()
+
+
+def test_without_a_lab_the_demo_says_so_and_analyzes_the_recording(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(demo, "why_no_lab", lambda: "this is not Linux.")
+    assert demo.demo(tmp_path).summary["cause"]["verdict"] == "systemic"
+    assert "No lab can run here: this is not Linux." in capsys.readouterr().out
+    assert any((tmp_path / "ns3").iterdir())

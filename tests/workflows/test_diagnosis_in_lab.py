@@ -1,0 +1,98 @@
+"""Findings on live kernel TCP, each path against its link's own log."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import lossprint
+from lossprint.analysis.cause import diagnose
+from lossprint.analysis.course import Course
+from lossprint.analysis.steady import steady_state
+from lossprint.analysis.synchronization import synchronization
+from lossprint.analysis.transfer import Conditions
+from lossprint.collectors.lab.parts import Periodic
+from lossprint.collectors.lab.path import CrossTraffic, LabPath
+from lossprint.collectors.settings import RunSettings
+from lossprint.models.loss.file import build_model
+from lossprint.models.loss.process import LossProcess
+from lossprint.workflows.inputs import PathData, load_transfers
+from lossprint.workflows.lab_run import DROPS_FILE, record_lab_run
+from lossprint.workflows.sections import warnings_section
+
+pytestmark = [pytest.mark.lab, pytest.mark.needs("iperf3", "tcpdump")]
+
+BURSTS = build_model(
+    "burst_renewal", clock="time", mean_burst_size=3, within_mean_s=0.01, between_mean_s=0.9, between_sd_s=0.2
+)
+PATHS = {
+    "together": ({"outages": Periodic(period_s=2, length_s=0.25), "queue_packets": 3000}, {"streams": 6}),
+    "independent": ({"loss": LossProcess.independent(0.01), "queue_packets": 3000}, {"streams": 6}),
+    "others": ({"cross_traffic": CrossTraffic(tcp_flows=3), "queue_packets": 60}, {}),
+    "mixed": ({"loss": BURSTS.process(), "queue_packets": 40}, {"streams": 6, "duration_s": 50}),
+    "capped": ({}, {"rate_cap_bps": 1e6, "duration_s": 10}),
+}
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs")
+
+    def record(name):
+        link, sender = PATHS[name]
+        record_lab_run(
+            LabPath(rate_bps=5e6, rtt_s=0.04, **link), RunSettings(**{"duration_s": 30} | sender), folder / name
+        )
+
+    with ThreadPoolExecutor(len(PATHS)) as pool:
+        list(pool.map(record, PATHS))
+    return folder
+
+
+def courses(run):
+    return [Course(transfer) for transfer in load_transfers(run)]
+
+
+def test_flows_that_are_all_hit_together_are_synchronized(runs):
+    found = synchronization(courses(runs / "together"))
+    assert found["verdict"] == "synchronized"
+    assert found["mean_flows_per_event"].value > 1.5 * found["flows_per_event_by_chance"].value
+
+
+def test_flows_under_independent_loss_are_not(runs):
+    assert synchronization(courses(runs / "independent"))["verdict"] == "not synchronized"
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("together", "outage"), ("independent", "systemic"), ("capped", "none")])
+def test_the_cause_is_named(runs, name, verdict):
+    assert diagnose(courses(runs / name)).verdict == verdict
+
+
+def test_others_congestion_is_congestion_and_more_streams_are_not_advised(runs, tmp_path):
+    summary = lossprint.analyze(runs / "others", out=tmp_path).summary
+    assert (summary["cause"]["verdict"], summary["cause"]["self_inflicted"]) == ("congestion", False)
+    assert summary["recommendation"]["streams"] == 1
+
+
+def test_the_test_s_own_congestion_stays_out_of_the_model(runs, tmp_path):
+    logged = pd.read_csv(runs / "mixed" / DROPS_FILE)["cause"].value_counts()
+    analysis = lossprint.analyze(runs / "mixed", out=tmp_path)
+    assert logged["queue"] > logged["systemic"] / 2
+    assert analysis.model.summary.losses_per_s.value == pytest.approx(logged["systemic"] / 50, rel=0.25)
+    assert "leaves out" in analysis.answer
+
+
+def test_a_capped_sender_is_the_limit_even_if_only_its_capture_says_so(runs):
+    (transfer,) = load_transfers(runs / "capped" / "sender.pcap.zst")
+    assert steady_state(Course(transfer), None).limit == "sender"
+
+
+def test_a_round_trip_far_below_ping_s_is_put_down_to_a_proxy(runs):
+    (transfer,) = load_transfers(runs / "capped")
+
+    def warned(ping_rtt_s):
+        course = Course(replace(transfer, conditions=Conditions(ping_rtt_s=ping_rtt_s)))
+        return any("proxy" in line for line in warnings_section(PathData("a", "b"), [course]))
+
+    assert (warned(transfer.conditions.ping_rtt_s), warned(0.3)) == (False, True)

@@ -1,0 +1,52 @@
+"""`fit` on users' tables, down to the smallest."""
+
+import random
+
+import numpy as np
+import pytest
+
+import lossprint
+from tests.support import SHARED
+
+
+def fitted(tmp_path, times):
+    (tmp_path / "losses.csv").write_text("time\n" + "".join(f"{time}\n" for time in times))
+    return lossprint.fit(tmp_path / "losses.csv", out=tmp_path / "out")
+
+
+@pytest.mark.shared
+def test_a_table_gives_the_same_result_however_it_was_saved(tmp_path):
+    clean = SHARED / "truth" / "bursts" / "drops.csv"
+    header, *rows = clean.read_text().replace(",", ";").replace(".", ",").splitlines()
+    random.Random(1).shuffle(rows)
+    (tmp_path / "saved.csv").write_bytes("\r\n".join(["Drops on the link", header.upper(), *rows]).encode("utf-8-sig"))
+    first, second = (lossprint.fit(file, out=tmp_path / file.stem) for file in (clean, tmp_path / "saved.csv"))
+    assert (first.summary["losses"]["count"], first.summary["bursts"]["count"]) == (276, 67)
+    assert first.model.family == "burst_renewal"
+    for section in ("losses", "bursts", "tests", "model"):
+        assert first.summary[section] == second.summary[section]
+
+
+@pytest.mark.parametrize("times", [[], [3.0], [1, 1.02, 7, 7.01, 15], [4.0] * 30], ids=["none", "one", "five", "tied"])
+def test_too_few_losses_invent_nothing_and_say_how_much_more_to_measure(tmp_path, times):
+    analysis = fitted(tmp_path, times)
+    assert analysis.summary["losses"]["count"] == len(times)
+    assert (analysis.model.family, analysis.model.parameters) == (None, {})
+    assert analysis.summary["bursts"]["between"]["mean_s"] is None
+    assert analysis.summary["bursts"]["between"]["mean_s_reason"]
+    assert "measure" in analysis.answer.lower()
+
+
+def test_constant_gaps_are_periodic(tmp_path):
+    analysis = fitted(tmp_path, 2.0 * np.arange(60))
+    assert analysis.model.family == "periodic"
+    assert analysis.summary["tests"]["ad"]["between"]["reason"] == "the gaps are all the same"
+
+
+def test_a_series_of_zeros_and_ones_is_analyzed_by_packets(tmp_path):
+    lost = np.random.default_rng(2).random(20_000) < 0.02
+    (tmp_path / "series.csv").write_text("lost\n" + "\n".join(map(str, lost.astype(int))))
+    summary = lossprint.fit(tmp_path / "series.csv", out=tmp_path).summary
+    assert (summary["losses"]["count"], summary["model"]["family"]) == (lost.sum(), "bernoulli")
+    assert summary["losses"]["rate_interval"][0] < 0.02 < summary["losses"]["rate_interval"][1]
+    assert summary["bursts"]["within"]["mean_s"] is None
