@@ -17,13 +17,13 @@ _SPACES = " "
 _ONE_COLUMN = "\x1f"
 _DELIMITERS = ("\t", ";", ",", "|")
 _HEAD_LINES = 200
+_SURE_ROWS = 3
 _FOOT_ROWS = 5
 _MAX_LINE = 100_000
-_VALUE = re.compile(
-    r"""[='"\s]*(?:[-+\N{MINUS SIGN}]?[.,]?\d|(?:[A-Za-z]{3,9}\.?,? ){1,2} ?\d.*:\d\d|(?i:true|false|yes|no)$)"""
-)
+_MONTH = r"(?:[a-z]{3,9},? )?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? +\d.*:\d\d"
+_VALUE = re.compile(rf"""[='"\s]*(?:[-+\u2212]?[.,]?\d|{_MONTH}|(?:true|false|yes|no)$)""", re.IGNORECASE)
 _TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|mean|average|count)\b\W*|\(?\d+ rows?\b.*", re.IGNORECASE)
-_RULE = re.compile(r"[-=+|:\s]*")
+_RULE = re.compile(r"[-=+|:\s]*|```\w*")
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def _rows(lines: Iterable[str], delimiter: str, source: str = "", skipped: int =
     number = skipped + 1
     try:
         for row in reader:
-            if row and (row[0].strip("-=+|: \t") or not _RULE.fullmatch("".join(row))):
+            if row and (row[0][:1].isdigit() or not _RULE.fullmatch("".join(row))):
                 yield number, row
             number = skipped + reader.line_num + 1
     except csv.Error as error:
@@ -96,9 +96,12 @@ def _split(line: str, delimiter: str) -> list[str]:
 def _named_layout(head: list[str], time_column: str | None) -> _Layout | None:
     """A header is the last line that names a time or a loss before values begin beneath that name."""
     found: _Layout | None = None
+    values = 0
     for at, line in enumerate(head):
         if found and _holds_value(line, found):
-            return found
+            values += 1
+            if values == _SURE_ROWS:
+                break
         # gnuplot and NumPy write their header as a comment.
         candidates = [
             _Layout(delimiter, header, at + 1)
@@ -109,9 +112,17 @@ def _named_layout(head: list[str], time_column: str | None) -> _Layout | None:
             and (header := read_header(names, time_column)).key is not None
             and (time_column is None or "time" in header.roles)
         ]
-        if candidates and not (found and line.startswith("#") and not head[found.first_line - 1].startswith("#")):
-            found = _best(candidates, head[at + 1 :])
-    return found if found and not any(_rows(head[found.first_line :], found.delimiter)) else None
+        if not candidates or (found and line.startswith("#") and not head[found.first_line - 1].startswith("#")):
+            continue
+        best = _best(candidates, head[at + 1 :])
+        # A title such as "Loss times" over a date looks like a table, until a wider one begins.
+        if not found or not values or _width(best) > _width(found):
+            found, values = best, 0
+    return found if found and (values or not any(_rows(head[found.first_line :], found.delimiter))) else None
+
+
+def _width(layout: _Layout) -> int:
+    return sum(map(bool, layout.header.names))
 
 
 def _best(candidates: list[_Layout], below: list[str]) -> _Layout:

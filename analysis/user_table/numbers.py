@@ -17,7 +17,8 @@ NUMBER = rf"{_SIGN}(?:[\d.,]|{_GROUPING})+{_EXPONENT} ?(?:{_UNIT})?"
 
 # From 2001 to 2128 in each unit; no time in seconds is this large.
 _EPOCHS = {"ms": (1e12, 5e12), "us": (1e15, 5e15), "ns": (1e18, 5e18)}
-_SPREADSHEET_DAYS = (36_526, 73_051)
+# From 2010 to 2050, as spreadsheets count days.
+_SPREADSHEET_DAYS = (40_179, 54_789)
 _MAX_TIME_S = 1e11
 
 
@@ -94,7 +95,7 @@ def _unstated_unit(table: Table, values: Floats) -> str:
         if first <= low and high < last:
             warn(f"The times in {table.source} were read as {unit} since 1970. If they are not, give --time-unit.")
             return unit
-    if _SPREADSHEET_DAYS[0] <= low and high < _SPREADSHEET_DAYS[1] and ("date" in name.lower() or high - low < 0.1):
+    if _SPREADSHEET_DAYS[0] <= low and high < _SPREADSHEET_DAYS[1] and ("date" in name.lower() or high - low < 366):
         raise LossprintError(
             f"{table.place(0)}: {values[0]:g} may be seconds or a spreadsheet's date, which counts days. "
             "Say --time-unit s or --time-unit d."

@@ -7,8 +7,19 @@ from lossprint.collectors.iperf_output.assemble import Draft, Figures, assemble
 from lossprint.collectors.iperf_output.from_text import take_unlabelled_total
 from lossprint.collectors.iperf_output.result import IperfResult
 
-_FIRST_COLUMNS = "time srcaddress srcport dstaddr dstport transferid istart iend bytes speed".split()
-_UDP_COLUMNS = "jitter errors datagrams errpercent outoforder".split()
+_FIRST_COLUMNS = [
+    "time",
+    "srcaddress",
+    "srcport",
+    "dstaddr",
+    "dstport",
+    "transferid",
+    "istart",
+    "iend",
+    "bytes",
+    "speed",
+]
+_UDP_COLUMNS = ["jitter", "errors", "datagrams", "errpercent", "outoforder"]
 _SPAN = re.compile(r"([\d.,]+)-\s*([\d.,]+)")
 _ADDRESS = re.compile(r"[0-9a-f]*[.:][0-9a-f.:]+(%\S+)?", re.IGNORECASE)
 _MAX_LINE = 1000

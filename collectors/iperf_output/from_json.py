@@ -22,7 +22,7 @@ def from_json(document: Document) -> IperfResult:
     mss_bytes = _positive(start, "tcp_mss") or _positive(start, "tcp_mss_default")
     return IperfResult(
         version=(_text(start, "version") or "3").removeprefix("iperf").strip(),
-        protocol=_text(_object(start, "test_start"), "protocol") or "TCP",
+        protocol=(_text(_object(start, "test_start"), "protocol") or "TCP").strip().upper(),
         side=side,
         start=_positive(_object(start, "timestamp"), "timesecs"),
         streams=streams,

@@ -1,0 +1,315 @@
+import random
+import subprocess
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lossprint.analysis.user_table.read import read_loss_table
+from lossprint.base.errors import LossprintError, LossprintWarning
+from tests.support import SHARED
+
+START = datetime(2026, 3, 13, 23, 59, 58, tzinfo=UTC).timestamp()
+TIMES = [START + offset for offset in (0.25, 0.5, 3.75, 1204.125)]
+PORTS = [40001, 40002, 40001, 40001]
+CSV = "time,src_port,cause\n" + "".join(f"{time},{port},burst\n" for time, port in zip(TIMES, PORTS, strict=True))
+LINES = CSV.splitlines()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "losses.txt"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_loss_table(path, **options)
+
+    return read
+
+
+SAVED = {
+    "clean": CSV,
+    "semicolons and decimal commas": CSV.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": "\n".join(
+        ",".join(f'"{cell}"' for cell in line.replace(".", "\0").split(",")) for line in LINES
+    ).replace("\0", ","),
+    "thousands marks": "time;src_port\n"
+    + "".join(f"{t:_};{p}\n".replace(".", ",").replace("_", ".") for t, p in zip(TIMES, PORTS, strict=True)),
+    "tabs": CSV.replace(",", "\t"),
+    "aligned": CSV.replace(",", "    "),
+    "commented header": "# run of Friday\n# " + CSV.replace(",", " "),
+    "Markdown": "```\n"
+    + "".join(f"| {line.replace(',', ' | ')} |\n" for line in [LINES[0], "---,---,---", *LINES[1:]])
+    + "```\n",
+    "titles": 'Loss times,,\n"Exported 14 March 2026, 09:00"\nDate:,2026-03-14\n\n' + CSV,
+    "title over a date": "Loss times\n2026-03-14\n" + CSV,
+    "sep line": "sep=;\n" + CSV.replace(",", ";"),
+    "Windows": ("\ufeff" + CSV.replace("\n", "\r\n")),
+    "UTF-16": CSV.encode("utf-16"),
+    "header case": CSV.replace("time,src_port", " Time (s) , Src Port"),
+    "shuffled": "\n".join([LINES[0], *LINES[:0:-1]]),
+    "empty rows and columns": "\n,,,\n\n".join(f",{line}," for line in LINES),
+    "joined files": "\n".join([*LINES[:3], LINES[0], *LINES[3:]]),
+    "milliseconds": "time_ms,flow\n" + "".join(f"{t * 1000:.0f},{p}\n" for t, p in zip(TIMES, PORTS, strict=True)),
+}
+
+
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_a_table_reads_the_same_however_it_was_saved(read, content):
+    (trace,) = read(content)
+    assert trace.time.at.tolist() == TIMES
+    assert (trace.time.start, trace.time.end, trace.time.edges_known, trace.packets) == (
+        TIMES[0],
+        TIMES[-1],
+        False,
+        None,
+    )
+    assert [(flow.name, flow.count) for flow in trace.flows] == [("40001", 3), ("40002", 1)]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "%Y-%m-%dT%H:%M:%S.%fZ",
+        "%Y-%m-%d %H:%M:%S.%f+00:00",
+        "%Y/%m/%d %H:%M:%S.%f",
+        "%d.%m.%Y %H:%M:%S,%f",
+        "%d/%m/%y %H:%M:%S.%f",
+        "%m/%d/%Y %I:%M:%S.%f %p",
+        "%b %d, %Y %H:%M:%S.%f UTC",
+        "%a %b %d %H:%M:%S.%f %Y",
+    ],
+)
+@pytest.mark.parametrize("header", ["", "timestamp\n"])
+def test_dates(read, layout, header):
+    (trace,) = read(header + "\n".join(datetime.fromtimestamp(time, UTC).strftime(layout) for time in TIMES))
+    assert trace.time.at.tolist() == TIMES
+
+
+def test_offsets_bridge_a_change_of_the_clocks(read):
+    (trace,) = read("time\n2026-03-29T01:59:59+01:00\n2026-03-29T03:00:01+02:00\n")
+    assert np.diff(trace.time.at).tolist() == [2]
+
+
+def test_date_and_time_in_two_columns(read):
+    (trace,) = read("Date;Time\n13.03.2026;23:59:58,25\n14.03.2026;00:00:01,75\n")
+    assert trace.time.at.tolist() == [TIMES[0], TIMES[2]]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Series(TIMES),
+        pd.to_datetime(pd.Series(TIMES), unit="s", utc=True).dt.tz_convert("Asia/Kolkata"),
+        pd.to_timedelta(TIMES, unit="s"),
+    ],
+    ids=["seconds", "dates", "durations"],
+)
+def test_parquet(read, column):
+    (trace,) = read(pd.DataFrame({"time": column, "flow": PORTS}).to_parquet())
+    assert trace.time.at.tolist() == pytest.approx(TIMES, abs=1e-6, rel=0)
+    assert trace.streams == 2
+
+
+def test_no_gap_spans_two_runs(read):
+    traces = read("run,time\n10,5\n2,1\n10,3\n2,9\n")
+    assert [(trace.name, trace.time.at.tolist()) for trace in traces] == [("2", [1, 9]), ("10", [3, 5])]
+
+
+def test_our_own_table_of_losses_has_a_packet_scale_too(read):
+    rows = ["time,src,dst,flow,rtt_s,segment_index,path_segment_index", "1.5,a,b,0,,10,19", "2.5,a,b,1,0.1,30,61"]
+    (trace,) = read("\n".join(rows))
+    assert (trace.packets.at.tolist(), trace.packets.edges_known) == ([19, 61], False)
+    assert [flow.packets.at.tolist() for flow in trace.flows] == [[10], [30]]
+
+
+def test_a_header_alone_means_no_losses(read):
+    assert [trace.count for trace in read("time,flow\n")] == [0]
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("0\n1\n0\n0\n1\n0\n", {}),
+        ("010010", {}),
+        ("[0, 1, 0, 0, 1, 0]", {}),
+        ("1 0 1 1 0 1", {"lost": 0}),
+        ("Probe results\n0.0\n1.0\n0.0\n0.0\n1.0\n0.0\n", {}),
+        ("lost\nFALSE\nTRUE\nFALSE\nFALSE\nTRUE\nFALSE\n", {}),
+        ("packet,received\n2,0\n1,1\n3,1\n4,1\n5,0\n6,1\n", {}),
+    ],
+)
+def test_series(read, content, options):
+    (trace,) = read(content, interval_s=0.5, **options)
+    assert (trace.packets.at.tolist(), trace.packets.end, trace.packets.edges_known) == ([1, 4], 6, True)
+    assert (trace.time.at.tolist(), trace.time.end) == ([0.5, 2], 3)
+
+
+@pytest.mark.parametrize("marks", ["lost 0 1 0", "status ok timeout ok"])
+def test_a_series_with_times_shows_how_long_the_path_was_watched(read, marks):
+    (trace,) = read("\n".join(map(",".join, zip(["time", "10", "12", "14"], marks.split(), strict=True))))
+    assert (trace.time.at.tolist(), trace.time.start, trace.time.end, trace.packets.at.tolist()) == ([12], 10, 16, [1])
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options", "first_gap"),
+    [
+        ("time;x\n1,250;a\n2,500;a\n", r"line 2: '1,250'.*--decimal", {"decimal": ","}, 1.25),
+        ("1,5\n2,75\n", r"line 1: '1,5'.*--decimal", {"decimal": ","}, 1.25),
+        ("time\n01/02/2026 10:00\n02/02/2026 10:00\n", "line 2.*--date-order", {"date_order": "dmy"}, 86400),
+        ("send_time,ack_time\n1,2\n4,8\n", "'send_time', 'ack_time'.*--time-column", {"time_column": "ack_time"}, 6),
+        ("a,b\n1,2\n4,8\n", "it has 'a', 'b'.*--time-column", {"time_column": "2"}, 6),
+        ("date\n46000.25\n46000.75\n", "line 2.*--time-unit", {"time_unit": "d"}, 43200),
+        ("time,loss\n1,3\n2,5\n", "line 2: '3' is neither 0 nor 1.*--time-column", {"time_column": "time"}, 1),
+        ("1\n1\n0\n1\n0\n", "--lost", {"lost": 0, "interval_s": 1}, 2),
+    ],
+)
+def test_an_ambiguous_file_stops_and_names_the_option_that_settles_it(read, content, message, options, first_gap):
+    with pytest.raises(LossprintError, match=message):
+        read(content)
+    assert np.diff(read(content, **options)[0].time.at)[0] == first_gap
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (" \n", "is empty"),
+        ("time\n1.5\nsoon\n2.5\n", "line 3: 'soon' is not a number"),
+        ("time\n1.5\n1e999\n", "line 3.*too large"),
+        ("time,flow\n1,5,7\n", "line 2 has 3 fields"),
+        ('time,flow\n1,"a\n2,b\n', "line 2.*quotes"),
+        ("time\n1.79818E+09\n1.79818E+09\n", "rounded by a spreadsheet"),
+        ("time\n23:59:58\n00:00:03\n", "past midnight"),
+        ("time\n2026-02-30 10:00\n", "line 2.*not a time"),
+        ("time\n2026-02-03 10:00Z\n2026-02-03 11:00\n", "line 3.*zone"),
+        ("Dear colleague,\nsee attached.\n", "no times"),
+        (b"\xd4\xc3\xb2\xa1\x02\0", "packet capture"),
+        (b"PK\x03\x04", "Save the sheet as CSV"),
+        (b"PAR1 but no more", "Parquet"),
+        ("PING h (::1) 56(84) bytes of data.\n9 packets transmitted, 8 received, 11% packet loss", "without -q"),
+        ("Reply from ::1: time<1ms\nFehler 1231\nReply from ::1: time<1ms\n", "line 2: 'Fehler 1231'"),
+    ],
+)
+def test_bad_input_is_refused_with_its_place(read, content, message):
+    with pytest.raises(LossprintError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        (CSV + "NA,40001,burst\n", "without a time.*line 6"),
+        (CSV + "4,Total,\n", "before line 6"),
+        ("time\n" + "\n".join(f"{time * 1000:.0f}" for time in TIMES), "ms since 1970"),
+    ],
+)
+def test_whatever_is_left_out_or_assumed_is_said(read, content, warning):
+    with pytest.warns(LossprintWarning, match=warning):
+        assert read(content)[0].time.at.tolist() == TIMES
+
+
+LINUX = """PING h (192.0.2.1) 56(84) bytes of data.
+[101.020000] 64 bytes from 192.0.2.1: icmp_seq=2 ttl=60 time=20.0 ms
+[101.021000] 64 bytes from 192.0.2.1: icmp_seq=2 ttl=60 time=21.0 ms (DUP!)
+[103.000000] no answer yet for icmp_seq=3
+[103.500000] From 192.0.2.9 icmp_seq=4 Destination Host Unreachable
+[103.900000] 64 bytes from 192.0.2.1: icmp_seq=3 ttl=60 time=1900 ms
+[104.030000] 64 bytes from 192.0.2.1: icmp_seq=5 ttl=60 time=30.0 ms
+
+--- h ping statistics ---
+6 packets transmitted, 3 received, +1 duplicates, +1 errors, 50% packet loss, time 5000ms
+rtt min/avg/max/mdev = 20.0/650.0/1900.0/880.0 ms
+"""
+MACOS = """PING h (192.0.2.1): 56 data bytes
+Request timeout for icmp_seq 0
+64 bytes from 192.0.2.1: icmp_seq=1 ttl=60 time=20.000 ms
+Request timeout for icmp_seq 2
+64 bytes from 192.0.2.1: icmp_seq=2 ttl=60 time=1900.000 ms
+ping: sendto: No route to host
+Request timeout for icmp_seq 3
+64 bytes from 192.0.2.1: icmp_seq=4 ttl=60 time=30.000 ms
+^C
+6 packets transmitted, 3 packets received, 50.0% packet loss
+"""
+WINDOWS = """
+Pinging 192.0.2.1 with 32 bytes of data:
+Request timed out.
+Reply from 192.0.2.1: bytes=32 time=20ms TTL=60
+Reply from 192.0.2.1: bytes=32 time=1900ms TTL=60
+Reply from 192.0.2.9: Destination host unreachable.
+Reply from 192.0.2.1: bytes=32 time=30ms TTL=60
+General failure.
+
+Ping statistics for 192.0.2.1:
+    Packets: Sent = 6, Received = 4, Lost = 2 (33% loss),
+Approximate round trip times in milli-seconds:
+    Minimum = 20ms, Maximum = 1900ms, Average = 650ms
+"""
+
+
+@pytest.mark.parametrize(
+    "log", [LINUX, MACOS, MACOS.replace("icmp_seq=", "seq="), WINDOWS], ids=["Linux", "macOS", "BusyBox", "Windows"]
+)
+def test_ping_loses_only_what_is_never_answered_and_each_start_is_a_run(read, log):
+    traces = read(log + log)
+    assert [(trace.packets.at.tolist(), trace.packets.end, trace.rtt_s) for trace in traces] == [
+        ([0, 3, 5], 6, 0.02)
+    ] * 2
+
+
+def test_ping_has_times_only_if_the_log_or_the_user_gives_them(read):
+    assert read(LINUX)[0].time.at.tolist() == pytest.approx([100, 103, 105])
+    assert read(LINUX.replace("[", "").replace("]", ""))[0].time.at.tolist() == [0, 3, 5]
+    assert read(MACOS)[0].time is None
+    assert read(MACOS, interval_s=2)[0].time.at.tolist() == [0, 6, 10]
+
+
+def test_ping_numbers_wrap(read):
+    numbers = [65533, 65535, 1, 65534, 2]
+    (trace,) = read("".join(f"64 bytes from ::1: icmp_seq={n} ttl=64 time=1 ms\n" for n in numbers))
+    assert (trace.packets.at.tolist(), trace.packets.end) == ([3], 6)
+
+
+@pytest.mark.needs("ping")
+def test_real_ping(read):
+    command = ["ping", "-D", "-O", "-c", "3", "-i", "0.2", "127.0.0.1"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    (trace,) = read("\n".join(line.replace("3 received", "2 received") for line in lines if "seq=2" not in line))
+    assert (trace.packets.at.tolist(), trace.packets.end) == ([1], 3)
+    assert trace.time.start < trace.time.at[0] < trace.time.end
+
+
+PIECES = [
+    *'0 1 7 1.5 1,5 , ; " # - e : time lost run flow 2026-03-13 12:30 PM 13/3/26 ms ٣ icmp_seq=9 ttl='.split(),
+    " ",
+    "\n",
+    "\n",
+    "\t",
+]
+
+
+@pytest.mark.filterwarnings("ignore::lossprint.base.errors.LossprintWarning")
+@given(
+    header=st.sampled_from(["", "time\n", "time,lost\n", "run;time\n"]),
+    pieces=st.lists(st.sampled_from(PIECES), max_size=12),
+)
+def test_any_text_gives_ordered_traces_or_a_clear_error(tmp_path_factory, header, pieces):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_text(header + "".join(pieces), encoding="utf-8")
+    try:
+        traces = read_loss_table(path)
+    except LossprintError as error:
+        assert "any.csv" in str(error)
+        return
+    for axis in (axis for trace in traces for axis in (trace.time, trace.packets) if axis):
+        assert (np.diff([axis.start, *axis.at, axis.end]) >= 0).all()
+
+
+@pytest.mark.shared
+def test_the_reference_table_saved_by_a_european_spreadsheet(read):
+    header, *rows = (SHARED / "truth/bursts/drops.csv").read_text().splitlines()
+    random.Random(0).shuffle(rows)
+    saved = "\r\n".join(["\ufeffDrops on the link", header.upper(), *rows]).replace(",", ";").replace(".", ",")
+    assert read(saved)[0].time.at.tolist() == sorted(float(row.split(",")[0]) for row in rows)
