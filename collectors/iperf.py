@@ -96,7 +96,7 @@ def explain(said: str, iperf: Iperf, client: Machine, server_name: str) -> RunEr
     """The error for a transfer in which iperf said this."""
     if "server is busy" in said:
         return RunError(f"{server_name} is busy with another test. Measure later.", Cause.BUSY, server_name)
-    if "TCP_CONGESTION" in said:
+    if "TCP_CONGESTION" in said or "congestion control" in said:
         offered = ", ".join(client.survey.congestion_controls)
         return RunError(
             f"{client.name} or {server_name} will not use the congestion control {iperf.congestion_control}. On "
@@ -108,7 +108,7 @@ def explain(said: str, iperf: Iperf, client: Machine, server_name: str) -> RunEr
             f"{client.name} or {server_name} does not allow a window that large. Ask for a smaller one, or raise "
             "net.core.rmem_max and net.core.wmem_max on both hosts."
         )
-    if re.search("option|parameter|authoriz|too long|maximum|limit", said):
+    if re.search("option|parameter error|authoriz|too long|maximum|server limit", said):
         return RunError(f"iperf refused the test: {said}. Change the settings, or upgrade iperf on the hosts.")
     where = f"port {iperf.port} of {iperf.address}"
     return RunError(
