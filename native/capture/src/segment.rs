@@ -1,7 +1,7 @@
 //! One TCP packet as a capture holds it, whatever carried it.
 
 use std::fmt;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv6Addr};
 
 /// An IPv6 address, or an IPv4 address in its mapped form (RFC 4291, 2.5.5.2), so that flow keys have one shape.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -10,7 +10,8 @@ pub struct Address(pub [u8; 16]);
 impl Address {
     #[inline]
     pub const fn v4(octets: [u8; 4]) -> Self {
-        Self(Ipv4Addr::from_octets(octets).to_ipv6_mapped().octets())
+        // Built as one number, so that it is stored in whole words and a flow key can load it without a stall.
+        Self(((u32::from_le_bytes(octets) as u128) << 96 | 0xffff << 80).to_le_bytes())
     }
 
     #[inline]

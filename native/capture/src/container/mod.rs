@@ -11,7 +11,6 @@ use crate::{Counts, Direction};
 pub const MAX_RECORD_BYTES: usize = 16 << 20;
 
 /// One captured packet, borrowed from the input buffer.
-#[derive(Clone, Copy)]
 pub(crate) struct Packet<'a> {
     pub time_ns: i64,
     pub link_type: u16,

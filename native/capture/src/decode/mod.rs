@@ -47,14 +47,21 @@ impl Decoder {
         segment.direction = packet.direction;
         segment.encapsulation = Encapsulation::default();
         (packet.link_type == link::ETHERNET && plain::decode(packet.captured, segment))
-            || self.walk(*packet, segment, counts)
+            || self.walk(packet.link_type, packet.captured, packet.wire_len, segment, counts)
     }
 
+    /// Takes the packet's fields singly: copying the struct just after it was written stalls the processor.
     #[inline(never)]
-    fn walk(&mut self, packet: Packet<'_>, segment: &mut Segment, counts: &mut Counts) -> bool {
-        let bytes = Bytes { captured: packet.captured, wire_len: packet.wire_len.max(packet.captured.len()) };
-        match (Walk { segment, fragments: &mut self.fragments, depth: 0, framed: false }).link(packet.link_type, bytes)
-        {
+    fn walk(
+        &mut self,
+        link_type: u16,
+        captured: &[u8],
+        wire_len: usize,
+        segment: &mut Segment,
+        counts: &mut Counts,
+    ) -> bool {
+        let bytes = Bytes { captured, wire_len: wire_len.max(captured.len()) };
+        match (Walk { segment, fragments: &mut self.fragments, depth: 0, framed: false }).link(link_type, bytes) {
             Ok(()) => return true,
             Err(Skip::NotTcp) => {}
             Err(Skip::Cut) => counts.headers_cut += 1,
@@ -62,7 +69,7 @@ impl Decoder {
             Err(Skip::TooDeep) => counts.too_deep += 1,
             Err(Skip::ForeignLink) => {
                 counts.foreign_link += 1;
-                self.foreign_link_type.get_or_insert(packet.link_type);
+                self.foreign_link_type.get_or_insert(link_type);
             }
         }
         false
