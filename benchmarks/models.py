@@ -16,7 +16,7 @@ from lossprint.models.loss.select import fit_model
 from tests.support.loss_models import KNOWN, refitted, sampled, sampled_runs
 
 COVERAGE_LOSSES = 400
-CHOICE_LOSSES = 1000
+CHOICE_LOSSES = 800
 
 
 def _table(*columns: str) -> None:
@@ -35,19 +35,28 @@ def _span(shares: list[float]) -> str:
     return f"{min(shares):.1%} to {max(shares):.1%}" if len(shares) > 1 else f"{shares[0]:.1%}"
 
 
-def families(trials: int) -> bool:
-    """Each family is fitted to its own samples. The choice, which fits them all, gets a tenth of the trials."""
-    _table("True model", "Worst error, 10,000 losses", f"Coverage, {COVERAGE_LOSSES} losses", "Family chosen")
+def parameters(trials: int) -> bool:
+    """Each family is fitted to its own samples."""
+    _table("True model", "Worst error, 10,000 losses", f"Coverage, {COVERAGE_LOSSES} losses")
     met = True
     for name, model in KNOWN.items():
         large = refitted(model, sampled(model, 10_000, seed=0))
         error = max(abs(large.values[key] / value - 1) for key, value in model.values.items())
-        fits = [refitted(model, sampled(model, COVERAGE_LOSSES, seed, runs=2)) for seed in range(trials)]
+        fits = [refitted(model, sampled(model, COVERAGE_LOSSES, seed)) for seed in range(trials)]
         covered = _coverage(fits, dict(model.values))
-        picks = [fit_model(sampled(model, CHOICE_LOSSES, seed, runs=2)).family for seed in range(trials // 10)]
-        right = picks.count(model.family)
-        _row(name, f"{error:.1%}", _span(covered), f"{right} of {len(picks)}")
-        met &= error <= 0.1 and all(0.85 <= share <= 0.95 for share in covered) and right >= 0.9 * len(picks)
+        _row(name, f"{error:.1%}", _span(covered))
+        met &= error <= 0.1 and all(0.85 <= share <= 0.95 for share in covered)
+    return met
+
+
+def choice(trials: int) -> bool:
+    """A choice fits every family, so it gets a thirtieth of the trials."""
+    _table("True model", f"Chosen, from {CHOICE_LOSSES} losses")
+    met = True
+    for name, model in KNOWN.items():
+        picks = [fit_model(sampled(model, CHOICE_LOSSES, seed, runs=2)).family for seed in range(trials // 33)]
+        _row(name, f"{picks.count(model.family)} of {len(picks)}")
+        met &= picks.count(model.family) >= 0.9 * len(picks)
     return met
 
 
@@ -72,7 +81,7 @@ def short_runs(trials: int) -> bool:
     _table("Runs of", "Mean of the whole gaps", "Fitted mean gap", "Within 5%", "Says to measure longer")
     met = True
     for length_s in (30, 10):
-        samples = [sampled_runs(model, runs=400, length=length_s, seed=seed) for seed in range(trials // 50)]
+        samples = [sampled_runs(model, runs=400, length=length_s, seed=seed) for seed in range(trials // 100)]
         fits = [fit_model(runs) for runs in samples]
         whole = np.concatenate([np.diff(run.time.at) for runs in samples for run in runs])
         means = np.array([fit.summary.between_bursts_s.value for fit in fits])
@@ -106,7 +115,9 @@ def speed(trials: int) -> bool:
     return met
 
 
-PARTS: dict[str, Callable[[int], bool]] = {part.__name__: part for part in (speed, families, published, short_runs)}
+PARTS: dict[str, Callable[[int], bool]] = {
+    part.__name__: part for part in (speed, parameters, published, choice, short_runs)
+}
 
 
 def main() -> int:

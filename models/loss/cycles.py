@@ -26,7 +26,7 @@ class Cycles:
         whole = gaps.from_loss & gaps.to_loss
         self.short = whole & (gaps.length < gaps.threshold)
         self._long = whole & ~self.short
-        self._cycle = np.cumsum(~self.short) - ~self.short
+        self._cycle: NDArray[np.intp] = np.cumsum(~self.short) - ~self.short
         self.count = int(self._cycle[-1]) + 1 if len(whole) else 0
 
     @cached_property

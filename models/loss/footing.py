@@ -115,7 +115,7 @@ class Observations:
                 table = _timed_rows(timeline, ends, widths / 2)
                 weight[:-1] = np.log(widths)
             else:
-                timeline = Timeline(self._untied(axis, rng))
+                timeline = Timeline(self.untied(axis, rng))
                 table = _timed_rows(timeline, timeline.watched(timeline.axis.at), np.zeros(stream.count))
             if len(self.clocks) == 1 and scope == "link" and "flow" in self.scopes:
                 weight[:-1] = -np.log(run.streams)  # A link model must also say which flow was struck.
@@ -148,7 +148,7 @@ class Observations:
         steps = np.concatenate([np.diff(run.time.at) for run in self.runs if run.time])
         return 0.0 if steps.all() else resolution(steps) or _FINEST_TICK_S
 
-    def _untied(self, axis: Axis, rng: np.random.Generator) -> Axis:
+    def untied(self, axis: Axis, rng: np.random.Generator) -> Axis:
         """Spread times over their tick: a gap of 0 would give a time model an infinite likelihood."""
         if not self.tick_s:
             return axis

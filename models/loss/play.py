@@ -122,7 +122,7 @@ def _strikes(process: LossProcess, walk: _Walk, rng: np.random.Generator) -> Flo
 
 def _poisson_points(begin: Floats, end: Floats, rates: Floats, rng: np.random.Generator) -> Floats:
     counts = rng.poisson(rates * (end - begin))
-    return np.repeat(begin, counts) + rng.random(counts.sum()) * np.repeat(end - begin, counts)
+    return np.asarray(np.repeat(begin, counts) + rng.random(counts.sum()) * np.repeat(end - begin, counts))
 
 
 def _walk(process: LossProcess, length: float, rng: np.random.Generator) -> _Walk:

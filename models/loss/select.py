@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -198,7 +198,7 @@ class _Selection:
             generator, rates = chain.generator.tolist(), chain.loss.tolist()
         else:
             generator, rates, reason = [[0.0]], values, "the data supports only one state"
-        unit = "s" if timed else "packet"
+        unit: Literal["s", "packet"] = "s" if timed else "packet"
         matrices = MmppMatrices(
             unit=unit, scope=best.scope, generator=generator, rates=rates, parameters=model.parameters
         )

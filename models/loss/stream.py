@@ -40,7 +40,8 @@ class Timeline:
     def watched(self, times: Floats) -> Floats:
         """The watched time up to each of these instants."""
         real = np.concatenate([[self.axis.start], self._silences.ravel(), [self.axis.end]])
-        return np.interp(times, real, np.concatenate([[0], np.repeat(self.silence_places, 2), [self.length]]))
+        watched = np.concatenate([[0], np.repeat(self.silence_places, 2), [self.length]])
+        return np.asarray(np.interp(times, real, watched))
 
 
 def _sending_curve(trace: LossTrace) -> tuple[Floats, Floats]:

@@ -31,6 +31,9 @@ class Track:
 
     def __init__(self, seen: Observations, clock: Clock, scope: Scope) -> None:
         axes = [axis for _, stream in seen.streams(scope) if (axis := stream.axis(clock))]
+        if clock == "time":
+            rng = np.random.default_rng(0)
+            axes = [seen.untied(axis, rng) for axis in axes]
         lengths = np.array([axis.end - axis.start for axis in axes])
         self._ends = np.cumsum(lengths)
         placed = list(zip(axes, self._ends - lengths, strict=True))

@@ -39,11 +39,12 @@ class GilbertElliott(Family):
         return self.chain(values).log_likelihoods(gaps)
 
     def starts(self, gaps: Gaps) -> list[Values]:
-        slow = [gaps.rate / 30, gaps.rate / 10, min(2.5 * gaps.rate, 0.9), gaps.rate / 2]
-        return [slow] + [
+        slow: Values = [gaps.rate / 30, gaps.rate / 10, min(2.5 * gaps.rate, 0.9), gaps.rate / 2]
+        bursty: list[Values] = [
             [min(1 / between, 0.5), min(1 / (size * within), 0.9), min(1 / within, 0.9), 0.05 / between]
             for size, within, between, _ in gaps.splits
         ]
+        return [slow, *bursty]
 
     def canonical(self, values: Values) -> Values:
         enter, leave, when_bad, when_good = values

@@ -64,11 +64,12 @@ class Mmpp(Family):
             smaller = Mmpp(states=self.states - 1)
             chain = smaller.chain(smaller.fit(gaps))
             return [_with_state_split(chain, state, slower) for state in range(smaller.states) for slower in (0.4, 2.5)]
-        slow = [gaps.rate / 2, 2.5 * gaps.rate, gaps.rate / 30, gaps.rate / 10]
-        return [slow] + [
+        slow: Values = [gaps.rate / 2, 2.5 * gaps.rate, gaps.rate / 30, gaps.rate / 10]
+        bursty: list[Values] = [
             [0.05 / between, (size - 0.9) / (size * within), size / (size - 0.9) / between, 1 / (size * within)]
             for size, within, between, _ in gaps.splits
         ]
+        return [slow, *bursty]
 
     def box(self, gaps: Gaps) -> Box:
         # No state may become a trap, and none may lose faster than losses can be told apart.
