@@ -250,6 +250,7 @@ impl Source {
     }
 
     /// Reads on to the next segment, and returns whether there is one.
+    #[inline(always)]
     fn advance(&mut self, tally: &mut Tally) -> Result<bool, Error> {
         loop {
             let packet = match self.container.next_packet(&mut tally.counts) {
