@@ -37,7 +37,7 @@ def kernel_shaper_goodput_bps(rate_bps: float) -> float:
         assert far.stdout
         far.stdout.readline()
         for host, command in [
-            (SENDER, f"ip link add direct up gso_max_segs 1 type veth peer name direct netns {far.pid}"),
+            (SENDER, f"ip link add direct up type veth peer name direct netns {far.pid}"),
             (SENDER, "ip address add 198.18.1.1/24 dev direct"),
             (RECEIVER, "ip address add 198.18.1.2/24 dev direct"),
             (RECEIVER, "ip link set direct up"),
@@ -50,16 +50,19 @@ def kernel_shaper_goodput_bps(rate_bps: float) -> float:
 
 def rates() -> bool:
     print(
-        "| Rate | Carried | Share | Kernel's shaper | Packets over 2 ms late | Marked as behind |\n" + "|---" * 6 + "|"
+        "| Rate | Offloads | Carried | Share | Kernel's shaper | Over 2 ms late | Marked as behind |\n"
+        + "|---" * 7
+        + "|"
     )
     met = True
-    for rate_bps in (10e6, 100e6, 1e9):
-        with Lab(LabPath(rate_bps=rate_bps, rtt_s=0.02).topology()) as lab:
+    for rate_bps, offloads in ((10e6, False), (100e6, False), (1e9, True), (1e9, False)):
+        with Lab(LabPath(rate_bps=rate_bps, rtt_s=0.02, offloads=offloads).topology()) as lab:
             carried = iperf_goodput_bps(lab, lab.address(RECEIVER)) / PAYLOAD_SHARE
         report, peer = lab.report(), kernel_shaper_goodput_bps(rate_bps) / PAYLOAD_SHARE
         late = report.lateness.late_packets / report.lateness.packets
         print(
-            f"| {show_rate(rate_bps)} | {show_rate(carried)} | {carried / rate_bps:.1%} | {peer / rate_bps:.1%} "
+            f"| {show_rate(rate_bps)} | {'on' if offloads else 'off'} "
+            f"| {show_rate(carried)} | {carried / rate_bps:.1%} | {peer / rate_bps:.1%} "
             f"| {late:.2%} | {'yes' if report.fell_behind else 'no'} |",
             flush=True,
         )

@@ -119,7 +119,7 @@ class Fleet:
 
     def _start(self, names: Sequence[str]) -> None:
         for name in names:
-            argv = [self._sshd, "-D", "-e", "-f", FOLDER_ON_HOST / "sshd_config"]
+            argv = [self._sshd, "-D", "-e", "-f", str(FOLDER_ON_HOST / "sshd_config")]
             with self._log(name).open("ab") as log:
                 self._servers[name] = subprocess.Popen(
                     self.lab.command(name, argv),
@@ -151,4 +151,4 @@ def _listens(process: int) -> bool:
 
 def _render(template: str, **values: object) -> str:
     source = Path(__file__).with_name(template).read_text()
-    return jinja2.Template(source, trim_blocks=True, keep_trailing_newline=True).render(values)
+    return jinja2.Environment(trim_blocks=True, keep_trailing_newline=True).from_string(source).render(values)

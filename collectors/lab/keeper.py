@@ -115,6 +115,8 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     try:
         _keep(folder, parent)
+    except OSError as error:
+        sys.exit(f"The lab has to stop: {error}. Check that {folder.parent} exists and has room.")
     finally:
         for stop in stops:
             signal.signal(stop, signal.SIG_IGN)

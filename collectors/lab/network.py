@@ -173,7 +173,7 @@ class Lab:
         import pandas as pd
 
         log = self._last[1] if self._last else self._drop_log()
-        drops = pd.read_csv(io.BytesIO(log), dtype=_DROP_COLUMNS, keep_default_na=False)  # type: ignore[arg-type]
+        drops = pd.read_csv(io.BytesIO(log), dtype=_DROP_COLUMNS, keep_default_na=False)
         return drops[drops["length"] > 0].reset_index(drop=True) if data_only else drops
 
     def _drop_log(self) -> bytes:

@@ -83,7 +83,7 @@ class Host(Description):
     congestion_control: CongestionControl = "reno"
     """For programs that name none. It does not follow the machine's default, so a lab is the same everywhere."""
     offloads: bool = False
-    """With TSO on, a capture on this host shows super-segments. The link still sees and drops wire segments."""
+    """With TSO and GRO on, a capture here shows super-segments. The link still sees and drops wire segments."""
     sack: bool = True
     timestamps: bool = True
     delayed_acks: bool = True

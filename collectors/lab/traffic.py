@@ -84,7 +84,10 @@ class _Flow:
 
     def _accept(self, listener: socket.socket) -> None:
         receiver = listener.accept()[0]
-        receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, _WAKE_AT_BYTES)
+        # Unread data must be a small part of the buffer, or the window never opens. Unlike SO_RCVBUF, a high mark
+        # enlarges the buffer and leaves the kernel free to enlarge it further.
+        for mark in (32 * _WAKE_AT_BYTES, _WAKE_AT_BYTES):
+            receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, mark)
         self._clamp(receiver)
         self._receivers.append(receiver)
         self._selector.register(receiver, selectors.EVENT_READ, self._receive)

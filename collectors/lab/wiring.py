@@ -21,6 +21,8 @@ Spec = dict[str, Any]
 FOLDER_ON_HOST = Path("/run/lab")
 """Where a host that has its own `/tmp` sees the lab's folder."""
 
+_BURST_S = 0.0002
+
 _SYSCTLS = {
     # Otherwise each run would begin from what the last one learnt.
     "net.ipv4.tcp_no_metrics_save": 1,
@@ -69,7 +71,7 @@ def port(number: int) -> str:
 def build(spec: Spec, folder: Path) -> dict[str, dict[str, int]]:
     """Make the hosts, and return each one's namespaces by kind."""
     namespaces = {host["name"]: {"net": kernel.create("net")} for host in spec["hosts"]}
-    cables = [_cable(n, host, namespaces[host["name"]]["net"], spec["mtu"]) for n, host in enumerate(spec["hosts"])]
+    cables = [_cable(n, host, namespaces[host["name"]]["net"], spec) for n, host in enumerate(spec["hosts"])]
     ip(*(command for cable in cables for command in cable))
     if any(host["disk_bytes"] for host in spec["hosts"]):
         # An unprivileged keeper could not come back to the machine's own namespaces after visiting a host's.
@@ -78,7 +80,6 @@ def build(spec: Spec, folder: Path) -> dict[str, dict[str, int]]:
         kernel.mount("", "/", flags=kernel.MS_RECURSIVE_SLAVE)
         _write_etc(spec, folder)
     for number, host in enumerate(spec["hosts"]):
-        kernel.set_offloads(port(number), on=False)
         if host["offloads"]:
             kernel.set_offloads(f"cut{number}", on=False)
         with kernel.inside("net", namespaces[host["name"]]["net"]):
@@ -88,9 +89,18 @@ def build(spec: Spec, folder: Path) -> dict[str, dict[str, int]]:
     return namespaces
 
 
-def _cable(number: int, host: Spec, namespace: int, mtu: int) -> list[str]:
-    # Without offloads TCP should not even build super-segments: it would send each as a burst.
-    segments = "" if host["offloads"] else "gso_max_segs 1"
+def _burst_packets(spec: Spec) -> int:
+    """How many segments TCP may build as one, on a host without offloads.
+
+    They are cut up before any capture, but leave as a burst. So a slow path allows none. A fast one, which could not
+    otherwise be filled, allows what its slowest link sends in a moment.
+    """
+    slowest_bps = min((link["rate_bps"] for link in spec["links"] if link["rate_bps"]), default=0)
+    return max(int(slowest_bps * _BURST_S / (8 * spec["mtu"])), 1)
+
+
+def _cable(number: int, host: Spec, namespace: int, spec: Spec) -> list[str]:
+    mtu, segments = spec["mtu"], "" if host["offloads"] else f"gso_max_segs {_burst_packets(spec)}"
     eth0 = (
         f"name eth0 address {bytes(host['mac']).hex(':')} mtu {mtu} {segments} netns /proc/{os.getpid()}/fd/{namespace}"
     )

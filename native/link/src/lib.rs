@@ -3,6 +3,7 @@
 //! [`network::Network`] and everything below it does no I/O and is handed the time, so tests drive it with scripts of
 //! packets. Only `wire` and `runner` touch the kernel.
 
+pub mod coalesce;
 pub mod link;
 pub mod loss;
 pub mod network;

@@ -9,10 +9,11 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use std::{mem, ptr, thread};
 
-use crate::network::{Delivery, Network};
+use crate::coalesce::Joined;
+use crate::network::Network;
 use crate::packet::{Flow, Node, Protocol};
 use crate::record::{Dropped, Lateness, Report};
-use crate::spec::Spec;
+use crate::spec::{Host, Spec};
 use crate::wire::Wire;
 use crate::{Nanos, seconds};
 
@@ -39,10 +40,10 @@ impl Runner {
     /// Start on the interfaces of the calling thread's network namespace.
     pub fn start(spec: Spec) -> io::Result<Self> {
         let wire = Wire::open(spec.mtu)?;
-        let ports: Vec<_> = spec.hosts.iter().map(|host| (host.interface, host.mac)).collect();
+        let ports = spec.hosts.clone();
         let network = Network::new(spec).map_err(io::Error::other)?;
         let link_names = network.counters().map(|counters| counters.link.clone()).collect();
-        let hosts = ports.iter().map(|(interface, _)| *interface).zip(0..).collect();
+        let hosts = ports.iter().map(|port| port.interface).zip(0..).collect();
         let mut engine = Engine { network, wire, ports, hosts, started: Instant::now(), lateness: Lateness::default() };
         let (requests, inbox) = mpsc::channel();
         let (doorbell, bell) = UnixStream::pair()?;
@@ -96,8 +97,8 @@ impl Runner {
 struct Engine {
     network: Network,
     wire: Wire,
-    /// Each host's interface and Ethernet address.
-    ports: Vec<(i32, [u8; 6])>,
+    ports: Vec<Host>,
+    /// By interface.
     hosts: HashMap<i32, Node>,
     started: Instant,
     lateness: Lateness,
@@ -157,11 +158,20 @@ impl Engine {
     }
 
     fn deliver(&mut self) {
-        for Delivery { due, mut packet } in self.network.deliveries.drain(..) {
-            let (interface, mac) = self.ports[packet.destination];
-            packet.frame[..6].copy_from_slice(&mac);
-            self.lateness.add((self.started.elapsed().as_nanos() as Nanos).saturating_sub(due));
-            self.wire.send(interface, &packet.frame);
+        let mut due = mem::take(&mut self.network.deliveries);
+        // Each host's packets stay in order, and no other host's come between two that could be joined.
+        due.sort_by_key(|delivery| delivery.packet.destination);
+        let mut due = due.into_iter().peekable();
+        while let Some(first) = due.next() {
+            let (now, port) = (self.now(), &self.ports[first.packet.destination]);
+            self.lateness.add(now.saturating_sub(first.due));
+            let mut joined = Joined::new(first.packet);
+            while let Some(next) = due.next_if(|next| port.offloads && joined.take(&next.packet)) {
+                self.lateness.add(now.saturating_sub(next.due));
+            }
+            let (division, mut frame) = joined.finish();
+            frame[..6].copy_from_slice(&port.mac);
+            self.wire.send(port.interface, &division, &frame);
         }
     }
 

@@ -16,12 +16,14 @@ pub struct Spec {
     pub seed: u64,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Host {
     pub name: String,
     pub address: IpAddr,
     pub address6: Option<IpAddr>,
     pub mac: [u8; 6],
+    #[serde(default)]
+    pub offloads: bool,
     /// The index of the interface on which the link meets this host.
     pub interface: i32,
 }

@@ -3,7 +3,7 @@
 //! The ring, unlike a socket buffer, can be large without privilege. It also stamps each frame as its host sends it,
 //! so queues and losses follow the true times even when this process runs late.
 
-use std::io::{Error, Result};
+use std::io::{Error, IoSlice, Result};
 use std::mem::{size_of, zeroed};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -11,6 +11,8 @@ use std::time::Duration;
 use std::{ptr, slice};
 
 use libc::{c_int, sockaddr_ll, socklen_t, tpacket_req, tpacket_stats, tpacket2_hdr};
+
+use crate::coalesce::Division;
 
 /// A tenth of a second of full-sized packets at 1 Gb/s.
 const RING_BYTES: usize = 16 << 20;
@@ -72,6 +74,7 @@ impl Wire {
         };
         set_option(fd, libc::PACKET_VERSION, libc::tpacket_versions::TPACKET_V2 as c_int)?;
         set_option(fd, libc::PACKET_IGNORE_OUTGOING, 1 as c_int)?;
+        set_option(fd, libc::PACKET_VNET_HDR, 1 as c_int)?;
         set_option(fd, libc::PACKET_RX_RING, layout)?;
         let access = libc::PROT_READ | libc::PROT_WRITE;
         // SAFETY: a new mapping, at an address of the kernel's choosing.
@@ -111,12 +114,16 @@ impl Wire {
     }
 
     /// Send an Ethernet frame. One that the kernel refuses counts as missed.
-    pub fn send(&mut self, interface: c_int, frame: &[u8]) {
-        let to = address(interface, [frame[12], frame[13]]);
-        let (fd, to_length) = (self.as_raw_fd(), length::<sockaddr_ll>());
-        // SAFETY: each pointer comes with the length of what it points to.
+    pub fn send(&mut self, interface: c_int, division: &Division, frame: &[u8]) {
+        let mut to = address(interface, [frame[12], frame[13]]);
+        let mut parts = [IoSlice::new(division), IoSlice::new(frame)];
+        // SAFETY: a message of all zeros is valid, `IoSlice` is laid out as `iovec`, and each pointer comes with the
+        // length of what it points to.
         let sent = unsafe {
-            libc::sendto(fd, frame.as_ptr().cast(), frame.len(), libc::MSG_DONTWAIT, (&raw const to).cast(), to_length)
+            let mut message: libc::msghdr = zeroed();
+            (message.msg_name, message.msg_namelen) = ((&raw mut to).cast(), length::<sockaddr_ll>());
+            (message.msg_iov, message.msg_iovlen) = (parts.as_mut_ptr().cast(), 2);
+            libc::sendmsg(self.as_raw_fd(), &message, libc::MSG_DONTWAIT)
         };
         self.missed += u64::from(sent < 0);
     }

@@ -19,6 +19,11 @@ MAX_VALUES = 200_000
 
 _MAX_SHOWN = 5
 _TAG = "tag:yaml.org,2002:"
+_PASTED = {
+    "\t": "Indent with spaces, not tabs.",
+    "\N{NO-BREAK SPACE}": "Replace the no-break spaces there with ordinary ones.",
+    "```": "Remove the lines of backticks.",
+}
 
 Model = TypeVar("Model", bound=BaseModel)
 Location = tuple[str | int, ...]
@@ -45,7 +50,7 @@ for _kind, _pattern, _first in (
     ("float", r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)", "-+.0123456789"),
     ("merge", r"<<", "<"),
 ):
-    _Loader.add_implicit_resolver(_TAG + _kind, re.compile(f"(?:{_pattern})$"), list(_first))  # type: ignore[no-untyped-call]
+    _Loader.add_implicit_resolver(_TAG + _kind, re.compile(f"(?:{_pattern})$"), list(_first))
 
 
 def load_yaml(
@@ -58,14 +63,14 @@ def load_yaml(
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = ", ".join(filter(None, (error.context, error.problem)))
-        at_tab = error.problem_mark and text[error.problem_mark.index :].startswith("\t")
-        hint = " Indent with spaces, not tabs." if at_tab else ""
-        raise LossprintError(f"{path}{line}: {problem}.{hint} Correct the YAML there.") from None
+        raise LossprintError(f"{path}{line}: {problem}. {_remedy(text, error)}") from None
     except (yaml.YAMLError, ValueError):
         raise LossprintError(f"{path} is not YAML text. Give the path of {what}.") from None
     if root is None or not isinstance(values, dict):
         found = "is empty" if values is None else "has no `key: value` lines at its top level"
         raise LossprintError(f"{path} {found}. Give the path of {what}.")
+    if re.fullmatch(r"[0-9]{1,9}", str(values.get("format_version"))):  # some tools put every value in quotes
+        values["format_version"] = int(values["format_version"])
     _check_version(path, model, values.get("format_version"))
     try:
         return model.model_validate(values, context=context)
@@ -81,6 +86,13 @@ def _parse(text: str) -> tuple[yaml.Node | None, Any]:
         return None, None
     _check_keys(root, set())
     return root, loader.construct_document(root)
+
+
+def _remedy(text: str, error: yaml.MarkedYAMLError) -> str:
+    """The parser's own words do not show the characters that come with pasted text."""
+    number = error.problem_mark.line if error.problem_mark else 0
+    nearby = "\n".join(text.split("\n")[max(number - 1, 0) : number + 1])
+    return next((remedy for found, remedy in _PASTED.items() if found in nearby), "Correct the YAML there.")
 
 
 def _refuse(problem: str, mark: Any) -> yaml.MarkedYAMLError:
@@ -164,6 +176,8 @@ def _explain(path: Path, root: yaml.Node, model: type[BaseModel], error: Validat
         elif detail["type"] == "extra_forbidden":
             close = difflib.get_close_matches(str(location[-1]), sorted(set(_keys(model, set())) - {location[-1]}), 1)
             message = "unknown key. " + (f"Did you mean `{close[0]}`?" if close else "Remove it")
+        elif detail["input"] is None:
+            message = "it has no value. Give it one, or remove it"
         else:
             message = str(cause) if isinstance(cause, Exception) else _reword(detail["msg"])
         where = f"{path}, line {line}" + (f", {key}" if key else "")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
@@ -16,13 +16,15 @@ from lossprint.collectors.lab.fleet import Fleet
 from lossprint.collectors.lab.network import Lab
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.topology import MAX_MTU, MIN_MTU, Topology
-from lossprint.models.export.network import network_of
-from lossprint.models.loss.file import ModelFile, load_model
+
+# Models bring SciPy with them, so they are imported only where one is used.
+if TYPE_CHECKING:
+    from lossprint.models.loss.file import ModelFile
 
 
 @contextmanager
 def lab(
-    source: Path | str | ModelFile | None = None,
+    source: "Path | str | ModelFile | None" = None,
     *,
     rate_bps: float | None = None,
     rtt_s: float | None = None,
@@ -48,7 +50,7 @@ def lab(
     if isinstance(source, Path | str) and _is_topology_file(source):
         if any(value is not None for value in options.values()):
             raise LossprintError(f"{source} describes its own links and hosts. Change them there, not with options.")
-        topology = Topology.load(Path(source), read_model=lambda path: load_model(path).process())
+        topology = Topology.load(Path(source), read_model=lambda path: read_model(path).process())
         if seed is not None:
             with _checked():
                 topology = Topology.model_validate(dict(topology) | {"seed": seed})
@@ -79,27 +81,31 @@ def _is_topology_file(path: Path | str) -> bool:
     return Path(path).suffix.lower() in (".yaml", ".yml")
 
 
-def read_model(path: Path | str) -> ModelFile:
+def read_model(path: Path | str) -> "ModelFile":
     """For commands that take a model, but not a topology."""
+    from lossprint.models.loss.file import load_model
+
     if _is_topology_file(path):
         raise LossprintError(f"{path} is a topology, and this needs a model. Run it with `lossprint lab up`.")
     return load_model(path)
 
 
-def lab_path(model: Path | str | ModelFile | None, **options: Any) -> LabPath:
+def lab_path(model: "Path | str | ModelFile | None", **options: Any) -> LabPath:
     """A copy of a model's path, or a plain one. `options` are those of `LabPath`, and win unless they are None."""
     given = {name: value for name, value in options.items() if value is not None}
     if model is not None:
         if "loss" in given:
             raise LossprintError("The model says how the path loses packets. Give a model or a loss, not both.")
-        given = _copied(model if isinstance(model, ModelFile) else read_model(model), given) | given
+        given = _copied(read_model(model) if isinstance(model, Path | str) else model, given) | given
     with _checked():
         path = LabPath(**given)
         path.topology()
     return path
 
 
-def _copied(model: ModelFile, given: dict[str, Any]) -> dict[str, Any]:
+def _copied(model: "ModelFile", given: dict[str, Any]) -> dict[str, Any]:
+    from lossprint.models.export.network import network_of
+
     loss = model.process()
     network = network_of(model.path, **{name: given.get(name) for name in ("rate_bps", "rtt_s", "queue_packets")})
     for assumption in network.assumptions:

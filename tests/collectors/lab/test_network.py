@@ -90,10 +90,14 @@ def test_the_log_is_exactly_what_was_sent_and_did_not_arrive(tmp_path, more, lar
 
 
 @pytest.mark.needs("tcpdump")
-def test_with_offloads_the_sender_captures_super_segments_and_the_link_drops_wire_segments(tmp_path):
-    lab, sent, _ = transfer(LabPath(rate_bps=30e6, rtt_s=0.004, loss=0.01, offloads=True), tmp_path)
-    assert max(length for _, length in data(sent)) > 1448
-    assert lab.drops()["length"].max() == 1448
+@pytest.mark.parametrize(("ipv6", "mss"), [(False, 1448), (True, 1428)])
+def test_with_offloads_hosts_capture_super_segments_and_the_link_drops_wire_segments(tmp_path, ipv6, mss):
+    path = LabPath(rate_bps=200e6, rtt_s=0.004, loss=0.01, offloads=True, ipv6=ipv6)
+    lab, sent, received = transfer(path, tmp_path)
+    assert min(max(length for _, length in data(end)) for end in (sent, received)) > mss
+    assert lab.drops()["length"].max() == mss
+    sent_bytes, received_bytes = (sum(length for _, length in data(end).elements()) for end in (sent, received))
+    assert sent_bytes - received_bytes == lab.drops()["length"].sum()
 
 
 @pytest.mark.needs("tcpdump")
