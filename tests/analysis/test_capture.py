@@ -64,9 +64,9 @@ def test_a_wide_window_with_heavy_loss_gives_every_loss_in_order(tmp_path):
 
 
 def test_forgetting_connections_loses_no_loss(tmp_path):
-    (tmp_path / "many.pcap").write_bytes(b"".join(short_connections(50_000)))
+    (tmp_path / "many.pcap").write_bytes(b"".join(short_connections(30_000)))
     tables = read_capture(tmp_path / "many.pcap", series=False)
-    assert tables.flows["flow"].tolist() == tables.losses["flow"].tolist() == list(range(50_000))
+    assert tables.flows["flow"].tolist() == tables.losses["flow"].tolist() == list(range(30_000))
 
 
 @pytest.mark.shared

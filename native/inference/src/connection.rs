@@ -7,12 +7,12 @@ use crate::arrivals::Arrivals;
 use crate::flow::{Books, Flow, PathCount};
 use crate::handshake::Handshake;
 use crate::iperf::{Opening, is_control};
-use crate::rows::{Ends, FlowSummary, Side};
+use crate::rows::{Ends, FlowSummary};
 use crate::sequence::MAX_WINDOW;
 use crate::time::Nanos;
 use crate::transmission::Stamp;
 
-const MAX_IDLE_PATHS: usize = 1 << 16;
+const MAX_IDLE_PATHS: usize = 1 << 15;
 
 /// What a new flow needs from the capture as a whole.
 #[derive(Default)]
@@ -46,6 +46,8 @@ pub struct Connection {
     handshake: Handshake,
     flows: [Option<Box<Flow>>; 2],
     finished: [bool; 2],
+    /// Unlike a FIN, a reset may be followed by new data that was already on its way.
+    was_reset: bool,
     /// Packets in a row whose sequence numbers are far from the flow's.
     strays: u8,
 }
@@ -62,6 +64,7 @@ impl Connection {
             handshake: Handshake::default(),
             flows: [None, None],
             finished: [false; 2],
+            was_reset: false,
             strays: 0,
         }
     }
@@ -115,11 +118,7 @@ impl Connection {
         let Some(flow) = flow.filter(|_| packet.payload_len > 0) else { return false };
         let is_stray = flow.distance_to(packet.seq).abs() >= MAX_WINDOW;
         self.strays = if is_stray { self.strays + 1 } else { 0 };
-        self.strays > 1 || (self.finished == [true; 2] && self.ended_with_fin(direction) && !flow.has_sent(packet.seq))
-    }
-
-    fn ended_with_fin(&self, direction: usize) -> bool {
-        self.flows[direction].as_ref().is_some_and(|flow| flow.sent_fin())
+        self.strays > 1 || (self.finished == [true; 2] && !self.was_reset && !flow.has_sent(packet.seq))
     }
 
     pub fn on_packet(
@@ -137,7 +136,7 @@ impl Connection {
         }
         self.finished[direction] |= flags.has(Flags::FIN);
         if flags.has(Flags::RST) {
-            self.finished = [true; 2];
+            (self.finished, self.was_reset) = ([true; 2], true);
         } else if flags.has(Flags::ACK) {
             self.acks += 1;
             self.handshake.on_ack(direction, now);
@@ -169,8 +168,7 @@ impl Connection {
         let mut flow = Box::new(Flow::new(registry.flows, ends, registry.path(ends), &terms, seq, now));
         registry.flows += 1;
         flow.opening = Opening::of(packet);
-        // A flow that runs the other way has its receiver here, and the second capture can add nothing to that.
-        if let Some(arrivals) = registry.arrivals.as_ref().filter(|_| flow.side() != Side::Receiver) {
+        if let Some(arrivals) = &registry.arrivals {
             flow.witness = arrivals.find(ends, flow.first(), terms.syn, Stamp::of(packet));
         }
         flow

@@ -3,7 +3,6 @@
 //! Most bytes are sent once, captured and acknowledged, and never come here.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::RangeMut;
 
 use crate::sequence::{Position, Span};
 use crate::time::Nanos;
@@ -72,7 +71,8 @@ impl Case {
 /// Cases by their first byte. They do not overlap.
 #[derive(Default)]
 pub struct Docket {
-    cases: BTreeMap<Position, Case>,
+    /// Boxed, because a tree's smallest node has room for eleven, and most short flows have one.
+    cases: BTreeMap<Position, Box<Case>>,
     /// No case reaches beyond this, so that the common ACK needs no search.
     end: Option<Position>,
 }
@@ -84,7 +84,7 @@ impl Docket {
 
     pub fn open(&mut self, start: Position, case: Case) {
         self.end = self.end.max(Some(case.end));
-        self.cases.insert(start, case);
+        self.cases.insert(start, Box::new(case));
     }
 
     /// Whether there may be a case at or after `byte`.
@@ -102,7 +102,7 @@ impl Docket {
     /// The case that holds `byte`, with its start.
     pub fn at(&self, byte: Position) -> Option<(Position, &Case)> {
         let (&start, case) = self.cases.range(..=byte).next_back()?;
-        (case.end > byte).then_some((start, case))
+        (case.end > byte).then_some((start, &**case))
     }
 
     /// The start of the first case at or after `byte`.
@@ -111,14 +111,14 @@ impl Docket {
     }
 
     pub fn get_mut(&mut self, start: Position) -> Option<&mut Case> {
-        self.cases.get_mut(&start)
+        self.cases.get_mut(&start).map(|case| &mut **case)
     }
 
     /// The cases in `span`. One that crosses an edge is first cut in two there.
-    pub fn within(&mut self, span: Span) -> RangeMut<'_, Position, Case> {
+    pub fn within(&mut self, span: Span) -> impl Iterator<Item = (Position, &mut Case)> {
         self.cut(span.start);
         self.cut(span.end);
-        self.cases.range_mut(span)
+        self.cases.range_mut(span).map(|(&start, case)| (start, &mut **case))
     }
 
     fn cut(&mut self, at: Position) {
@@ -130,10 +130,10 @@ impl Docket {
     }
 
     pub fn first(&self) -> Option<(Position, &Case)> {
-        self.cases.first_key_value().map(|(&start, case)| (start, case))
+        self.cases.first_key_value().map(|(&start, case)| (start, &**case))
     }
 
-    pub fn take_first(&mut self) -> Option<(Position, Case)> {
+    pub fn take_first(&mut self) -> Option<(Position, Box<Case>)> {
         let first = self.cases.pop_first();
         if self.cases.is_empty() {
             *self = Self::default();

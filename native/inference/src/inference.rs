@@ -13,15 +13,15 @@ use crate::series::Series;
 use crate::time::{Clock, Nanos, SECOND};
 
 /// With this many connections open, the least promising quarter is closed.
-pub const MAX_CONNECTIONS: usize = 40_000;
+pub const MAX_CONNECTIONS: usize = 20_000;
 /// A closed connection is kept this long after its last packet, for stragglers.
 const LINGER: Nanos = 10 * SECOND;
 /// Longer than any retransmission timer, which stops doubling at two minutes.
 const SILENCE: Nanos = 130 * SECOND;
 const SWEEP_PACKETS: usize = 1 << 16;
 /// How many rows may wait for earlier ones. Beyond that they go out a little out of order.
-const MAX_WAITING_LOSSES: usize = 100_000;
-const MAX_WAITING_FLOWS: usize = 20_000;
+const MAX_WAITING_LOSSES: usize = 50_000;
+const MAX_WAITING_FLOWS: usize = 10_000;
 
 #[derive(Default)]
 pub struct Settings {

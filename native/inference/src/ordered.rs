@@ -13,6 +13,8 @@ impl<T> Default for Ordered<T> {
 
 impl<T> Ordered<T> {
     pub fn push(&mut self, row: T) {
+        // A short flow has one loss or two, and a `Vec` would start with room for four.
+        self.waiting.reserve_exact(usize::from(self.waiting.capacity() == 0));
         self.waiting.push(row);
     }
 

@@ -111,7 +111,7 @@ impl RoundTrip {
                 continue;
             }
             // After a silence much longer than a round trip, the sender was waiting for something else than this ACK.
-            if now - previous <= 2 * self.to_sender.smoothed || previous > passed {
+            if now - passed < HOST_DELAY || now - previous <= 2 * self.to_sender.smoothed || previous > passed {
                 self.to_sender.sample(now - passed);
             } else if self.to_sender.min.is_some() {
                 self.to_sender.bound(now - passed);

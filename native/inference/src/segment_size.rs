@@ -20,6 +20,8 @@ pub struct SegmentSize {
     cuts: u32,
     /// The longest payload that could have been one wire segment.
     longest: u32,
+    /// The last packet's payload and options in bytes, and the answer for it.
+    last: (u32, u8, u16),
 }
 
 fn gcd(a: u32, b: u32) -> u32 {
@@ -35,6 +37,7 @@ impl SegmentSize {
     #[inline]
     pub fn on_cut(&mut self, offset: u32) {
         let divisor = gcd(offset, self.divisor);
+        self.last = Default::default();
         if divisor >= SMALLEST_INFERRED {
             (self.divisor, self.cuts) = (divisor, self.cuts.saturating_add(1));
         } else if offset >= SMALLEST_INFERRED {
@@ -46,6 +49,14 @@ impl SegmentSize {
     /// The size of the wire segments that this packet stands for.
     #[inline(always)]
     pub fn of(&mut self, packet: &Segment) -> u16 {
+        if (self.last.0, self.last.1) != (packet.payload_len, packet.options.len) {
+            self.last = (packet.payload_len, packet.options.len, self.work_out(packet));
+        }
+        self.last.2
+    }
+
+    #[inline(never)]
+    fn work_out(&mut self, packet: &Segment) -> u16 {
         let len = packet.payload_len;
         let mut size = match self.announced {
             Some(mss) => u32::from(mss).saturating_sub(packet.options.len.into()),

@@ -3,32 +3,48 @@
 use crate::sequence::Position;
 use crate::time::Nanos;
 
-#[derive(Default)]
 pub struct Window {
     /// Known only from the handshake (RFC 7323, 2.2).
     pub scale: Option<u8>,
     /// As last advertised.
-    pub unscaled: Option<u16>,
+    unscaled: Option<u16>,
+    /// The window is full when more than this many bytes are outstanding.
+    usable: Position,
     full_since: Option<Nanos>,
     pub limited: Nanos,
 }
 
+impl Default for Window {
+    fn default() -> Self {
+        Self { scale: None, unscaled: None, usable: Position::MAX, full_since: None, limited: 0 }
+    }
+}
+
 impl Window {
-    #[inline]
     pub fn bytes(&self) -> Option<u32> {
         Some(u32::from(self.unscaled?) << self.scale?)
     }
 
-    pub fn is_zero(&self) -> bool {
-        self.unscaled == Some(0)
+    /// Whether this is what the receiver last advertised.
+    #[inline(always)]
+    pub fn is(&self, unscaled: u16) -> bool {
+        self.unscaled == Some(unscaled)
+    }
+
+    pub fn advertise(&mut self, unscaled: u16, mss: u16) {
+        self.unscaled = Some(unscaled);
+        // A sender that is held back leaves a little room: it avoids small segments, and gathers large ones for TSO.
+        let usable = |bytes: u32| bytes.saturating_sub((bytes / 8).max(mss.into())).into();
+        self.usable = if unscaled == 0 { -1 } else { self.bytes().map_or(Position::MAX, usable) };
     }
 
     /// Takes the bytes outstanding after a packet. Returns since when the window had been full, if it had.
     #[inline(always)]
-    pub fn update(&mut self, now: Nanos, outstanding: Position, mss: u16) -> Option<Nanos> {
-        // A sender that is held back leaves a little room: it avoids small segments, and gathers large ones for TSO.
-        let nearly_full = |bytes: u32| Position::from(bytes) - outstanding < (bytes / 8).max(mss.into()).into();
-        let full = self.is_zero() || (outstanding > 0 && self.bytes().is_some_and(nearly_full));
+    pub fn update(&mut self, now: Nanos, outstanding: Position) -> Option<Nanos> {
+        let full = outstanding > self.usable;
+        if !full && self.full_since.is_none() {
+            return None;
+        }
         let since = std::mem::replace(&mut self.full_since, full.then_some(now))?;
         self.limited += now - since;
         Some(since)

@@ -90,7 +90,9 @@ impl Flow {
             // A SYN's window is not scaled, and its ECN flags negotiate.
             if !packet.flags.has(Flags::SYN) {
                 self.marks.on_ack(packet.flags);
-                self.window.unscaled = Some(packet.window);
+                if !self.window.is(packet.window) {
+                    self.window.advertise(packet.window, self.size.full());
+                }
             }
             self.update_window(now, books);
             if let Some(series) = &mut books.series {
@@ -268,7 +270,7 @@ impl Flow {
         let mut late = None;
         let (mut latest, mut earliest, mut all_certain) = (None::<Answered>, None, true);
         let mut doubtful = Vec::new();
-        for (&start, case) in self.docket.within(span.clone()).filter(|(_, case)| case.cover.is_none()) {
+        for (start, case) in self.docket.within(span.clone()).filter(|(_, case)| case.cover.is_none()) {
             let (is_head, original) = (start == ack.previous, case.copies[0].sent.index_at(start));
             // Without SACK, only the first missing segment is known to be missing.
             if is_head || heard.sack_seen {
@@ -342,7 +344,7 @@ impl Flow {
     fn on_duplicate_ack(&mut self, packet: &Segment, ack: &Ack) {
         if self.heard.sack_seen {
             self.on_bare_ack(ack.echo, ack.time);
-        } else if self.window.unscaled == Some(packet.window) {
+        } else if self.window.is(packet.window) {
             // Otherwise it may be a window update (RFC 5681, 2).
             (self.heard.stalled, self.heard.last_duplicate) = (true, ack.time);
             self.heard.held_beyond += 1;

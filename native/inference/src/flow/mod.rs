@@ -160,17 +160,9 @@ impl Flow {
         self.id
     }
 
-    pub fn side(&self) -> Side {
-        self.side
-    }
-
     /// The length of the stream so far.
     pub fn stream_bytes(&self) -> u64 {
         (self.sent.next - self.sent.first) as u64
-    }
-
-    pub fn sent_fin(&self) -> bool {
-        self.sent.skips_one
     }
 
     pub fn first(&self) -> Position {
@@ -200,8 +192,10 @@ impl Flow {
     /// Bytes in flight as Linux counts them: sent, and neither acknowledged nor given up as lost.
     #[inline(always)]
     fn flight(&self) -> u32 {
-        let beyond = self.heard.held_beyond * Position::from(self.size.full());
-        let unanswered = self.sent.next - self.heard.board.highest().max(self.sent.given_up) - beyond;
+        let mut unanswered = self.sent.next - self.heard.board.highest().max(self.sent.given_up);
+        if self.heard.held_beyond > 0 {
+            unanswered -= self.heard.held_beyond * Position::from(self.size.full());
+        }
         (unanswered.max(0) + self.sent.repairing).clamp(0, MAX_WINDOW) as u32
     }
 
@@ -212,7 +206,7 @@ impl Flow {
 
     #[inline(always)]
     fn update_window(&mut self, now: Nanos, books: &mut Books) {
-        let since = self.window.update(now, self.sent.next - self.heard.board.cumulative(), self.size.full());
+        let since = self.window.update(now, self.sent.next - self.heard.board.cumulative());
         if let (Some(since), Some(series)) = (since, &mut books.series) {
             series.add_window_limited(self.id, since, now);
         }

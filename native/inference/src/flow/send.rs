@@ -93,7 +93,7 @@ impl Flow {
         let stamp = Stamp::of(packet);
         self.sent.ids.skipped_before(stamp.ip_id, 1);
         let seq = unwrap(packet.seq, self.sent.next);
-        if seq > self.sent.next + 1 && !self.window.is_zero() {
+        if seq > self.sent.next + 1 && !self.window.is(0) {
             self.open_gap(seq, stamp, now, books);
         }
         self.sent.skips_one |= packet.flags.has(Flags::FIN);
@@ -102,7 +102,7 @@ impl Flow {
     /// A keep-alive repeats the last byte (RFC 9293, 3.8.4), and a window probe offers the next one (3.8.6.1).
     fn is_probe(&mut self, sent: &Transmission) -> bool {
         let acked = self.heard.board.cumulative();
-        if self.window.is_zero() && sent.start >= acked && sent.start >= self.sent.next {
+        if self.window.is(0) && sent.start >= acked && sent.start >= self.sent.next {
             self.sent.skips_one = true;
             return true;
         }
@@ -209,7 +209,7 @@ impl Flow {
         self.counts.retransmissions += sent.segments();
         // Only reordering before the capture point can show a packet that is older than the receiver's echo.
         let discarded = is_too_old(sent.stamp, self.heard.echo);
-        for (&start, case) in self.docket.within(sent.start..sent.end()) {
+        for (start, case) in self.docket.within(sent.start..sent.end()) {
             case.add(sent, discarded && sent.sight.is_captured());
             if case.cover.is_none() && !std::mem::replace(&mut case.repairing, true) {
                 self.sent.repairing += case.end - start;
@@ -263,7 +263,7 @@ impl Flow {
 
     fn replace_missing(&mut self, packet: &Transmission) {
         let is_this = self.lateness_test(packet);
-        for (&start, case) in self.docket.within(packet.start..packet.end()) {
+        for (start, case) in self.docket.within(packet.start..packet.end()) {
             if let Some(copy) = case.copies.iter_mut().find(|copy| is_this(&copy.sent)) {
                 let Transmission { stamp, time, tap, .. } = packet.from(start);
                 copy.sent =

@@ -25,7 +25,7 @@ const MAX_UNREPAIRED_SEGMENTS: u64 = 4096;
 impl Flow {
     /// Closes what is ripe. Returns a moment before which no more losses will be found.
     pub fn tidy(&mut self, now: Nanos, books: &mut Books) -> Nanos {
-        self.side = self.rtt.side();
+        self.locate();
         while self.docket.len() > MAX_CASES
             || self.docket.first().is_some_and(|(start, case)| self.is_ripe(start, case, now))
         {
@@ -50,6 +50,14 @@ impl Flow {
         settled
     }
 
+    fn locate(&mut self) {
+        self.side = self.rtt.side();
+        if self.side == Side::Receiver {
+            // The second capture is then the sender's, and holds the lost copies too.
+            self.witness = None;
+        }
+    }
+
     fn is_ripe(&self, start: Position, case: &Case, now: Nanos) -> bool {
         let Some(cover) = case.cover else {
             return !self.acks_seen() && self.sent.last_new_data - case.latest().time > UNANSWERED;
@@ -62,7 +70,7 @@ impl Flow {
 
     /// Closes every case, because the flow has ended or fallen silent.
     pub fn settle_all(&mut self, books: &mut Books) {
-        self.side = self.rtt.side();
+        self.locate();
         self.open_unrepaired();
         while self.docket.len() > 0 {
             self.close_first_case();

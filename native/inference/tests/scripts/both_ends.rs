@@ -80,3 +80,11 @@ fn a_capture_of_another_transfer_gives_a_warning() {
     let seen = infer(&sent, Some(&other));
     assert!(seen.flow().side == Side::Sender && seen.warns_of("no match for 1 flow"));
 }
+
+#[test]
+fn a_flow_that_runs_the_other_way_keeps_its_losses() {
+    let sent = "0 > 0:3000/1000 \n 41 > 1000:2000";
+    let arrived = "20 > 0:1000 \n 20 < ack=1000 \n 22 > 2000:3000 \n 61 > 1000:2000 \n 61 < ack=3000";
+    let seen = infer(&packets(AT_RECEIVER, arrived), Some(&packets(AT_SENDER, sent)));
+    assert_eq!((seen.lost(), seen.flow().side), (vec!["1000:2000 at 21 by gap".to_owned()], Side::Receiver));
+}
