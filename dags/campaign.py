@@ -55,7 +55,7 @@ def _build(name: str, file: Path) -> DAG:
         work_of(name).measure(Batch(**batch))
 
     @task(trigger_rule=TriggerRule.ALL_DONE, outlets=[RUNS])
-    def publish(batches: list[dict[str, int]] | None) -> None:
+    def publish(batches: object) -> None:
         """Hand on whatever was measured, and whatever failed, even if a batch broke."""
         if not batches:
             raise AirflowSkipException("There was nothing to measure.")

@@ -16,7 +16,7 @@ _TEXT, _NUMBER = ["null", "string"], ["null", "number"]
 
 
 def _params() -> dict[str, Param]:
-    lab, after = {"section": "Lab path, if there are no hosts"}, {"section": "After measuring"}
+    lab, after = "Lab path, if there are no hosts", "After measuring"
     return {
         "source": Param(None, f"{_HOST} Leave both hosts empty for a lab path.", type=_TEXT),
         "destination": Param(None, _HOST, type=_TEXT),
@@ -29,16 +29,18 @@ def _params() -> dict[str, Param]:
         "rate_cap_bps": Param(None, "For each stream.", type=_NUMBER, exclusiveMinimum=0),
         "reverse": Param(False, "The destination sends.", type="boolean"),
         "ipv6": Param(False, type="boolean"),
-        "lab_rate_bps": Param(20_000_000, type="number", minimum=1e5, maximum=1e9, **lab),
-        "lab_rtt_s": Param(0.04, type="number", minimum=0.001, maximum=2, **lab),
-        "lab_loss_probability": Param(0.005, type="number", minimum=0, maximum=0.5, **lab),
-        "export": Param([], "Targets such as ns3 or netem.", type=["null", "array"], items={"type": "string"}, **after),
+        "lab_rate_bps": Param(20_000_000, type="number", minimum=1e5, maximum=1e9, section=lab),
+        "lab_rtt_s": Param(0.04, type="number", minimum=0.001, maximum=2, section=lab),
+        "lab_loss_probability": Param(0.005, type="number", minimum=0, maximum=0.5, section=lab),
+        "export": Param(
+            [], "Targets such as ns3 or netem.", type=["null", "array"], items={"type": "string"}, section=after
+        ),
         "validate": Param(
             None,
             "Measure as much again, and compare that with a replay here. A verdict needs 5 repeats.",
             type=_TEXT,
             enum=[None, "ns2", "ns3", "lab"],
-            **after,
+            section=after,
         ),
     }
 

@@ -107,9 +107,9 @@ class PathEntry(_Section):
 class Limits(_Section):
     """What a campaign may use."""
 
-    traffic_bytes: Size | None = Field(None, alias="traffic")
-    traffic_per_day_bytes: Size | None = Field(None, alias="traffic_per_day")
-    disk_bytes: Size | None = Field(None, alias="disk")
+    traffic_bytes: Size | None = Field(default=None, alias="traffic")
+    traffic_per_day_bytes: Size | None = Field(default=None, alias="traffic_per_day")
+    disk_bytes: Size | None = Field(default=None, alias="disk")
     cycles: Annotated[int, Field(ge=1)] | None = None
     parallel_runs: Annotated[int, Field(ge=1, le=256)] = 16
     """In one process."""
@@ -122,7 +122,7 @@ class AnalysisEntry(_Section):
 
     latest_runs: Annotated[int, Field(ge=1)] = 200
     export: Annotated[tuple[str, ...], BeforeValidator(_split)] = ()
-    validate_in: Literal["ns2", "ns3", "lab"] | None = Field(None, alias="validate")
+    validate_in: Literal["ns2", "ns3", "lab"] | None = Field(default=None, alias="validate")
 
     @field_validator("export")
     @classmethod
@@ -157,21 +157,23 @@ class CampaignFile(_Section):
         AfterValidator(_distinct),
     ] = (RunSettings().congestion_control,)
     repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS)] = 1
-    duration_s: Annotated[float, _as_in_a_run("duration_s", units.seconds)] = Field(30.0, alias="duration")
+    duration_s: Annotated[float, _as_in_a_run("duration_s", units.seconds)] = Field(default=30.0, alias="duration")
     rate_cap_bps: Annotated[float, _as_in_a_run("rate_cap_bps", units.bits_per_second)] | None = Field(
-        None, alias="rate_cap"
+        default=None, alias="rate_cap"
     )
-    window_bytes: Annotated[int, _as_in_a_run("window_bytes", units.size_bytes)] | None = Field(None, alias="window")
+    window_bytes: Annotated[int, _as_in_a_run("window_bytes", units.size_bytes)] | None = Field(
+        default=None, alias="window"
+    )
     ipv6: bool = False
     port: Annotated[int, _as_in_a_run("port")] | None = None
     seed: Annotated[int, Field(ge=0)] = 0
     schedule: str | None = None
     retries: Annotated[int, Field(ge=0, le=10)] = 2
-    retry_delay_s: Annotated[Seconds, Field(le=3600)] = Field(30.0, alias="retry_delay")
-    keep_captures_s: Seconds | None = Field(None, alias="keep_captures")
+    retry_delay_s: Annotated[Seconds, Field(le=3600)] = Field(default=30.0, alias="retry_delay")
+    keep_captures_s: Seconds | None = Field(default=None, alias="keep_captures")
     """None stands for `forever`."""
     expected_rate_bps: Annotated[float, BeforeValidator(units.bits_per_second), Field(gt=0)] = Field(
-        1e8, alias="expected_rate"
+        default=1e8, alias="expected_rate"
     )
     limits: Limits = Limits()
     analysis: AnalysisEntry = AnalysisEntry()

@@ -56,10 +56,10 @@ def histories(runs: Mapping[PlannedRun, RunFigures]) -> dict[HostPair, History]:
     for (path, own), tested, changes in zip(by_path.items(), series, find_changes(series), strict=True):
         edges = [0, *(captured[path][change.run] for change in changes), len(own)]
         shifts = []
-        for change, start, run, stop in zip(changes, edges, edges[1:], edges[2:], strict=False):
+        for change, start, split, stop in zip(changes, edges, edges[1:], edges[2:], strict=False):
             name = list(_FIGURES)[change.figure]
-            sides = ratio(own[start:run], name), ratio(own[run:stop], name)
-            shifts.append(Shift(run, own[run][1].start, name, *sides, change.p_value))
+            sides = ratio(own[start:split], name), ratio(own[split:stop], name)
+            shifts.append(Shift(split, own[split][1].start, name, *sides, change.p_value))
         result[path] = History(own, shifts, can_test(tested))
     return result
 
