@@ -6,6 +6,7 @@ from lossprint.models.loss.file import Case, ClockFinding
 from lossprint.models.loss.footing import Observations
 from lossprint.models.loss.process import Clock, Scope
 from lossprint.models.loss.ranking import Candidate, Contest
+from lossprint.models.loss.sweep import losses_grow_with_streams
 
 _ODDS_TO_RULE_OUT = 100
 _USUAL_MSS_BYTES = 1448
@@ -37,6 +38,8 @@ def find_clock_and_scope(
         cases = tuple(Case(clock=clock, scope=scope, possible=False) for clock, scope in _WORDS)
         return ClockFinding(clock_known=True, scope_known=False, cases=cases, text=_FADES, points=contest.points)
     behind = _behind(seen, contest)
+    # An MMPP whose states outlast the runs can pass off what the stream count did as chance.
+    swept_out = losses_grow_with_streams(contest.points) and (chosen.family.clock, chosen.scope) != ("time", "link")
     limit = max(math.log(_ODDS_TO_RULE_OUT), 1.5 * contest.margin)
 
     def possible(clock: Clock, scope: Scope) -> bool:
@@ -45,7 +48,8 @@ def find_clock_and_scope(
         scopes = [scope] if "flow" in seen.scopes else seen.scopes
         return any(behind.get((c, s), math.inf) <= limit for c in clocks for s in scopes)
 
-    left = [case for case in _WORDS if possible(*case)]
+    left = [case for case in _WORDS if possible(*case) and not (swept_out and case == ("time", "link"))]
+    left = left or [(chosen.family.clock, chosen.scope)]
     clock_known = len({clock for clock, _ in left}) == 1
     scope_is_moot = clock_known and chosen.family.same_on_any_scope and (chosen.family.clock, "link") in left
     scope_known = scope_is_moot or len({scope for _, scope in left}) == 1

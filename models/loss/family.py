@@ -119,12 +119,17 @@ class Family(ABC):
             ((-maximum.finite(self.likelihood(start, gaps)).sum(), start) for start in starts), key=lambda pair: pair[0]
         )
         rivals = [start for cost, start in rated[:2] if cost <= rated[0][0] + _RIVAL_START * gaps.losses]
-        peaks = [maximum.maximise(self._terms(gaps), start, box, steps=_SEARCH_STEPS) for start in rivals]
-        return self.canonical(max(peaks, key=lambda peak: peak[1])[0].tolist())
+        peaks = [self.climb(gaps, start, _SEARCH_STEPS) for start in rivals]
+        return self.canonical(max(peaks, key=lambda peak: peak[1])[0])
 
     def refit(self, gaps: Gaps, near: Values) -> Values:
         """The most likely values, for gaps much like those that gave `near`."""
-        return self.canonical(maximum.maximise(self._terms(gaps), near, self.box(gaps), steps=_REFIT_STEPS)[0].tolist())
+        return self.canonical(self.climb(gaps, near, _REFIT_STEPS)[0])
+
+    def climb(self, gaps: Gaps, start: Values, steps: int) -> tuple[Values, float]:
+        """The peak of the likelihood above `start`, and its height."""
+        values, height = maximum.maximise(self._terms(gaps), start, self.box(gaps), steps=steps)
+        return values.tolist(), height
 
     def covariances(self, values: Values, gaps: Gaps, seed: int) -> list[Floats]:
         """Estimates of the fitted values' covariance. An interval takes the widest."""

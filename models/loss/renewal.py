@@ -11,7 +11,7 @@ from lossprint.analysis.trace import Floats
 from lossprint.models.loss.family import Family, Values
 from lossprint.models.loss.gap_laws import MAX_NORMAL_SPREAD, GapLaw
 from lossprint.models.loss.gaps import BEFORE, SILENT, Gaps
-from lossprint.models.loss.maximum import Box
+from lossprint.models.loss.maximum import Box, maximise
 from lossprint.models.loss.process import State
 
 _LEAST = 1e-300
@@ -47,11 +47,23 @@ class RenewalFamily(Family):
         lengths = np.array([parameter.unit in ("s", "packets") for parameter in self.parameters])
         return Box(np.maximum(box.low, lengths * gaps.resolution), box.high, np.zeros(len(lengths)))
 
+    def climb(self, gaps: Gaps, start: Values, steps: int) -> tuple[Values, float]:
+        """Searches the sd as a share of the mean, so that its limit is a side of the box."""
+
+        def values(point: Floats) -> Values:
+            return [*point[:-1].tolist(), float(point[-1] * point[-2])]
+
+        box, mean = self.box(gaps), start[-2]
+        box.low[-1], box.high[-1] = min(box.low[-1] / mean, self.max_spread / 2), self.max_spread
+        point = [*start[:-1], start[-1] / mean]
+        peak, height = maximise(lambda point: self.likelihood(values(point), gaps), point, box, steps=steps)
+        return values(peak), height
+
     def canonical(self, values: Values) -> Values:
         return [*values[:-1], min(values[-1], self.max_spread * values[-2])]
 
     def reported(self, values: Values, gaps: Gaps) -> Values:
-        return [*values[:-1], values[-1] if values[-1] > gaps.resolution * 1.001 else 0.0]
+        return [*values[:-1], values[-1] if values[-1] > gaps.resolution * 1.05 else 0.0]
 
 
 class _Mixture:

@@ -1,0 +1,78 @@
+"""Senders that react to loss, by a small model of Reno here and by the kernel's own in test_lab_sweeps.py."""
+
+from dataclasses import replace
+
+import pytest
+
+from lossprint.analysis.trace import Axis
+from lossprint.models.loss.file import build_model
+from lossprint.models.loss.process import Fixed, LossProcess, Normal, State
+from lossprint.models.loss.select import fit_model
+from tests.support.loss_models import KNOWN, reno_run, sampled
+
+BURSTS = {"mean_burst_size": 3, "within_mean_s": 0.04, "between_mean_s": 1.5, "between_sd_s": 0.4}
+SWEPT = {
+    "bursts on the link": build_model("burst_renewal", **BURSTS),
+    "bursts on each flow": build_model("burst_renewal", scope="flow", **BURSTS),
+    "gilbert on the link": KNOWN["gilbert"],
+}
+
+
+def possible(model):
+    return {(case.clock, case.scope) for case in model.evidence.clock_and_scope.cases if case.possible}
+
+
+@pytest.mark.parametrize("name", SWEPT)
+def test_a_sweep_over_streams_and_rate_finds_the_clock_and_scope(name):
+    truth = SWEPT[name]
+    sweep = [(streams, cap) for streams in (1, 4) for cap in (5, 60)]
+    model = fit_model([reno_run(truth.process(), streams=n, max_window=cap, seed=n + cap) for n, cap in sweep])
+    finding = model.evidence.clock_and_scope
+    assert (model.family, model.clock, model.scope) == (truth.family, truth.clock, truth.scope)
+    assert (finding.clock_known, finding.scope_known, finding.sweep) == (True, True, None)
+    assert model.values == pytest.approx(truth.values, rel=0.3)
+    assert model.evidence.ranking[0].reproduces
+    assert [point.streams for point in finding.points] == [1, 1, 4, 4]
+
+
+@pytest.mark.parametrize("name", ["bernoulli", "poisson"])
+def test_the_sawtooth_of_one_stream_shows_the_clock_and_does_not_fake_one(name):
+    model = fit_model([reno_run(KNOWN[name].process(), duration_s=150)])
+    assert model.family == name
+    assert model.evidence.clock_and_scope.clock_known
+
+
+def test_one_stream_leaves_the_scope_open():
+    model = fit_model([reno_run(SWEPT["bursts on each flow"].process(), duration_s=60, max_window=30)])
+    assert possible(model) == {("time", "link"), ("time", "flow")}
+    assert "no parallel streams" in model.evidence.clock_and_scope.text
+    assert "`lossprint measure --streams 1,4`" in model.evidence.clock_and_scope.sweep
+
+
+def test_stream_counts_at_one_rate_a_stream_cannot_tell_packets_from_time_on_each_flow():
+    model = fit_model(
+        [reno_run(KNOWN["bernoulli"].process(), streams=n, max_window=2, duration_s=100, seed=n) for n in (1, 4)]
+    )
+    assert possible(model) == {("time", "flow"), ("packets", "link"), ("packets", "flow")}
+    assert "--rate-cap 120k,460k" in model.evidence.clock_and_scope.sweep
+
+
+def test_a_steady_probe_cannot_show_the_clock():
+    (run,) = sampled(KNOWN["gilbert"], 300, seed=0)
+    model = fit_model([replace(run, time=Axis(at=run.packets.at * 0.2, start=0, end=run.packets.end * 0.2))])
+    assert model.family == "gilbert"
+    assert not model.evidence.clock_and_scope.clock_known
+    assert "the packet rate never changed" in model.evidence.clock_and_scope.text
+    assert model.summary.losses_per_s.value == pytest.approx(5 * model.summary.loss_rate.value)
+
+
+def test_fades_get_a_model_that_gives_their_throughput_at_an_unseen_stream_count():
+    quiet = State(sojourn=Normal(mean=0.8, sd=0.2), next=(0, 1))
+    fades = LossProcess(
+        clock="time", states=(quiet, State(sojourn=Fixed(length=0.05), next=(1, 0), loss_probability=0.2))
+    )
+    model = fit_model([reno_run(fades, streams=n, duration_s=120, seed=n) for n in (1, 2)])
+    true, replayed = (reno_run(each, streams=4, duration_s=120).packets.end for each in (fades, model.process()))
+    assert (model.clock, model.scope) == ("time", "flow")
+    assert "as in a fade" in model.evidence.clock_and_scope.text
+    assert replayed == pytest.approx(true, rel=0.15)

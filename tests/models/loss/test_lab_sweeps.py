@@ -1,0 +1,39 @@
+"""Sweeps of the kernel's own TCP. The loss is memoryless, so that no rhythm in it gives the clock away."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from lossprint.collectors.lab.path import LabPath
+from lossprint.collectors.settings import RunSettings
+from lossprint.models.loss.file import build_model
+from lossprint.models.loss.select import fit_model
+from lossprint.workflows.inputs import load_transfers
+from lossprint.workflows.lab_run import record_lab_run
+
+pytestmark = [pytest.mark.lab, pytest.mark.needs("iperf3", "tcpdump")]
+
+SWEEP = [RunSettings(streams=n, rate_cap_bps=cap, duration_s=12) for n in (1, 4) for cap in (500e3, 3e6)]
+HIDDEN = {
+    "time on the link": build_model("poisson", rate_per_s=3),
+    "time on each flow": build_model("poisson", scope="flow", rate_per_s=1.5),
+    "packets": build_model("bernoulli", loss_probability=0.012),
+}
+
+
+@pytest.mark.parametrize("name", HIDDEN)
+def test_a_sweep_over_rate_and_streams_finds_the_clock_and_scope(name, tmp_path):
+    truth = HIDDEN[name]
+
+    def record(number):
+        path = LabPath(rate_bps=50e6, rtt_s=0.02, queue_packets=1000, loss=truth.process(), seed=number)
+        record_lab_run(path, SWEEP[number], tmp_path / str(number))
+
+    with ThreadPoolExecutor(len(SWEEP)) as pool:
+        list(pool.map(record, range(len(SWEEP))))
+    model = fit_model([transfer.trace() for transfer in load_transfers(tmp_path)])
+    finding = model.evidence.clock_and_scope
+    rate = "losses_per_s" if truth.clock == "time" else "loss_rate"
+    assert (model.clock, finding.clock_known) == (truth.clock, True)
+    assert truth.clock == "packets" or (model.scope, finding.scope_known) == (truth.scope, True)
+    assert getattr(model.summary, rate).value == pytest.approx(getattr(truth.summary, rate).value, rel=0.35)
