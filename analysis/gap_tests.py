@@ -115,7 +115,7 @@ def examine_gaps(traces: Sequence[LossTrace], bursts: Bursts, *, seed: int = 0) 
 
     def spread(gaps: Floats, low: float, high: float) -> Floats:
         if len(gaps) and gaps.std() <= 1e-6 * gaps.mean():
-            return gaps
+            return np.maximum(gaps, 1e-9)
         moved = unrounded(gaps, tick, rng)
         return np.where((moved > low) & (moved < high), moved, np.clip(gaps, low + 1e-9, high))
 

@@ -107,8 +107,10 @@ def _model(summary: Section) -> str:
     model = summary["model"]
     if model["family"]:
         return f"Model: {model['description']} {model['left_out'] or ''}".strip()
-    if not summary["losses"]["count"]:
+    if summary["losses"]["count"] is None:
         return ""
+    if not summary["losses"]["count"]:
+        return "There is no loss to model. To find rarer loss, measure longer: a rough model needs about 30 losses."
     return model["left_out"] or " ".join([model["description"], *model["advice"][:1]])
 
 

@@ -57,6 +57,16 @@ def new_figure(size: tuple[float, float] = HALF) -> Iterator[Figure]:
         yield Figure(figsize=size, layout="constrained")
 
 
+@contextmanager
+def fixed_figure(size: tuple[float, float] = HALF, *, left: float = 0.65, top: float = 0.27) -> Iterator[Figure]:
+    """The same with margins in inches, for labels of known size. Measuring labels takes most of a figure's time."""
+    width, height = size
+    with mpl.rc_context(_STYLE):
+        figure = Figure(figsize=size)
+        figure.subplots_adjust(left / width, 0.48 / height, 1 - 0.15 / width, 1 - top / height, wspace=0.3, hspace=0.12)
+        yield figure
+
+
 def legend_above(first: Axes, *others: Axes) -> None:
     """One legend in a row above `first`, where it hides no data, for it and any other panels."""
     handles = [handle for axes in (first, *others) for handle in axes.get_legend_handles_labels()[0]]

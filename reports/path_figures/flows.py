@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from lossprint.reports.answer import Section, counted
-from lossprint.reports.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY, legend_above, new_figure
+from lossprint.reports.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY, fixed_figure, legend_above
 
 _FORMULA_COLOURS = {"mathis": RED, "padhye": PURPLE, "cubic": ORANGE, "n_socket": GREEN, "synchronized": INK}
 
@@ -26,7 +26,7 @@ def loss_by_queue(summary: Section, _: Section) -> Figure | None:
     """The chance of loss against the queueing delay that a packet met."""
     if not (rows := summary["cause"]["loss_by_queue"]):
         return None
-    with new_figure() as figure:
+    with fixed_figure() as figure:
         axes = figure.subplots()
         _with_intervals(axes, [1e3 * row["delay_s"] for row in rows], rows, "rate", 1e3, fmt="o-", color=BLUE)
         axes.set(xlabel="queueing delay, ms", ylabel="loss events per 1,000 packets", ylim=(0, None))
@@ -39,7 +39,7 @@ def flows_hit(summary: Section, _: Section) -> Figure | None:
     if "share_hitting_at_least" not in together:
         return None
     flows = np.arange(1, together["streams"] + 1)
-    with new_figure() as figure:
+    with fixed_figure() as figure:
         axes = figure.subplots()
         for row in together["share_hitting_at_least"]:
             main = row["event_rtts"] == together["event_rtts"]
@@ -58,7 +58,7 @@ def chance_by_window(summary: Section, _: Section) -> Figure | None:
     """The chance that an event hits a flow, against the flow's window."""
     if not (rows := summary["synchronization"].get("chance_by_window")):
         return None
-    with new_figure() as figure:
+    with fixed_figure() as figure:
         axes = figure.subplots()
         _with_intervals(axes, [row["window_packets"] for row in rows], rows, "chance", 1, fmt="o-", color=BLUE)
         axes.set(
@@ -77,7 +77,7 @@ def throughput(summary: Section, _: Section) -> Figure | None:
     sweep = [setting for setting, its in zip(settings, kinds, strict=True) if its == kind]
     streams = np.array([setting["streams"] for setting in sweep])
     advice, reach = summary["recommendation"], max(*streams, summary["recommendation"]["streams"] or 0, 4)
-    with new_figure((6.0, 3.4)) as figure:
+    with fixed_figure((6.0, 3.4), top=0.45) as figure:
         axes = figure.subplots()
         for setting in sweep:
             runs = np.array(setting["run_goodputs_bps"], dtype=np.float64) / 1e6
@@ -142,7 +142,7 @@ def taken(summary: Section, _: Section) -> Figure | None:
     advice = summary["recommendation"]
     if not advice["taken_when_full"]:
         return None
-    with new_figure((4.0, 3.4)) as figure:
+    with fixed_figure((4.0, 3.4)) as figure:
         axes = figure.subplots()
         for row in advice["taken_when_full"]:
             axes.plot(range(1, len(row["shares"]) + 1), row["shares"], label=counted(row["competing_flows"], "flow"))

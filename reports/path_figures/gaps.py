@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from lossprint.reports.answer import Section
-from lossprint.reports.figure import BLUE, GREY, INK, RED, SKY, WIDE, label_logarithmic, legend_above, new_figure
+from lossprint.reports.figure import BLUE, GREY, INK, RED, SKY, WIDE, fixed_figure, label_logarithmic, legend_above
 from lossprint.reports.page import show
 
 
@@ -17,7 +17,7 @@ def all_gaps(summary: Section, plots: Section) -> Figure | None:
     """Every gap, on a logarithmic scale."""
     if not (histogram := plots["gaps"]["all"]):
         return None
-    with new_figure() as figure:
+    with fixed_figure() as figure:
         axes = figure.subplots()
         axes.stairs(histogram["counts"], histogram["edges_s"], fill=True, color=SKY)
         axes.axvline(summary["bursts"]["threshold_s"], color=RED, linestyle="--", linewidth=1.1, label="threshold")
@@ -32,7 +32,7 @@ def sensitivity(summary: Section, plots: Section) -> Figure | None:
     rows = summary["bursts"]["sensitivity"]
     if not rows or not plots["gaps"]["all"]:
         return None
-    with new_figure() as figure:
+    with fixed_figure() as figure:
         axes = figure.subplots()
         axes.plot([row["threshold_s"] for row in rows], [row["count"] for row in rows], "o-", color=BLUE)
         axes.axvline(summary["bursts"]["threshold_s"], color=RED, linestyle="--", linewidth=1.1, label="threshold")
@@ -46,7 +46,7 @@ def _against_law(data: Section | None, label: str) -> Figure | None:
     if not data:
         return None
     scale, unit = (1e3, "ms") if data["edges_s"][-1] < 1 else (1, "s")
-    with new_figure((WIDE[0], 2.8)) as figure:
+    with fixed_figure((WIDE[0], 2.8)) as figure:
         histogram, shares, quantiles = figure.subplots(1, 3, width_ratios=(1.8, 1, 1))
         histogram.stairs(data["counts"], scale * np.array(data["edges_s"]), fill=True, color=SKY)
         for (law, curve), style in zip(data["curves"].items(), ("-", "--"), strict=False):
@@ -80,7 +80,7 @@ def sizes(_: Section, plots: Section) -> Figure | None:
     data = plots["gaps"]["sizes"]
     if not data or len(data["size"]) < 2:
         return None
-    with new_figure() as figure:
+    with fixed_figure() as figure:
         axes = figure.subplots()
         axes.plot(data["size"], data["share_at_least"], "o", color=BLUE, label="measured")
         axes.plot(data["size"], data["geometric_share_at_least"], color=RED, label="geometric, same mean")

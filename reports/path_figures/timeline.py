@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from lossprint.reports.answer import Section, counted
-from lossprint.reports.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY, WIDE, legend_above, new_figure
+from lossprint.reports.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY, WIDE, fixed_figure, legend_above
 
 CAUSE_COLOURS = {"congestion": ORANGE, "systemic": RED, "policer": PURPLE, "outage": INK, "unknown": GREY}
 _MANY = 400  # More marks than this are drawn as a picture.
@@ -31,7 +31,7 @@ def course(summary: Section, plots: Section) -> Figure | None:
     if not (run := plots["timeline"]):
         return None
     low, high = 1e3 * _numbers(run["rtt_low_s"]), 1e3 * _numbers(run["rtt_high_s"])
-    with new_figure((WIDE[0], 3.9)) as figure:
+    with fixed_figure((WIDE[0], 3.9)) as figure:
         top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 3))
         top.plot(run["goodput_time_s"], _numbers(run["goodput_bps"]) / 1e6, color=BLUE, linewidth=1.1, label="goodput")
         if policer := summary["cause"]["policer"]:
@@ -62,7 +62,7 @@ def runs_raster(_: Section, plots: Section) -> Figure | None:
     if not raster or not any(row["at"] for row in raster["rows"]) or (len(raster["rows"]) == 1 and plots["timeline"]):
         return None
     rows = sorted(raster["rows"], key=lambda row: row["streams"])
-    with new_figure((WIDE[0], min(1.0 + 0.2 * len(rows), 4.5))) as figure:
+    with fixed_figure((WIDE[0], min(1.0 + 0.2 * len(rows), 4.5)), left=0.85, top=0.1) as figure:
         axes = figure.subplots()
         axes.hlines(range(len(rows)), 0, [row["length"] for row in rows], color="#dfe5eb", linewidth=4)
         at, height = zip(*((x, y) for y, row in enumerate(rows) for x in row["at"]), strict=True)
@@ -83,7 +83,7 @@ def flows_raster(_: Section, plots: Section) -> Figure | None:
     run = plots["timeline"]
     if not run or run["streams"] < 2 or not run["losses"]["time_s"]:
         return None
-    with new_figure((WIDE[0], min(1.3 + 0.13 * run["streams"], 3.6))) as figure:
+    with fixed_figure((WIDE[0], min(1.3 + 0.13 * run["streams"], 3.6))) as figure:
         axes = figure.subplots()
         streams = _numbers(run["losses"]["stream"])
         _mark_losses(axes, run["losses"], streams, marker="|", markersize=7, markeredgewidth=1.3)
@@ -100,7 +100,7 @@ def windows(_: Section, plots: Section) -> Figure | None:
     if not run or not any(run["total_window_packets"]):
         return None
     several = len(run["windows_packets"]) > 1
-    with new_figure((WIDE[0], 3.8 if several else 2.3)) as figure:
+    with fixed_figure((WIDE[0], 3.8 if several else 2.3)) as figure:
         rows = figure.subplots(1 + several, sharex=True, squeeze=False)[:, 0]
         for window in run["windows_packets"]:
             rows[0].plot(run["time_s"], window, linewidth=0.9)
