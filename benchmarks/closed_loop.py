@@ -22,7 +22,7 @@ RATE_BPS = 30e6
 RTT_S = 0.05
 TARGET = 0.10
 MOST_UTILISATION = 0.70
-REPLAYS = {"lab": 10, "ns2": 16, "ns3": 5}
+REPLAYS = {"lab": 10, "ns2": 10, "ns3": 5}
 """For each path and stream count. ns-3 takes thirty times as long as ns-2."""
 
 FITTED = {

@@ -1,14 +1,16 @@
 """A loss process under traffic of a constant packet rate, the one footing on which all clocks can be compared."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from lossprint.analysis.trace import Floats
-from lossprint.models.loss.play import loss_rate, play, sample_losses
+from lossprint.models.loss.play import loss_rate, mean_sojourn, play, sample_losses, time_shares
 from lossprint.models.loss.process import LossProcess
 
 _SAMPLED_LOSSES = 200_000
+_MOST_MOVES = 1_000_000
 _MOST_PLAYED_PACKETS = 10_000_000
 
 
@@ -45,10 +47,18 @@ def steady_losses(process: LossProcess, packet_rate_per_s: float, packets: int, 
 def steady_behaviour(process: LossProcess, packet_rate_per_s: float, threshold_packets: float) -> Behaviour:
     """The process's behaviour, with the loss rate exact and the rest from a long sample."""
     rate = loss_rate(process, packet_rate_per_s)
-    packets = round(_SAMPLED_LOSSES / rate)
+    packets = round(min(_SAMPLED_LOSSES / rate, _MOST_MOVES * _packets_per_move(process, packet_rate_per_s)))
     if process.clock == "time" and any(state.loss_probability for state in process.states):
         packets = min(packets, _MOST_PLAYED_PACKETS)
     return behaviour_of(steady_losses(process, packet_rate_per_s, packets), threshold_packets, rate)
+
+
+def _packets_per_move(process: LossProcess, packet_rate_per_s: float) -> float:
+    """A sample costs a step for each change of state, and some models change far oftener than they lose."""
+    if len(process.states) == 1:
+        return math.inf
+    moves = time_shares(process) @ [1 / mean_sojourn(state.sojourn, process.clock) for state in process.states]
+    return float((packet_rate_per_s if process.clock == "time" else 1) / moves)
 
 
 def behaviour_of(lost: Floats, threshold_packets: float, rate: float) -> Behaviour:
@@ -57,7 +67,7 @@ def behaviour_of(lost: Floats, threshold_packets: float, rate: float) -> Behavio
     within, between = gaps[gaps < threshold_packets], gaps[gaps >= threshold_packets]
     return Behaviour(
         loss_rate=rate,
-        mean_burst_size=len(lost) / (len(between) + 1),
+        mean_burst_size=max(len(lost), 1) / (len(between) + 1),
         within_gap_packets=float(within.mean()) if len(within) else 1.0,
         between_spread=float(between.std() / between.mean()) if len(between) else 0.0,
     )

@@ -9,13 +9,15 @@ import numpy as np
 
 from lossprint.analysis.bursts import find_threshold
 from lossprint.base.errors import LossprintError
-from lossprint.base.progress import step
+from lossprint.base.progress import note, step
 from lossprint.models.export.network import Network
 from lossprint.models.loss.process import LossProcess
 from lossprint.models.simulation.compare import Comparison, Figure, Verdict, compare, overall_verdict
 from lossprint.models.simulation.trial import Engine, Load, Outcome, Trial
 
 USUAL_REPEATS = 10
+
+_MANY_PACKETS = 3e8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +76,9 @@ def replay(
         for load, runs in by_load.items()
     }
     trials = [trial for group in plan.values() for trial in group]
+    packets = len(trials) * np.mean([run.goodput_bps * run.duration_s for run in measured]) / 8 / network.mss_bytes
+    if packets > _MANY_PACKETS:
+        note(f"That is about {packets:.1g} packets, which may take hours. --repeats 5 and --no-bernoulli shorten it.")
     jobs = jobs or engine.side_by_side(max(run.goodput_bps for run in measured))
     outcomes = dict(zip(trials, _run(engine, network, processes, trials, jobs), strict=True))
 

@@ -78,7 +78,7 @@ def test_what_the_file_lacks_is_assumed_aloud_and_can_be_given(tmp_path):
         "bernoulli", loss_probability=0.01, path=PathFacts(capacity_bps=8e6, capacity_is_lower_bound=True)
     )
     model.save(tmp_path / "model.json")
-    assumed = cli("export", tmp_path, "--to", "netem", "--out", tmp_path).stdout
+    assumed = lossprint.export(tmp_path, to="netem", out=tmp_path).answer
     assert all(f"set {flag}" in assumed for flag in ("--rate", "--rtt", "--queue-packets"))
     assert "rate 16000000bit" in (tmp_path / "netem.sh").read_text()
     options = ["--rate", "12Mb/s", "--rtt", "100ms", "--queue-packets", 7]
@@ -121,6 +121,11 @@ def test_a_bad_option_is_named(options, message, tmp_path):
 )
 def test_a_damaged_newer_or_empty_model_gets_a_remedy(content, remedy, tmp_path):
     (tmp_path / "model.json").write_text(content)
-    printed = cli("export", tmp_path / "model.json", "--to", "ns2", "--out", tmp_path / "out", status=1).stderr
-    assert remedy in " ".join(printed.split())
+    with pytest.raises(LossprintError, match=remedy):
+        lossprint.export(tmp_path / "model.json", to="ns2", out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_model_that_changes_state_far_oftener_than_it_loses_still_exports(tmp_path):
+    model = build_model("mmpp", rate_1_per_s=0, rate_2_per_s=0.1, switch_1_to_2_per_s=50, switch_2_to_1_per_s=50)
+    assert abs(lossprint.export(model, to="netem", out=tmp_path).burst_size_error) < 0.1

@@ -4,11 +4,14 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+from pydantic import ValidationError
 
 from lossprint.base.errors import LossprintError, warn
+from lossprint.collectors.failure import Cause, RunError
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.support import why_no_lab
 from lossprint.collectors.settings import RunSettings
@@ -17,6 +20,7 @@ from lossprint.models.loss.process import LossProcess
 from lossprint.models.simulation.trial import Engine, Outcome, Replayer, Trial, loss_times
 from lossprint.workflows.lab_run import DROPS_FILE, record_lab_run
 
+_ATTEMPTS = 4
 _GOODPUT_FOR_EACH_CORE_BPS = 50e6
 _MOST_FOR_EACH_CORE = 4
 """The lab runs in real time, so it is loaded far below what it can carry."""
@@ -26,14 +30,28 @@ _MOST_FOR_EACH_CORE = 4
 def _prepare(network: Network, _processes: Sequence[LossProcess]) -> Iterator[Replayer]:
     if reason := why_no_lab():
         raise LossprintError(f"{reason.rstrip('.')}. Or replay with --engine ns2.")
-    late = []
+    late, stalled = [], []
 
     def replay(trial: Trial) -> Outcome:
-        outcome, fell_behind = _replay(network, trial)
-        late.append(fell_behind)
-        return outcome
+        for attempt in range(_ATTEMPTS):
+            try:
+                outcome, fell_behind = _replay(network, replace(trial, seed=trial.seed + attempt))
+            except RunError as error:
+                # Losing one retransmission after another, TCP backs off for longer than iperf is waited for.
+                if error.cause is not Cause.TRANSFER:
+                    raise
+                stalled.append(error)
+            else:
+                late.append(fell_behind)
+                return outcome
+        raise LossprintError(
+            f"{_ATTEMPTS} replays in a row did not finish, so this model probably loses too much for TCP to get "
+            "through. Replay it with --engine ns2."
+        ) from stalled[-1]
 
     yield replay
+    if stalled:
+        warn(f"TCP stalled in {len(stalled)} replays. They were made again, which flatters the model's throughput.")
     if any(late):
         warn(
             f"The lab fell behind real time in {sum(late)} of {len(late)} replays, which lowers their throughput. "
@@ -42,16 +60,22 @@ def _prepare(network: Network, _processes: Sequence[LossProcess]) -> Iterator[Re
 
 
 def _replay(network: Network, trial: Trial) -> tuple[Outcome, bool]:
-    path = LabPath(
-        rate_bps=network.capacity_bps,
-        rtt_s=network.rtt_s,
-        queue_packets=network.queue_packets,
-        mtu=network.packet_bytes,
-        loss=trial.process,
-        seed=trial.seed,
-    )
-    # The link logs every drop, so nothing needs capturing.
-    settings = RunSettings(**vars(trial.load), duration_s=max(round(trial.duration_s), 1), capture=False)
+    try:
+        path = LabPath(
+            rate_bps=network.capacity_bps,
+            rtt_s=network.rtt_s,
+            queue_packets=network.queue_packets,
+            mtu=network.packet_bytes,
+            loss=trial.process,
+            seed=trial.seed,
+        )
+        # The link logs every drop, so nothing needs capturing.
+        settings = RunSettings(**vars(trial.load), duration_s=max(round(trial.duration_s), 1), capture=False)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise LossprintError(
+            f"The lab cannot replay this path: {first['loc'][0]}: {first['msg']}. Replay with --engine ns2."
+        ) from None
     with tempfile.TemporaryDirectory(prefix="lossprint-replay-") as scratch:
         folder = Path(scratch, "run")
         record = record_lab_run(path, settings, folder)

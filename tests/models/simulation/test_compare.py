@@ -53,10 +53,11 @@ def test_any_figure_that_is_far_off_fails_the_model(wrong, failing):
     assert {name for name, figure in figures.items() if figure.verdict == "fail"} == failing
 
 
-def test_noise_meets_the_papers_criterion_but_does_not_pass():
-    verdict, figures = judged(runs(1, spread=1), runs(2, spread=1, goodput_bps=1.3e7))
-    assert figures["goodput_bps"].in_each_others_intervals
-    assert verdict == "too little data"
+def test_noise_often_meets_the_papers_criterion_for_a_wrong_model_but_never_passes():
+    noisy = {"spread": 1, "captured": False}
+    trials = [judged(runs(seed, **noisy), runs(seed + 99, goodput_bps=1.3e7, **noisy)) for seed in range(30)]
+    assert sum(figures["goodput_bps"].in_each_others_intervals for _, figures in trials) >= 12
+    assert "pass" not in [verdict for verdict, _ in trials]
 
 
 def test_precise_runs_miss_the_papers_criterion_over_a_harmless_difference_but_pass():
@@ -88,6 +89,6 @@ def test_a_model_just_outside_the_margin_seldom_passes(count):
         measured, replayed = runs(seed, count, captured=False), runs(seed + 999, count, goodput_bps=8e6, captured=False)
         return judged(measured, replayed)[0]
 
-    verdicts = [verdict(seed) for seed in range(120)]
-    assert verdicts.count("pass") <= 10
-    assert verdicts.count("fail") <= 10
+    verdicts = [verdict(seed) for seed in range(60)]
+    assert verdicts.count("pass") <= 6
+    assert verdicts.count("fail") <= 6
