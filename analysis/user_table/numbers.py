@@ -50,7 +50,7 @@ def _without_units(table: Table) -> tuple["pd.Series[str]", Floats | None]:
     if not has_unit.all():
         table.refuse("time", ~has_unit, "has no unit, though other times have. Write them all alike.")
     words = cells.str.replace(r"^.*\d ?", "", regex=True)
-    scales = words.map({word: UNITS_S[unit] for word, unit in UNIT_OF_WORD.items()}).to_numpy(dtype=np.float64)
+    scales = np.asarray(words.map({word: UNITS_S[unit] for word, unit in UNIT_OF_WORD.items()}), dtype=np.float64)
     return cells.str.replace(r"\D+$", "", regex=True), scales
 
 

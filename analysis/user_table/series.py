@@ -83,4 +83,4 @@ def series_trace(name: str, is_lost: Mask, times: Floats | None, *, rtt_s: float
 
 def evenly(count: int, interval_s: float | None) -> Floats | None:
     """The times of packets sent at a fixed interval, if one is given."""
-    return None if interval_s is None else np.arange(count) * interval_s
+    return None if interval_s is None else np.asarray(np.arange(count) * interval_s, dtype=np.float64)

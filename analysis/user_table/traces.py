@@ -44,7 +44,7 @@ def table_traces(
             f"{table.source} has over {MAX_GROUPS:,} runs or flows, which is the limit. Remove the column that names "
             "them, or fit a part of the table."
         )
-    columns = {role: rows[role].to_numpy() for role in rows.select_dtypes(["number", "bool"])}
+    columns = {str(role): rows[role].to_numpy() for role in rows.select_dtypes(["number", "bool"])}
     traces = []
     for run_name, in_run in _groups(rows, run, np.arange(len(rows))):
         trace = _trace(run_name or name, columns, in_run, "path_segment_index", interval_s)

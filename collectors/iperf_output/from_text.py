@@ -174,7 +174,7 @@ class _Test:
             if not self.iperf3 or self.facts.get("protocol") == "UDP":
                 take_unlabelled_total(draft)
         streams, warnings = assemble(drafts)
-        facts = {"version": "3" if self.iperf3 else "2"} | self.facts
+        facts: dict[str, Any] = {"version": "3" if self.iperf3 else "2"} | self.facts
         return IperfResult(side=self.side, streams=streams, warnings=warnings, **facts)
 
 

@@ -94,8 +94,8 @@ prop_compose! {
         blocks in prop::collection::vec(any::<(u32, u32)>(), 0..=3),
         handshake in any::<(Option<u16>, Option<u8>, bool)>(),
     ) -> Options {
-        let mut options = Options::default();
-        options.timestamps = timestamps.map(|(value, echo)| Timestamps { value, echo });
+        let timestamps = timestamps.map(|(value, echo)| Timestamps { value, echo });
+        let mut options = Options { timestamps, ..Options::default() };
         blocks.iter().for_each(|&(start, end)| options.sack.push(SackBlock { start, end }));
         if blocks.len() < 2 {
             (options.mss, options.window_scale, options.sack_permitted) = handshake;
