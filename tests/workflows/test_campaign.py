@@ -21,7 +21,7 @@ QUOTES, DASH = 'it\'s "$(touch pwned)" <b>', "-o ../../x"
 
 @pytest.fixture(scope="module")
 def fleet():
-    loss = {("a", "b"): LossProcess.independent(0.03), ("b", "a"): LossProcess.independent(0.005)}
+    loss = {("a", "b"): LossProcess.independent(0.03), ("b", "a"): LossProcess.independent(0.002)}
     with Fleet(["a", "b", "c"], loss=loss, rate_bps=10e6, rtt_s=0.005, queue_packets=500) as fleet:
         yield fleet
 
