@@ -75,7 +75,7 @@ def _mib(said: Mapping[str, str]) -> dict[str, int]:
 
 
 def _drops(said: Mapping[str, str], interface: str | None) -> dict[str, int]:
-    drops = {}
+    drops: dict[str, int] = {}
     for line in said.get("dev", "").splitlines():
         name, _, numbers = line.partition(":")
         if name.strip() == interface:

@@ -63,9 +63,9 @@ def test_ctrl_c_keeps_the_finished_runs(fleet, tmp_path):
         "--max-traffic",
         "1GB",
     ]
-    with subprocess.Popen(
-        [LOSSPRINT, "measure", *words, "--out", tmp_path], stderr=subprocess.PIPE, text=True
-    ) as process:
+    # A test suite that runs in the background hands its children an ignored SIGINT.
+    command = ["env", "--default-signal=INT", LOSSPRINT, "measure", *words, "--out", tmp_path]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             wait_until(lambda: find_runs(tmp_path))
             wait_for_transfer(fleet, "near")
