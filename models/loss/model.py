@@ -15,7 +15,7 @@ from lossprint.models.loss.process import Clock, LossProcess, Scope
 
 
 def _as_estimate(given: Any) -> Any:
-    if isinstance(given, bool):
+    if not isinstance(given, int | float | str | dict | Estimate) or isinstance(given, bool):
         raise ValueError("give a number")
     return {"value": given} if isinstance(given, int | float | str) else given
 

@@ -1,12 +1,13 @@
 """From measured losses to a model file: rank the families, choose one, and fit it with its intervals."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
 
-from lossprint.analysis.bursts import split
+from lossprint.analysis.bursts import PAPER_THRESHOLD_S, split
 from lossprint.analysis.trace import LossTrace
 from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import Estimate
@@ -153,7 +154,7 @@ class _Selection:
     def _reproduces(self, each: Candidate) -> bool:
         return self._track_of(each).agrees(self._played[each.family.name])
 
-    def _fit(self, family: Family, scope: Scope, near: Values | None = None) -> Model:
+    def _fit(self, family: Family, scope: Scope, near: Values) -> Model:
         key = family.name, family.clock, scope, family.states
         if key not in self._fitted:
             gaps, rate = self._fitted_to.gaps(family.clock, scope), self._fitted_to.packet_rate_per_s(scope)
@@ -208,11 +209,21 @@ class _Selection:
         if "time" not in self.seen.clocks:
             return {"six_state_reason": "it needs the losses' times"}
         scope = chosen.scope if chosen.family.clock == "time" else self.finalists.get(KState.name, chosen).scope
-        try:
-            published, matched = (self._fit(kind(), scope) for kind in (PublishedKState, KState))
-        except UnsupportedError as lack:
-            return {"six_state_reason": str(lack)}
-        return {"six_state": SixState(as_published=published, rate_matched=matched)}
+        gaps, rate = self._fitted_to.gaps("time", scope), self._fitted_to.packet_rate_per_s(scope)
+        # Where the gaps have no two scales any threshold is arbitrary, and the paper's own may leave enough of each.
+        found = self.seen.thresholds["time"]
+        others = [] if found.two_scales or found.source == "given" else [replace(gaps, threshold=PAPER_THRESHOLD_S)]
+        lacks = []
+        for cut in (gaps, *others):
+            try:
+                published, matched = (
+                    fit_family(kind(), cut, scope=scope, packet_rate_per_s=rate, seed=self.seed)
+                    for kind in (PublishedKState, KState)
+                )
+                return {"six_state": SixState(as_published=published, rate_matched=matched)}
+            except UnsupportedError as lack:
+                lacks.append(str(lack))
+        return {"six_state_reason": lacks[0]}
 
 
 def _set_aside(candidate: Candidate) -> str:

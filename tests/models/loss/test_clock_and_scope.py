@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from lossprint.analysis.trace import Axis
+from lossprint.analysis.trace import Axis, LossTrace
 from lossprint.models.loss.file import build_model
+from lossprint.models.loss.play import play
 from lossprint.models.loss.process import Fixed, LossProcess, Normal, State
 from lossprint.models.loss.select import fit_model
 from tests.support.loss_models import KNOWN, reno_run, sampled
@@ -40,6 +42,7 @@ def test_the_sawtooth_of_one_stream_shows_the_clock_and_does_not_fake_one(name):
     model = fit_model([reno_run(KNOWN[name].process(), duration_s=150)])
     assert model.family == name
     assert model.evidence.clock_and_scope.clock_known
+    assert model.six_state.rate_matched.summary.losses_per_s.value == pytest.approx(model.evidence.traits.rate)
 
 
 def test_one_stream_leaves_the_scope_open():
@@ -76,3 +79,19 @@ def test_fades_get_a_model_that_gives_their_throughput_at_an_unseen_stream_count
     assert (model.clock, model.scope) == ("time", "flow")
     assert "as in a fade" in model.evidence.clock_and_scope.text
     assert replayed == pytest.approx(true, rel=0.15)
+
+
+def test_poisson_strikes_that_pile_up_in_a_senders_pauses_are_not_taken_for_bursts():
+    # Ten packets leave back to back in each round trip of 50 ms.
+    times = (np.arange(4000)[:, None] * 0.05 + np.arange(10) * 4e-4).ravel()
+    lost = play(build_model("poisson", rate_per_s=4).process(), times, seed=0)
+    edges = np.arange(0, 200, 0.01)
+    run = LossTrace(
+        name="clumped",
+        time=Axis(at=times[lost], start=0, end=200),
+        packets=Axis(at=np.flatnonzero(lost).astype(float), start=0, end=len(times)),
+        sent=np.column_stack([edges, np.searchsorted(times, edges)]),
+        rtt_s=0.05,
+    )
+    assert np.mean(np.diff(run.packets.at) == 1) > 0.07
+    assert fit_model([run]).mmpp.rates == pytest.approx([4], rel=0.1)
