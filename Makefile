@@ -24,6 +24,8 @@ lint: tools ## Check style, types and layers
 	$(BIN)/lint-imports --no-cache
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --quiet --locked --workspace --all-targets -- -D warnings
+	$(CARGO) fmt --check --manifest-path fuzz/Cargo.toml
+	$(CARGO) clippy --quiet --locked --manifest-path fuzz/Cargo.toml --target-dir target --all-targets -- -D warnings
 
 # More workers than cores, because tests of live traffic mostly wait.
 test: lint ## Run every check and test

@@ -29,17 +29,17 @@ want iputils-ping has ping
 want util-linux has nsenter
 want openssh-client has ssh
 want ns2 has ns
-for program in iperf3 tcpdump ethtool; do want "$program" has "$program"; done
+for program in iperf3 tcpdump ethtool zstd; do want "$program" has "$program"; done
 if [ "$level" != use ]; then
     want openssh-server has sshd
 fi
 if [ "$level" = test ]; then
-    for program in git tshark tcptrace iperf clang bpftool g++ zstd sudo traceroute redis-server; do
+    for program in git tshark tcptrace iperf clang bpftool g++ sudo traceroute redis-server; do
         want "$program" has "$program"
     done
     want chromium sh -c 'command -v chromium || command -v chromium-browser || command -v google-chrome'
     want libcap2-bin has setcap
-    want libbpf-dev test -e /usr/include/bpf/bpf_helpers.h
+    want mininet has mnexec
     want libns3-dev test -e /usr/include/ns3/core-module.h
     want postgresql test -d /usr/lib/postgresql
     want time test -x /usr/bin/time

@@ -12,11 +12,10 @@ from lossprint.analysis.course import Course
 from lossprint.analysis.steady import steady_state
 from lossprint.analysis.synchronization import synchronization
 from lossprint.analysis.transfer import Conditions
-from lossprint.collectors.lab.parts import Periodic
 from lossprint.collectors.lab.path import CrossTraffic, LabPath
 from lossprint.collectors.settings import RunSettings
 from lossprint.models.loss.file import build_model
-from lossprint.models.loss.process import LossProcess
+from lossprint.models.loss.process import Fixed, LossProcess, State
 from lossprint.workflows.inputs import PathData, load_transfers
 from lossprint.workflows.lab_run import DROPS_FILE, record_lab_run
 from lossprint.workflows.sections import warnings_section
@@ -26,8 +25,15 @@ pytestmark = [pytest.mark.lab, pytest.mark.needs("iperf3", "tcpdump")]
 BURSTS = build_model(
     "burst_renewal", clock="time", mean_burst_size=3, within_mean_s=0.01, between_mean_s=0.9, between_sd_s=0.2
 )
+OUTAGES = LossProcess(
+    clock="time",
+    states=(
+        State(sojourn=Fixed(length=2), next=(0, 1)),
+        State(sojourn=Fixed(length=0.25), next=(1, 0), loss_probability=1),
+    ),
+)
 PATHS = {
-    "together": ({"outages": Periodic(period_s=2, length_s=0.25), "queue_packets": 3000}, {"streams": 6}),
+    "together": ({"loss": OUTAGES, "queue_packets": 3000}, {"streams": 6, "window_bytes": 8192}),
     "independent": ({"loss": LossProcess.independent(0.01), "queue_packets": 3000}, {"streams": 6}),
     "others": ({"cross_traffic": CrossTraffic(tcp_flows=3), "queue_packets": 60}, {}),
     "mixed": ({"loss": BURSTS.process(), "queue_packets": 40}, {"streams": 6, "duration_s": 50}),
