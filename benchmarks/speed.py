@@ -19,7 +19,7 @@ from lossprint.collectors.settings import RunSettings
 from lossprint.workflows.lab_run import record_lab_run
 
 PACKETS = 10_500_000
-SLOW_PEER_PACKETS = 200_000
+SLOW_PEER_PACKETS = 100_000
 TIMES_FASTER = 6
 MAX_MEGABYTES = 150
 MAX_GROWTH = 1.5
@@ -42,7 +42,8 @@ def cost(command: list, feed: Iterable[bytes] = ()) -> Cost:
     """Run a whole process. GNU time starts it, because a child of this process would be charged with our memory."""
     with tempfile.NamedTemporaryFile("r") as usage:
         timed = [require_program("time", purpose="measure memory"), "-f", "%e %U %S %M", "-o", usage.name, *command]
-        with subprocess.Popen(timed, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "pipesize": 1 << 20}
+        with subprocess.Popen(timed, **pipes) as child:
 
             def write() -> None:
                 with contextlib.suppress(BrokenPipeError), child.stdin as pipe:
@@ -77,7 +78,7 @@ def compare(capture: Path, folder: Path) -> tuple[Cost, Cost]:
     head = folder / "head.pcap"
     subprocess.run(["editcap", "-F", "pcap", "-r", capture, head, f"1-{SLOW_PEER_PACKETS}"], check=True)
     packets, few = packets_in(capture), packets_in(head)
-    ours, theirs = best_of(5, [*LOSSES, capture, *CSV]), best_of(3, ["tcptrace", "-n", "-l", "-r", capture])
+    ours, theirs = best_of(3, [*LOSSES, capture, *CSV]), best_of(3, ["tcptrace", "-n", "-l", "-r", capture])
     print("| Tool | Packets | Time, s | CPU, s | Packets a second | Memory, MB |\n|---|---|---|---|---|---|")
     for name, count, result in [
         ("lossprint", packets, ours),

@@ -31,6 +31,11 @@ impl Originals {
         self.first_after(byte).filter(|sent| sent.start <= byte)
     }
 
+    /// The end of the last packet that was sent before transmission `index`.
+    pub fn end_before(&self, index: u64) -> Option<Position> {
+        self.sent[..self.sent.partition_point(|sent| sent.index < index)].last().map(Transmission::end)
+    }
+
     /// Like `at`, but fast for a byte just after that of the last call.
     #[inline(always)]
     pub fn next_at(&mut self, byte: Position) -> Option<&Transmission> {

@@ -87,11 +87,20 @@ impl Flow {
     fn open_unrepaired(&mut self) {
         let board = &self.heard.board;
         let mut holes: Vec<Span> = board.holes().map(|start| start..board.run_from(start).0).collect();
+        // After a timeout, the ACK of a retransmission shows that nothing beyond the highest block has come.
+        holes.extend(
+            self.originals.end_before(self.heard.horizon).filter(|_| self.sees_holes()).map(|end| board.highest()..end),
+        );
         holes.extend(self.witness.iter().flat_map(|witness| witness.gaps_from(board.cumulative())));
         let Some(remembered) = self.originals.first_after(Position::MIN).map(|oldest| oldest.start) else { return };
         for hole in holes {
             self.open_cases(hole.start.max(remembered)..hole.end.min(self.sent.next), self.sent.last_data);
         }
+    }
+
+    /// Whether bytes that no ACK has reported are known to be missing.
+    fn sees_holes(&self) -> bool {
+        self.sack_in_use() && !self.sack_hidden()
     }
 
     fn circumstances(&self) -> Circumstances {
@@ -115,11 +124,12 @@ impl Flow {
         }
         if case.cover.is_none() && self.acks_seen() {
             // No ACK will tell any more. The last copy counts as lost only if more has overtaken it than ever did one that came.
-            let margin = self.heard.reordering.max(DUPLICATE_THRESHOLD - 1);
+            let by_repair = start >= self.heard.board.highest() && self.sees_holes();
+            let margin = self.heard.reordering.max(if by_repair { 0 } else { DUPLICATE_THRESHOLD - 1 });
             let plausible = segments_in(case.end - start, case.latest().mss) <= MAX_UNREPAIRED_SEGMENTS;
             let passed = match case.latest().sight {
                 _ if !plausible => 0,
-                _ if self.heard.sack_seen => self.heard.horizon,
+                _ if self.sees_holes() => self.heard.horizon,
                 Sight::Gap if self.side != Side::Sender => self.counts.segments - 1,
                 _ => 0,
             };

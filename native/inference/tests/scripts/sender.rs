@@ -413,3 +413,19 @@ fn sack_blocks_that_a_firewall_forgot_to_renumber_are_ignored() {
     assert_eq!(seen.lost(), ["1000:2000 at 0 by stalled_ack"]);
     assert_eq!(seen.flow().counts.segments, 4);
 }
+
+#[test]
+fn the_ack_of_a_repair_shows_a_lost_flight_that_the_capture_ends_on() {
+    let seen = play(
+        AT_SENDER,
+        "
+        0 > 0:3000/1000 ts=100
+        300 > 0:1000 ts=400
+        340 < ack=1000 echo=400
+        ",
+    );
+    assert_eq!(
+        seen.lost(),
+        ["0:1000 at 0 by timestamp", "1000:2000 at 0 by stalled_ack", "2000:3000 at 0 by stalled_ack"]
+    );
+}
