@@ -59,8 +59,11 @@ def draw(chart: Chart) -> Markup:
         if chart.x_names:
             axes.set_xticks(range(len(chart.x_names)), chart.x_names)
             axes.grid(visible=False, axis="x")
-        if labelled := sum(bool(series.label) for series in chart.series):
-            figure.legend(loc="outside upper left", ncols=labelled if chart.wide else min(labelled, 3))
+        # Matplotlib would list lines before error bars, whatever their order.
+        handles, labels = axes.get_legend_handles_labels()
+        if order := [labels.index(series.label) for series in chart.series if series.label]:
+            columns = len(order) if chart.wide or len(order) <= 3 else 2
+            figure.legend(handles=[handles[place] for place in order], loc="outside upper left", ncols=columns)
         return to_svg(figure)
 
 

@@ -195,7 +195,8 @@ def _two_flow_integrals(flow: int, beta: float) -> list[Polynomial]:
 def _beatdown_integrals(beta: float) -> list[float]:
     """The beaten flow's rate runs through 1, a, a², ..., so each power of it sums as a geometric series."""
     a = (1 + beta) / 2
-    return [sum(c / (1 - a**n) for n, c in enumerate(p.coef) if n) for p in _two_flow_integrals(0, beta)]
+    polynomials = [np.asarray(integral.coef, dtype=float) for integral in _two_flow_integrals(0, beta)]
+    return [float(np.sum(terms[1:] / (1 - a ** np.arange(1, len(terms))))) for terms in polynomials]
 
 
 def _random_policy_integrals(policy: Policy, beta: float) -> list[float]:

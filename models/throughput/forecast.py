@@ -51,7 +51,7 @@ class Conditions:
     @cached_property
     def rounds(self) -> Rounds | None:
         """The loss process, round trip by round trip."""
-        return self.process and Rounds(self.process, self.rtt_s)
+        return Rounds(self.process, self.rtt_s) if self.process else None
 
 
 @dataclass(frozen=True, kw_only=True)

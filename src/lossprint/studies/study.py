@@ -174,6 +174,10 @@ class Study(ABC):
         repeats = range(self.effort.repeats)
         return {cell: [trial.repeat(self.setup.seed, n) for n in repeats] for cell, trial in self.plan().items()}
 
+    def results(self, outcomes: Mapping[str, Outcome]) -> Results:
+        """The outcomes of all trials, which are given by the trials' names, arranged by cell."""
+        return Results({cell: [outcomes[trial.name] for trial in trials] for cell, trials in self.trials().items()})
+
     def settings(self) -> dict[str, str]:
         """How the study was run, in words."""
         repeats, warm_up_s, measured_s, _ = self.effort

@@ -19,7 +19,7 @@ from lossprint.studies.engines.lab import require_controls
 from lossprint.studies.folder import StudyFolder
 from lossprint.studies.papers import STUDIES
 from lossprint.studies.runner import distinct_trials, run_trials, usual_jobs
-from lossprint.studies.study import Preset, Results, Setup, Study
+from lossprint.studies.study import Preset, Setup, Study
 from lossprint.studies.trial import Engine, Trial
 
 
@@ -98,10 +98,10 @@ def _require_engine(chosen: Study, trials: Sequence[Trial]) -> None:
 
 def write_report(name: str, chosen: Study, out: Path) -> StudyResult:
     """Judge the claims by the stored outcomes of all trials."""
-    folder, cells = StudyFolder(out), chosen.trials()
+    folder = StudyFolder(out)
     with step("Writing the report"):
         outcomes = {trial.name: folder.load(trial) for trial in distinct_trials(chosen)}
-        results = Results({cell: [outcomes[trial.name] for trial in trials] for cell, trials in cells.items()})
+        results = chosen.results(outcomes)
         claims, charts = chosen.claims(results), chosen.charts(results)
         late = {trial: outcome.fell_behind for trial, outcome in outcomes.items() if outcome.fell_behind}
         summary = plain(

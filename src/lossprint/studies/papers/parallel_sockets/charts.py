@@ -124,7 +124,7 @@ def _loss_charts(study: Experiment, results: Results) -> list[Chart]:
             title=f"Flows hit in a congestion event, of {most} (Figure 15)",
             caption=f"The formula assumes a fall to zero after one flow. The buffers hold {small} packets.",
             x_label="flows",
-            y_label="share of events that hit at least so many",
+            y_label="share of events with at least so many",
             series=[at_least(label, cell) for label, cell in cells.items()],
         ),
         *(
@@ -134,7 +134,7 @@ def _loss_charts(study: Experiment, results: Results) -> list[Chart]:
                 caption="A rate-proportional policy would give a straight line from the origin. Synchronized flows "
                 "give a steeper one, because their windows all peak together.",
                 x_label="window, packets",
-                y_label="chance of a loss in the next round trip",
+                y_label="chance of loss in a round trip",
                 series=[
                     _chance_by_window(f"{size} packets", results.whole(Cell(queue, most, size)))
                     for size in study.design.small_buffers
