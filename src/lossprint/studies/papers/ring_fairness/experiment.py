@@ -25,7 +25,7 @@ CLOCK_SKEW = 0.01
 UNEVEN = 4
 """The flows, or the destinations, of the greedier party where two compete. The other has one."""
 
-_HALF, _TENTH = Path(50e6, 0.08), Path(10e6, 0.08)
+_TENTH = Path(10e6, 0.08)
 
 Pair = tuple[int, int]
 
@@ -55,7 +55,7 @@ class Experiment(Study):
     max_lab_rate_bps = 20e6
     efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]] = {
         ("ns2", "tiny"): Effort(1, 0.5, 1, _TENTH),
-        ("ns2", "quick"): Effort(1, 6, 12, _HALF),
+        ("ns2", "quick"): Effort(1, 7, 15),
         ("ns2", "full"): Effort(10, 30, 120),
         ("lab", "tiny"): Effort(1, 1, 1, _TENTH),
         ("lab", "quick"): Effort(1, 12, 28, _TENTH),

@@ -31,7 +31,7 @@ NODE_SHARES: dict[Scheme, float] = {"unmodified": 0.14, "fractional": 0.16, "com
 _QUIET_S = {1.92: 0.1, 3.2: 0.2, 4.48: 0.4, 5.76: 0.2, 7.04: 0.1}
 _BURST_S, _BURST_LOSS_PROBABILITY, _BURST_LOSSES_PER_S = 0.05, 0.0155, 34.0
 
-_FIFTH = Path(20e6, 0.07)
+_HALF, _FIFTH = Path(50e6, 0.07), Path(20e6, 0.07)
 
 
 class Cell(NamedTuple):
@@ -61,7 +61,7 @@ class Experiment(Study):
     papers_path = Path(100e6, 0.07)
     efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]] = {
         ("ns2", "tiny"): Effort(1, 1, 2, _FIFTH),
-        ("ns2", "quick"): Effort(3, 8, 40, _FIFTH),
+        ("ns2", "quick"): Effort(3, 12, 40, _HALF),
         ("ns2", "full"): Effort(10, 50, 450),
         ("lab", "tiny"): Effort(1, 1, 1, _FIFTH),
         ("lab", "quick"): Effort(1, 6, 24, _FIFTH),
