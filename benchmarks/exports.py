@@ -11,45 +11,48 @@ from pathlib import Path
 import lossprint
 from tests.support import steady
 
-LOSSES = 12_000
-LOSSES_IF_VERY_BURSTY = {"gilbert_elliott": 30_000, "mmpp": 30_000}
-"""Over fewer, chance alone would often move these two models' loss rate by 5%."""
+LOSSES = 30_000
+"""Over the 10,000 that the targets ask for, chance alone would often move a very bursty model's loss rate by 5%."""
 
+LOSSES_IN_REAL_TIME = 12_000
+VERY_BURSTY = ("gilbert_elliott", "mmpp")
 LABS_SIDE_BY_SIDE = 4
 
 RATE_TARGET = 0.05
 BURST_TARGET = 0.10
 
 MODELS = list(steady.MODELS.values())
-CASES = [
-    (model, steady.packets_for(model, LOSSES_IF_VERY_BURSTY.get(model.family, LOSSES)), seed)
-    for seed, model in enumerate(MODELS, start=1)
+PACKETS = [steady.packets_for(model, LOSSES) for model in MODELS]
+LAB_PACKETS = [
+    steady.packets_for(each, LOSSES if each.family in VERY_BURSTY else LOSSES_IN_REAL_TIME) for each in MODELS
 ]
 
 
 def in_ns2(folder):
-    for model, packets, seed in CASES:
+    for model, packets in zip(MODELS, PACKETS, strict=True):
         lossprint.export(model, to="ns2", out=folder)
-        yield steady.in_ns2(folder, packets, seed=seed)
+        yield steady.in_ns2(folder, packets)
 
 
 def in_ns3(folder):
-    play = steady.build_ns3(MODELS, folder)
-    return [play(number, packets, seed=seed) for number, (_, packets, seed) in enumerate(CASES)]
+    return map(steady.build_ns3(MODELS, folder), range(len(MODELS)), PACKETS)
 
 
 def in_netem(folder):
-    for model, packets, seed in CASES:
+    for model, packets in zip(MODELS, PACKETS, strict=True):
         lossprint.export(model, to="netem", out=folder)
         data, acks = steady.tc_commands(folder)
         if not (steady.tc_parses(data) and steady.tc_parses(acks)):
             sys.exit(f"tc does not accept the export of {model.family}: {' '.join(data)}")
-        yield steady.in_netem(data, packets, seed=seed)
+        yield steady.in_netem(data, packets)
 
 
 def in_lab(_folder):
+    def play(number):
+        return steady.in_lab(MODELS[number], LAB_PACKETS[number], seed=number + 1)
+
     with ThreadPoolExecutor(LABS_SIDE_BY_SIDE) as pool:
-        return list(pool.map(lambda case: steady.in_lab(*case[:2], seed=case[2]), CASES))
+        return list(pool.map(play, range(len(MODELS))))
 
 
 PLAYERS = {"ns2": in_ns2, "ns3": in_ns3, "netem": in_netem, "lab": in_lab}
@@ -61,7 +64,7 @@ def main(names):
         with tempfile.TemporaryDirectory() as folder:
             played = list(PLAYERS[name](Path(folder)))
         cells = []
-        for (model, packets, _), lost in zip(CASES, played, strict=True):
+        for model, lost, packets in zip(MODELS, played, LAB_PACKETS if name == "lab" else PACKETS, strict=True):
             rate, size = steady.errors(model, lost, packets)
             met = len(lost) >= 10_000 and abs(rate) <= RATE_TARGET and abs(size) <= BURST_TARGET
             missed += not met

@@ -1,0 +1,111 @@
+import csv
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import lossprint
+from lossprint.base.errors import LossprintError
+from lossprint.collectors.lab.path import LabPath
+from lossprint.collectors.record import read_run
+from lossprint.collectors.settings import RunSettings
+from lossprint.models.loss.file import PathFacts, Provenance, build_model
+from lossprint.workflows.lab_run import record_lab_run
+from tests.support import cli
+from tests.support.guides import follow
+
+pytestmark = [pytest.mark.lab, pytest.mark.needs("iperf3", "tcpdump", "ns")]
+
+PATH = PathFacts(capacity_bps=20e6, base_rtt_s=0.04, buffer_packets=200)
+
+
+def gilbert(bursts_per_packet):
+    return build_model("gilbert", loss_after_delivery=bursts_per_packet, loss_after_loss=0.5, path=PATH)
+
+
+TRUE = gilbert(0.012)
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("validate") / "runs"
+
+    def record(seed):
+        path = LabPath(rate_bps=20e6, rtt_s=0.04, queue_packets=200, loss=TRUE.process(), seed=seed)
+        record_lab_run(path, RunSettings(duration_s=15), folder / str(seed))
+
+    with ThreadPoolExecutor(10) as pool:
+        list(pool.map(record, range(10)))
+    return folder
+
+
+def figures(validation):
+    (load,) = validation.summary["loads"]
+    return load["figures"]
+
+
+def test_the_true_model_is_near_in_ns2_and_bernoulli_loss_beside_it_lacks_its_bursts(runs):
+    result = lossprint.validate(TRUE, runs, repeats=5)
+    assert result.verdict != "fail"
+    assert all(abs(figure["error"]) < 0.6 for figure in figures(result).values())
+    assert figures(result)["mean_burst_size"]["bernoulli"]["error"] < -0.3
+    assert "Bernoulli loss of the same rate" in result.answer
+
+
+def test_the_true_model_is_near_in_the_lab(runs):
+    result = lossprint.validate(TRUE, runs, engine="lab", repeats=4, bernoulli=False)
+    assert all(abs(figure["error"]) < 0.6 for figure in figures(result).values())
+    assert "raise --repeats" in result.answer
+
+
+def test_three_times_the_loss_fails_with_its_own_exit_status(runs, tmp_path):
+    gilbert(0.036).save(tmp_path / "wrong.json")
+    printed = cli("validate", tmp_path / "wrong.json", runs, "--no-bernoulli", "--format", "csv", status=3).stdout
+    verdicts = {row["figure"]: row["verdict"] for row in csv.DictReader(printed.splitlines())}
+    assert verdicts["loss_rate"] == "fail"
+
+
+def test_the_guide_runs_and_the_verdict_reaches_the_report(runs):
+    printed = follow("docs/guides/export.md", runs.parent)
+    assert "5 of the 10 runs are left out" in printed
+    replay = json.loads((runs.parent / "results/summary.json").read_text())["replay"]
+    assert replay["loads"][0]["measured_runs"] == 5
+    report = (runs.parent / "results/report.html").read_text()
+    assert "1 reno stream" in report
+    assert f">{replay['verdict']}</span>" in report
+
+
+def test_runs_that_were_fitted_are_refused(runs):
+    fitted = Provenance(run_ids=tuple(read_run(folder).id for folder in runs.iterdir()))
+    with pytest.raises(LossprintError, match=r"fitted to all of these runs.*--hold-out"):
+        lossprint.validate(TRUE.model_copy(update={"provenance": fitted}), runs)
+
+
+def test_a_capture_is_known_wherever_it_is_moved_and_measures_as_its_run_does(runs, tmp_path):
+    for number in "01":
+        name = read_run(runs / number).sender.capture.file
+        shutil.copy(runs / number / name, tmp_path / f"{number}-{name}")
+    first, second = sorted(tmp_path.iterdir())
+    model = lossprint.analyze(first, out=tmp_path / "fit").model
+    true = TRUE.model_copy(update={"provenance": model.provenance})
+    result = lossprint.validate(true, [first.rename(tmp_path / "moved"), second], repeats=1, bernoulli=False)
+    assert result.verdict == "too little data"
+    assert figures(result)["goodput_bps"]["measured"] == pytest.approx(read_run(runs / "1").goodput_bps, rel=0.1)
+    assert "1 of the 2 runs are left out" in result.summary["notes"][0]
+
+
+@pytest.mark.parametrize(("engine", "remedy"), [("ns2", "apt-get install ns2"), ("ns3", r"apt-get install g\+\+")])
+def test_a_missing_simulator_gets_its_package_named(engine, remedy, runs, monkeypatch):
+    monkeypatch.setenv("PATH", "/nonexistent")
+    with pytest.raises(LossprintError, match=remedy):
+        lossprint.validate(TRUE, runs / "0", engine=engine)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"engine": "opnet"}, "Choose from ns2, ns3, lab"), ({"margin": 20}, "like 0.2"), ({"repeats": 0}, "from 1 to")],
+)
+def test_a_bad_option_is_named(options, message, runs):
+    with pytest.raises(LossprintError, match=message):
+        lossprint.validate(TRUE, runs, **options)
