@@ -16,7 +16,9 @@ def fit(
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="Loss times, a 0/1 series or ping's output.")],
     out: OutOption,
     time_column: Annotated[str | None, typer.Option(metavar="NAME", help="The column with the times.")] = None,
-    time_unit: Annotated[Literal["s", "ms", "us", "ns"] | None, typer.Option(help="The unit of those times.")] = None,
+    time_unit: Annotated[
+        Literal["s", "ms", "us", "ns", "min", "h", "d"] | None, typer.Option(help="The unit of those times.")
+    ] = None,
     date_order: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="For dates like 01/02/2026.")] = None,
     decimal: Annotated[Literal[".", ","] | None, typer.Option(help="For numbers like 1,234.")] = None,
     lost: Annotated[int | None, typer.Option(min=0, max=1, help="The value that marks a loss in a 0/1 series.")] = None,

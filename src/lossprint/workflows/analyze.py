@@ -94,7 +94,7 @@ def fit(
         table: a CSV, TSV, Parquet or text file.
         out: the folder for the results.
         time_column: the column with the times, if its name does not tell.
-        time_unit: `s`, `ms`, `us` or `ns`, if the column's name does not tell.
+        time_unit: `ns`, `us`, `ms`, `s`, `min`, `h` or `d`, if the column's name does not tell.
         date_order: `dmy` or `mdy`, for dates that could be either.
         decimal: `.` or `,`, for numbers that could be either.
         lost: the value that marks a loss in a 0/1 series.
