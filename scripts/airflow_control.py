@@ -92,10 +92,12 @@ class Services:
 
     def processes(self, name: str | None = None) -> list[psutil.Process]:
         """The processes of one service or of all, even if their parent is gone or another program started them."""
+        # Redis overwrites its environment, so our own children are known by their ids.
+        children = {child.pid: self.folder / own for own, child in self._running.items() if child.poll() is None}
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                mark = Path(process.environ().get(_MARK, ""))
+                mark = children.get(process.pid) or Path(process.environ().get(_MARK, ""))
                 if mark.parent == self.folder and name in (None, mark.name) and process.pid != os.getpid():
                     found.append(process)
         return found
