@@ -4,7 +4,7 @@ use lossprint_capture::Segment;
 
 use crate::arrivals::Arrivals;
 use crate::caveats::Caveats;
-use crate::connection::Registry;
+use crate::connection::{Connection, Registry};
 use crate::connections::Connections;
 use crate::flow::Books;
 use crate::ordered::Ordered;
@@ -158,11 +158,14 @@ impl Inference {
     }
 
     fn make_room(&mut self) {
+        // A flood of SYNs goes before real transfers do, but a handshake that is under way does not.
+        let recently = self.clock.now() - SECOND / 10;
+        let matters = |c: &Connection| c.has_data() || c.last_seen > recently;
         let mut ranked: Vec<_> =
-            self.connections.iter_mut().map(|(slot, c)| (!c.is_closed(), c.has_data(), c.last_seen, slot)).collect();
+            self.connections.iter_mut().map(|(slot, c)| (!c.is_closed(), matters(c), c.last_seen, slot)).collect();
         let (evicted, ..) = ranked.select_nth_unstable(MAX_CONNECTIONS / 4);
-        for &mut (open, has_data, _, slot) in evicted {
-            self.caveats.evicted += u64::from(open && has_data);
+        for &mut (open, matters, _, slot) in evicted {
+            self.caveats.evicted += u64::from(open && matters);
             self.close(slot);
         }
     }

@@ -137,7 +137,7 @@ impl Flow {
         }
         let circumstances = self.circumstances();
         let belief = judge(start, &case, &circumstances);
-        if self.witness.is_none() {
+        if self.witness.is_none() || segments_in(case.end - start, case.latest().mss) > MAX_UNREPAIRED_SEGMENTS {
             return self.book(start..case.end, &case, belief, |copy| evidence(start, &case, copy, &circumstances));
         }
         for span in case.latest().wire_segments(start..case.end) {
