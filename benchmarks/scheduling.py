@@ -98,9 +98,7 @@ def local(checks: Checks, folder: Path) -> None:
             "the next run", lambda: [x for x in api.runs(dag_id) if x["dag_run_id"] not in known], PATIENCE_S
         )
         age_s = resumed - datetime.fromisoformat(new[0]["run_after"]).timestamp()
-        shown = (
-            f"after a pause of {(resumed - paused) // 120:.0f} intervals, the next run was that of {age_s:.0f} s before"
-        )
+        shown = f"after a pause of {(resumed - paused) // 120:.0f} intervals, the next run was due at {-age_s:+.0f} s"
         checks.add("Missed intervals are not replayed", shown, age_s < 120)
         processes += Services(home / "services").processes()
     finally:

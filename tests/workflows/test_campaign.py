@@ -37,6 +37,7 @@ def measured(fleet, tmp_path_factory):
         hosts={QUOTES: "a", DASH: "b"},
         streams=[1, 2],
         duration="2s",
+        window="64KiB",  # Too small to fill the queue, whose losses would hide the path's own.
         keep_captures="0s",
         analysis={"export": ["netem"]},
     )

@@ -59,7 +59,7 @@ def test_a_mesh_leaves_out_pairs_that_cannot_connect(read):
         (MESH + "analysis:\n  export: [ns3, ns4]\n", r"line 4, analysis.export\[1\]: 'ns4' is not a target"),
         (MESH + "format_version: 2\n", "Upgrade lossprint"),
         (HOSTS, "the key `paths` is missing"),
-        (HOSTS + "paths:\n", "line 2, paths: write `mesh`"),
+        (HOSTS + "paths: all\n", "line 2, paths: write `mesh`"),
         (
             HOSTS + "paths:\n- source: a.invalid\n  destination: c.invalid\n",
             r"line 4, paths\[0\].destination: 'c.invalid' is not under `hosts`",
