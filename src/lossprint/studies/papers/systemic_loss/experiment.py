@@ -110,9 +110,9 @@ class Experiment(Study):
         senders = (
             dict.fromkeys(NODES, paces) if cell.everyone else {"P": paces, **{s: [1] for s in NODES[1:][: cell.cross]}}
         )
-        cap = max(round(1.5 * path.packets), 20)
+        cap = max(round(1.5 * path.packets), 40)
         flows = [
-            Flow(source=node, destination="T", rtts_per_packet=pace, max_window_packets=cap)
+            Flow(source=node, destination="T", rtts_per_packet=pace, max_window_packets=round(cap / pace**0.5))
             for node, own in senders.items()
             for pace in own
         ]
@@ -127,7 +127,10 @@ class Experiment(Study):
         links.append(link("B", "T", rate_bps=path.rate_bps, queue_packets=queue, delay_s=path.rtt_s / 2, loss=loss))
         hosts = tuple(Host(name=name) for name in (*senders, "T"))
         network = Topology(hosts=hosts, routers=("B",), links=tuple(links), mtu=path.mtu)
-        return self.trial(network, flows, watched=[BOTTLENECK], jitter_s=path.rtt_s / path.packets)
+        trial = self.trial(network, flows, watched=[BOTTLENECK], jitter_s=path.rtt_s / path.packets)
+        # A slow flow's steady window is small, so it seldom loses a packet and is long in forgetting slow start.
+        slower = 1.0 if self.setup.preset == "tiny" else max(1.0, max(paces) ** 0.5 / 2)
+        return trial.model_copy(update={"warm_up_s": slower * trial.warm_up_s})
 
     def _loss(self, cell: Cell, flows: int) -> LossProcess:
         if cell.loss == "literal":
@@ -152,10 +155,12 @@ class Experiment(Study):
     def choices(self) -> Mapping[str, str]:
         choices = {
             "Queues": f"The congestive one holds {self.small_queue} packets, on each node's own link too. The large "
-            "one never overflows. A window is at most 1.5 times the bandwidth-delay product. "
-            "All delay is on the bottleneck." + ("" if self.in_lab else " Senders jitter by up to one packet's time."),
+            "one never overflows. All delay is on the bottleneck."
+            + ("" if self.in_lab else " Senders jitter by up to one packet's time."),
             "Schemes": "As in the paper: n fractional streams grow by 1/n of a packet a round trip. In the combined "
             "scheme all but one grow by 1/(10n), or by 1/(2n) with the congestive queue.",
+            "Slow start": "A window is at most 1.5 times the bandwidth-delay product, or that over √m for a flow that "
+            "grows by 1/m. Such flows settle slowly, so their trials warm up √m/2 times as long.",
             "Constant loss": "Each packet is lost independently, at the bursty model's long-run rate.",
         }
         if self.setup.model:
