@@ -38,9 +38,11 @@ def measure(folder: Path, *, repeats: int, duration_s: int) -> list[Path]:
 
         def one(seed: int) -> Path:
             streams, repeat = plan[seed]
-            path = LabPath(rate_bps=RATE_BPS, rtt_s=RTT_S, queue_packets=400, loss=loss, seed=seed)
+            path = LabPath(rate_bps=RATE_BPS, rtt_s=RTT_S, queue_packets=1000, loss=loss, seed=seed)
+            # The window keeps slow start from overflowing the queue, so that every loss is one of the injected.
+            settings = RunSettings(streams=streams, duration_s=duration_s, window_bytes=128 * 1024)
             run = folder / f"streams-{streams}-repeat-{repeat + 1}"
-            record_lab_run(path, RunSettings(streams=streams, duration_s=duration_s), run, run_id=run.name)
+            record_lab_run(path, settings, run, run_id=run.name)
             advance(1)
             return run
 

@@ -1,5 +1,6 @@
 """The parts of summary.json that only gather what other layers found."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -99,8 +100,11 @@ def warnings_section(data: PathData, courses: Sequence[Course]) -> list[str]:
     bases = [base for course in courses if (base := course.transfer.base_rtt_s)]
     if len(bases) > 1 and np.quantile(bases, 0.9) > 1.5 * min(bases) + 0.005:
         found.append("The shortest round trip differs by half between runs. If the route changed, analyze them apart.")
-    counted = Counter(found).most_common()
-    lines = [text if times == 1 else f"{text} ({times} runs)" for text, times in counted[:_MAX_WARNINGS]]
+    examples: dict[str, str] = {}  # Warnings that differ only in their figures are one warning.
+    counted = Counter(
+        examples.setdefault(re.sub(r"(?<![\w.-])\d[\d.,]*", "", text), text) for text in found
+    ).most_common()
+    lines = [text if times == 1 else f"{text} (The like in {times} runs.)" for text, times in counted[:_MAX_WARNINGS]]
     return lines + (
         [f"There are {len(counted) - len(lines)} more warnings, in the runs' own files."]
         if len(counted) > len(lines)
