@@ -13,7 +13,7 @@ from lossprint.workflows.lab_run import record_lab_run
 
 pytestmark = [pytest.mark.lab, pytest.mark.needs("iperf3", "tcpdump")]
 
-SWEEP = [RunSettings(streams=n, rate_cap_bps=cap, duration_s=12) for n in (1, 4) for cap in (500e3, 3e6)]
+SWEEP = [RunSettings(streams=n, rate_cap_bps=cap, duration_s=30) for n in (1, 4) for cap in (500e3, 3e6)]
 HIDDEN = {
     "time on the link": build_model("poisson", rate_per_s=3),
     "time on each flow": build_model("poisson", scope="flow", rate_per_s=1.5),
