@@ -91,6 +91,8 @@ def running_on(fleet, name, *argv):
         fleet.lab.command(name, argv), stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
     ) as process:
         try:
+            # While it is changing namespace, a process's /proc/PID/net can be missing.
+            wait_until(lambda: process.poll() is not None or process.pid in fleet.lab.processes(name))
             yield process
         finally:
             process.kill()
@@ -100,6 +102,5 @@ def running_on(fleet, name, *argv):
 def iperf_server_on(fleet, name, port=5201):
     with running_on(fleet, name, "iperf3", "-s", "-p", str(port)) as server:
         table = Path(f"/proc/{server.pid}/net/tcp6")
-        wait_until(lambda: server.pid in fleet.lab.processes(name))
         wait_until(lambda: f":{port:04X} {'0' * 32}:0000 0A" in table.read_text())
         yield server
