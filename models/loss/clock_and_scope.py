@@ -6,7 +6,7 @@ from lossprint.models.loss.file import Case, ClockFinding
 from lossprint.models.loss.footing import Observations
 from lossprint.models.loss.process import Clock, Scope
 from lossprint.models.loss.ranking import Candidate, Contest
-from lossprint.models.loss.sweep import losses_grow_with_streams
+from lossprint.models.loss.sweep import losses_grow_with_streams, losses_ignore_the_packet_rate
 
 _ODDS_TO_RULE_OUT = 100
 _USUAL_MSS_BYTES = 1448
@@ -49,6 +49,8 @@ def find_clock_and_scope(
         return any(behind.get((c, s), math.inf) <= limit for c in clocks for s in scopes)
 
     left = [case for case in _WORDS if possible(*case) and not (swept_out and case == ("time", "link"))]
+    if chosen.family.clock == "time" and losses_ignore_the_packet_rate(contest.points):
+        left = [case for case in left if case[0] == "time"]  # A chain by packets can play the same trick on the caps.
     left = left or [(chosen.family.clock, chosen.scope)]
     clock_known = len({clock for clock, _ in left}) == 1
     scope_is_moot = clock_known and chosen.family.same_on_any_scope and (chosen.family.clock, "link") in left

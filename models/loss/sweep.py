@@ -19,8 +19,10 @@ _MOST_BUSY = 0.4
 
 
 class _Rate(NamedTuple):
-    streams: int
-    cap_bps: float | None
+    varied: float
+    """The setting whose effect is in question."""
+    held: float | None
+    """The setting that must be the same for two rates to be compared."""
     per_s: float
     precision: float
     """One over the variance of the rate's logarithm."""
@@ -50,13 +52,27 @@ def sweep_points(seen: Observations) -> tuple[SweepPoint, ...]:
 
 def losses_grow_with_streams(points: Sequence[SweepPoint]) -> bool:
     """Whether the losses a second are clearly nearer to growing with the streams than to staying the same."""
-    rows = [
-        _Rate(point.streams, point.rate_cap_bps, rate.value, (2 * Z / math.log(rate.high / rate.low)) ** 2)
-        for point in points
-        if (rate := point.losses_per_s).value and rate.low and rate.high
-    ]
-    power, error = _power_of_streams(rows)
+    rows = [_rate_at(point, point.streams, point.rate_cap_bps) for point in points]
+    power, error = _power([row for row in rows if row])
     return power > max(0.5, _STANDARD_ERRORS * error)
+
+
+def losses_ignore_the_packet_rate(points: Sequence[SweepPoint]) -> bool:
+    """Whether the losses a second are clearly nearer to staying the same than to growing with the rate cap."""
+    rows = [
+        _rate_at(point, point.losses_per_s.value / point.loss_rate.value, point.streams)
+        for point in points
+        if point.losses_per_s.value and point.loss_rate.value
+    ]
+    power, error = _power([row for row in rows if row])
+    return 1 - power > max(0.5, _STANDARD_ERRORS * error)
+
+
+def _rate_at(point: SweepPoint, varied: float, held: float | None) -> _Rate | None:
+    rate = point.losses_per_s
+    if not (rate.value and rate.low and rate.high):
+        return None
+    return _Rate(varied, held, rate.value, (2 * Z / math.log(rate.high / rate.low)) ** 2)
 
 
 def bursts_stay_steady(seen: Observations) -> bool:
@@ -70,17 +86,17 @@ def bursts_stay_steady(seen: Observations) -> bool:
                 return False
             bursts = 1 + int(np.sum(gaps >= threshold.value))
             rows.append(_Rate(run.streams, run.rate_cap_bps, bursts / run.time.exposure, bursts))
-    power, error = _power_of_streams(rows)
+    power, error = _power(rows)
     return threshold.two_scales and 1 - power > max(0.5, _STANDARD_ERRORS * error)
 
 
-def _power_of_streams(rows: Sequence[_Rate]) -> tuple[float, float]:
-    """The power of the stream count that a rate follows at any one rate cap, and its standard error."""
+def _power(rows: Sequence[_Rate]) -> tuple[float, float]:
+    """The power of the varied setting that a rate follows while the other is held, and its standard error."""
     rise = spread = 0.0
-    for cap in dict.fromkeys(row.cap_bps for row in rows):
-        alike = [(math.log(row.streams), math.log(row.per_s), row.precision) for row in rows if row.cap_bps == cap]
-        streams, rates, precisions = np.array(alike).T
-        centred = streams - np.average(streams, weights=precisions)
+    for held in dict.fromkeys(row.held for row in rows):
+        alike = [(math.log(row.varied), math.log(row.per_s), row.precision) for row in rows if row.held == held]
+        settings, rates, precisions = np.array(alike).T
+        centred = settings - np.average(settings, weights=precisions)
         rise += float(precisions @ (centred * rates))
         spread += float(precisions @ centred**2)
     return (rise / spread, 1 / math.sqrt(spread)) if spread > 1e-9 else (0.0, math.inf)
