@@ -94,9 +94,8 @@ def diagnose(courses: Sequence[Course]) -> Diagnosis:
     """Take a policer first, then outages, then a queue. What none of them explains is systemic."""
     drains = [drain(course) for course in courses]
     rate, is_bound = capacity(drains)
-    alone = [
-        filled_alone(course, rate.value or 0) & (not is_uneven(drains, rate.value or 0, is_bound)) for course in courses
-    ]
+    uneven = is_uneven(drains, rate.value or 0, is_bound)
+    alone = [filled_alone(course, rate.value or 0) & (not uneven) for course in courses]
     shared = _is_shared(courses, alone)
     policers = [find_policer(course) for course in courses]
     visible = [
