@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lossprint.analysis import intervals
-from lossprint.analysis.bursts import PAPER_THRESHOLD_S, Bursts, axes, find_threshold, split
+from lossprint.analysis.bursts import PAPER_THRESHOLD_S, Bursts, Threshold, axes, find_threshold, split
 from lossprint.analysis.law_fit import MIN_GAPS, GapSample, fit_law, log_interval
 from lossprint.analysis.laws import Gamma, Law, Normal, Truncated
 from lossprint.analysis.trace import Floats, LossTrace, Unit
@@ -60,12 +60,6 @@ def spacing(bursts: Bursts) -> Spacing:
     sd_error = max(fit.relative_error(model_sd), math.sqrt((fourth / variance**2 - 1) / (4 * count)))
     sd = math.sqrt(variance * count / (count - 1))
     return Spacing(log_interval(mean, mean_error, len(whole)), log_interval(sd, sd_error, len(whole)))
-
-
-def dispersion(bursts: Bursts) -> float:
-    """The variance of the number of losses over its mean, were these bursts to arrive at random."""
-    sizes = bursts.sizes.astype(np.float64)
-    return float(sizes @ sizes / sizes.sum()) if len(sizes) else 1.0
 
 
 def _figures(bursts: Bursts, unit: Unit) -> dict[str, object]:
@@ -142,14 +136,12 @@ def _cautions(traces: Sequence[LossTrace], bursts: Bursts, two_scales: bool) -> 
     return cautions
 
 
-def summarize_bursts(traces: Sequence[LossTrace], threshold_s: float | None = None) -> dict[str, object]:
+def summarize_bursts(traces: Sequence[LossTrace], threshold: Threshold, bursts: Bursts) -> dict[str, object]:
     """The `bursts` section of summary.json: by time on the whole path, then on other scales and flow by flow."""
     flows = [flow for trace in traces for flow in trace.flows]
     by_unit = {f"by_{unit}": _on_scale(traces, unit) for unit in ("packets", "bytes")}
     if any(trace.streams > 1 for trace in traces):
         by_unit["by_flow"] = {unit: _on_scale(flows, unit) for unit in ("time", "packets", "bytes")}
-    threshold = find_threshold(traces, "time", threshold_s)
-    bursts = split(traces, "time", threshold.value)
     figures = _figures(bursts, "time")
     if not axes(traces, "time"):
         unknown = Estimate.unknown("the input gives no times")

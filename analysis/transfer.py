@@ -93,8 +93,15 @@ class Transfer:
     @cached_property
     def packet_ordinals(self) -> Floats:
         """How many segments the transfer had sent before each loss."""
-        axis = self._trace(self.name, self.losses, self.series, "path_segment_index").packets
+        axis = self._whole_trace.packets
         return axis.at if axis else np.empty(0)
+
+    @cached_property
+    def _whole_trace(self) -> LossTrace:
+        return self._path_trace(self.losses)
+
+    def _path_trace(self, losses: pd.DataFrame) -> LossTrace:
+        return self._trace(self.name, losses, self.series, "path_segment_index")
 
     def trace(self, keep: NDArray[np.bool_] | None = None) -> LossTrace:
         """The losses, or those marked in `keep`, with the stretch in which they could have been seen."""
@@ -105,7 +112,7 @@ class Transfer:
             self._trace(f"{self.name} flow {flow}", lost.get(flow, losses.iloc[:0]), series, "segment_index")
             for flow, series in main.groupby("flow")
         )
-        return replace(self._trace(self.name, losses, self.series, "path_segment_index"), flows=flows)
+        return replace(self._whole_trace if keep is None else self._path_trace(losses), flows=flows)
 
     def _trace(self, name: str, losses: pd.DataFrame, series: pd.DataFrame, index: str) -> LossTrace:
         sending = series[series["sent_segments"] > 0].groupby("time")[["sent_segments", "sent_bytes"]].sum()

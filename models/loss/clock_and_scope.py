@@ -1,12 +1,17 @@
 """Whether loss follows time or packets, and strikes the link or each flow; and what the data leaves open."""
 
 import math
+from collections.abc import Sequence
 
-from lossprint.models.loss.file import Case, ClockFinding
+from lossprint.models.loss.file import Case, ClockFinding, SweepPoint
 from lossprint.models.loss.footing import Observations
 from lossprint.models.loss.process import Clock, Scope
 from lossprint.models.loss.ranking import Candidate, Contest
-from lossprint.models.loss.sweep import losses_grow_with_streams, losses_ignore_the_packet_rate
+from lossprint.models.loss.sweep import (
+    losses_grow_with_streams,
+    losses_ignore_the_packet_rate,
+    losses_ignore_the_streams,
+)
 
 _ODDS_TO_RULE_OUT = 100
 _USUAL_MSS_BYTES = 1448
@@ -38,8 +43,6 @@ def find_clock_and_scope(
         cases = tuple(Case(clock=clock, scope=scope, possible=False) for clock, scope in _WORDS)
         return ClockFinding(clock_known=True, scope_known=False, cases=cases, text=_FADES, points=contest.points)
     behind = _behind(seen, contest)
-    # An MMPP whose states outlast the runs can pass off what the stream count did as chance.
-    swept_out = losses_grow_with_streams(contest.points) and (chosen.family.clock, chosen.scope) != ("time", "link")
     limit = max(math.log(_ODDS_TO_RULE_OUT), 1.5 * contest.margin)
 
     def possible(clock: Clock, scope: Scope) -> bool:
@@ -48,10 +51,9 @@ def find_clock_and_scope(
         scopes = [scope] if "flow" in seen.scopes else seen.scopes
         return any(behind.get((c, s), math.inf) <= limit for c in clocks for s in scopes)
 
-    left = [case for case in _WORDS if possible(*case) and not (swept_out and case == ("time", "link"))]
-    if chosen.family.clock == "time" and losses_ignore_the_packet_rate(contest.points):
-        left = [case for case in left if case[0] == "time"]  # A chain by packets can play the same trick on the caps.
-    left = left or [(chosen.family.clock, chosen.scope)]
+    chosen_case = chosen.family.clock, chosen.scope
+    swept_out = _swept_out(contest.points, chosen_case)
+    left = [case for case in _WORDS if possible(*case) and case not in swept_out] or [chosen_case]
     clock_known = len({clock for clock, _ in left}) == 1
     scope_is_moot = clock_known and chosen.family.same_on_any_scope and (chosen.family.clock, "link") in left
     scope_known = scope_is_moot or len({scope for _, scope in left}) == 1
@@ -64,7 +66,7 @@ def find_clock_and_scope(
         text = (
             f"The data cannot tell apart loss {', '.join(names[:-1])} and {names[-1]}: "
             f"{_why(seen, clock_known, scope_known)}. "
-            f"The model takes it to be {_WORDS[chosen.family.clock, chosen.scope]}."
+            f"The model takes it to be {_WORDS[chosen_case]}."
         )
     return ClockFinding(
         clock_known=clock_known,
@@ -82,6 +84,21 @@ def find_clock_and_scope(
         sweep=None if clock_known and scope_known else _sweep(seen, clock_known, scope_known, mss_bytes),
         points=contest.points,
     )
+
+
+def _swept_out(points: Sequence[SweepPoint], chosen: tuple[Clock, Scope]) -> set[tuple[Clock, Scope]]:
+    """The rivals of the chosen case that the sweep's plain counts refute.
+
+    Likelihoods alone cannot: a hidden chain whose states outlast the runs passes off what a setting did as chance.
+    """
+    refuted: set[tuple[Clock, Scope]] = set()
+    if losses_grow_with_streams(points):
+        refuted.add(("time", "link"))
+    if chosen == ("time", "link") and losses_ignore_the_streams(points):
+        refuted.add(("time", "flow"))
+    if chosen[0] == "time" and losses_ignore_the_packet_rate(points):
+        refuted |= {("packets", "link"), ("packets", "flow")}
+    return refuted - {chosen}
 
 
 def _behind(seen: Observations, contest: Contest) -> dict[tuple[Clock, Scope], float]:

@@ -12,8 +12,10 @@ from functools import cached_property
 
 import numpy as np
 
-from lossprint.analysis.bursts import axes, find_threshold, resolution
+from lossprint.analysis.bursts import axes, find_threshold, resolution, split
+from lossprint.analysis.rates import counted_rate
 from lossprint.analysis.trace import Axis, Floats, LossTrace
+from lossprint.base.estimate import Estimate
 from lossprint.models.loss.gaps import AFTER, BEFORE, FOLLOWS, FROM_LOSS, SILENT, TO_LOSS, Gaps
 from lossprint.models.loss.process import Clock, Scope
 from lossprint.models.loss.stream import Timeline, slots
@@ -72,6 +74,11 @@ class Observations:
     def exposure(self, clock: Clock) -> float | None:
         """The seconds or packets in which a loss could have been seen."""
         return sum(axis.exposure for run in self.runs if (axis := run.axis(clock))) if clock in self.clocks else None
+
+    def counted_rate(self, clock: Clock, runs: Sequence[LossTrace]) -> Estimate:
+        """The losses a second or a packet in some of the runs, without any model."""
+        threshold = self.thresholds[clock].value if clock in self.clocks else 0.0
+        return counted_rate(runs, clock, split(runs, clock, threshold))
 
     def packet_rate_per_s(self, scope: Scope) -> float | None:
         """The mean rate of the packets that met one copy of a model."""

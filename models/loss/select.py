@@ -33,7 +33,6 @@ from lossprint.models.loss.footing import Observations
 from lossprint.models.loss.model import Model, Summary
 from lossprint.models.loss.process import Scope
 from lossprint.models.loss.ranking import Candidate, Contest
-from lossprint.models.loss.rates import counted_rate
 from lossprint.models.loss.traits import Track
 
 MIN_LOSSES = 10
@@ -261,9 +260,7 @@ def _no_model(
 ) -> ModelFile:
     reason = "there is too little data"
     rates = {
-        name: counted_rate(seen.runs, clock, seen.thresholds[clock].value)
-        if clock in seen.clocks
-        else Estimate.unknown(reason)
+        name: seen.counted_rate(clock, seen.runs) if clock in seen.clocks else Estimate.unknown(reason)
         for name, clock in (("loss_rate", "packets"), ("losses_per_s", "time"))
     }
     notes = [lack] if lack else []

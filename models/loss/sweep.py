@@ -8,11 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lossprint.analysis.trace import LossTrace
-from lossprint.base.estimate import Estimate, Z
+from lossprint.base.estimate import Z
 from lossprint.models.loss.file import SweepPoint
 from lossprint.models.loss.footing import Observations
-from lossprint.models.loss.process import Clock
-from lossprint.models.loss.rates import counted_rate
 
 _STANDARD_ERRORS = 3
 _MOST_BUSY = 0.4
@@ -34,17 +32,14 @@ def sweep_points(seen: Observations) -> tuple[SweepPoint, ...]:
     for run in seen.runs:
         groups[run.streams, run.rate_cap_bps or math.inf].append(run)
 
-    def rate(runs: list[LossTrace], clock: Clock) -> Estimate:
-        return counted_rate(runs, clock, seen.thresholds[clock].value if clock in seen.clocks else 0.0)
-
     return tuple(
         SweepPoint(
             streams=streams,
             rate_cap_bps=runs[0].rate_cap_bps,
             runs=len(runs),
             losses=sum(run.count for run in runs),
-            losses_per_s=rate(runs, "time"),
-            loss_rate=rate(runs, "packets"),
+            losses_per_s=seen.counted_rate("time", runs),
+            loss_rate=seen.counted_rate("packets", runs),
         )
         for (streams, _), runs in sorted(groups.items())
     )
@@ -52,9 +47,18 @@ def sweep_points(seen: Observations) -> tuple[SweepPoint, ...]:
 
 def losses_grow_with_streams(points: Sequence[SweepPoint]) -> bool:
     """Whether the losses a second are clearly nearer to growing with the streams than to staying the same."""
-    rows = [_rate_at(point, point.streams, point.rate_cap_bps) for point in points]
-    power, error = _power([row for row in rows if row])
+    power, error = _power_of_streams(points)
     return power > max(0.5, _STANDARD_ERRORS * error)
+
+
+def losses_ignore_the_streams(points: Sequence[SweepPoint]) -> bool:
+    """Whether the losses a second are clearly nearer to staying the same than to growing with the streams."""
+    power, error = _power_of_streams(points)
+    return 1 - power > max(0.5, _STANDARD_ERRORS * error)
+
+
+def _power_of_streams(points: Sequence[SweepPoint]) -> tuple[float, float]:
+    return _power([row for point in points if (row := _rate_at(point, point.streams, point.rate_cap_bps))])
 
 
 def losses_ignore_the_packet_rate(points: Sequence[SweepPoint]) -> bool:

@@ -57,6 +57,11 @@ def test_the_clock_s_tick_is_found_in_epoch_seconds():
     assert resolution(np.diff(times)) == 0
 
 
+def summarized(traces):
+    threshold = find_threshold(traces)
+    return plain(summarize_bursts(traces, threshold, split(traces, "time", threshold.value)))
+
+
 def test_short_runs_do_not_shrink_the_mean_gap():
     bursts = split(short_runs(np.random.default_rng(5), 400, 30), "time", 1)
     found = spacing(bursts)
@@ -66,7 +71,7 @@ def test_short_runs_do_not_shrink_the_mean_gap():
 
 
 def test_runs_shorter_than_the_gaps_ask_for_longer_ones():
-    summary = plain(summarize_bursts(short_runs(np.random.default_rng(6), 400, 10)))
+    summary = summarized(short_runs(np.random.default_rng(6), 400, 10))
     assert summary["between"]["mean_s"] is None
     assert "longer" in summary["between"]["mean_s_reason"]
     assert any("Measure longer" in caution for caution in summary["cautions"])
@@ -79,7 +84,7 @@ def test_the_interval_of_the_mean_gap_covers_it_nine_times_in_ten():
 
 
 def test_sensitivity_shows_a_plateau_around_a_real_threshold():
-    summary = plain(summarize_bursts([timed(bursty_times(np.random.default_rng(8), 1000, sd_s=3))]))
+    summary = summarized([timed(bursty_times(np.random.default_rng(8), 1000, sd_s=3))])
     counts = {row["threshold_s"]: row["count"] for row in summary["sensitivity"]}
     assert counts[1.0] == counts[summary["threshold_s"]] == summary["count"]
     assert counts[min(counts)] > 1.3 * summary["count"]

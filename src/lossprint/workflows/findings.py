@@ -45,21 +45,18 @@ class Options:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        problems = {
-            "The threshold must be above 0. Give one like 1s, or leave it to the data.": self.threshold_s is not None
-            and not 0 < self.threshold_s < np.inf,
-            f"There is no family {self.family!r}. Choose from {', '.join(FAMILIES)}.": self.family
-            not in (None, *FAMILIES),
-            "An event must last more than 0 and at most 100 round trips. Give a number like 2.": not 0
-            < self.event_rtts
-            <= 100,
-            "The share of runs to hold out must be below 1. Give one like 0.5.": not 0 <= self.hold_out < 1,
-            f"Figures cannot be saved as {self.figure_format!r}. Choose svg or pdf.": self.figure_format
-            not in (None, "svg", "pdf"),
-            "The seed must not be negative. Give one like 1.": self.seed < 0,
-        }
-        if problem := next((text for text, wrong in problems.items() if wrong), None):
-            raise LossprintError(problem)
+        if self.threshold_s is not None and not 0 < self.threshold_s < np.inf:
+            raise LossprintError("The threshold must be above 0. Give one like 1s, or leave it to the data.")
+        if self.family not in (None, *FAMILIES):
+            raise LossprintError(f"There is no family {self.family!r}. Choose from {', '.join(FAMILIES)}.")
+        if not 0 < self.event_rtts <= 100:
+            raise LossprintError("An event must last more than 0 and at most 100 round trips. Give a number like 2.")
+        if not 0 <= self.hold_out < 1:
+            raise LossprintError("The share of runs to hold out must be below 1. Give one like 0.5.")
+        if self.figure_format not in (None, "svg", "pdf"):
+            raise LossprintError(f"Figures cannot be saved as {self.figure_format!r}. Choose svg or pdf.")
+        if self.seed < 0:
+            raise LossprintError("The seed must not be negative. Give one like 1.")
 
 
 @dataclass(frozen=True)
@@ -76,9 +73,8 @@ def _held_out(transfers: Sequence[Transfer], share: float) -> set[int]:
     """Runs spread evenly over time within each setting. Each setting keeps at least one for the fit."""
     settings = defaultdict(list)
     for place, transfer in enumerate(transfers):
-        settings[transfer.streams, transfer.conditions.rate_cap_bps, transfer.conditions.congestion_control].append(
-            place
-        )
+        conditions = transfer.conditions
+        settings[transfer.streams, conditions.rate_cap_bps, conditions.congestion_control].append(place)
     return {
         place
         for places in settings.values()
@@ -161,7 +157,8 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
     )
 
     with progress.step("Testing the gaps"):
-        bursts = split(traces, "time", find_threshold(traces, "time", options.threshold_s).value)
+        threshold = find_threshold(traces, "time", options.threshold_s)
+        bursts = split(traces, "time", threshold.value)
         tests = examine_gaps(traces, bursts, seed=options.seed)
 
     held, left_out = _held_out(transfers, options.hold_out), _left_out(diagnosis, options)
@@ -187,8 +184,8 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
         "path": {"name": name, "source": data.source, "destination": data.destination or None}
         | vars(diagnosis.bottleneck)
         | {"congestion_control": control, "congestion_control_inferred": inferred, "window_kept": kept},
-        "losses": sections.losses_section(traces, courses),
-        "bursts": summarize_bursts(traces, options.threshold_s),
+        "losses": sections.losses_section(traces, bursts, courses),
+        "bursts": summarize_bursts(traces, threshold, bursts),
         "tests": tests.summary,
         "synchronization": together,
         "cause": diagnosis.summary,

@@ -8,9 +8,9 @@ import numpy as np
 
 from lossprint import __version__
 from lossprint.analysis import intervals
-from lossprint.analysis.burst_summary import dispersion
-from lossprint.analysis.bursts import axes, find_threshold, split
+from lossprint.analysis.bursts import Bursts, axes, find_threshold, split
 from lossprint.analysis.course import Course
+from lossprint.analysis.rates import counted_rate
 from lossprint.analysis.trace import LossTrace, Unit
 from lossprint.base.estimate import Estimate
 from lossprint.base.units import show_seconds
@@ -29,31 +29,23 @@ _COUNTERS = (
 _MAX_WARNINGS = 30
 
 
-def losses_section(traces: Sequence[LossTrace], courses: Sequence[Course]) -> dict[str, object]:
-    """Counts and rates. Their intervals allow for losses that come in bursts."""
+def losses_section(traces: Sequence[LossTrace], bursts: Bursts, courses: Sequence[Course]) -> dict[str, object]:
+    """Counts and rates. Their intervals allow for `bursts`, which are by time."""
     count = sum(trace.count for trace in traces)
-    unit: Unit = "time" if axes(traces, "time") else "packets"
-    spread = dispersion(split(traces, unit, find_threshold(traces, unit).value))
+    if not axes(traces, "time"):
+        bursts = split(traces, "packets", find_threshold(traces, "packets").value)
 
-    def rate(unit: Unit, missing: str) -> tuple[float | None, Estimate]:
-        if not (found := axes(traces, unit)):
-            return None, Estimate.unknown(missing)
-        exposure = sum(axis.exposure for axis in found)
-        # Where only the losses are listed, the first one merely starts the clock.
-        seen = sum(max(len(axis.at) - (not axis.edges_known), 0) for axis in found)
-        if unit == "packets":
-            return exposure, intervals.share(min(seen, exposure) / spread, exposure / spread)
-        return exposure, intervals.rate(seen, exposure, dispersion=spread)
+    def exposure(unit: Unit) -> float | None:
+        return sum(axis.exposure for axis in found) if (found := axes(traces, unit)) else None
 
-    segments, per_packet = rate("packets", "the input does not say how many packets were sent")
-    watched_s, per_s = rate("time", "the input gives no times")
+    segments = exposure("packets")
     events = sum(len(course.loss_events) for course in courses)
     return {
         "count": count if traces else Estimate.unknown("nothing was captured"),
         "segments": None if segments is None else round(segments),
-        "rate": per_packet,
-        "watched_s": watched_s,
-        "per_s": per_s,
+        "rate": counted_rate(traces, "packets", bursts),
+        "watched_s": exposure("time"),
+        "per_s": counted_rate(traces, "time", bursts),
         "events": events if courses else None,
         "event_rate": intervals.share(events, segments or 0) if courses else Estimate.unknown("it needs a capture"),
     } | {

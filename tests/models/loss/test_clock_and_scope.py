@@ -37,6 +37,14 @@ def test_a_sweep_over_streams_and_rate_finds_the_clock_and_scope(name):
     assert [point.streams for point in finding.points] == [1, 1, 4, 4]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slow_chain_on_each_flow_cannot_pass_for_what_the_streams_share(seed):
+    truth = build_model("poisson", rate_per_s=3).process()
+    sweep = enumerate([(streams, cap) for streams in (1, 4) for cap in (3, 12)])
+    model = fit_model([reno_run(truth, streams=n, max_window=cap, seed=4 * seed + run) for run, (n, cap) in sweep])
+    assert possible(model) == {("time", "link")}
+
+
 @pytest.mark.parametrize("name", ["bernoulli", "poisson"])
 def test_the_sawtooth_of_one_stream_shows_the_clock_and_does_not_fake_one(name):
     model = fit_model([reno_run(KNOWN[name].process(), duration_s=150)])
