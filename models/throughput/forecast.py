@@ -7,6 +7,7 @@ from functools import cache, cached_property, partial
 
 from scipy.optimize import brentq
 
+from lossprint.base.estimate import Estimate
 from lossprint.models.loss.process import Exponential, LossProcess, State
 from lossprint.models.throughput import scalable, single, sockets
 from lossprint.models.throughput.fairness import jain_index, share_taken
@@ -35,6 +36,8 @@ class Conditions:
     window_bytes: float | None = None
     loss_event_rate: float | None = None
     process: LossProcess | None = None
+    pace: float = 1.0
+    """How many times as often as `process` says the path loses packets."""
     competing_flows: int = 0
     j: float = 1.0
 
@@ -51,7 +54,7 @@ class Conditions:
     @cached_property
     def rounds(self) -> Rounds | None:
         """The loss process, round trip by round trip."""
-        return Rounds(self.process, self.rtt_s) if self.process else None
+        return Rounds(self.process, self.rtt_s, self.pace) if self.process else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +64,9 @@ class Forecast:
     formula: str
     streams: int
     throughput_bps: float | None = None
+    throughput_low_bps: float | None = None
+    throughput_high_bps: float | None = None
+    """What the formula gives over the interval of a fitted model's loss rate."""
     utilisation: float | None = None
     """Of the link, by all flows on it."""
     limited_by: str | None = None
@@ -90,8 +96,24 @@ def timed_loss(mean_gap_s: float) -> LossProcess:
     return LossProcess(clock="time", scope="flow", states=(state,))
 
 
-def forecasts(path: Conditions, streams: Sequence[int]) -> list[Forecast]:
-    """One row for each formula that the conditions are enough for, and each stream count."""
+def forecasts(path: Conditions, streams: Sequence[int], loss_rate: Estimate | None = None) -> list[Forecast]:
+    """One row for each formula that the conditions are enough for, and each stream count.
+
+    `loss_rate` is that of the path's process. If it has an interval, so has each throughput.
+    """
+    rows = _forecasts(path, streams)
+    if not (loss_rate and loss_rate.value and loss_rate.low and loss_rate.high):
+        return rows
+    slow, fast = (
+        _forecasts(replace(path, pace=end / loss_rate.value), streams) for end in (loss_rate.high, loss_rate.low)
+    )
+    return [
+        replace(row, throughput_low_bps=low.throughput_bps, throughput_high_bps=high.throughput_bps)
+        for row, low, high in zip(rows, slow, fast, strict=True)
+    ]
+
+
+def _forecasts(path: Conditions, streams: Sequence[int]) -> list[Forecast]:
     formulas = {name: cache(formula) for name, formula in _formulas(path)}
 
     def one_normal_stream(name: str) -> _Sharing | None:
@@ -142,7 +164,7 @@ def _formulas(path: Conditions) -> Iterator[tuple[str, Callable[[int], _Sharing 
             "synchronized",
             partial(_filling, path, lambda flows: sockets.utilisation(streams=flows, synchronized=True)),
         )
-        yield "multcp", partial(_filling, path, lambda flows: sockets.multcp_utilisation(streams=flows))
+        yield "multtcp", partial(_filling, path, lambda flows: sockets.multtcp_utilisation(streams=flows))
 
 
 def _responding(

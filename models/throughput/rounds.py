@@ -20,10 +20,10 @@ _MAX_PHASES_A_STATE = 16
 
 
 class Rounds:
-    """One flow's round trips under a loss process."""
+    """One flow's round trips under a loss process. With a `pace` of 2, the process loses twice as often."""
 
-    def __init__(self, process: LossProcess, rtt_s: float) -> None:
-        self._process, self._rtt_s = process, rtt_s
+    def __init__(self, process: LossProcess, rtt_s: float, pace: float = 1.0) -> None:
+        self._process, self._rtt_s, self._pace = process, rtt_s, pace
         most = min(_MAX_PHASES_A_STATE, max(1, _MAX_PHASES // len(process.states)))
         laws = [_phases(state.sojourn, most, process.clock) for state in process.states]
         owner = np.repeat(np.arange(len(laws)), [len(entry) for entry, _ in laws])
@@ -49,9 +49,10 @@ class Rounds:
         if self._process.clock == "time":
             per_packet = -np.log1p(-np.minimum(self._probability, 1 - 1e-12))
             hazard = share * self._strike_rate + per_packet * window_packets / self._rtt_s
-            clean, either = linalg.expm((unharmed - np.diag(hazard)) * self._rtt_s), linalg.expm(moves * self._rtt_s)
+            span_s = self._pace * self._rtt_s
+            clean, either = linalg.expm((unharmed - np.diag(hazard)) * span_s), linalg.expm(moves * span_s)
         else:
-            stay, packets = np.eye(len(moves)), window_packets / share
+            stay, packets = np.eye(len(moves)), self._pace * window_packets / share
             clean = _power((1 - share * self._probability)[:, None] * (stay + unharmed), packets)
             either = _power(stay + moves, packets)
         lossy = (either - clean).clip(0)

@@ -24,7 +24,7 @@ def streams_for_utilisation(*, target: Fraction, beta: Fraction = 0.5) -> int:
 
 
 @checked
-def multcp_beta(*, streams: Streams, beta: Fraction = 0.5, matched: bool = False) -> float:
+def multtcp_beta(*, streams: Streams, beta: Fraction = 0.5, matched: bool = False) -> float:
     """The fraction of its window that a MultTCP flow keeps after a loss, to stand for this many flows.
 
     The usual choice uses up to 2.1% more of the link than real flows. The `matched` one uses exactly as much.
@@ -33,6 +33,6 @@ def multcp_beta(*, streams: Streams, beta: Fraction = 0.5, matched: bool = False
 
 
 @checked
-def multcp_utilisation(*, streams: Streams, beta: Fraction = 0.5) -> float:
+def multtcp_utilisation(*, streams: Streams, beta: Fraction = 0.5) -> float:
     """The share of the link that one MultTCP flow uses when it stands for this many flows."""
-    return (1 + multcp_beta(streams=streams, beta=beta)) / 2
+    return (1 + multtcp_beta(streams=streams, beta=beta)) / 2

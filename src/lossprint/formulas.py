@@ -23,7 +23,7 @@ from lossprint.models.throughput.single import (
     padhye_bps,
     timed_window_packets,
 )
-from lossprint.models.throughput.sockets import multcp_beta, multcp_utilisation, streams_for_utilisation, utilisation
+from lossprint.models.throughput.sockets import multtcp_beta, multtcp_utilisation, streams_for_utilisation, utilisation
 
 __all__ = [
     "aimd_window_packets",
@@ -36,8 +36,8 @@ __all__ = [
     "link_utilisation",
     "mathis_bps",
     "mathis_rtt_s",
-    "multcp_beta",
-    "multcp_utilisation",
+    "multtcp_beta",
+    "multtcp_utilisation",
     "padhye_bps",
     "parallel_gain",
     "parallel_mathis_bps",

@@ -70,6 +70,22 @@ def test_a_model_supplies_the_path_and_feeds_the_chain(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("family", "parameter", "rate", "power"),
+    [("poisson", "rate_per_s", "losses_per_s", 1), ("bernoulli", "loss_probability", "loss_rate", 0.5)],
+)
+def test_the_interval_of_a_fitted_loss_rate_carries_over(tmp_path, family, parameter, rate, power):
+    value = 0.2 if family == "poisson" else 1e-4
+    model = build_model(family, **{parameter: value})
+    model.save(tmp_path / "model.json")
+    assert rows(model=tmp_path, rtt_s=0.01).throughput_low_bps.isna().all()
+    setattr(model.summary, rate, lossprint.Estimate(value, value / 2, 2 * value))
+    model.save(tmp_path / "model.json")
+    row = rows(model=tmp_path, rtt_s=0.01).loc["mathis", 1]
+    ends = [row.throughput_low_bps / row.throughput_bps, row.throughput_high_bps / row.throughput_bps]
+    assert ends == pytest.approx([2**-power, 2**power], rel=0.01)
+
+
 @pytest.mark.parametrize(("scope", "gain"), [("flow", 4), ("link", 16)])
 def test_streams_share_the_losses_of_a_link_but_not_those_of_a_flow(tmp_path, scope, gain):
     rates = rows(model=saved(tmp_path, scope=scope), rtt_s=0.01, streams=[1, 4]).throughput_bps

@@ -31,6 +31,8 @@ _COLUMNS: dict[str, tuple[str, Any]] = {
     "formula": ("formula", str),
     "streams": ("streams", str),
     "throughput_bps": ("throughput", show_rate),
+    "throughput_low_bps": ("from", show_rate),
+    "throughput_high_bps": ("to", show_rate),
     "utilisation": ("link used", show_percent),
     "limited_by": ("limited by", str),
     "share_taken": ("taken from others", lambda share: show_percent(round(share, 4) + 0)),

@@ -43,7 +43,7 @@ def doctor(host: str | None = None, *, ssh_config: Path | str | None = None) -> 
 
 
 def _as_an_end() -> list[Check]:
-    """Nothing is required here: a machine that cannot be an end can still direct runs, and analyse."""
+    """Nothing is required here: a machine that cannot be an end can still direct runs, and analyze."""
     if sys.platform != "linux":
         return [Check("shell", False, "Only Linux can be an end of a run. Measure between SSH hosts from here.")]
     return [replace(check, required=False) for check in check_host(LocalHost())]

@@ -50,7 +50,7 @@ def measure(
     wait_s: float = 600,
     seed: int = 0,
 ) -> Analysis:
-    """Measure the path from `source` to `destination`, and analyse it.
+    """Measure the path from `source` to `destination`, and analyze it.
 
     A host is `local`, `[user@]host[:port]` for SSH, or `iperf3://host[:port]`. The source may instead be a lab path.
 
@@ -58,7 +58,7 @@ def measure(
     more follow until the model's intervals reach no further than `precision` (0.1 is ±10%), if that is given. No run
     starts that would pass `max_time_s` or `max_traffic_bytes`. A busy host is awaited for `wait_s`.
 
-    Runs go to `out/runs` and stay there whatever happens later. Those of an earlier call are analysed with them.
+    Runs go to `out/runs` and stay there whatever happens later. Those of an earlier call are analyzed with them.
     """
     points = sweep_points(
         streams if isinstance(streams, Iterable) else [streams],

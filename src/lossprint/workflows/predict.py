@@ -72,10 +72,11 @@ def predict(
     """
     if sum(source is not None for source in (model, loss_event_rate, loss_every_s)) > 1:
         raise LossprintError("The path's loss is given twice. Give only one of --model, --loss and --loss-every.")
-    process, facts = timed_loss(loss_every_s) if loss_every_s else None, PathFacts()
+    process, facts, fitted_rate = timed_loss(loss_every_s) if loss_every_s else None, PathFacts(), None
     if model is not None:
         fitted = load_model(Path(model))
         process, facts = fitted.process(), fitted.path
+        fitted_rate = fitted.summary.losses_per_s if fitted.clock == "time" else fitted.summary.loss_rate
     if not rate_bps and facts.capacity_is_lower_bound:
         warn("The model's link never filled, so its rate is unknown and nothing caps these figures. Give --rate.")
     elif not rate_bps:
@@ -98,7 +99,7 @@ def predict(
     if path.window_packets < 1:
         raise LossprintError(f"A window of {window_bytes:g} bytes holds no segment. Give a size such as 4MiB.")
     return Prediction(
-        throughput=pd.DataFrame([asdict(row) for row in forecasts(path, streams)]),
+        throughput=pd.DataFrame([asdict(row) for row in forecasts(path, streams, fitted_rate)]),
         rtt_s=path.rtt_s,
         mss_bytes=path.mss_bytes,
         rate_bps=path.rate_bps,
