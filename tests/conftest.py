@@ -1,4 +1,4 @@
-"""Skips for what a user's machine may lack. With CI=true, any skip is a failure."""
+"""Skips for what a user's machine may lack. With CI=true any skip is a failure, and leftovers always are."""
 
 import os
 import signal
@@ -8,12 +8,29 @@ from hypothesis import settings
 
 from lossprint.base.programs import find_program
 from tests.support import SHARED
+from tests.support.leftovers import Leftovers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 # A shell's background job ignores Ctrl-C, and so would every program that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+_LEFTOVERS = pytest.StashKey[Leftovers]()
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        config.stash[_LEFTOVERS] = Leftovers()
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_sessionfinish(session):
+    """After the workers have ended."""
+    if _LEFTOVERS in session.config.stash and (found := session.config.stash[_LEFTOVERS].find()):
+        print("\nThe tests left these behind:", *found, sep="\n  ")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 def pytest_runtest_setup(item):

@@ -19,7 +19,8 @@ from lossprint.collectors.record import Checksum, read_run
 from lossprint.collectors.run import record_run
 from lossprint.collectors.settings import RunSettings
 from lossprint.models.loss.process import LossProcess
-from tests.support.hosts import assert_left_clean, host_with, iperf_server_on, running_on, ssh_host, wait_until
+from tests.support import wait_until
+from tests.support.hosts import assert_left_clean, host_with, iperf_server_on, running_on, ssh_host
 
 pytestmark = [pytest.mark.lab, pytest.mark.root, pytest.mark.needs("sshd", "iperf3", "tcpdump", "zstd", "traceroute")]
 

@@ -14,6 +14,7 @@ from lossprint.collectors.hosts.spec import parse_host
 from lossprint.collectors.lab.fleet import Fleet
 from lossprint.collectors.run import record_run
 from lossprint.collectors.settings import Patience, RunSettings
+from tests.support import wait_until
 from tests.support.hosts import (
     assert_left_clean,
     host_with,
@@ -23,7 +24,6 @@ from tests.support.hosts import (
     running_on,
     ssh_host,
     wait_for_transfer,
-    wait_until,
 )
 
 pytestmark = [pytest.mark.lab, pytest.mark.root, pytest.mark.needs("sshd", "iperf3", "tcpdump")]

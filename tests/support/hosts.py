@@ -9,6 +9,7 @@ from pathlib import Path
 from lossprint.base.programs import find_program
 from lossprint.collectors.hosts.spec import parse_host
 from lossprint.collectors.hosts.ssh import SshHost
+from tests.support import wait_until
 
 _COREUTILS = ("cat", "date", "df", "head", "id", "mktemp", "rm", "sleep", "stat", "tail", "timeout", "uname", "wc")
 BASIC_PROGRAMS = ("sh", "flock", "getent", "grep", *_COREUTILS)
@@ -41,15 +42,6 @@ def host_with(fleet, name, programs, *, scripts=None, wrapper=()):
         (folder / program).write_text(f"#!/bin/sh\n{text}\n")
         (folder / program).chmod(0o755)
     return ssh_host(fleet, name, *wrapper, "env", f"PATH=/tmp/{folder.name}")
-
-
-def wait_until(condition, limit_s=180):
-    """Return the condition's first true value."""
-    deadline = time.monotonic() + limit_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
-    return value
 
 
 def programs_on(fleet, name):

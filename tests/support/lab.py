@@ -10,14 +10,6 @@ def run(lab, host, *argv):
     return subprocess.run(lab.command(host, argv), capture_output=True, text=True, stdin=subprocess.DEVNULL)
 
 
-def wait_until(holds, within_s=30):
-    deadline = time.monotonic() + within_s
-    while not (result := holds()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return result
-
-
 def is_running(process):
     try:
         return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[0] != "Z"

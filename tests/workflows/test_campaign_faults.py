@@ -15,9 +15,9 @@ from lossprint.collectors.record import read_run
 from lossprint.collectors.settings import Patience
 from lossprint.store.runs import find_runs
 from lossprint.workflows import campaign_runner
-from tests.support import LOSSPRINT
+from tests.support import LOSSPRINT, wait_until
 from tests.support.campaigns import clashes, events, write_campaign
-from tests.support.hosts import assert_left_clean, iperf_server_on, pid_of, running_on, wait_for_transfer, wait_until
+from tests.support.hosts import assert_left_clean, iperf_server_on, pid_of, running_on, wait_for_transfer
 
 pytestmark = [pytest.mark.lab, pytest.mark.root, pytest.mark.needs("sshd", "iperf3", "tcpdump")]
 
@@ -37,7 +37,7 @@ def campaign_on(fleet, folder, **settings):
 
 def second_transfer(fleet, campaign):
     """Wait until the faulty path has one whole run and the next is sending."""
-    wait_until(lambda: any(event["run"][1] == ["a", "b"] for event in events(campaign.folder, "finished")), 120)
+    wait_until(lambda: any(event["run"][1] == ["a", "b"] for event in events(campaign.folder, "finished")))
     wait_for_transfer(fleet, "a")
 
 

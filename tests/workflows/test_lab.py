@@ -8,8 +8,8 @@ import pytest
 
 import lossprint
 from lossprint.workflows.lab import fleet, lab_path
-from tests.support import ROOT
-from tests.support.lab import run, wait_until
+from tests.support import ROOT, wait_until
+from tests.support.lab import run
 
 MODEL = ROOT / "examples/models/bernoulli.json"
 

@@ -16,7 +16,7 @@ from lossprint.collectors.congestion.schemes import Scheme, parse
 from lossprint.collectors.lab.network import Lab
 from lossprint.collectors.lab.topology import Host, Link, Topology, Traffic
 from lossprint.models.loss.process import Fixed, LossProcess, State
-from tests.support.lab import wait_until
+from tests.support import wait_until
 from tests.support.unprivileged import python_without_privilege
 
 
@@ -62,7 +62,7 @@ def test_each_scheme_has_the_mean_window_of_its_sawtooth():
         ]
         hosts = (Host(name="a"), Host(name="b", delayed_acks=False))
         lab = stack.enter_context(Lab(Topology(hosts=hosts, links=(link,), traffic=traffic)))
-        wait_until(lambda: lab.report().links[0].drops.get("systemic", 0) > 60, within_s=60)
+        wait_until(lambda: lab.report().links[0].drops.get("systemic", 0) > 60)
         samples = []
         for _ in range(120):
             time.sleep(0.037)

@@ -10,7 +10,7 @@ import pytest
 from lossprint.collectors.failure import Cause, RunError
 from lossprint.collectors.hosts.host import LocalHost
 from lossprint.collectors.hosts.session import TIMED_OUT, Sessions
-from tests.support.hosts import wait_until
+from tests.support import wait_until
 
 pytestmark = pytest.mark.needs("flock", "timeout", "bash")
 

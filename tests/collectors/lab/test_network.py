@@ -18,8 +18,8 @@ from lossprint.collectors.lab.path import CrossTraffic, LabPath
 from lossprint.collectors.lab.programs import serving
 from lossprint.collectors.lab.topology import Host, Link, Topology, Traffic
 from lossprint.models.loss.process import Fixed, LossProcess, State
-from tests.support import ROOT
-from tests.support.lab import capturing, run, wait_until
+from tests.support import ROOT, wait_until
+from tests.support.lab import capturing, run
 
 pytestmark = pytest.mark.lab
 

@@ -13,7 +13,8 @@ from lossprint.base.errors import LossprintError
 from lossprint.collectors.lab import registry
 from lossprint.collectors.lab.network import Lab
 from lossprint.collectors.lab.path import LabPath
-from tests.support.lab import is_running, run, wait_until
+from tests.support import wait_until
+from tests.support.lab import is_running, run
 
 pytestmark = pytest.mark.lab
 
