@@ -17,6 +17,7 @@
 //! `docket`. When the evidence is in, `verdict` says which copies arrived, `arrivals` corrects that from a second
 //! capture if there is one, and the `ledger` turns the lost copies into `rows`.
 
+mod ahead;
 mod arrivals;
 mod caveats;
 mod connection;
