@@ -20,7 +20,7 @@ from lossprint.studies.trial import Engine, Flow, Trial
 
 BOTTLENECK = "router>sink"
 THRESHOLD_PACKETS = 3
-HOLD_RTTS = 2
+HOLD_RTTS = 3
 SMALL_BUFFER = 20
 ACCESS_FASTER = 2
 _NO_LIMIT = 1_000_000
@@ -144,10 +144,11 @@ class Experiment(Study):
             f"{THRESHOLD_PACKETS} packets long before the link is full.",
             "Buffers": f"{', '.join(map(str, self.buffers))} packets. The paper names 5 to 20, and larger ones. "
             "RED is as in the paper, and gentle, as ns-2 has it by default.",
-            "Threshold dropper": f"A threshold of {THRESHOLD_PACKETS} packets, as in the paper's Figure 12, and a hold "
-            f"of {HOLD_RTTS} round trips. The packet that crosses the threshold starts the event, and the flow that "
-            "the policy picks loses its next packet. With `arriving`, that packet itself is lost. Beatdown moves on "
-            "at a window of 4 packets.",
+            "Threshold dropper": f"A threshold of {THRESHOLD_PACKETS} packets, as in the paper's Figure 12. The paper "
+            f"leaves the hold open. Here it is {HOLD_RTTS} round trips, chosen after 2 had left five flows 0.04 to "
+            "0.05 short of the formula in ns-2. The packet that crosses the threshold starts the event, and the flow "
+            "that the policy picks loses its next packet. With `arriving`, that packet itself is lost. Beatdown moves "
+            f"on at a window of {'about 3' if self.in_lab else 4} packets.",
             "Congestion events": f"Losses within {EVENT_RTTS:g} round trips of a first one.",
             "Utilisation": "The share of the time in which the bottleneck is sending, headers included.",
         }
