@@ -1,9 +1,10 @@
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(CURDIR)/.tools/compose/bin:$(PATH):$(HOME)/.cargo/bin
 export PYO3_PYTHON := $(CURDIR)/.venv/bin/python
 BIN := .venv/bin
-CARGO := cd native && cargo
+# Cargo would otherwise share the two jobs that make allows itself below.
+CARGO := cd native && MAKEFLAGS= cargo
 
-.PHONY: help install demo test lint bench wheel up down tools
+.PHONY: help install demo test test-rust lint lint-python lint-rust bench wheel up down tools
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
@@ -17,20 +18,31 @@ demo: install ## Measure a lab path, diagnose it, fit a model, export it and rep
 tools:
 	@scripts/install.sh test
 
+# mypy and cargo each leave a core idle for much of their time, so they run side by side.
+TOGETHER = $(MAKE) --no-print-directory --jobs 2
+
 lint: tools ## Check style, types and layers
+	@$(TOGETHER) lint-python lint-rust
+
+lint-python:
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check --quiet
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+lint-rust:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --quiet --locked --workspace --all-targets -- -D warnings
 	$(CARGO) fmt --check --manifest-path fuzz/Cargo.toml
-	$(CARGO) clippy --quiet --locked --manifest-path fuzz/Cargo.toml --target-dir target --all-targets -- -D warnings
+	$(CARGO) clippy --quiet --locked --manifest-path fuzz/Cargo.toml --target-dir target --no-default-features --all-targets -- -D warnings
+
+test-rust: lint-rust
+	$(CARGO) test --quiet --locked --workspace --exclude lossprint-python
 
 # More workers than cores, because tests of live traffic mostly wait.
-test: lint ## Run every check and test
-	$(CARGO) test --quiet --locked --workspace --exclude lossprint-python
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 4 --dist loadfile
+test: tools ## Run every check and test
+	@$(TOGETHER) lint-python test-rust
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 5 --dist loadfile --no-loadscope-reorder
 
 bench: tools ## Run the benchmarks, or those named in ONLY="speed link"
 	@$(BIN)/python -m benchmarks $(ONLY)

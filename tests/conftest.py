@@ -33,6 +33,12 @@ def pytest_sessionfinish(session):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
+def pytest_collection_modifyitems(items):
+    """Files with live traffic go first: they mostly wait, so at the end they would leave the cores idle."""
+    live = {item.path for item in items if item.get_closest_marker("lab")}
+    items.sort(key=lambda item: item.path not in live)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("shared") and not SHARED.is_dir():
         pytest.skip(f"the reference captures are not in {SHARED}")

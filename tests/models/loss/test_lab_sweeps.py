@@ -1,6 +1,7 @@
 """Sweeps of the kernel's own TCP. The loss is memoryless, so that no rhythm in it gives the clock away."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 
@@ -21,17 +22,24 @@ HIDDEN = {
 }
 
 
+@pytest.fixture(scope="module")
+def sweeps(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweeps")
+
+    def record(name, number):
+        path = LabPath(rate_bps=50e6, rtt_s=0.02, queue_packets=1000, loss=HIDDEN[name].process(), seed=number)
+        record_lab_run(path, SWEEP[number], folder / name / str(number))
+
+    plan = list(product(HIDDEN, range(len(SWEEP))))
+    with ThreadPoolExecutor(len(plan)) as pool:
+        list(pool.map(record, *zip(*plan, strict=True)))
+    return folder
+
+
 @pytest.mark.parametrize("name", HIDDEN)
-def test_a_sweep_over_rate_and_streams_finds_the_clock_and_scope(name, tmp_path):
+def test_a_sweep_over_rate_and_streams_finds_the_clock_and_scope(name, sweeps):
     truth = HIDDEN[name]
-
-    def record(number):
-        path = LabPath(rate_bps=50e6, rtt_s=0.02, queue_packets=1000, loss=truth.process(), seed=number)
-        record_lab_run(path, SWEEP[number], tmp_path / str(number))
-
-    with ThreadPoolExecutor(len(SWEEP)) as pool:
-        list(pool.map(record, range(len(SWEEP))))
-    model = fit_model([transfer.trace() for transfer in load_transfers(tmp_path)])
+    model = fit_model([transfer.trace() for transfer in load_transfers(sweeps / name)])
     finding = model.evidence.clock_and_scope
     rate = "losses_per_s" if truth.clock == "time" else "loss_rate"
     assert (model.clock, finding.clock_known) == (truth.clock, True)
