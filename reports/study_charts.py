@@ -9,7 +9,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from lossprint.reports.figure import HALF, INK, PALETTE, WIDE, new_figure, to_svg
+from lossprint.reports.figure import HALF, INK, PALETTE, WIDE, label_logarithmic, new_figure, to_svg
 
 SeriesStyle = Literal["points", "dots", "theory", "bars", "stack"]
 
@@ -52,6 +52,8 @@ def draw(chart: Chart) -> Markup:
         axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
         if chart.log:
             axes.set(xscale="log", yscale="log")
+            for axis in (axes.xaxis, axes.yaxis):
+                label_logarithmic(axis, "{:g}".format)
         else:
             axes.set_ylim(bottom=chart.y_from)
             if all(isinstance(x, int) for series in chart.series for x in series.x):

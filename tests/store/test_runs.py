@@ -6,7 +6,7 @@ import pytest
 
 from lossprint.base.errors import LossprintError, LossprintWarning
 from lossprint.collectors.record import read_run
-from lossprint.store.runs import capture_bytes, find_runs, prune_captures, run_tables, store_tables
+from lossprint.store.runs import find_runs, prune_captures, run_tables, store_tables
 from tests.support import ROOT
 
 FIXTURES = ROOT / "tests/fixtures/v1"
@@ -46,12 +46,13 @@ def test_version_1_gives_the_data_flows_and_the_losses_that_the_link_logged(name
 
 
 def test_a_pruned_run_gives_the_same_tables(run):
-    before, size, record = run_tables(run), capture_bytes(run), (run / "run.json").read_bytes()
+    before, record = run_tables(run), (run / "run.json").read_bytes()
+    size = sum(file.stat().st_size for file in run.glob("*.pcap*"))
     assert prune_captures(run) == size > 0
     assert list(run.glob("*.pcap*")) == []
     assert_same(run_tables(run), before)
     assert (run / "run.json").read_bytes() == record
-    assert prune_captures(run) == capture_bytes(run) == 0
+    assert prune_captures(run) == 0
 
 
 def test_pruning_that_was_cut_short_is_finished_without_deriving_from_half(run):

@@ -72,11 +72,6 @@ def prune_captures(folder: Path) -> int:
     return size
 
 
-def capture_bytes(folder: Path) -> int:
-    """What pruning the run would delete."""
-    return sum(path.stat().st_size for path in _captures(folder, read_run(folder)))
-
-
 @contextmanager
 def _guard(folder: Path, mode: int) -> Iterator[None]:
     """Keep one process from pruning a run while another reads it."""

@@ -52,7 +52,7 @@ class ScalableTcp(Study):
         ("ns2", "quick"): Effort(6, 60, 600, _QUARTER),
         ("ns2", "full"): Effort(10, 200, 3000),
         ("lab", "tiny"): Effort(1, 1, 2, _LAB),
-        ("lab", "quick"): Effort(1, 15, 100, _LAB),
+        ("lab", "quick"): Effort(1, 15, 240, _LAB),
         ("lab", "full"): Effort(3, 30, 300, _LAB),
     }
 
@@ -78,7 +78,8 @@ class ScalableTcp(Study):
 
     @property
     def traffic_bps(self) -> float:
-        return self.path.rate_bps / 4
+        """Loss keeps most of the windows far below the large cap."""
+        return self.path.rate_bps / 5
 
     def plan(self) -> Mapping[Hashable, Trial]:
         small, large = self.caps
