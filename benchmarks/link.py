@@ -56,19 +56,19 @@ def rates() -> bool:
         + "|"
     )
     met = True
-    for rate_bps, offloads in ((10e6, False), (100e6, False), (1e9, True), (1e9, False)):
+    for rate_bps, offloads in ((10e6, None), (100e6, None), (1e9, None), (1e9, False)):
         with Lab(LabPath(rate_bps=rate_bps, rtt_s=0.02, offloads=offloads).topology()) as lab:
             carried = iperf_goodput_bps(lab, lab.address(RECEIVER)) / PAYLOAD_SHARE
         report, peer = lab.report(), kernel_shaper_goodput_bps(rate_bps) / SHAPER_PAYLOAD_SHARE
         late = report.lateness.late_packets / report.lateness.packets
         print(
-            f"| {show_rate(rate_bps)} | {'on' if offloads else 'off'} "
+            f"| {show_rate(rate_bps)} | {'on' if lab.topology.hosts[0].offloads else 'off'} "
             f"| {show_rate(carried)} | {carried / rate_bps:.1%} | {peer / rate_bps:.1%} "
             f"| {late:.2%} | {'yes' if report.fell_behind else 'no'} |",
             flush=True,
         )
         # A gigabit without offloads shows where one core runs out. There the lab need only admit to falling short.
-        at_the_limit = rate_bps == 1e9 and not offloads
+        at_the_limit = offloads is False
         met &= abs(carried / rate_bps - 1) <= 0.05 or (at_the_limit and report.fell_behind)
     return met
 

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,7 @@ from lossprint.workflows.lab_run import record_lab_run
 
 PACKETS = 10_500_000
 SLOW_PEER_PACKETS = 100_000
+ROUNDS = 5
 TIMES_FASTER = 6
 MAX_MEGABYTES = 150
 MAX_GROWTH = 1.5
@@ -57,8 +59,11 @@ def cost(command: list, feed: Iterable[bytes] = ()) -> Cost:
     return Cost(wall_s, user_s + system_s, kibibytes * 1024 / 1e6, lines)
 
 
-def best_of(runs: int, command: list) -> Cost:
-    return min((cost(command) for _ in range(runs)), key=lambda result: result.wall_s)
+def medians(*commands: list) -> list[Cost]:
+    """Each command's median run. They take turns, so that a shared machine's slow spells fall on all of them."""
+    os.sync()  # Writing a fresh capture back to the disk would take one of the cores.
+    rounds = [[cost(command) for command in commands] for _ in range(ROUNDS)]
+    return [sorted(runs, key=lambda run: run.wall_s)[ROUNDS // 2] for runs in zip(*rounds, strict=True)]
 
 
 def record(folder: Path) -> Recording:
@@ -78,7 +83,7 @@ def compare(capture: Path, folder: Path) -> tuple[Cost, Cost]:
     head = folder / "head.pcap"
     subprocess.run(["editcap", "-F", "pcap", "-r", capture, head, f"1-{SLOW_PEER_PACKETS}"], check=True)
     packets, few = packets_in(capture), packets_in(head)
-    ours, theirs = best_of(3, [*LOSSES, capture, *CSV]), best_of(3, ["tcptrace", "-n", "-l", "-r", capture])
+    ours, theirs = medians([*LOSSES, capture, *CSV], ["tcptrace", "-n", "-l", "-r", capture])
     print("| Tool | Packets | Time, s | CPU, s | Packets a second | Memory, MB |\n|---|---|---|---|---|---|")
     for name, count, result in [
         ("lossprint", packets, ours),

@@ -32,6 +32,7 @@ RECEIVER = "receiver"
 
 _MIN_QUEUE_PACKETS = 20
 _RETURN_QUEUE_PACKETS = 1000
+_OFFLOADS_ABOVE_BPS = 400e6
 
 
 class CrossTraffic(Description):
@@ -58,7 +59,8 @@ class LabPath(Description):
     loss: Loss = None
     mtu: Mtu = 1500
     ipv6: bool = False
-    offloads: bool = False
+    offloads: bool | None = None
+    """By default only above 400 Mb/s, where one core can no longer run the hosts' TCP for every segment."""
     sack: bool = True
     timestamps: bool = True
     delayed_acks: bool = True
@@ -116,7 +118,8 @@ class LabPath(Description):
             ack_loss=self.ack_loss,
             outages=self.ack_outages or self.outages,
         )
-        options = self.model_dump(include={"offloads", "sack", "timestamps", "delayed_acks", "congestion_control"})
+        options = self.model_dump(include={"sack", "timestamps", "delayed_acks", "congestion_control"})
+        options["offloads"] = self.rate_bps > _OFFLOADS_ABOVE_BPS if self.offloads is None else self.offloads
         return Topology(
             hosts=tuple(Host(name=name, **options) for name in names),
             routers=tuple(routers),

@@ -72,3 +72,10 @@ def test_a_mistake_is_named_by_line_and_key(tmp_path, lines, words):
 def test_a_path_s_buffer_is_one_round_trip_s_worth_unless_given():
     assert LabPath(rate_bps=12e6, rtt_s=0.1).topology().links[0].queue_packets == 100
     assert LabPath(rate_bps=12e6, rtt_s=0.1, queue_packets=3).topology().links[0].queue_packets == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "offloads"), [({}, False), ({"rate_bps": 1e9}, True), ({"rate_bps": 1e9, "offloads": False}, False)]
+)
+def test_only_a_fast_path_s_hosts_use_offloads_unasked(options, offloads):
+    assert {host.offloads for host in LabPath(**options).topology().hosts} == {offloads}
