@@ -26,8 +26,8 @@ class Bottleneck:
     capacity_bps: Estimate
     capacity_is_lower_bound: bool = True
     base_rtt_s: Estimate
-    buffer_packets: Estimate
-    buffer_is_lower_bound: bool = True
+    queue_packets: Estimate
+    queue_is_lower_bound: bool = True
     mss_bytes: int | None = None
     packet_bytes: int | None = None
 
@@ -35,7 +35,7 @@ class Bottleneck:
     def unknown(cls, reason: str) -> "Bottleneck":
         """For input that shows nothing of the path."""
         missing = Estimate.unknown(reason)
-        return cls(capacity_bps=missing, base_rtt_s=missing, buffer_packets=missing)
+        return cls(capacity_bps=missing, base_rtt_s=missing, queue_packets=missing)
 
     @property
     def goodput_bps(self) -> float | None:
@@ -52,9 +52,9 @@ class Bottleneck:
     @property
     def buffer_in_rtts(self) -> float | None:
         """The buffer over the bandwidth-delay product."""
-        if not (self.buffer_packets.value and self.capacity_bps.value and self.base_rtt_s.value and self.packet_bytes):
+        if not (self.queue_packets.value and self.capacity_bps.value and self.base_rtt_s.value and self.packet_bytes):
             return None
-        return self.buffer_packets.value * self.packet_bytes * 8 / (self.capacity_bps.value * self.base_rtt_s.value)
+        return self.queue_packets.value * self.packet_bytes * 8 / (self.capacity_bps.value * self.base_rtt_s.value)
 
 
 def drain(course: Course) -> pd.DataFrame:
@@ -173,8 +173,8 @@ def describe(courses: Sequence[Course], rate: Estimate, is_bound: bool, ceilings
         capacity_bps=rate,
         capacity_is_lower_bound=is_bound,
         base_rtt_s=base,
-        buffer_packets=buffer,
-        buffer_is_lower_bound=is_bound or not ceilings_s,
+        queue_packets=buffer,
+        queue_is_lower_bound=is_bound or not ceilings_s,
         mss_bytes=largest.mss_bytes,
         packet_bytes=largest.packet_bytes,
     )

@@ -41,8 +41,13 @@ class Transfer:
     @property
     def id(self) -> str:
         """What identifies this transfer, wherever its file is moved and whatever that is called."""
+        return self.run_id or self.capture_id
+
+    @property
+    def capture_id(self) -> str:
+        """What identifies it in a capture that was taken out of its run's folder."""
         first = self.flows.iloc[int(self.flows["start"].argmin())]
-        return self.run_id or f"{self.src}:{first['src_port']} at {self.span[0]:.0f}"
+        return f"{self.src}:{first['src_port']} at {self.span[0]:.0f}"
 
     @property
     def src(self) -> str:

@@ -112,6 +112,8 @@ class LabFacts(_Part):
     rate_bps: float
     rtt_s: float
     queue_packets: int | None = None
+    path_id: str | None = None
+    """Equal in runs over the same emulated path."""
     dropped_packets: int
     fell_behind: bool
 

@@ -13,6 +13,7 @@ from lossprint.dags.settings import link, run_folder, ssh_config
 
 _HOST = "local, [user@]host[:port] or iperf3://host[:port]."
 _TEXT, _NUMBER = ["null", "string"], ["null", "number"]
+_HELD_OUT_SEEDS = 1_000_000
 
 
 def _params() -> dict[str, Param]:
@@ -23,15 +24,18 @@ def _params() -> dict[str, Param]:
         "streams": Param(
             [1, 2, 4], type="array", minItems=1, items={"type": "integer", "minimum": 1, "maximum": MAX_STREAMS}
         ),
-        "duration_s": Param(10, "Of each run.", type="integer", minimum=1, maximum=MAX_DURATION_S),
+        "duration_s": Param(30, "Of each run.", type="integer", minimum=1, maximum=MAX_DURATION_S),
         "repeats": Param(1, type="integer", minimum=1, maximum=1000),
         "congestion_control": Param(RunSettings().congestion_control, type="string"),
         "rate_cap_bps": Param(None, "For each stream.", type=_NUMBER, exclusiveMinimum=0),
         "reverse": Param(False, "The destination sends.", type="boolean"),
         "ipv6": Param(False, type="boolean"),
+        "seed": Param(0, type="integer", minimum=0, maximum=_HELD_OUT_SEEDS - 1),
         "lab_rate_bps": Param(20_000_000, type="number", minimum=1e5, maximum=1e9, section=lab),
         "lab_rtt_s": Param(0.04, type="number", minimum=0.001, maximum=2, section=lab),
-        "lab_loss_probability": Param(0.005, type="number", minimum=0, maximum=0.5, section=lab),
+        "lab_loss": Param(
+            0.005, "The chance that a packet is lost.", type="number", minimum=0, maximum=0.5, section=lab
+        ),
         "export": Param(
             [], "Targets such as ns3 or netem.", type=["null", "array"], items={"type": "string"}, section=after
         ),
@@ -55,7 +59,7 @@ def build() -> DAG:
         # A misspelt `source` would otherwise give a report on the lab.
         if unknown := sorted(params.keys() - _params().keys()):
             raise lossprint.LossprintError(f"There is no parameter {unknown[0]!r}. Choose from {', '.join(_params())}.")
-        analysis = _measure(params, folder, seed=0)
+        analysis = _measure(params, folder, seed=params["seed"])
         note(f"{analysis.answer}\nThe report is at {link(analysis.report)}")
 
     @task
@@ -74,7 +78,7 @@ def build() -> DAG:
         params, folder = _request()
         if not params["validate"]:
             raise AirflowSkipException("No replay was asked for.")
-        _measure(params, folder / "held-out", seed=1_000_000)
+        _measure(params, folder / "held-out", seed=_HELD_OUT_SEEDS + params["seed"])
         note(lossprint.validate(folder / "model.json", folder / "held-out/runs", engine=params["validate"]).answer)
 
     with DAG(
@@ -97,14 +101,12 @@ def _request() -> tuple[dict[str, Any], Path]:
 
 def _measure(params: dict[str, Any], out: Path, *, seed: int) -> Any:
     from lossprint.collectors.lab.path import LabPath
-    from lossprint.models.loss.process import LossProcess
 
     source = params["source"]
     if bool(source) != bool(params["destination"]):
         raise lossprint.LossprintError("Only one host is given. Give both, or neither for a lab path.")
     if not source:
-        loss = LossProcess.independent(params["lab_loss_probability"])
-        source = LabPath(rate_bps=params["lab_rate_bps"], rtt_s=params["lab_rtt_s"], loss=loss, seed=seed)
+        source = LabPath(rate_bps=params["lab_rate_bps"], rtt_s=params["lab_rtt_s"], loss=params["lab_loss"])
     same = ("streams", "duration_s", "repeats", "congestion_control", "rate_cap_bps", "reverse", "ipv6")
-    options = {name: params[name] for name in same}
+    options = {name: params[name] for name in same} | {"seed": seed}
     return lossprint.measure(source, params["destination"] or None, out=out, ssh_config=ssh_config(), **options)

@@ -46,6 +46,8 @@ class Fleet:
         rate_bps: float = 20e6,
         rtt_s: float = 0.02,
         queue_packets: int | None = None,
+        mtu: int = 1500,
+        congestion_control: str = "reno",
         disk_bytes: int = 2**30,
         ipv6: bool = False,
         seed: int = 0,
@@ -57,12 +59,13 @@ class Fleet:
         pairs = list(permutations(hosts, 2))
         if strangers := loss.keys() - set(pairs):
             raise LossprintError(f"The loss for {min(strangers)} is not for a path between two of the fleet's hosts.")
-        buffer = LabPath(rate_bps=rate_bps, rtt_s=rtt_s, queue_packets=queue_packets).buffer_packets
+        buffer = LabPath(rate_bps=rate_bps, rtt_s=rtt_s, queue_packets=queue_packets, mtu=mtu).buffer_packets
         path: dict[str, Any] = {"two_way": False, "rate_bps": rate_bps, "delay_s": rtt_s / 2, "queue_packets": buffer}
         links = [Link(nodes=pair, loss=loss.get(pair), **path) for pair in pairs]
         links += [Link(nodes=(GATEWAY, name)) for name in hosts]
-        machines = [Host(name=name, disk_bytes=disk_bytes) for name in hosts]
-        self.lab = Lab(Topology(hosts=(*machines, Host(name=GATEWAY)), links=tuple(links), ipv6=ipv6, seed=seed))
+        machines = [Host(name=name, congestion_control=congestion_control, disk_bytes=disk_bytes) for name in hosts]
+        machines.append(Host(name=GATEWAY))
+        self.lab = Lab(Topology(hosts=tuple(machines), links=tuple(links), mtu=mtu, ipv6=ipv6, seed=seed))
         self._servers: dict[str, subprocess.Popen[bytes]] = {}
         self._stack = ExitStack()
 

@@ -1,13 +1,24 @@
 """What a link can be given: a queue discipline, impairments and generated cross traffic."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Self
 
-from pydantic import AliasChoices, AliasGenerator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AliasChoices,
+    AliasGenerator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from lossprint import _native
 from lossprint.base import units
+from lossprint.base.errors import LossprintError
 
 MAX_TIME_S = 86_400.0
 
@@ -34,6 +45,19 @@ class Description(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, alias_generator=AliasGenerator(validation_alias=_spellings)
     )
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn a fault in a description that a user gave into a sentence."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = next((step for step in reversed(first["loc"]) if isinstance(step, str)), "description")
+        value = f" {first['input']!r}" if isinstance(first["input"], str | int | float) else ""
+        reason = first.get("ctx", {}).get("error") or first["msg"].replace("Input", "it")
+        raise LossprintError(f"A lab cannot have the {key}{value}: {str(reason).rstrip('.')}.") from None
 
 
 class Queue(BaseModel):

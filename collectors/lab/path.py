@@ -1,6 +1,7 @@
 """The commonest lab: one path from a sender to a receiver."""
 
-from typing import Annotated
+import hashlib
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
@@ -14,6 +15,7 @@ from lossprint.collectors.lab.parts import (
     Rate,
     Reordering,
     Seconds,
+    explained,
 )
 from lossprint.collectors.lab.topology import (
     CongestionControl,
@@ -75,6 +77,18 @@ class LabPath(Description):
     policer: Policer | None = None
     cross_traffic: CrossTraffic | None = None
     seed: Seed = 0
+
+    if not TYPE_CHECKING:  # Type checkers keep the signature that the fields give.
+
+        def __init__(self, **fields: Any) -> None:
+            with explained():
+                super().__init__(**fields)
+
+    @property
+    def id(self) -> str:
+        """The same for paths that differ only in their seed, or in what a run may choose."""
+        described = self.model_dump_json(exclude={"seed", "ipv6", "congestion_control"}, exclude_defaults=True)
+        return hashlib.sha256(described.encode()).hexdigest()[:16]
 
     @property
     def buffer_packets(self) -> int:

@@ -3,15 +3,12 @@
 from dataclasses import dataclass
 
 from lossprint.base.errors import LossprintError
+from lossprint.base.tcp import HEADER_BYTES, USUAL_MSS_BYTES
 from lossprint.base.units import show_rate, show_seconds
 from lossprint.models.loss.file import PathFacts
 
-HEADER_BYTES = 52
-"""IPv4, TCP and the timestamp option."""
-
 _USUAL_CAPACITY_BPS = 100e6
 _USUAL_RTT_S = 0.04
-_USUAL_MSS_BYTES = 1448
 _SMALLEST_ASSUMED_QUEUE = 100
 
 
@@ -22,7 +19,7 @@ class Network:
     capacity_bps: float
     rtt_s: float
     queue_packets: int
-    mss_bytes: int = _USUAL_MSS_BYTES
+    mss_bytes: int = USUAL_MSS_BYTES
     assumptions: tuple[str, ...] = ()
     """A sentence for each figure that was neither measured nor given."""
 
@@ -78,9 +75,9 @@ def network_of(
         rtt_s = path.base_rtt_s or _USUAL_RTT_S
         if path.base_rtt_s is None:
             assumptions.append(f"The round-trip time is unknown, so {show_seconds(rtt_s)} is assumed; set --rtt.")
-    mss_bytes = path.mss_bytes or _USUAL_MSS_BYTES
-    if queue_packets is None and path.buffer_packets is not None:
-        queue_packets = max(path.buffer_packets, 1)
+    mss_bytes = path.mss_bytes or USUAL_MSS_BYTES
+    if queue_packets is None and path.queue_packets is not None:
+        queue_packets = max(path.queue_packets, 1)
     if queue_packets is None:
         link = Network(capacity_bps=rate_bps, rtt_s=rtt_s, queue_packets=1, mss_bytes=mss_bytes)
         queue_packets = max(2 * link.pipe_packets, _SMALLEST_ASSUMED_QUEUE)

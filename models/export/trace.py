@@ -11,7 +11,7 @@ def export(source: Source) -> Rendering:
     notes = [f"The model's clock is {source.process.clock}, so replay the `{'time' if by_time else 'packet'}` column."]
     if source.process.scope == "flow":
         notes.append("The model strikes each flow on its own, so give each flow a sample with another --seed.")
-    files = {"drops.csv": f"time,packet\n{rows}", **source.fill("trace", "example.py")}
+    files = {"trace.csv": f"time,packet\n{rows}", **source.fill("trace", "example.py")}
     return Rendering(
         files=files, run="python3 example.py", nearest=source.sampled(lost), notes=tuple(notes), has_link=False
     )

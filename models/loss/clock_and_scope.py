@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from lossprint.base.tcp import USUAL_MSS_BYTES
 from lossprint.models.loss.file import Case, ClockFinding, SweepPoint
 from lossprint.models.loss.footing import Observations
 from lossprint.models.loss.process import Clock, Scope
@@ -14,7 +15,6 @@ from lossprint.models.loss.sweep import (
 )
 
 _ODDS_TO_RULE_OUT = 100
-_USUAL_MSS_BYTES = 1448
 
 _WORDS: dict[tuple[Clock, Scope], str] = {
     ("time", "link"): "by time on the link",
@@ -140,7 +140,7 @@ def _sweep(seen: Observations, clock_known: bool, scope_known: bool, mss_bytes: 
         ways.append("the rate of each stream")
         rate_per_s = seen.packet_rate_per_s("flow" if "flow" in seen.scopes else "link")
         if rate_per_s:
-            kilobits = rate_per_s * 8 * (mss_bytes or _USUAL_MSS_BYTES) / 1000
+            kilobits = rate_per_s * 8 * (mss_bytes or USUAL_MSS_BYTES) / 1000
             options.append("--rate-cap " + ",".join(f"{float(f'{kilobits * share:.2g}'):.0f}k" for share in (0.25, 1)))
         else:
             options.append("--rate-cap LOW,HIGH")

@@ -12,6 +12,7 @@ from lossprint.models.loss.model import Figure, Model, Record
 from lossprint.models.loss.process import Clock, Positive, Scope
 
 FORMAT_VERSION = 1
+MODEL_FILE = "model.json"
 MAX_FILE_BYTES = 20_000_000
 
 
@@ -22,7 +23,7 @@ class PathFacts(Record):
     capacity_is_lower_bound: bool = False
     """True if the measurement never filled the path."""
     base_rtt_s: Positive | None = None
-    buffer_packets: Annotated[int, Field(ge=0)] | None = None
+    queue_packets: Annotated[int, Field(ge=0)] | None = None
     mss_bytes: Annotated[int, Field(gt=0)] | None = None
     congestion_control: str | None = None
     packet_rate_per_s: Positive | None = None
@@ -35,6 +36,8 @@ class Provenance(Record):
     inputs: tuple[str, ...] = ()
     run_ids: tuple[str, ...] = ()
     """The runs that were fitted, which a validation must not use."""
+    capture_ids: tuple[str, ...] = ()
+    """The same runs, as they are known from their captures alone."""
     left_out: tuple[str, ...] = ()
     """What was kept out of the fit, and why."""
     lossprint_version: str | None = None
@@ -178,9 +181,14 @@ class ModelFile(Model):
     def _packet_rate_per_s(self) -> float | None:
         return self.path.packet_rate_per_s
 
-    def save(self, path: Path) -> None:
+    def _why_no_model(self) -> str:
+        if not self.provenance.left_out:
+            return super()._why_no_model()
+        return "the test caused nearly all of the losses itself. To model those, analyze with --include-congestion."
+
+    def save(self, path: Path | str) -> None:
         """Write the file atomically."""
-        write_json(path, {"format_version": self.format_version} | self.model_dump(mode="json"))
+        write_json(Path(path), {"format_version": self.format_version} | self.model_dump(mode="json"))
 
 
 def build_model(
@@ -204,7 +212,7 @@ def load_model(path: Path | str) -> ModelFile:
     """Read a model file, or the `model.json` in a folder."""
     path = Path(path)
     if path.is_dir():
-        path /= "model.json"
+        path /= MODEL_FILE
     remedy = "Mend it, or make it again with `lossprint analyze`."
     text = read_text(path, what="a model file", max_bytes=MAX_FILE_BYTES)
     try:

@@ -150,8 +150,11 @@ class Model(Record):
     def definition(self) -> Family:
         """The family, set to this model's clock and number of states."""
         if self.family is None:
-            raise LossprintError("This file holds no loss model, as there was too little data. Measure for longer.")
+            raise LossprintError(f"This file holds no loss model, as {self._why_no_model()}")
         return FAMILIES[self.family](self.clock, self.states)
+
+    def _why_no_model(self) -> str:
+        return "there was too little data. Measure for longer."
 
     def process(self) -> LossProcess:
         """The model in the form that the lab and the simulators play."""

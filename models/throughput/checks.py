@@ -19,8 +19,8 @@ _SMALLEST, _LARGEST = 1e-30, 1e30
 
 
 def _as_list(values: object) -> object:
-    """Lets arrays and table columns stand in for lists."""
-    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else values
+    """Lets arrays, table columns and single values stand in for lists."""
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
 Positive = Annotated[float, Field(gt=0), Field(ge=_SMALLEST, le=_LARGEST)]

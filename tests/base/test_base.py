@@ -26,7 +26,14 @@ def test_quantities_are_read_as_people_type_them(read, text, value):
 
 @pytest.mark.parametrize(
     ("read", "text"),
-    [(units.seconds, "-1s"), (units.seconds, "1e999"), (units.bits_per_second, "20MB/s"), (units.fraction, "5")],
+    [
+        (units.seconds, "-1s"),
+        (units.seconds, "1e999"),
+        (units.seconds, "6M"),
+        (units.bits_per_second, "20MB/s"),
+        (units.size_bytes, "20Gb"),
+        (units.fraction, "5"),
+    ],
 )
 def test_a_doubtful_quantity_is_refused_with_an_example(read, text):
     with pytest.raises(LossprintError, match="like"):

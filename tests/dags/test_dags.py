@@ -76,7 +76,7 @@ def test_a_dead_path_does_not_sink_a_campaign_on_its_way_to_the_index(airflow):
 @pytest.mark.lab
 @pytest.mark.needs("iperf3", "tcpdump", "ns")
 def test_the_on_demand_dag_measures_a_lab_path_and_exports_and_replays_its_model(airflow):
-    lab = {"lab_rate_bps": 10e6, "lab_rtt_s": 0.01, "lab_loss_probability": 0.03}
+    lab = {"lab_rate_bps": 10e6, "lab_rtt_s": 0.01, "lab_loss": 0.03}
     run = airflow.run("lossprint_measure", streams=[1], duration_s=3, export=["netem"], validate="ns2", **lab)
     assert run["tasks"] == {"measure": ["success"], "export": ["success"], "validate": ["success"]}
     [folder] = airflow.store.glob("measurements/manual*")

@@ -63,7 +63,7 @@ def test_the_cause_is_named_from_the_sender_s_capture(case):
 def test_the_bottleneck_is_measured():
     link = diagnosed(TRUTH / "droptail" / "sender.pcap.zst").bottleneck
     assert link.capacity_bps.covers(20e6)
-    assert link.buffer_packets.covers(60)
+    assert link.queue_packets.covers(60)
     assert link.base_rtt_s.value == pytest.approx(0.08, abs=0.002)
     unfilled = diagnosed(TRUTH / "random" / "sender.pcap.zst").bottleneck
     assert unfilled.capacity_is_lower_bound

@@ -85,6 +85,13 @@ def test_the_runs_alone_bring_back_everything_else(measured, tmp_path):
     assert copy.status().traffic_bytes == original.runs().sent_bytes.sum()
 
 
+def test_an_edit_that_makes_no_new_runs_is_pointed_out(measured, tmp_path):
+    shutil.copytree(measured.parent, tmp_path, dirs_exist_ok=True)
+    (edited := tmp_path / measured.name).write_text(measured.read_text().replace("64KiB", "32KiB"))
+    with pytest.warns(LossprintWarning, match="has changed `window`. The runs from before still count"):
+        assert lossprint.campaign(edited).run().complete
+
+
 def test_analyze_takes_a_campaign(measured, tmp_path):
     analysis = lossprint.analyze(measured, out=tmp_path, path=(DASH, QUOTES), family="bernoulli")
     runs = lossprint.campaign(measured).runs()

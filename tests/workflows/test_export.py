@@ -9,7 +9,7 @@ import lossprint
 from lossprint.base.errors import LossprintError
 from lossprint.models.export.targets import TARGETS
 from lossprint.models.loss.families import FAMILIES
-from lossprint.models.loss.file import Evidence, MmppMatrices, PathFacts, Provenance, SixState, build_model
+from lossprint.models.loss.file import Evidence, MmppMatrices, ModelFile, PathFacts, Provenance, SixState, build_model
 from tests.support import ROOT, cli, steady
 
 EXAMPLES = ROOT / "examples/models"
@@ -87,10 +87,10 @@ def test_what_the_file_lacks_is_assumed_aloud_and_can_be_given(tmp_path):
 
 
 def test_a_users_own_file_is_never_replaced(tmp_path):
-    (tmp_path / "drops.csv").write_text("mine")
-    with pytest.raises(LossprintError, match=r"already has a file drops\.csv"):
+    (tmp_path / "trace.csv").write_text("mine")
+    with pytest.raises(LossprintError, match=r"already has a file trace\.csv"):
         lossprint.export(EXAMPLES / "gilbert.json", to="trace", out=tmp_path)
-    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("drops.csv", "mine")]
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("trace.csv", "mine")]
 
 
 @pytest.mark.parametrize(
@@ -129,3 +129,9 @@ def test_a_damaged_newer_or_empty_model_gets_a_remedy(content, remedy, tmp_path)
 def test_a_model_that_changes_state_far_oftener_than_it_loses_still_exports(tmp_path):
     model = build_model("mmpp", rate_1_per_s=0, rate_2_per_s=0.1, switch_1_to_2_per_s=50, switch_2_to_1_per_s=50)
     assert abs(lossprint.export(model, to="netem", out=tmp_path).burst_size_error) < 0.1
+
+
+def test_a_model_without_the_test_s_own_losses_says_how_to_get_them(tmp_path):
+    empty = ModelFile(family=None, provenance=Provenance(left_out=("The test caused every loss.",)))
+    with pytest.raises(LossprintError, match="--include-congestion"):
+        lossprint.export(empty, to="ns2", out=tmp_path)

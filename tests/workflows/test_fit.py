@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import lossprint
@@ -50,3 +51,11 @@ def test_a_series_of_zeros_and_ones_is_analyzed_by_packets(tmp_path):
     assert (summary["losses"]["count"], summary["model"]["family"]) == (lost.sum(), "bernoulli")
     assert summary["losses"]["rate_interval"][0] < 0.02 < summary["losses"]["rate_interval"][1]
     assert summary["bursts"]["within"]["mean_s"] is None
+
+
+def test_the_results_never_replace_the_table(tmp_path):
+    table = pd.DataFrame({"time": [1.0, 2.5, 7.0], "note": list("abc")})
+    table.to_parquet(tmp_path / "losses.parquet")
+    with pytest.raises(lossprint.LossprintError, match="another folder"):
+        lossprint.fit(tmp_path / "losses.parquet", out=tmp_path)
+    assert pd.read_parquet(tmp_path / "losses.parquet").equals(table)

@@ -18,7 +18,7 @@ def test_a_path_is_the_model_s_but_for_what_is_given(tmp_path):
     facts = {
         "capacity_bps": 5e6,
         "base_rtt_s": 0.1,
-        "buffer_packets": 7,
+        "queue_packets": 7,
         "mss_bytes": 1200,
         "congestion_control": "bbr",
     }
@@ -38,7 +38,7 @@ def test_a_path_is_the_model_s_but_for_what_is_given(tmp_path):
     ("opened", "words"),
     [
         (lossprint.lab(rate_bps=1), "cannot have the rate_bps 1: it should be greater than or equal to 1000"),
-        (lossprint.lab(MODEL, loss_probability=0.1), "a model or a loss, not both"),
+        (lossprint.lab(MODEL, loss=0.1), "a model or a loss, not both"),
         (lossprint.lab(ROOT / "examples/topologies/dumbbell.yaml", rtt_s=0.1), "describes its own links"),
         (lossprint.lab(congestion_control="reno; id"), "a congestion control is named like cubic"),
         (fleet(["a", "-oProxyCommand=id"]), "a name starts with a letter or digit"),
@@ -68,3 +68,16 @@ def test_a_host_can_default_to_one_of_the_papers_congestion_controls():
         name = run(lab, "sender", "cat", "/proc/sys/net/ipv4/tcp_congestion_control").stdout.strip()
         assert name.startswith("lp_")
     assert name not in Path("/proc/sys/net/ipv4/tcp_available_congestion_control").read_text()
+
+
+def test_a_path_that_cannot_be_is_explained():
+    with pytest.raises(lossprint.LossprintError, match="cannot have the rate_bps 0"):
+        lossprint.LabPath(rate_bps=0)
+
+
+@pytest.mark.lab
+@pytest.mark.needs("sshd")
+def test_a_fleet_copies_the_model_s_packet_size(tmp_path):
+    (tmp_path / "model.json").write_text(json.dumps(json.loads(MODEL.read_text()) | {"path": {"mss_bytes": 8948}}))
+    with fleet(["a", "b"], model=tmp_path) as hosts:
+        assert " mtu 9000 " in run(hosts.lab, "a", "ip", "link").stdout

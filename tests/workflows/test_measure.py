@@ -150,3 +150,15 @@ def test_a_host_on_the_command_line_is_never_a_command_or_an_option(tmp_path):
     done = cli("measure", "--out", "out", "--", "local", "-oProxyCommand=touch made", status=1, cwd=tmp_path)
     assert "is not a host" in done.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.lab
+@pytest.mark.needs("iperf3", "tcpdump")
+def test_a_lab_path_chooses_the_congestion_control_and_shares_its_folder_with_no_other(tmp_path):
+    options = {"out": tmp_path, "streams": 1, "duration_s": 1}
+    analysis = lossprint.measure(lossprint.LabPath(rate_bps=2e6, loss=0.01, congestion_control="cubic"), **options)
+    assert analysis.summary["path"]["congestion_control"] == "cubic"
+    with pytest.raises(lossprint.LossprintError, match="a lab path with other settings"):
+        lossprint.measure(lossprint.LabPath(rate_bps=2e6, loss=0.05), **options)
+    again = lossprint.measure(lossprint.LabPath(rate_bps=2e6, loss=0.01, seed=1), **options)
+    assert len(again.model.provenance.run_ids) == 2

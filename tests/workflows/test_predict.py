@@ -117,8 +117,8 @@ def test_the_command_prints_csv_and_json():
     words = ["predict", "--rtt", "120ms", "--rate", "10M", "--streams", "2,3", "--policy", "beatdown"]
     table = pd.read_csv(io.StringIO(cli(*words, "--format", "csv").stdout)).set_index(["formula", "streams"])
     assert table.utilisation["unsynchronized", 3] == pytest.approx(0.9)
-    answer = json.loads(cli(*words, "--target", "99%", "--format", "json").stdout)
-    assert answer["streams_for_target"] == 33
+    answer = json.loads(cli(*words, "--utilisation", "99%", "--format", "json").stdout)
+    assert answer["streams_needed"] == 33
     assert answer["fluid"][0]["flow_second_moment"] == pytest.approx(28 / 111)
     assert answer["fluid"][1]["fixed_point"] == pytest.approx([2 / 3, 1 / 3, 0])
 
@@ -127,3 +127,11 @@ def test_the_manual(tmp_path):
     printed = guides.follow("docs/methods/formulas.md", tmp_path)
     assert "cuts one flow at a time: 33" in printed
     assert "0.571 0.429" in printed
+
+
+def test_a_loaded_model_and_a_single_stream_count_will_do(tmp_path):
+    model = build_model("bernoulli", loss_probability=0.001)
+    model.save(str(tmp_path / "model.json"))
+    loaded, saved = (lossprint.predict(model=each, rtt_s=0.05, streams=4).throughput for each in (model, tmp_path))
+    assert set(loaded["streams"]) == {4}
+    assert loaded.equals(saved)

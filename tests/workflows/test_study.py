@@ -47,7 +47,7 @@ def test_a_study_goes_on_where_it_stopped(tmp_path):
 
 @pytest.fixture
 def model(tmp_path):
-    path = PathFacts(capacity_bps=400e6, base_rtt_s=0.002, buffer_packets=33)
+    path = PathFacts(capacity_bps=400e6, base_rtt_s=0.002, queue_packets=33)
     build_model("poisson", rate_per_s=10, path=path).save(tmp_path / "model.json")
     return tmp_path / "model.json"
 

@@ -5,14 +5,14 @@ from lossprint.base.estimate import Estimate
 from lossprint.collectors.record import read_run
 from lossprint.collectors.settings import RunSettings
 from lossprint.models.loss.file import ModelFile, build_model
-from lossprint.workflows.sweep import Budget, precision_of, rounds_to_add, shuffled_rounds, sweep_points
+from lossprint.workflows.sweep import Budget, precision_of, repeats_to_add, shuffled_repeats, sweep_points
 from tests.support import ROOT
 
 
 def test_each_round_has_every_point_in_an_order_of_its_own():
     points = sweep_points([1, 2, 4, 2], [1e6, None], congestion_control="reno")
     assert {(point.streams, point.rate_cap_bps) for point in points} == set(itertools.product([1, 2, 4], [1e6, None]))
-    first, again, other = (list(itertools.islice(shuffled_rounds(points, seed), 3)) for seed in (0, 0, 1))
+    first, again, other = (list(itertools.islice(shuffled_repeats(points, seed), 3)) for seed in (0, 0, 1))
     assert all(len(runs) == 6 and set(runs) == set(points) for runs in first)
     assert len(set(map(tuple, first))) == 3
     assert first == again != other
@@ -44,6 +44,6 @@ def test_precision_is_that_of_the_widest_interval():
 
 
 def test_adds_the_rounds_that_the_goal_should_need_but_at_most_triples():
-    assert rounds_to_add(10, reached=0.125, goal=0.1) == 6
-    assert rounds_to_add(10, reached=0.1001, goal=0.1) == 1
-    assert rounds_to_add(10, reached=0.5, goal=0.1) == rounds_to_add(10, reached=math.inf, goal=0.1) == 20
+    assert repeats_to_add(10, reached=0.125, goal=0.1) == 6
+    assert repeats_to_add(10, reached=0.1001, goal=0.1) == 1
+    assert repeats_to_add(10, reached=0.5, goal=0.1) == repeats_to_add(10, reached=math.inf, goal=0.1) == 20

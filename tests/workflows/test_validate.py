@@ -17,7 +17,7 @@ from tests.support.guides import follow
 
 pytestmark = [pytest.mark.lab, pytest.mark.needs("iperf3", "tcpdump", "ns")]
 
-PATH = PathFacts(capacity_bps=20e6, base_rtt_s=0.04, buffer_packets=200)
+PATH = PathFacts(capacity_bps=20e6, base_rtt_s=0.04, queue_packets=200)
 
 
 def gilbert(bursts_per_packet):
@@ -109,3 +109,22 @@ def test_a_missing_simulator_gets_its_package_named(engine, remedy, runs, monkey
 def test_a_bad_option_is_named(options, message, runs):
     with pytest.raises(LossprintError, match=message):
         lossprint.validate(TRUE, runs, **options)
+
+
+def test_a_fitted_run_is_known_by_its_capture_and_the_other_way_round(runs, tmp_path):
+    run = runs / "0"
+    capture = run / read_run(run).sender.capture.file
+    for fitted, given in ((run, capture), (capture, run)):
+        analysis = lossprint.analyze(fitted, out=tmp_path, family="gilbert", hold_out=0.5)
+        assert any("No run was held out" in warning for warning in analysis.summary["warnings"])
+        with pytest.raises(LossprintError, match="fitted to all of these runs"):
+            lossprint.validate(tmp_path, given)
+
+
+def test_the_verdict_on_an_edited_model_stays_out_of_the_report(runs, tmp_path):
+    lossprint.analyze(runs / "0", out=tmp_path, family="gilbert")
+    edited = json.loads((tmp_path / "model.json").read_text())
+    edited["parameters"]["loss_after_loss"] = 0.1
+    (tmp_path / "model.json").write_text(json.dumps(edited))
+    assert lossprint.validate(tmp_path, runs / "1", repeats=1, bernoulli=False).report is None
+    assert "replay" not in json.loads((tmp_path / "summary.json").read_text())

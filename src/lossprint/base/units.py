@@ -27,6 +27,8 @@ def _parse(text: str | float, units: dict[str, float], kind: str, examples: str)
 
 def seconds(text: str | float) -> float:
     """Read a duration such as `40ms` or `2min`. A bare number is seconds."""
+    if re.search(r"[\d\s]M\s*$", str(text)):
+        raise QuantityError(f"{text!r} could be minutes or months. Write it like 6min or 180d.")
     return _parse(text, _SECONDS, "a duration", "40ms, 30s or 2min")
 
 
@@ -39,6 +41,8 @@ def bits_per_second(text: str | float) -> float:
 
 def size_bytes(text: str | float) -> int:
     """Read a size such as `64KiB` or `2GB`. A bare number is bytes."""
+    if re.search(r"[KMGT]i?b\s*$", str(text)):
+        raise QuantityError(f"{text!r} looks like bits. Give sizes in bytes, like 500MB.")
     return round(_parse(text, _BYTES, "a size", "64KiB, 500MB or 2GB"))
 
 

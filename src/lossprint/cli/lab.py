@@ -143,16 +143,7 @@ def measure(
         ipv6=ipv6,
         seed=seed,
     )
-    analysis = measure(
-        path.model_copy(update={"congestion_control": "reno"}),  # the hosts' default, which the test does not use
-        out=out,
-        streams=counts,
-        duration_s=duration_s,
-        repeats=repeats,
-        congestion_control=path.congestion_control,
-        seed=seed,
-    )
-    print_analysis(analysis)
+    print_analysis(measure(path, out=out, streams=counts, duration_s=duration_s, repeats=repeats, seed=seed))
 
 
 @app.command()
@@ -189,7 +180,7 @@ def up(
     variables, status = {}, 0
     with ExitStack() as stack:
         if fleet is None:
-            running = stack.enter_context(workflow.lab(file, loss_probability=loss, **path))
+            running = stack.enter_context(workflow.lab(file, loss=loss, **path))
         else:
             hosts = stack.enter_context(
                 workflow.fleet(split_list(fleet, str, "--fleet"), model=file, loss=loss, **path)

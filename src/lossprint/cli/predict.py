@@ -47,7 +47,9 @@ def predict(
         Path | None, typer.Option(metavar="FILE", help="A model.json, for the loss and whatever else is not given.")
     ] = None,
     rtt: Annotated[float | None, duration_option("--rtt", "The round-trip time.")] = None,
-    loss: Annotated[float | None, fraction_option("--loss", "Loss events per packet sent.")] = None,
+    loss_event_rate: Annotated[
+        float | None, fraction_option("--loss-event-rate", "Loss events per packet sent.")
+    ] = None,
     loss_every: Annotated[
         float | None, duration_option("--loss-every", "The mean time between one flow's losses, if a clock sets it.")
     ] = None,
@@ -57,21 +59,23 @@ def predict(
     window: Annotated[int | None, size_option("--window", "The most that each stream may have in flight.")] = None,
     competing_flows: Annotated[int, typer.Option(min=0, help="Other flows on the link.")] = 0,
     j: Annotated[float, typer.Option(min=1, help="Each of n fractional streams grows by 1/(j n) packets.")] = 1.0,
-    target: Annotated[float, fraction_option("--target", "The share of the link to find a stream count for.")] = 0.95,
+    utilisation: Annotated[
+        float, fraction_option("--utilisation", "The share of the link to find a stream count for.")
+    ] = 0.95,
     policy: Annotated[Policy | None, typer.Option(help="Add the fluid model under this loss policy.")] = None,
     seed: common.SeedOption = 0,
     output: common.FormatOption = Format.TABLE,
 ) -> None:
     """Predict TCP's throughput on a path, by formula.
 
-    Example: lossprint predict --rtt 70ms --loss 0.01% --rate 100Mb/s --streams 1,2,6
+    Example: lossprint predict --rtt 70ms --loss-event-rate 0.01% --rate 100Mb/s --streams 1,2,6
     """
     from lossprint.workflows.predict import predict as run
 
     prediction = run(
         model=model,
         rtt_s=rtt,
-        loss_event_rate=loss,
+        loss_event_rate=loss_event_rate,
         loss_every_s=loss_every,
         rate_bps=rate,
         streams=common.split_list(streams, int, "--streams"),
@@ -79,7 +83,7 @@ def predict(
         window_bytes=window,
         competing_flows=competing_flows,
         j=j,
-        target=target,
+        utilisation=utilisation,
         policy=policy.value if policy else None,
         seed=seed,
     )
@@ -103,8 +107,8 @@ def _print(prediction: "Prediction") -> None:
     )
     if prediction.rate_bps:
         typer.echo(
-            f"\nStreams needed for {show_percent(prediction.target)} of the link, if its queue is small, causes all "
-            f"loss and cuts one flow at a time: {prediction.streams_for_target}"
+            f"\nStreams needed for {show_percent(prediction.utilisation)} of the link, if its queue is small, causes "
+            f"all loss and cuts one flow at a time: {prediction.streams_needed}"
         )
     if prediction.fluid:
         typer.echo()

@@ -7,7 +7,7 @@ from lossprint.base.errors import LossprintError
 from lossprint.store.layout import folder_name
 from lossprint.workflows.findings import Findings, Options, investigate
 from lossprint.workflows.inputs import Location, PathData, as_paths, find_paths
-from lossprint.workflows.results import Analysis, attach_replay, write_results
+from lossprint.workflows.results import LOSSES_FILE, Analysis, attach_replay, write_results
 
 __all__ = ["Analysis", "analyze", "attach_replay", "fit"]
 
@@ -104,6 +104,8 @@ def fit(
     from lossprint.analysis.user_table.read import read_loss_table
 
     file, folder = Path(table), _usable(out)
+    if file.resolve() == (folder / LOSSES_FILE).resolve():
+        raise LossprintError(f"The results would replace {file}. Give --out another folder.")
     options = Options(
         inputs=(str(file),), threshold_s=threshold_s, family=family, states=states, figure_format=figures, seed=seed
     )

@@ -122,6 +122,7 @@ class Work:
         """
         if (config := self.file.ssh_config) and not config.is_file():
             raise LossprintError(f"`ssh_config` names {config}, which is not a file. Mend it in the campaign file.")
+        self._warn_of_edits()
         self.folder.save_settings(self.name, self.file)
         prune(self.folder, self.file.keep_captures_s)
         status = self.status()
@@ -140,6 +141,25 @@ class Work:
         elif status.complete:
             note(f"Cycle {status.cycle} is complete. To measure everything once more, use --again.")
         return None if status.complete or wanted else status.cycle
+
+    def _warn_of_edits(self) -> None:
+        """Of those that the folders of the runs do not tell apart."""
+        try:
+            _, before = self.folder.load_settings()
+        except LossprintError:
+            return
+        keys = {"duration_s": "duration", "rate_cap_bps": "rate_cap", "window_bytes": "window", "ipv6": "ipv6"}
+        edited = [f"`{key}`" for name, key in keys.items() if getattr(before, name) != getattr(self.file, name)]
+        edited += [
+            f"the host {name!r}"
+            for name, now in self.file.hosts.items()
+            if before.hosts.get(name, now).host != now.host
+        ]
+        if edited and self.folder.whole_runs():
+            warn(
+                f"The file has changed {', '.join(edited)}. The runs from before still count, and are analyzed with "
+                "the new ones. To keep them apart, give the campaign or the host a new name."
+            )
 
     def batches(self, cycle: int, *, at_most: int) -> list[Batch]:
         """The parts of a cycle that lack runs, for Airflow to map over."""

@@ -28,6 +28,8 @@ from lossprint.models.throughput.advice import recommend
 from lossprint.workflows import sections
 from lossprint.workflows.inputs import PathData
 
+_NONE_HELD = "No run was held out, since too few share a stream count and a rate cap. Measure with more repeats."
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
@@ -102,7 +104,7 @@ def _path_facts(diagnosis: Diagnosis, control: str | None) -> PathFacts:
         capacity_bps=found.capacity_bps.value or None,
         capacity_is_lower_bound=found.capacity_is_lower_bound and bool(found.capacity_bps.value),
         base_rtt_s=found.base_rtt_s.value,
-        buffer_packets=None if found.buffer_is_lower_bound else round(found.buffer_packets.value or 0),
+        queue_packets=None if found.queue_is_lower_bound else round(found.queue_packets.value or 0),
         mss_bytes=found.mss_bytes,
         congestion_control=control,
     )
@@ -117,7 +119,7 @@ def _losses_table(transfers: Sequence[Transfer], diagnosis: Diagnosis, traces: S
     else:
         tables = [
             pd.DataFrame(
-                {name: axis.at for name, axis in (("time", trace.time), ("segment_index", trace.packets)) if axis}
+                {name: axis.at for name, axis in (("time", trace.time), ("path_segment_index", trace.packets)) if axis}
             ).assign(run=trace.name)
             for trace in traces
         ]
@@ -166,6 +168,7 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
     provenance = Provenance(
         inputs=options.inputs,
         run_ids=tuple(transfers[place].id for place in fitted) if transfers else (),
+        capture_ids=tuple(transfers[place].capture_id for place in fitted) if transfers else (),
         left_out=(left_out,) if left_out else (),
         lossprint_version=__version__,
     )
@@ -192,7 +195,7 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
         "throughput": against_runs.summarize_throughput(runs, path),
         "recommendation": recommend([pooled for pooled, _ in against_runs.settings(runs)], path),
         "model": sections.model_section(model, left_out),
-        "warnings": sections.warnings_section(data, courses),
+        "warnings": sections.warnings_section(data, courses) + ([_NONE_HELD] if options.hold_out and not held else []),
         "provenance": sections.provenance_section(
             data,
             inputs=options.inputs,

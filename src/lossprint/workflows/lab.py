@@ -5,8 +5,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
-
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.progress import note
 from lossprint.collectors.congestion import loader
@@ -14,6 +12,7 @@ from lossprint.collectors.congestion.schemes import is_ours
 from lossprint.collectors.lab import registry
 from lossprint.collectors.lab.fleet import Fleet
 from lossprint.collectors.lab.network import Lab
+from lossprint.collectors.lab.parts import explained
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.topology import MAX_MTU, MIN_MTU, Topology
 
@@ -29,14 +28,15 @@ def lab(
     rate_bps: float | None = None,
     rtt_s: float | None = None,
     queue_packets: int | None = None,
-    loss_probability: float | None = None,
+    loss: float | None = None,
     congestion_control: str | None = None,
     seed: int | None = None,
 ) -> Iterator[Lab]:
     """Run an emulated network for the length of a `with` block, and warn afterwards if it fell behind real time.
 
     `source` is a topology file (`.yaml`), or a model whose path is copied between the hosts `sender` and `receiver`.
-    The other arguments change that path. Without a source it has 20 Mb/s and 40 ms, and loses only at its queue.
+    The other arguments change that path; `loss` is each packet's chance. Without a source the path has 20 Mb/s and
+    40 ms.
 
     The lab has `hosts`, `address(host)`, `command(host, argv)`, `set_up(host, up)`, `drops()` and `report()`.
     """
@@ -44,7 +44,7 @@ def lab(
         "rate_bps": rate_bps,
         "rtt_s": rtt_s,
         "queue_packets": queue_packets,
-        "loss": loss_probability,
+        "loss": loss,
         "congestion_control": congestion_control,
     }
     if isinstance(source, Path | str) and _is_topology_file(source):
@@ -52,7 +52,7 @@ def lab(
             raise LossprintError(f"{source} describes its own links and hosts. Change them there, not with options.")
         topology = Topology.load(Path(source), read_model=lambda path: read_model(path).process())
         if seed is not None:
-            with _checked():
+            with explained():
                 topology = Topology.model_validate(dict(topology) | {"seed": seed})
     else:
         topology = lab_path(source, seed=seed, **options).topology()
@@ -64,17 +64,20 @@ def lab(
 def fleet(hosts: Sequence[str], *, model: Path | None = None, **options: Any) -> Iterator[Fleet]:
     """Run hosts that can be reached by SSH. Every path between them is the one that `lab_path` makes."""
     path = lab_path(model, **options)
-    with _checked():
-        made = Fleet(
-            hosts,
-            loss={(a, b): path.loss for a in hosts for b in hosts if a != b and path.loss},
-            rate_bps=path.rate_bps,
-            rtt_s=path.rtt_s,
-            queue_packets=path.queue_packets,
-            seed=path.seed,
-        )
-    with made, _lateness_reported(made.lab):
-        yield made
+    with _congestion_controls_loaded(path.topology()) as ready:
+        with explained():
+            made = Fleet(
+                hosts,
+                loss={(a, b): path.loss for a in hosts for b in hosts if a != b and path.loss},
+                rate_bps=path.rate_bps,
+                rtt_s=path.rtt_s,
+                queue_packets=path.queue_packets,
+                mtu=path.mtu,
+                congestion_control=ready.hosts[0].congestion_control,
+                seed=path.seed,
+            )
+        with made, _lateness_reported(made.lab):
+            yield made
 
 
 def _is_topology_file(path: Path | str) -> bool:
@@ -97,7 +100,7 @@ def lab_path(model: "Path | str | ModelFile | None", **options: Any) -> LabPath:
         if "loss" in given:
             raise LossprintError("The model says how the path loses packets. Give a model or a loss, not both.")
         given = _copied(read_model(model) if isinstance(model, Path | str) else model, given) | given
-    with _checked():
+    with explained():
         path = LabPath(**given)
         path.topology()
     return path
@@ -126,18 +129,6 @@ def _copied(model: "ModelFile", given: dict[str, Any]) -> dict[str, Any]:
 def clean() -> tuple[int, int]:
     """Remove what killed processes left. Returns the number of labs, and of congestion controls."""
     return registry.sweep(), len(loader.sweep())
-
-
-@contextmanager
-def _checked() -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = next((step for step in reversed(first["loc"]) if isinstance(step, str)), "description")
-        value = f" {first['input']!r}" if isinstance(first["input"], str | int | float) else ""
-        reason = first.get("ctx", {}).get("error") or first["msg"].replace("Input", "it")
-        raise LossprintError(f"A lab cannot have the {key}{value}: {str(reason).rstrip('.')}.") from None
 
 
 @contextmanager

@@ -39,6 +39,7 @@ def record_lab_run(path: LabPath, settings: RunSettings, folder: Path, *, run_id
                 rate_bps=path.rate_bps,
                 rtt_s=path.rtt_s,
                 queue_packets=path.buffer_packets,
+                path_id=path.id,
                 dropped_packets=int(ours.sum()),
                 fell_behind=report.fell_behind,
             )

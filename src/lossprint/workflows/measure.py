@@ -20,7 +20,7 @@ from lossprint.collectors.settings import Patience, RunSettings
 from lossprint.store.runs import find_runs, store_tables
 from lossprint.workflows.analyze import Analysis, analyze
 from lossprint.workflows.lab_run import record_lab_run
-from lossprint.workflows.sweep import Budget, precision_of, rounds_to_add, shuffled_rounds, sweep_points
+from lossprint.workflows.sweep import Budget, precision_of, repeats_to_add, shuffled_repeats, sweep_points
 
 _RUNS = "runs"
 _ATTEMPTS = 3
@@ -37,7 +37,7 @@ def measure(
     rate_cap_bps: float | Sequence[float | None] | None = None,
     duration_s: float = 30,
     repeats: int = 1,
-    congestion_control: str = "reno",
+    congestion_control: str | None = None,
     reverse: bool = False,
     ipv6: bool = False,
     window_bytes: int | None = None,
@@ -53,8 +53,9 @@ def measure(
     """Measure the path from `source` to `destination`, and analyze it.
 
     A host is `local`, `[user@]host[:port]` for SSH, or `iperf3://host[:port]`. The source may instead be a lab path.
+    The congestion control is Reno unless it is given, here or by the lab path.
 
-    A round is one run for each stream count and per-stream rate cap, in shuffled order. After `repeats` rounds,
+    A repeat is one run for each stream count and per-stream rate cap, in shuffled order. After `repeats` of them,
     more follow until the model's intervals reach no further than `precision` (0.1 is ±10%), if that is given. No run
     starts that would pass `max_time_s` or `max_traffic_bytes`. A busy host is awaited for `wait_s`.
 
@@ -64,7 +65,7 @@ def measure(
         streams if isinstance(streams, Iterable) else [streams],
         rate_cap_bps if isinstance(rate_cap_bps, Iterable) else [rate_cap_bps],
         duration_s=duration_s,
-        congestion_control=congestion_control,
+        congestion_control=congestion_control or (source.congestion_control if isinstance(source, LabPath) else "reno"),
         reverse=reverse,
         ipv6=ipv6,
         window_bytes=window_bytes,
@@ -100,7 +101,8 @@ def _path(
     if isinstance(source, LabPath):
         if destination is not None:
             raise LossprintError("A lab path has both of its ends. Leave out the destination.")
-        return source
+        # Each run chooses its own, so the hosts' default need not be one that has to be loaded.
+        return source.model_copy(update={"congestion_control": "reno"})
     if destination is None:
         raise LossprintError("The path has no destination. Give an SSH host, local, or iperf3://host.")
     return parse_host(source, ssh_config=ssh_config), parse_host(destination, address=address, ssh_config=ssh_config)
@@ -125,10 +127,14 @@ class _Measurement:
                     f"{self._runs} holds runs of another path, from {record.sender.host} to {record.receiver.host}. "
                     "Choose another folder."
                 )
+            if isinstance(self._path, LabPath) and record.lab and record.lab.path_id not in (None, self._path.id):
+                raise LossprintError(
+                    f"{self._runs} holds runs of a lab path with other settings. Choose another folder."
+                )
 
     def sweep(self, points: Sequence[RunSettings], repeats: int, precision: float | None) -> Analysis:
         """Measure until the plan is done, the goal is met or the budget is spent."""
-        runs = itertools.chain.from_iterable(shuffled_rounds(points, self._seed))
+        runs = itertools.chain.from_iterable(shuffled_repeats(points, self._seed))
         planned = repeats * len(points)
         objection = self._measure(runs, planned)
         if objection and not self.made:
@@ -146,7 +152,7 @@ class _Measurement:
                 warn(f"{state}, short of the goal of ±{show_percent(precision)}: {objection}.")
                 break
             note(f"{state}. Measuring on, towards ±{show_percent(precision)}")
-            objection = self._measure(runs, len(points) * rounds_to_add(len(so_far) / len(points), reached, precision))
+            objection = self._measure(runs, len(points) * repeats_to_add(len(so_far) / len(points), reached, precision))
         return self._analyze()
 
     def kept(self) -> str:

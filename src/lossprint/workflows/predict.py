@@ -9,13 +9,12 @@ import pandas as pd
 from pydantic import Field
 
 from lossprint.base.errors import LossprintError, warn
-from lossprint.models.loss.file import PathFacts, load_model
+from lossprint.base.tcp import USUAL_MSS_BYTES
+from lossprint.models.loss.file import ModelFile, PathFacts, load_model
 from lossprint.models.throughput.checks import AtLeastOne, Fraction, Positive, Several, Streams, checked
 from lossprint.models.throughput.fluid import FluidMoments, Policy, fluid_fixed_point, fluid_moments, simulate_fluid
 from lossprint.models.throughput.forecast import Conditions, forecasts, timed_loss
 from lossprint.models.throughput.sockets import streams_for_utilisation
-
-_ETHERNET_MSS_BYTES = 1448
 
 
 @dataclass(frozen=True)
@@ -41,16 +40,16 @@ class Prediction:
     rtt_s: float
     mss_bytes: float
     rate_bps: float | None
-    target: float
-    streams_for_target: int
-    """The unsynchronized streams that use `target` of a link whose queue is the only cause of loss."""
+    utilisation: float
+    streams_needed: int
+    """The unsynchronized streams that use `utilisation` of a link whose queue is the only cause of loss."""
     fluid: tuple[FluidPrediction, ...]
 
 
 @checked
 def predict(
     *,
-    model: Path | str | None = None,
+    model: Path | str | ModelFile | None = None,
     rtt_s: Positive | None = None,
     loss_event_rate: Fraction | None = None,
     loss_every_s: Positive | None = None,
@@ -60,7 +59,7 @@ def predict(
     window_bytes: Positive | None = None,
     competing_flows: Annotated[int, Field(ge=0, le=10_000)] = 0,
     j: AtLeastOne = 1.0,
-    target: Fraction = 0.95,
+    utilisation: Fraction = 0.95,
     policy: Policy | None = None,
     seed: Annotated[int, Field(ge=0)] = 0,
 ) -> Prediction:
@@ -71,10 +70,10 @@ def predict(
     `window_bytes` caps each stream. `j` slows fractional streams further. `policy` adds the fluid model.
     """
     if sum(source is not None for source in (model, loss_event_rate, loss_every_s)) > 1:
-        raise LossprintError("The path's loss is given twice. Give only one of --model, --loss and --loss-every.")
+        raise LossprintError("The loss is given twice. Give only one of --model, --loss-event-rate and --loss-every.")
     process, facts, fitted_rate = timed_loss(loss_every_s) if loss_every_s else None, PathFacts(), None
     if model is not None:
-        fitted = load_model(Path(model))
+        fitted = model if isinstance(model, ModelFile) else load_model(model)
         process, facts = fitted.process(), fitted.path
         fitted_rate = fitted.summary.losses_per_s if fitted.clock == "time" else fitted.summary.loss_rate
     if not rate_bps and facts.capacity_is_lower_bound:
@@ -85,10 +84,10 @@ def predict(
     if not rtt_s:
         raise LossprintError("The path's round-trip time is unknown. Give it, as in --rtt 70ms.")
     if not (process or loss_event_rate or rate_bps):
-        raise LossprintError("Nothing limits this path. Give its loss (--loss, --loss-every, --model) or its --rate.")
+        raise LossprintError("Nothing limits this path. Give --loss-event-rate, --loss-every, --model or --rate.")
     path = Conditions(
         rtt_s=rtt_s,
-        mss_bytes=mss_bytes or facts.mss_bytes or _ETHERNET_MSS_BYTES,
+        mss_bytes=mss_bytes or facts.mss_bytes or USUAL_MSS_BYTES,
         rate_bps=rate_bps,
         window_bytes=window_bytes,
         loss_event_rate=loss_event_rate,
@@ -103,8 +102,8 @@ def predict(
         rtt_s=path.rtt_s,
         mss_bytes=path.mss_bytes,
         rate_bps=path.rate_bps,
-        target=target,
-        streams_for_target=streams_for_utilisation(target=target),
+        utilisation=utilisation,
+        streams_needed=streams_for_utilisation(target=utilisation),
         fluid=_fluid(policy, streams, seed) if policy else (),
     )
 

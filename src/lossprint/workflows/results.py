@@ -11,18 +11,16 @@ from lossprint.base import progress
 from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import plain
 from lossprint.base.files import read_text, replacing, write_json, write_text
-from lossprint.models.loss.file import ModelFile
+from lossprint.models.loss.file import MODEL_FILE, ModelFile
 from lossprint.reports.answer import answer
 from lossprint.reports.path import write_report
+from lossprint.workflows.sections import model_section
 
 FORMAT_VERSION = 1
-SUMMARY_FILE, PLOTS_FILE, MODEL_FILE, LOSSES_FILE, REPORT_FILE = (
-    "summary.json",
-    "plots.json",
-    "model.json",
-    "losses.parquet",
-    "report.html",
-)
+SUMMARY_FILE = "summary.json"
+PLOTS_FILE = "plots.json"
+LOSSES_FILE = "losses.parquet"
+REPORT_FILE = "report.html"
 
 _MAX_BYTES = 500_000_000
 
@@ -69,6 +67,14 @@ def write_results(
         write_json(folder / SUMMARY_FILE, sections)
         write_report(sections, points, folder / REPORT_FILE, figure_format=figure_format)
     return Analysis(folder=folder, summary=sections, model=model, losses=losses)
+
+
+def describes(folder: Path, model: ModelFile) -> bool:
+    """Whether the folder has a report on this very model, and not on one from which it was edited."""
+    if not (folder / SUMMARY_FILE).exists():
+        return False
+    shown, own = _read(folder / SUMMARY_FILE).get("model", {}), plain(model_section(model, None))
+    return all(shown.get(key) == own[key] for key in ("family", "clock", "scope", "parameters"))
 
 
 def attach_replay(folder: Path, replay: dict[str, Any]) -> None:

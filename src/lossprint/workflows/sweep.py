@@ -47,8 +47,8 @@ def sweep_points(streams: Sequence[int], rate_caps_bps: Sequence[float | None], 
         raise LossprintError(f"{rule}, not {first['input']!r}.") from None
 
 
-def shuffled_rounds(points: Sequence[RunSettings], seed: int) -> Iterator[list[RunSettings]]:
-    """Every point once a round, in a new order, so that a drift in the path is not taken for an effect of streams."""
+def shuffled_repeats(points: Sequence[RunSettings], seed: int) -> Iterator[list[RunSettings]]:
+    """Every point once a repeat, in a new order, so that a drift in the path is not taken for an effect of streams."""
     generator = random.Random(seed)
     while True:
         yield generator.sample(points, len(points))
@@ -106,12 +106,12 @@ def precision_of(model: Model) -> float:
     return max(map(_reach, figures))
 
 
-def rounds_to_add(rounds: float, reached: float, goal: float) -> int:
-    """How many more rounds to make before looking again.
+def repeats_to_add(repeats: float, reached: float, goal: float) -> int:
+    """How many more repeats to make before looking again.
 
     Intervals narrow with the square root of the data. Early ones are rough, so the data at most triples.
     """
-    return max(math.ceil(rounds * min((reached / goal) ** 2 - 1, 2)), 1)
+    return max(math.ceil(repeats * min((reached / goal) ** 2 - 1, 2)), 1)
 
 
 def _reach(figure: Estimate) -> float:

@@ -24,7 +24,7 @@ from lossprint.models.simulation.trial import Engine, Load, Outcome, loss_times
 from lossprint.workflows.export import open_model, variant
 from lossprint.workflows.inputs import Location, as_paths, find_paths
 from lossprint.workflows.lab_replay import LAB
-from lossprint.workflows.results import attach_replay
+from lossprint.workflows.results import REPORT_FILE, attach_replay, describes
 
 ENGINES: dict[str, Engine] = {"ns2": NS2, "ns3": NS3, "lab": LAB}
 
@@ -99,7 +99,7 @@ def validate(
         "notes": [*notes, *network.assumptions],
         **findings(*results, engine=ENGINES[engine].title, margin=margin),
     }
-    report = _attach(model, summary) if use == "chosen" else None
+    report = _attach(model, file, summary) if use == "chosen" else None
     answer = f"{summary['answer']} {summary['details']}".strip()
     return Validation(verdict=results[0].verdict, answer=answer, summary=summary, report=report)
 
@@ -133,18 +133,21 @@ def _held_out(
     control = congestion_control or file.path.congestion_control or "reno"
     runs |= {name: _from_capture(transfer, control) for name, transfer in transfers.items()}
 
-    fitted = set(file.provenance.run_ids)
+    fitted = {*file.provenance.run_ids, *file.provenance.capture_ids}
+    fitted |= {transfer.id for transfer in data.transfers if transfer.capture_id in fitted}
     kept = [run for name, run in runs.items() if name not in fitted]
     if not runs:
         raise LossprintError("iperf's output alone cannot test a model. Give run folders or captures.")
     if not kept:
         raise LossprintError(
             "The model was fitted to all of these runs, so they cannot test it. "
-            "Measure again into another folder, or fit with `lossprint analyze --hold-out 0.5`."
+            "Measure again into another folder, or repeat the runs and fit with `lossprint analyze --hold-out 0.5`."
         )
     notes = []
     if len(kept) < len(runs):
         notes.append(f"{len(runs) - len(kept)} of the {len(runs)} runs are left out, as the model was fitted to them.")
+    if file.evidence and not fitted:
+        notes.append("The model was fitted to a table. If these runs' losses were in it, they are no fair test.")
     if transfers and not (congestion_control or file.path.congestion_control):
         notes.append("A capture does not name its congestion control, so reno is assumed; set --congestion-control.")
     return kept, notes
@@ -184,12 +187,12 @@ def _independent(model: Model, measured: Sequence[Outcome], mss_bytes: int) -> L
     return LossProcess.independent(min(chance, 1.0))
 
 
-def _attach(model: Path | str | ModelFile, summary: dict[str, Any]) -> Path | None:
-    """Put the replay into the report that `analyze` wrote with this very model, and not with an edited copy of it."""
+def _attach(model: Path | str | ModelFile, file: ModelFile, summary: dict[str, Any]) -> Path | None:
+    """Put the replay into the report that `analyze` wrote with this model."""
     if isinstance(model, ModelFile):
         return None
-    path = Path(model) / "model.json" if Path(model).is_dir() else Path(model)
-    if path.name != "model.json" or not path.with_name("summary.json").exists():
+    folder = Path(model) if Path(model).is_dir() else Path(model).parent
+    if not describes(folder, file):
         return None
-    attach_replay(path.parent, summary)
-    return path.with_name("report.html")
+    attach_replay(folder, summary)
+    return folder / REPORT_FILE

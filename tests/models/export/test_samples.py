@@ -19,7 +19,7 @@ PACKETS = 600 * steady.PACKETS_PER_S
 
 def trace(model, folder, **options):
     lossprint.export(model, to="trace", out=folder, **options)
-    return pd.read_csv(folder / "drops.csv")
+    return pd.read_csv(folder / "trace.csv")
 
 
 def settings(folder):

@@ -22,7 +22,7 @@ PACKETS_PER_S = 2000
 
 
 def _model(family, **parameters):
-    path = PathFacts(capacity_bps=30e6, base_rtt_s=0.02, buffer_packets=100, packet_rate_per_s=PACKETS_PER_S)
+    path = PathFacts(capacity_bps=30e6, base_rtt_s=0.02, queue_packets=100, packet_rate_per_s=PACKETS_PER_S)
     return build_model(family, path=path, **parameters)
 
 

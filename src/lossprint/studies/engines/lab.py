@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from lossprint.base.errors import LossprintError
+from lossprint.base.tcp import HEADER_BYTES
 from lossprint.collectors.congestion.loader import loaded, why_no_ebpf
 from lossprint.collectors.congestion.schemes import Scheme
 from lossprint.collectors.lab.network import Lab
@@ -14,8 +15,6 @@ from lossprint.collectors.lab.topology import Host, Traffic
 from lossprint.models.throughput import scalable
 from lossprint.studies.outcome import LinkCounts, Outcome, Reading
 from lossprint.studies.trial import Flow, Trial
-
-HEADER_BYTES = 52
 
 
 def run(trial: Trial, stop: threading.Event) -> Outcome | None:

@@ -87,7 +87,7 @@ class Experiment(Study):
     @property
     def small_queue(self) -> int:
         """The congestive queue: the user's own buffer, if it is known."""
-        own = self.setup.model.path.buffer_packets if self.setup.model else None
+        own = self.setup.model.path.queue_packets if self.setup.model else None
         return own or round(50 / self.scale)
 
     def plan(self) -> Mapping[Hashable, Trial]:
