@@ -74,13 +74,14 @@ class Contest:
             elif name not in states:
                 self._enter_larger(self.preferred(self.of(name)))
         self.points = sweep_points(seen)
-        self.fades = self._looks_like_fades()
+        outgrown = self._link_leads_though_losses_grow()
+        self.fades = outgrown and self._link_has_bursts()
         """True if bursts are shared by all flows and yet grow with their number, which no family describes.
 
         A model on the link would then spare parallel streams much of their loss, and overstate what they gain. So
         only models by time on each flow contend, although they predict less well.
         """
-        if self.fades:
+        if outgrown:
             self.candidates = [each for each in self.candidates if (each.family.clock, each.scope) != ("time", "link")]
             lost = [name for name in FAMILIES if name not in self.unfitted and not self.of(name)]
             self.unfitted |= dict.fromkeys(lost, "the flows have too few bursts of their own")
@@ -114,7 +115,7 @@ class Contest:
         simplest = [each for each in equals if len(each.values) == fewest]
         return next(each for each in simplest if all(other.lead_over(each) <= self.margin / 2 for other in simplest))
 
-    def _looks_like_fades(self) -> bool:
+    def _link_leads_though_losses_grow(self) -> bool:
         if not self.candidates or "flow" not in self._seen.scopes or "time" not in self._seen.clocks:
             return False
         leaders = self.equals(self.candidates)
@@ -122,6 +123,21 @@ class Contest:
             return False
         by_time = all(each.family.clock == "time" for each in leaders)
         return losses_grow_with_streams(self.points) and (by_time or bursts_stay_steady(self._seen))
+
+    def _link_has_bursts(self) -> bool:
+        """Whether the best model beats memoryless loss that has its own rate at each point of the sweep.
+
+        A chain whose states outlast the runs can lead by no more than learning those rates.
+        """
+        runs, poisson = self._seen.runs, Poisson("time")
+        settings = [(run.streams, run.rate_cap_bps) for run in runs]
+        gaps, _ = self._folded("time", "link")
+        ends = np.cumsum([run.count for run in runs]) / self._seen.losses
+        point = np.array([settings.index(each) for each in settings])[np.searchsorted(ends, gaps.place)]
+        parts = [gaps.rows(point == each) for each in np.unique(point)]
+        memoryless = sum(_total(poisson.likelihood(poisson.fit(part), part), part) for part in parts if part.losses)
+        lead = max(each.held_out for each in self.candidates) - (memoryless - len(parts))
+        return lead > self.margin + _GAIN_PER_PILE_UP * self._pile_ups("link")
 
     def _enter_larger(self, smaller: Candidate) -> None:
         """Try more states, unless the family has not even beaten those with fewer parameters on its clock."""
