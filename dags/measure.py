@@ -108,5 +108,7 @@ def _measure(params: dict[str, Any], out: Path, *, seed: int) -> Any:
     if not source:
         source = LabPath(rate_bps=params["lab_rate_bps"], rtt_s=params["lab_rtt_s"], loss=params["lab_loss"])
     same = ("streams", "duration_s", "repeats", "congestion_control", "rate_cap_bps", "reverse", "ipv6")
-    options = {name: params[name] for name in same} | {"seed": seed}
-    return lossprint.measure(source, params["destination"] or None, out=out, ssh_config=ssh_config(), **options)
+    options = {name: params[name] for name in same}
+    return lossprint.measure(
+        source, params["destination"] or None, out=out, ssh_config=ssh_config(), seed=seed, **options
+    )
