@@ -16,6 +16,8 @@ CAUSES = {
 }
 CONTROLS = {"reno": "Reno", "cubic": "CUBIC", "bbr": "BBR"}
 
+_NEARLY_ALL = 0.95
+
 
 def counted(count: int, one: str, many: str | None = None) -> str:
     """`1 run`, `2 runs`."""
@@ -52,9 +54,14 @@ def _why(summary: Section) -> str:
     cause = summary["cause"]
     verdict = cause["verdict"]
     if verdict == "systemic":
-        return "The loss is systemic: it does not come from a filling queue, a policer or an outage."
+        share = cause["shares"]["systemic"]
+        most = "systemic: it" if share >= _NEARLY_ALL else f"mostly systemic: {share:.0%} of it"
+        return f"The loss is {most} does not come from a filling queue, a policer or an outage."
     if verdict == "congestion" and cause["self_inflicted"]:
-        return "The cause is congestion of the transfer's own making: it fills the bottleneck's queue until that drops."
+        how = "fills the bottleneck's queue until that drops"
+        if summary["path"]["capacity_is_lower_bound"]:
+            how = "overflows the bottleneck's queue in brief surges, as in slow start"
+        return f"The cause is congestion of the transfer's own making: it {how}."
     if verdict == "congestion":
         return "The cause is congestion, at a queue that other traffic helps to fill."
     if verdict == "policer":
@@ -78,7 +85,9 @@ def _cost(summary: Section) -> str:
         return "The transfer is too short to show its throughput." if summary["throughput"]["settings"] else ""
     path, free = summary["path"], [setting for setting in settings if not setting["rate_cap_bps"]] or settings
     fewest, best = free[0], max(free, key=lambda setting: setting["goodput_bps"] or 0)
-    text = f"{counted(fewest['streams'], 'stream')} got {show_estimate(fewest, 'goodput_bps', 'rate')}"
+    who = "one stream" if fewest["streams"] == 1 else f"{fewest['streams']:,} streams"
+    who = who.capitalize() if summary["losses"]["count"] is None else f"After slow start, {who}"
+    text = f"{who} got {show_estimate(fewest, 'goodput_bps', 'rate')}"
     if best["streams"] != fewest["streams"]:
         text += f" and {best['streams']} got {show(best['goodput_bps'], 'rate')}"
     if path["capacity_bps"] and summary["cause"]["verdict"] != "policer":
@@ -88,9 +97,7 @@ def _cost(summary: Section) -> str:
         "receiver window": " The receiver's window is the limit, so raise its socket buffers.",
         "sender": " The sender itself is the limit: it sent less than the path would take.",
     }
-    return f"{text[0].upper()}{text[1:]}.".replace("1 stream ", "One stream ", text.startswith("1 ")) + limits.get(
-        fewest["limit"], ""
-    )
+    return f"{text}.{limits.get(fewest['limit'], '')}"
 
 
 def _advice(summary: Section) -> str:

@@ -6,6 +6,7 @@ hosts: [amsterdam, boston, chennai]
 ssh_config: ../ssh_config
 paths: mesh
 duration: 6s
+window: 64KiB  # Keeps slow start from overflowing the queue, which would outweigh the paths' own loss.
 
 schedule: "*/2 * * * *"
 keep_captures: 10min

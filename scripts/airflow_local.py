@@ -109,6 +109,7 @@ def down(home: Path) -> None:
     Services(home / "services").stop()
     supervisor.stop()
     shutil.rmtree(home)
+    print(f"Airflow and its lab have stopped, and {home} is deleted.")
 
 
 def _wait_for_dags(services: Services, api: Api) -> None:
@@ -135,7 +136,7 @@ def _why_no_fleet() -> str | None:
 
 
 def _fleet() -> Fleet:
-    """Each path has another kind of loss, and those that are not listed have none but their queue's."""
+    """Each path has another kind of loss, and those that are not listed have none."""
     amsterdam, boston, chennai = HOSTS
     models = {
         (amsterdam, boston): build_model("bernoulli", loss_probability=0.005),
@@ -145,7 +146,8 @@ def _fleet() -> Fleet:
             "burst_renewal", mean_burst_size=4, within_mean_s=0.01, between_mean_s=0.6, between_sd_s=0.12
         ),
     }
-    return Fleet(HOSTS, loss={path: model.process() for path, model in models.items()}, rate_bps=20e6, rtt_s=0.03)
+    loss = {path: model.process() for path, model in models.items()}
+    return Fleet(HOSTS, loss=loss, rate_bps=20e6, rtt_s=0.03, queue_packets=200)
 
 
 def _settings(home: Path, port: int) -> dict[str, str]:

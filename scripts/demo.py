@@ -15,12 +15,14 @@ from lossprint.base.units import show_number, show_rate, show_seconds
 from lossprint.cli import terminal
 from lossprint.cli.analyze import print_analysis, print_paragraphs
 from lossprint.cli.common import print_table
+from lossprint.cli.validate import show_error
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.support import why_no_lab
 from lossprint.collectors.settings import RunSettings
-from lossprint.models.loss.file import ModelFile, build_model
+from lossprint.models.loss.file import MODEL_FILE, ModelFile, build_model
 from lossprint.workflows.lab_run import DROPS_FILE, record_lab_run
 from lossprint.workflows.results import Analysis
+from lossprint.workflows.validate import Validation
 
 RECORDING = Path(__file__).resolve().parents[1] / "examples" / "transfer.pcap.xz"
 INJECTED = {"mean_burst_size": 4.0, "within_mean_s": 0.02, "between_mean_s": 1.2, "between_sd_s": 0.25}
@@ -78,6 +80,23 @@ def print_losses(runs: list[Path], analysis: Analysis) -> None:
     print_table(["Streams", "In the link's log", "Found", "The same segments"], rows, title="\nLosses")
 
 
+def print_replay(validation: Validation) -> None:
+    """The runs that were kept from the fit, beside their replay with the model and with loss that has no bursts."""
+    rows = []
+    for load in validation.summary["loads"]:
+        goodput, bursts = (load["figures"][name] for name in ("goodput_bps", "mean_burst_size"))
+        for title, figure, show in (("throughput", goodput, show_rate), ("burst size", bursts, show_number)):
+            if figure["error"] is not None:
+                errors = show_error(figure), show_error(figure["bernoulli"])
+                rows.append([load["streams"], title, show(figure["measured"]), *errors])
+    header = ["Streams", "", "Measured", "Error with the model", "With Bernoulli loss"]
+    print_table(header, rows, title="Held-out runs, replayed in ns-2 (90% intervals)")
+    print()
+    short = " A demo's few short runs seldom settle it." * (validation.verdict == "too little data")
+    print_paragraphs(validation.summary["answer"] + short)
+    print(f"The whole comparison is in {validation.report}")
+
+
 def _obstacle() -> str | None:
     missing = [name for name in ("iperf3", "tcpdump", "ping") if not find_program(name)]
     return why_no_lab() or (f"{missing[0]} is missing ({how_to_install(missing[0])})." if missing else None)
@@ -99,15 +118,13 @@ def demo(out: Path, *, repeats: int = 8, duration_s: int = 15) -> Analysis:
         print_parameters(analysis.model)
         print_losses(runs, analysis)
         print()
-    model = out / "model.json"
-    if analysis.model.family:
-        for target in ("ns2", "ns3", "netem"):
-            lossprint.export(model, to=target, out=out / target)
-        if runs and find_program("ns"):
-            print_paragraphs(lossprint.validate(model, out / "runs", engine="ns2").answer)
     print_analysis(analysis)
     if analysis.model.family:
-        print(f"Exports: {out}/ns2, {out}/ns3, {out}/netem")
+        for target in ("ns2", "ns3", "netem"):
+            lossprint.export(out / MODEL_FILE, to=target, out=out / target)
+        print(f"Exports: {out}/ns2, {out}/ns3, {out}/netem\n")
+        if runs and find_program("ns"):
+            print_replay(lossprint.validate(out, out / "runs", engine="ns2"))
     return analysis
 
 

@@ -76,11 +76,11 @@ def network_of(
         if path.base_rtt_s is None:
             assumptions.append(f"The round-trip time is unknown, so {show_seconds(rtt_s)} is assumed; set --rtt.")
     mss_bytes = path.mss_bytes or USUAL_MSS_BYTES
-    if queue_packets is None and path.queue_packets is not None:
+    if queue_packets is None and path.queue_packets is not None and not path.queue_is_lower_bound:
         queue_packets = max(path.queue_packets, 1)
     if queue_packets is None:
         link = Network(capacity_bps=rate_bps, rtt_s=rtt_s, queue_packets=1, mss_bytes=mss_bytes)
-        queue_packets = max(2 * link.pipe_packets, _SMALLEST_ASSUMED_QUEUE)
+        queue_packets = max(2 * link.pipe_packets, 2 * (path.queue_packets or 0), _SMALLEST_ASSUMED_QUEUE)
         assumptions.append(f"The buffer is unknown, so {queue_packets:,} packets are assumed; set --queue-packets.")
     return Network(
         capacity_bps=rate_bps,

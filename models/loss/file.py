@@ -24,6 +24,8 @@ class PathFacts(Record):
     """True if the measurement never filled the path."""
     base_rtt_s: Positive | None = None
     queue_packets: Annotated[int, Field(ge=0)] | None = None
+    queue_is_lower_bound: bool = False
+    """True if the measurement did not show where the buffer ends."""
     mss_bytes: Annotated[int, Field(gt=0)] | None = None
     congestion_control: str | None = None
     packet_rate_per_s: Positive | None = None

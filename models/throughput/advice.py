@@ -64,7 +64,7 @@ def _adding_up(sweep: Sequence[Steady], path: Path, holder: str) -> tuple[int, E
             _extrapolated(best, streams, most),
             f"{holder} holds each stream back, so streams add up until the link is full",
         )
-    why = f"{holder} holds each stream back and the link never filled, so more should add; measure them to be sure"
+    why = f"{holder} holds each stream back and the link never stayed full, so more should add; measure them to be sure"
     return 2 * best.streams, _extrapolated(best, 2 * best.streams, None), why
 
 

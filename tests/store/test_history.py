@@ -17,6 +17,7 @@ def test_figures_without_support_say_why():
     assert ratio([made_up_run(**UNCAPTURED)], "loss_rate").reason == "not captured"
     assert ratio([made_up_run(lost_segments=0, loss_events=0)] * 2, "losses_per_event").reason == "no loss"
     assert ratio([made_up_run()], "loss_rate").low is None
+    assert "too few runs" in ratio([made_up_run(lost_segments=n) for n in (5, 50)], "loss_rate").reason
 
 
 def test_the_current_runs_begin_at_the_change_even_with_uncaptured_runs_before_it():

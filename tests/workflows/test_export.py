@@ -135,3 +135,10 @@ def test_a_model_without_the_test_s_own_losses_says_how_to_get_them(tmp_path):
     empty = ModelFile(family=None, provenance=Provenance(left_out=("The test caused every loss.",)))
     with pytest.raises(LossprintError, match="--include-congestion"):
         lossprint.export(empty, to="ns2", out=tmp_path)
+
+
+@pytest.mark.parametrize(("seen", "assumed"), [(3, 100), (400, 800)])
+def test_a_buffer_that_never_overflowed_holds_more_than_the_longest_queue(tmp_path, seen, assumed):
+    path = PathFacts(capacity_bps=1e6, base_rtt_s=0.01, queue_packets=seen, queue_is_lower_bound=True)
+    exported = lossprint.export(build_model("bernoulli", loss_probability=0.01, path=path), to="ns2", out=tmp_path)
+    assert f"{assumed} packets are assumed" in exported.answer

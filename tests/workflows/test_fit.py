@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import lossprint
-from tests.support import SHARED
+from tests.support import ROOT, SHARED
 
 
 def fitted(tmp_path, times):
@@ -59,3 +59,12 @@ def test_the_results_never_replace_the_table(tmp_path):
     with pytest.raises(lossprint.LossprintError, match="another folder"):
         lossprint.fit(tmp_path / "losses.parquet", out=tmp_path)
     assert pd.read_parquet(tmp_path / "losses.parquet").equals(table)
+
+
+def test_the_losses_of_a_capture_can_be_fitted_as_they_come(tmp_path):
+    losses = lossprint.losses(ROOT / "examples/transfer.pcap.xz")
+    losses.to_csv(tmp_path / "losses.csv", index=False)
+    direct = lossprint.fit(losses.assign(note=[1, "a"] + [None] * (len(losses) - 2)), out=tmp_path / "direct")
+    saved = lossprint.fit(tmp_path / "losses.csv", out=tmp_path / "saved")
+    assert direct.summary["losses"]["count"] == len(losses)
+    assert direct.model.values == pytest.approx(saved.model.values, rel=0.01)

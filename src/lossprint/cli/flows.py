@@ -20,7 +20,7 @@ _VIEW: View = {
     "lost": itemgetter("lost_segments"),
     "loss rate": lambda row: show_percent(int(row["lost_segments"]) / max(int(row["segments"]), 1)),
     "resent": itemgetter("retransmissions"),
-    "RTT": shown("rtt_mean_s", show_seconds),
+    "mean RTT": shown("rtt_mean_s", show_seconds),
     "goodput": lambda row: "control" if row["control"] == "true" else shown("goodput_bps", show_rate)(row),
 }
 

@@ -77,4 +77,6 @@ def study(
         common.print_table(["claim", "measure", "ours", "verdict"], rows, title=result.summary["title"])
         if result.summary["fell_behind"]:
             typer.echo("† The lab fell behind real time in a trial behind this figure.")
+        if preset is Preset.TINY:
+            typer.echo("The tiny preset ends its trials before TCP settles, so these verdicts mean little.")
         typer.echo(f"\nReport: {result.report}")

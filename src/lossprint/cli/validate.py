@@ -98,8 +98,8 @@ def print_validation(result: "Validation") -> None:
         for name, figure in load["figures"].items():
             show = _STYLES.get(name, units.show_number)
             values = [None if figure[side] is None else show(figure[side]) for side in ("measured", "replayed")]
-            other = [_error(figure["bernoulli"]), figure["bernoulli"]["verdict"]] if beside else []
-            rows.append([figure["title"], *values, _error(figure), figure["verdict"], *other])
+            other = [show_error(figure["bernoulli"]), figure["bernoulli"]["verdict"]] if beside else []
+            rows.append([figure["title"], *values, show_error(figure), figure["verdict"], *other])
         title = f"{load['title']}: {load['measured_runs']} measured, {load['replayed_runs']} replayed"
         print_table(header, rows, title=title)
         typer.echo()
@@ -108,7 +108,8 @@ def print_validation(result: "Validation") -> None:
         typer.echo(f"Report: {result.report}")
 
 
-def _error(figure: Mapping[str, Any]) -> str | None:
+def show_error(figure: Mapping[str, Any]) -> str | None:
+    """A figure's error with its interval."""
     if figure["error"] is None:
         return None
     interval = figure.get("error_interval")

@@ -16,6 +16,8 @@ Run = tuple[PlannedRun, RunFigures]
 
 _FIGURES = {"loss_rate": ("lost_segments", "segments"), "losses_per_event": ("lost_segments", "loss_events")}
 """What a change is looked for in, as ratios of counts: how much is lost, and how it clusters."""
+_WIDEST = 10
+"""An interval that reaches further than this factor says nothing."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ def ratio(runs: Sequence[Run], name: str) -> Estimate:
         return Estimate(value, reason="one run" if value else "none seen")
     error = float(np.std(top - value * bottom, ddof=1) * np.sqrt(len(top)) / top.sum())
     spread = float(np.exp(stdtrit(len(top) - 1, (1 + CONFIDENCE) / 2) * error))
+    if spread > _WIDEST:
+        return Estimate(value, reason="too few runs for how much they differ")
     return Estimate(value, value / spread, min(value * spread, 1.0) if name == "loss_rate" else value * spread)
 
 

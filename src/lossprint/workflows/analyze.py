@@ -1,7 +1,11 @@
 """From captures, runs or a table of losses to a summary, a model and a report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
 
 from lossprint.base.errors import LossprintError
 from lossprint.store.layout import folder_name
@@ -10,6 +14,8 @@ from lossprint.workflows.inputs import Location, PathData, as_paths, find_paths
 from lossprint.workflows.results import LOSSES_FILE, Analysis, attach_replay, write_results
 
 __all__ = ["Analysis", "analyze", "attach_replay", "fit"]
+
+_FRAME = "DataFrame"
 
 
 def analyze(
@@ -73,7 +79,7 @@ def analyze(
 
 
 def fit(
-    table: Location,
+    table: Location | pd.DataFrame,
     *,
     out: Location,
     time_column: str | None = None,
@@ -91,7 +97,7 @@ def fit(
     """Do what `analyze` does with your own losses: a table of loss times, a 0/1 series or ping's output.
 
     Args:
-        table: a CSV, TSV, Parquet or text file.
+        table: a CSV, TSV, Parquet or text file, or a DataFrame.
         out: the folder for the results.
         time_column: the column with the times, if its name does not tell.
         time_unit: `ns`, `us`, `ms`, `s`, `min`, `h` or `d`, if the column's name does not tell.
@@ -103,22 +109,37 @@ def fit(
     """
     from lossprint.analysis.user_table.read import read_loss_table
 
-    file, folder = Path(table), _usable(out)
-    if file.resolve() == (folder / LOSSES_FILE).resolve():
-        raise LossprintError(f"The results would replace {file}. Give --out another folder.")
+    folder, listed = _usable(out), _FRAME if isinstance(table, pd.DataFrame) else str(table)
     options = Options(
-        inputs=(str(file),), threshold_s=threshold_s, family=family, states=states, figure_format=figures, seed=seed
+        inputs=(listed,), threshold_s=threshold_s, family=family, states=states, figure_format=figures, seed=seed
     )
-    traces = read_loss_table(
-        file,
-        time_column=time_column,
-        time_unit=time_unit,
-        date_order=date_order,
-        decimal=decimal,
-        lost=lost,
-        interval_s=interval_s,
-    )
+    with _as_file(table) as file:
+        if file.resolve() == (folder / LOSSES_FILE).resolve():
+            raise LossprintError(f"The results would replace {file}. Give --out another folder.")
+        traces = read_loss_table(
+            file,
+            time_column=time_column,
+            time_unit=time_unit,
+            date_order=date_order,
+            decimal=decimal,
+            lost=lost,
+            interval_s=interval_s,
+        )
     return _write(investigate(PathData(file.name, ""), options, traces), folder, options)
+
+
+@contextmanager
+def _as_file(table: Location | pd.DataFrame) -> Iterator[Path]:
+    if not isinstance(table, pd.DataFrame):
+        yield Path(table)
+        return
+    with TemporaryDirectory() as scratch:
+        file = Path(scratch, _FRAME)
+        # Columns of mixed objects have no type in Parquet.
+        table.astype(dict.fromkeys(table.select_dtypes("object", exclude="str"), "string")).rename(
+            columns=str
+        ).to_parquet(file)
+        yield file
 
 
 def _usable(out: Location) -> Path:

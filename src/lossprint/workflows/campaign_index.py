@@ -28,6 +28,7 @@ def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results
         made = {
             "findings": {key: value for event in steps for key, value in event.findings.items()},
             "problems": [event.problem for event in steps if event.problem],
+            "stale": analyzed is not None and analyzed.time < history.runs[-1][1].end,
         }
         figures = _figures(history, plan.file.analysis.latest_runs)
         paths.append(path._asdict() | figures | made | _links(folder, path, plan.file.analysis.export))

@@ -104,7 +104,8 @@ def _path_facts(diagnosis: Diagnosis, control: str | None) -> PathFacts:
         capacity_bps=found.capacity_bps.value or None,
         capacity_is_lower_bound=found.capacity_is_lower_bound and bool(found.capacity_bps.value),
         base_rtt_s=found.base_rtt_s.value,
-        queue_packets=None if found.queue_is_lower_bound else round(found.queue_packets.value or 0),
+        queue_packets=None if found.queue_packets.value is None else round(found.queue_packets.value),
+        queue_is_lower_bound=found.queue_is_lower_bound and found.queue_packets.value is not None,
         mss_bytes=found.mss_bytes,
         congestion_control=control,
     )

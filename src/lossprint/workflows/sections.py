@@ -96,7 +96,7 @@ def warnings_section(data: PathData, courses: Sequence[Course]) -> list[str]:
     counted = Counter(
         examples.setdefault(re.sub(r"(?<![\w.-])\d[\d.,]*", "", text), text) for text in found
     ).most_common()
-    lines = [text if times == 1 else f"{text} (The like in {times} runs.)" for text, times in counted[:_MAX_WARNINGS]]
+    lines = [text if times == 1 else f"{text} (Seen in {times} runs.)" for text, times in counted[:_MAX_WARNINGS]]
     return lines + (
         [f"There are {len(counted) - len(lines)} more warnings, in the runs' own files."]
         if len(counted) > len(lines)

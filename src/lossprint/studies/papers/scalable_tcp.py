@@ -198,8 +198,8 @@ class ScalableTcp(Study):
             judge(
                 "more-so-with-more-loss",
                 "The effect grows with the loss probability (section 5.1)",
-                "The second of those ratios, less the first",
-                kept[BURSTY_RATES[1]] - kept[BURSTY_RATES[0]],
+                "The second of those ratios, less the lower of the first and 1",
+                kept[BURSTY_RATES[1]] - (kept[BURSTY_RATES[0]] if kept[BURSTY_RATES[0]].value < 1 else 1),
                 high=0,
             ),
         ]

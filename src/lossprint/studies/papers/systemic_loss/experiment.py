@@ -87,7 +87,8 @@ class Experiment(Study):
     @property
     def small_queue(self) -> int:
         """The congestive queue: the user's own buffer, if it is known."""
-        own = self.setup.model.path.queue_packets if self.setup.model else None
+        model = self.setup.model
+        own = model.path.queue_packets if model and not model.path.queue_is_lower_bound else None
         return own or round(50 / self.scale)
 
     def plan(self) -> Mapping[Hashable, Trial]:
