@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -35,6 +36,7 @@ def cell(claim: dict | None) -> str:
     if claim is None or not claim["measure"]:
         return "not on this engine"
     figure = show_estimate(claim, "ours", claim["style"]).replace("-", "−")
+    figure = re.sub(r"^(\S+) \(\1 to \1\)$", r"\1", figure)
     return f"{figure}{' †' * claim['fell_behind']}: {VERDICTS[claim['verdict']]}"
 
 
@@ -55,7 +57,7 @@ def print_threshold_dropper(summaries: dict[str, dict]) -> float:
         for engine, summary in summaries.items()
         for chart in summary["charts"]
         for series in chart["series"]
-        if chart["title"].startswith("Threshold dropper (") and series["style"] != "theory"
+        if chart["title"].startswith("Threshold dropper (") and series["style"] == "points"
     }
     counts = next(iter(lines.values()))["x"]
     formula = [utilisation(streams=round(count)) for count in counts]

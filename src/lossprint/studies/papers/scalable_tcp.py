@@ -49,7 +49,7 @@ class ScalableTcp(Study):
     papers_path = Path(150e6, 0.12, mtu=1040)
     efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]] = {
         ("ns2", "tiny"): Effort(1, 3, 10, _QUARTER),
-        ("ns2", "quick"): Effort(6, 60, 600, _QUARTER),
+        ("ns2", "quick"): Effort(8, 60, 1200, _QUARTER),
         ("ns2", "full"): Effort(10, 200, 3000),
         ("lab", "tiny"): Effort(1, 1, 2, _LAB),
         ("lab", "quick"): Effort(1, 15, 240, _LAB),

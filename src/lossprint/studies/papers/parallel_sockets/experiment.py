@@ -55,7 +55,7 @@ class Experiment(Study):
     papers_path = Path(10e6, 0.12, mtu=1040)
     efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]] = {
         ("ns2", "tiny"): Effort(1, 10, 30),
-        ("ns2", "quick"): Effort(5, 30, 120),
+        ("ns2", "quick"): Effort(5, 30, 400),
         ("ns2", "full"): Effort(5, 1000, 1000),
         ("lab", "tiny"): Effort(1, 1, 2),
         ("lab", "quick"): Effort(1, 12, 40),

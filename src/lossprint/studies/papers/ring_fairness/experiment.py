@@ -55,7 +55,7 @@ class Experiment(Study):
     max_lab_rate_bps = 20e6
     efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]] = {
         ("ns2", "tiny"): Effort(1, 0.5, 1, _TENTH),
-        ("ns2", "quick"): Effort(1, 7, 15),
+        ("ns2", "quick"): Effort(3, 7, 15),
         ("ns2", "full"): Effort(10, 30, 120),
         ("lab", "tiny"): Effort(1, 1, 1, _TENTH),
         ("lab", "quick"): Effort(1, 12, 28, _TENTH),

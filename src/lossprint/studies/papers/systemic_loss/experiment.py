@@ -61,7 +61,7 @@ class Experiment(Study):
     papers_path = Path(100e6, 0.07)
     efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]] = {
         ("ns2", "tiny"): Effort(1, 1, 2, _FIFTH),
-        ("ns2", "quick"): Effort(3, 12, 40, _HALF),
+        ("ns2", "quick"): Effort(6, 12, 60, _HALF),
         ("ns2", "full"): Effort(10, 50, 450),
         ("lab", "tiny"): Effort(1, 1, 1, _FIFTH),
         ("lab", "quick"): Effort(1, 6, 24, _FIFTH),
