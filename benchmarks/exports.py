@@ -3,12 +3,16 @@
 Usage: python -m benchmarks.exports [ns2] [ns3] [netem] [lab]
 """
 
+import shutil
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
 import lossprint
+from benchmarks.guest import Guest
 from tests.support import steady
 
 LOSSES = 30_000
@@ -21,9 +25,17 @@ LABS_SIDE_BY_SIDE = 4
 RATE_TARGET = 0.05
 BURST_TARGET = 0.10
 
+OVER_VETH = """
+ip link add near type veth peer far
+ip link set near up
+ip link set far up
+sh netem.sh near far
+python3 -IS count.py near far {packets}
+"""
+
 MODELS = list(steady.MODELS.values())
 PACKETS = [steady.packets_for(model, LOSSES) for model in MODELS]
-LAB_PACKETS = [
+FEWER_PACKETS = [
     steady.packets_for(each, LOSSES if each.family in VERY_BURSTY else LOSSES_IN_REAL_TIME) for each in MODELS
 ]
 
@@ -39,17 +51,17 @@ def in_ns3(folder):
 
 
 def in_netem(folder):
-    for model, packets in zip(MODELS, PACKETS, strict=True):
-        lossprint.export(model, to="netem", out=folder)
-        data, acks = steady.tc_commands(folder)
-        if not (steady.tc_parses(data) and steady.tc_parses(acks)):
-            sys.exit(f"tc does not accept the export of {model.family}: {' '.join(data)}")
-        yield steady.in_netem(data, packets)
+    """The link is made too fast to matter, since an emulated guest cannot send evenly. netem only counts packets."""
+    guest = Guest(folder)
+    for model, packets in zip(MODELS, FEWER_PACKETS, strict=True):
+        lossprint.export(model, to="netem", out=folder / "netem", rate_bps=1e9, rtt_s=1e-4, queue_packets=10_000)
+        shutil.copy(steady.HERE / "count.py", folder / "netem")
+        yield np.array(guest.run(OVER_VETH.format(packets=packets), folder / "netem").split(), dtype=int)
 
 
 def in_lab(_folder):
     def play(number):
-        return steady.in_lab(MODELS[number], LAB_PACKETS[number], seed=number + 1)
+        return steady.in_lab(MODELS[number], FEWER_PACKETS[number], seed=number + 1)
 
     with ThreadPoolExecutor(LABS_SIDE_BY_SIDE) as pool:
         return list(pool.map(play, range(len(MODELS))))
@@ -63,8 +75,8 @@ def main(names):
     for name in names:
         with tempfile.TemporaryDirectory() as folder:
             played = list(PLAYERS[name](Path(folder)))
-        cells = []
-        for model, lost, packets in zip(MODELS, played, LAB_PACKETS if name == "lab" else PACKETS, strict=True):
+        cells, sent = [], FEWER_PACKETS if name in ("netem", "lab") else PACKETS
+        for model, lost, packets in zip(MODELS, played, sent, strict=True):
             rate, size = steady.errors(model, lost, packets)
             met = len(lost) >= 10_000 and abs(rate) <= RATE_TARGET and abs(size) <= BURST_TARGET
             missed += not met
