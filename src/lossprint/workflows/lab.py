@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lossprint.base import units
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.progress import note
 from lossprint.collectors.congestion import loader
@@ -77,6 +78,7 @@ def fleet(hosts: Sequence[str], *, model: Path | None = None, **options: Any) ->
                 seed=path.seed,
             )
         with made, _lateness_reported(made.lab):
+            note(f"Each path has {units.show_rate(path.rate_bps)} and {units.show_seconds(path.rtt_s)}.")
             yield made
 
 
