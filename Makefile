@@ -44,7 +44,8 @@ test: tools ## Run every check and test
 	@$(TOGETHER) lint-python test-rust
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 5 --dist loadfile --no-loadscope-reorder
 
-bench: tools ## Run the benchmarks, or those named in ONLY="speed link"
+bench: ## Run the benchmarks, or those named in ONLY="speed link"
+	@scripts/install.sh bench
 	@$(BIN)/python -m benchmarks $(ONLY)
 
 wheel: install ## Build the wheel into dist/

@@ -31,8 +31,8 @@ def goodput_bps(printed: str) -> float:
 
 
 def in_lab(model: Path, seconds: int) -> float:
-    command = [Path(sys.executable).with_name("lossprint"), "lab", "run", model, "--server", "iperf3 -s -1", "--"]
-    command += ["iperf3", "-c", "{receiver}", "-C", "reno", "-t", str(seconds)]
+    server, client = "iperf3 -s -1 > /dev/null", f"iperf3 -c {{receiver}} -C reno -t {seconds}".split()
+    command = [Path(sys.executable).with_name("lossprint"), "lab", "run", model, "--server", server, "--", *client]
     return goodput_bps(subprocess.check_output(command, text=True))
 
 

@@ -2,7 +2,8 @@
 # Installs what a level needs, and nothing that is already there.
 #   use      build lossprint, measure, and replay in ns-2
 #   airflow  the same, with Airflow
-#   test     everything that the tests and the benchmarks drive
+#   test     everything that the tests drive
+#   bench    the same, with QEMU
 set -eu
 cd "$(dirname "$0")/.."
 level=${1:-use}
@@ -30,6 +31,11 @@ want util-linux has nsenter
 want openssh-client has ssh
 want ns2 has ns
 for program in iperf3 tcpdump ethtool zstd; do want "$program" has "$program"; done
+if [ "$level" = bench ]; then
+    want qemu-system-x86 has qemu-system-x86_64
+    want busybox-static dpkg -s busybox-static
+    level=test
+fi
 if [ "$level" != use ]; then
     want openssh-server has sshd
 fi
@@ -104,7 +110,7 @@ case $level in
 use) uv sync --quiet --locked --inexact --no-dev ;;
 airflow) uv sync --quiet --locked --inexact --no-dev --extra airflow ;;
 test) uv sync --quiet --locked --all-extras ;;
-*) say "usage: $0 use|airflow|test"; exit 2 ;;
+*) say "usage: $0 use|airflow|test|bench"; exit 2 ;;
 esac
 # Where Python may not write bytecode, every command would otherwise compile these again.
 .venv/bin/python -m compileall -q src/lossprint analysis collectors models reports
