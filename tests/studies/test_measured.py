@@ -36,4 +36,4 @@ def test_what_cannot_be_measured_says_why():
 
 
 def test_a_figure_is_marked_if_any_part_of_it_fell_behind():
-    assert (1 - Measured(1.0) / Measured.of([1.0, 2.0], fell_behind=True)).fell_behind
+    assert (1 - Measured(1.0) / Measured(1.5, fell_behind=True)).fell_behind

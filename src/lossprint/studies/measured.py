@@ -23,13 +23,13 @@ class Measured:
     """It rests on a trial in which the lab's link did."""
 
     @classmethod
-    def of(cls, samples: Iterable[float], *, fell_behind: bool = False) -> Self:
+    def of(cls, samples: Iterable[float]) -> Self:
         """The mean of independent samples. One that could not be measured is NaN, and is left out."""
         values = [sample for sample in samples if math.isfinite(sample)]
         if len(values) < 2:
-            return cls(values[0] if values else math.nan, math.nan, fell_behind=fell_behind)
+            return cls(values[0] if values else math.nan, math.nan)
         error = float(np.std(values, ddof=1)) / math.sqrt(len(values))
-        return cls(float(np.mean(values)), error, len(values) - 1, fell_behind)
+        return cls(float(np.mean(values)), error, len(values) - 1)
 
     @classmethod
     def mean(cls, parts: Sequence["Measured"]) -> "Measured":

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
 
@@ -71,11 +71,23 @@ class Results:
         return [Period.joined(outcome.periods) for outcome in self._outcomes[cell]]
 
     def measure(self, cell: Hashable, figure: Callable[[Period], float]) -> Measured:
-        """A figure's mean over repeats or, where those are too few for an interval, over their periods."""
+        """A figure's mean over repeats. Where those are too few for an interval, it comes from their periods."""
         outcomes = self._outcomes[cell]
-        enough = len(outcomes) >= _ENOUGH_REPEATS
-        samples = self.whole(cell) if enough else [period for outcome in outcomes for period in outcome.periods]
-        return Measured.of(map(figure, samples), fell_behind=any(outcome.fell_behind for outcome in outcomes))
+        if len(outcomes) >= _ENOUGH_REPEATS:
+            measured = Measured.of(map(figure, self.whole(cell)))
+        else:
+            measured = Measured.mean([_jackknifed(outcome.periods, figure) for outcome in outcomes])
+        return replace(measured, fell_behind=any(outcome.fell_behind for outcome in outcomes))
+
+
+def _jackknifed(periods: list[Period], figure: Callable[[Period], float]) -> Measured:
+    """The whole run's figure, with the error that shows as each period is left out.
+
+    A mean over the periods would not do: in a short one, noise alone lowers a figure like Jain's index.
+    """
+    rests = [periods[:out] + periods[out + 1 :] for out in range(len(periods))]
+    spread = Measured.of(figure(Period.joined(rest)) for rest in rests if rest)
+    return replace(spread, value=figure(Period.joined(periods)), error=spread.error * (len(periods) - 1))
 
 
 class Study(ABC):
