@@ -272,7 +272,8 @@ while True:
 
 def test_a_destination_behind_a_forwarded_port(fleet, tmp_path):
     hidden = parse_host("c", address="a", ssh_config=fleet.ssh_config)
-    with running_on(fleet, "a", sys.executable, "-IS", "-c", FORWARDER, "c") as forwarder:
+    python = str(Path(sys.executable).resolve())  # A host has its own /tmp, which would hide a checkout there.
+    with running_on(fleet, "a", python, "-IS", "-c", FORWARDER, "c") as forwarder:
         wait_until(lambda: ":1451 00000000:0000 0A" in Path(f"/proc/{forwarder.pid}/net/tcp").read_text())
         record = run(fleet, "b", hidden, tmp_path, rate_cap_bps=2e6)
     assert record.translated
