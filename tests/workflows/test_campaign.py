@@ -124,7 +124,8 @@ def test_cycles_begin_when_asked_for_or_due_and_end_at_their_limit(fleet, tmp_pa
 @pytest.mark.parametrize("key", ["traffic", "traffic_per_day", "disk"])
 def test_a_limit_stops_the_campaign_before_it_is_passed(fleet, tmp_path, key):
     def campaign(**limits):
-        file = write_campaign(tmp_path / "c.yaml", fleet, paths=ONE_PATH, repeats=2, rate_cap="2Mb/s", limits=limits)
+        lossless = [{"source": "a", "destination": "c"}]  # Its first run reaches the cap, and leaves no room for two.
+        file = write_campaign(tmp_path / "c.yaml", fleet, paths=lossless, repeats=2, rate_cap="2Mb/s", limits=limits)
         return lossprint.campaign(file)
 
     used = "disk_bytes" if key == "disk" else "traffic_bytes"

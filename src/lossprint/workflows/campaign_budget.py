@@ -42,7 +42,9 @@ class Budget:
         """Record the start of a run, or raise `LimitReachedError`."""
         journal = self._folder.journal
         with journal.exclusive() as state:
-            traffic = self._plan.expected_bytes(run.streams, state.fastest_bps.get(run.path))
+            # A slow run says little of the next on a lossy path, so a capped run reserves all that its cap allows.
+            rate_bps = math.inf if self._plan.file.rate_cap_bps else state.fastest_bps.get(run.path)
+            traffic = self._plan.expected_bytes(run.streams, rate_bps)
             started = Started(run=run, traffic_bytes=traffic, disk_bytes=expected_disk_bytes(traffic))
             if message := self._objection(state, started):
                 journal.append(Stopped(message=message))
@@ -55,7 +57,7 @@ class Budget:
         today = state.traffic_since(started.time - DAY_S) if limits.traffic_per_day_bytes else 0
         on_disk = state.disk_bytes + self._disk_offset_bytes
         for key, limit, used, needed, remedy in (
-            ("traffic", limits.traffic_bytes, state.traffic_bytes, started.traffic_bytes, "set `rate_cap`"),
+            ("traffic", limits.traffic_bytes, state.traffic_bytes, started.traffic_bytes, "set a low `rate_cap`"),
             ("traffic_per_day", limits.traffic_per_day_bytes, today, started.traffic_bytes, "run again later"),
             ("disk", limits.disk_bytes, on_disk, started.disk_bytes, "shorten `keep_captures`"),
         ):
