@@ -60,14 +60,18 @@ LIVE = {
 }
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+def server_ports():
+    """Free ports below those that clients are given, since only that tells the server in iperf 2's CSV."""
+    for port in range(15_201, 16_000):
+        try:
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            continue
+        yield port
 
 
-def exchange(program, server_options, client_options, _):
+def exchange(port, program, server_options, client_options, _):
     """One second at 8 Mb/s over loopback. Returns the port, and what the client and the server printed."""
-    port = free_port()
     once = "-1" if program == "iperf3" else "-P 1"
     serve = f"{program} -s -B 127.0.0.1 -p {port} {once} {server_options}".split()
     with subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:
@@ -84,7 +88,8 @@ def exchange(program, server_options, client_options, _):
 @pytest.fixture(scope="module")
 def live():
     with ThreadPoolExecutor(len(LIVE)) as pool:
-        return dict(zip(LIVE, pool.map(lambda case: exchange(*case), LIVE.values()), strict=True))
+        results = pool.map(lambda port, case: exchange(port, *case), server_ports(), LIVE.values())
+        return dict(zip(LIVE, results, strict=True))
 
 
 @pytest.mark.needs("iperf3", "iperf")
