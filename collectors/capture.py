@@ -71,7 +71,8 @@ class Capture:
         if re.search("No space left|File too large|quota exceeded", said):
             problem = "its disk has no room for the capture. Free some space there, or set TMPDIR to a larger folder"
             return CaptureFacts(program=program, problem=problem)
-        if self._died or counts is None or not said.endswith(_WRITTEN):
+        # dumpcap closes its output before it prints its counts, so the compressor need not have the last word.
+        if self._died or counts is None or _WRITTEN not in said:
             last_words = said.removesuffix(_WRITTEN).strip().rpartition("\n")[2]
             return CaptureFacts(program=program, problem=f"{program} ended early. Its last words were: {last_words}")
         packets, missed = counts

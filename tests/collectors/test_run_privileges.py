@@ -61,6 +61,13 @@ def test_a_capability_on_the_program(fleet, tmp_path, program):
     assert record.sender.capture.packets > 100
 
 
+@pytest.mark.needs("dumpcap")
+def test_a_capture_is_kept_though_dumpcap_speaks_after_its_file_is_written(fleet, tmp_path):
+    late = f'trap : TERM; {find_program("dumpcap")} "$@"; exec >&-; sleep 0.5; echo Done >&2'
+    capture = run(fleet, host_with(fleet, "a", PROGRAMS, scripts={"dumpcap": late}), tmp_path).sender.capture
+    assert (capture.file, capture.problem) == ("sender.pcap.gz", None)
+
+
 @pytest.mark.needs("sudo")
 def test_without_privilege_the_other_end_still_captures_and_doctor_gives_the_remedy(fleet, tmp_path):
     host = host_with(fleet, "a", [*PROGRAMS, "tcpdump", "sudo"], wrapper=with_sudoers(fleet, ""))
