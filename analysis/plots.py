@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lossprint.analysis.bursts import Bursts, gaps
-from lossprint.analysis.course import Course
-from lossprint.analysis.gap_tests import GapTests
-from lossprint.analysis.law_fit import LawFit
-from lossprint.analysis.laws import Truncated
-from lossprint.analysis.trace import Floats, LossTrace, Unit
+from lossprint.analysis.bursts.gap_tests import GapTests
+from lossprint.analysis.bursts.grouping import Bursts, gaps
+from lossprint.analysis.inputs.trace import Floats, LossTrace, Unit
+from lossprint.analysis.stats.law_fit import LawFit
+from lossprint.analysis.stats.laws import Truncated
+from lossprint.analysis.transfer.timeline import Course
 
 _STEPS = 600
 _MAX_MARKS = 3000

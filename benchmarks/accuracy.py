@@ -12,7 +12,7 @@ import pandas as pd
 from benchmarks.accuracy_peers import dpkt_repeats, tcptrace_count, tshark_flags, unpacked
 from benchmarks.accuracy_score import Judge, Score
 from benchmarks.checks import Checks
-from lossprint.analysis.capture import read_capture
+from lossprint.analysis.inputs.capture import read_capture
 from lossprint.collectors.lab.parts import Bursts, Periodic, Policer, Queue, Reordering
 from lossprint.collectors.lab.path import CrossTraffic, LabPath
 from lossprint.collectors.record import RUN_FILE, read_run

@@ -14,7 +14,7 @@ import numpy as np
 
 import lossprint
 from benchmarks.checks import Checks
-from lossprint.analysis.change import FALSE_ALARM_RATE
+from lossprint.analysis.stats.change import FALSE_ALARM_RATE
 from lossprint.collectors.lab.fleet import Fleet
 from lossprint.models.loss.process import LossProcess
 from lossprint.store.history import histories

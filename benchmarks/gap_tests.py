@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lossprint.analysis.goodness import exponential_goodness, normal_goodness
-from lossprint.analysis.independence import bds, stationarity
-from lossprint.analysis.laws import Exponential, Normal, Truncated
-from lossprint.analysis.verdict import LEVEL, Finding
+from lossprint.analysis.stats.goodness import exponential_goodness, normal_goodness
+from lossprint.analysis.stats.independence import bds, stationarity
+from lossprint.analysis.stats.laws import Exponential, Normal, Truncated
+from lossprint.analysis.stats.verdict import LEVEL, Finding
 
 SIZES = (20, 200, 2000)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from lossprint.analysis.trace import Floats
+from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.export.steady import Behaviour
 from lossprint.models.loss.process import Exponential, LossProcess, State
 

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from lossprint.analysis.trace import Floats
+from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.export.target import Nearest, Rendering, Source
 from lossprint.models.loss.play import stationary
 from lossprint.models.loss.process import Exponential, LossProcess, State

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lossprint.analysis.trace import Floats
+from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.play import loss_rate, mean_sojourn, play, sample_losses, time_shares
 from lossprint.models.loss.process import LossProcess
 

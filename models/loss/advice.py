@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lossprint.analysis.bursts import axes
+from lossprint.analysis.bursts.grouping import axes
 from lossprint.base.estimate import Z
 from lossprint.base.units import show_number, show_percent, show_seconds
 from lossprint.models.loss.footing import Observations

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from lossprint.analysis.trace import Floats
+from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss import maximum
 from lossprint.models.loss.gaps import Gaps
 from lossprint.models.loss.play import Seed, sample_losses

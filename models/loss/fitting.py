@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from lossprint.analysis.law_fit import log_interval
-from lossprint.analysis.trace import Floats
+from lossprint.analysis.inputs.trace import Floats
+from lossprint.analysis.stats.law_fit import log_interval
 from lossprint.base.estimate import Estimate, Z
 from lossprint.models.loss.family import Family, Parameter, Values
 from lossprint.models.loss.gaps import Gaps

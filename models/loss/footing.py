@@ -12,9 +12,9 @@ from functools import cached_property
 
 import numpy as np
 
-from lossprint.analysis.bursts import axes, find_threshold, resolution, split
-from lossprint.analysis.rates import counted_rate
-from lossprint.analysis.trace import Axis, Floats, LossTrace
+from lossprint.analysis.bursts.grouping import axes, find_threshold, resolution, split
+from lossprint.analysis.bursts.rates import counted_rate
+from lossprint.analysis.inputs.trace import Axis, Floats, LossTrace
 from lossprint.base.estimate import Estimate
 from lossprint.models.loss.gaps import AFTER, BEFORE, FOLLOWS, FROM_LOSS, SILENT, TO_LOSS, Gaps
 from lossprint.models.loss.process import Clock, Scope

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lossprint import _native
-from lossprint.analysis.trace import Floats
+from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.family import Figures
 from lossprint.models.loss.gaps import Gaps
 from lossprint.models.loss.play import stationary

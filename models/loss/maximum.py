@@ -8,7 +8,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
-from lossprint.analysis.trace import Floats
+from lossprint.analysis.inputs.trace import Floats
 
 Terms = Callable[[Floats], Floats]
 """Parameters in, a log-likelihood for each gap out."""

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from lossprint.analysis.trace import Floats
+from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.families.poisson import Poisson
 from lossprint.models.loss.family import Family, UnsupportedError, Values

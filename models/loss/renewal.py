@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from lossprint.analysis.trace import Floats
+from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.family import Family, Values
 from lossprint.models.loss.gap_laws import MAX_NORMAL_SPREAD, GapLaw
 from lossprint.models.loss.gaps import BEFORE, SILENT, Gaps

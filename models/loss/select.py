@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from lossprint.analysis.bursts import PAPER_THRESHOLD_S, split
-from lossprint.analysis.trace import LossTrace
+from lossprint.analysis.bursts.grouping import PAPER_THRESHOLD_S, split
+from lossprint.analysis.inputs.trace import LossTrace
 from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import Estimate
 from lossprint.models.loss import advice

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lossprint.analysis.trace import Axis, Floats, LossTrace
+from lossprint.analysis.inputs.trace import Axis, Floats, LossTrace
 
 _SMOOTHING_S = (0.01, 0.1)
 _MAX_KNOTS = 1_000_000

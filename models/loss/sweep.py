@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lossprint.analysis.trace import LossTrace
+from lossprint.analysis.inputs.trace import LossTrace
 from lossprint.base.estimate import Z
 from lossprint.models.loss.file import SweepPoint
 from lossprint.models.loss.footing import Observations

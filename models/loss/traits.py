@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from lossprint.analysis.trace import Floats
+from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.file import Traits
 from lossprint.models.loss.footing import Observations
 from lossprint.models.loss.play import expected_visits, sample_losses

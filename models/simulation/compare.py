@@ -14,8 +14,8 @@ from typing import Literal
 import numpy as np
 from scipy import stats
 
-from lossprint.analysis.bursts import split
-from lossprint.analysis.trace import Floats
+from lossprint.analysis.bursts.grouping import split
+from lossprint.analysis.inputs.trace import Floats
 from lossprint.base.estimate import CONFIDENCE, Estimate
 from lossprint.models.simulation.trial import Outcome
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lossprint.analysis.bursts import find_threshold
+from lossprint.analysis.bursts.grouping import find_threshold
 from lossprint.base.errors import LossprintError
 from lossprint.base.progress import note, step
 from lossprint.models.export.network import Network

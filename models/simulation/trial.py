@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lossprint.analysis.trace import Axis, LossTrace
+from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.models.export.network import Network
 from lossprint.models.loss.process import LossProcess
 

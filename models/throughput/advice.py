@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lossprint.analysis.steady import Steady
+from lossprint.analysis.transfer.steady import Steady
 from lossprint.base.estimate import Estimate
 from lossprint.models.throughput.against_runs import FULL, Path
 from lossprint.models.throughput.fairness import fair_share_taken

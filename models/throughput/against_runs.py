@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from lossprint.analysis import intervals
-from lossprint.analysis.bottleneck import Bottleneck
-from lossprint.analysis.steady import Steady
+from lossprint.analysis.diagnosis.features.bottleneck import Bottleneck
+from lossprint.analysis.stats import intervals
+from lossprint.analysis.transfer.steady import Steady
 from lossprint.base.estimate import Estimate
 from lossprint.base.units import show_percent
 from lossprint.models.throughput.fairness import jain_index

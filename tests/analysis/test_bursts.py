@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from lossprint.analysis.burst_summary import spacing, summarize_bursts
-from lossprint.analysis.bursts import find_threshold, resolution, split
-from lossprint.analysis.trace import Axis, LossTrace
+from lossprint.analysis.bursts.grouping import find_threshold, resolution, split
+from lossprint.analysis.bursts.summary import spacing, summarize_bursts
+from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.base.estimate import plain
 from tests.support.traces import bursty_times, short_runs, timed
 

@@ -11,7 +11,7 @@ import pytest
 
 import lossprint
 from benchmarks.speed_captures import short_connections, wide_window
-from lossprint.analysis.capture import read_capture
+from lossprint.analysis.inputs.capture import read_capture
 from tests.support import LOSSPRINT, ROOT, SHARED, wire
 
 RUN = ROOT / "tests/fixtures/v1/run"

@@ -16,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lossprint
-from lossprint.analysis.capture import read_capture
+from lossprint.analysis.inputs.capture import read_capture
 from lossprint.base.errors import LossprintError
 from tests.support import SHARED, cli, wire
 

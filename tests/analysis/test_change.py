@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lossprint.analysis.change import FALSE_ALARM_RATE, Series, find_changes
+from lossprint.analysis.stats.change import FALSE_ALARM_RATE, Series, find_changes
 
 
 def runs(rng, bursts, burst_size=3.0, groups=None):

@@ -4,10 +4,10 @@ from scipy import optimize, stats
 from statsmodels.tsa.stattools import bds as peer_bds
 
 from benchmarks.gap_tests import TRIALS, rejection_shares
-from lossprint.analysis.bursts import split
-from lossprint.analysis.gap_tests import examine_gaps
-from lossprint.analysis.goodness import exponential_goodness, exponential_p_values, normal_goodness
-from lossprint.analysis.independence import bds, stationarity
+from lossprint.analysis.bursts.gap_tests import examine_gaps
+from lossprint.analysis.bursts.grouping import split
+from lossprint.analysis.stats.goodness import exponential_goodness, exponential_p_values, normal_goodness
+from lossprint.analysis.stats.independence import bds, stationarity
 from lossprint.base.estimate import plain
 from tests.support.traces import bursty_times, short_runs, timed
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from lossprint.analysis.law_fit import GapSample, fit_law
-from lossprint.analysis.laws import Exponential, Gamma, Lognormal, Normal, Pareto, Truncated, Weibull
+from lossprint.analysis.stats.law_fit import GapSample, fit_law
+from lossprint.analysis.stats.laws import Exponential, Gamma, Lognormal, Normal, Pareto, Truncated, Weibull
 
 PEERS = [
     (Exponential(2), stats.expon(scale=2)),

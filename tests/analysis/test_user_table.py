@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lossprint.analysis.user_table.read import read_loss_table
+from lossprint.analysis.inputs.tables.read import read_loss_table
 from lossprint.base.errors import LossprintError, LossprintWarning
 from tests.support import SHARED
 

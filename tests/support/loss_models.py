@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from lossprint.analysis.trace import Axis, LossTrace
+from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.models.loss.file import build_model
 from lossprint.models.loss.fitting import fit_family
 from lossprint.models.loss.footing import Observations

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lossprint.analysis.trace import Axis, LossTrace
+from lossprint.analysis.inputs.trace import Axis, LossTrace
 
 
 def timed(times, start=None, end=None, **options):

@@ -8,8 +8,8 @@ import pytest
 
 import lossprint
 from benchmarks.cause import right_verdicts
-from lossprint.analysis.cause import diagnose
-from lossprint.analysis.course import Course
+from lossprint.analysis.diagnosis.diagnose import diagnose
+from lossprint.analysis.transfer.timeline import Course
 from lossprint.workflows.inputs import load_transfers
 from tests.support import ROOT, SHARED, cli
 

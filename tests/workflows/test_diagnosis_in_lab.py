@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import lossprint
-from lossprint.analysis.cause import diagnose
-from lossprint.analysis.course import Course
-from lossprint.analysis.steady import steady_state
-from lossprint.analysis.synchronization import synchronization
-from lossprint.analysis.transfer import Conditions
+from lossprint.analysis.diagnosis.diagnose import diagnose
+from lossprint.analysis.transfer.steady import steady_state
+from lossprint.analysis.transfer.synchronization import synchronization
+from lossprint.analysis.transfer.timeline import Course
+from lossprint.analysis.transfer.transfer import Conditions
 from lossprint.collectors.lab.path import CrossTraffic, LabPath
 from lossprint.collectors.settings import RunSettings
 from lossprint.models.loss.file import build_model

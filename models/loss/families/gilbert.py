@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lossprint.analysis.trace import Floats
+from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.family import SMALLEST, Family, Figures, Parameter, Values, probability
 from lossprint.models.loss.gaps import Gaps
 from lossprint.models.loss.process import Exponential, State

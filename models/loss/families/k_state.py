@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
-from lossprint.analysis.trace import Floats
+from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.cycles import Cycles
 from lossprint.models.loss.family import SMALLEST, Family, Figures, Parameter, UnsupportedError, Values
 from lossprint.models.loss.gaps import SILENT, Gaps

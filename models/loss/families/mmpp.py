@@ -4,7 +4,7 @@ from itertools import permutations
 
 import numpy as np
 
-from lossprint.analysis.trace import Floats
+from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.family import Family, Figures, Parameter, Values
 from lossprint.models.loss.gaps import Gaps
 from lossprint.models.loss.hidden_chain import HiddenChain

@@ -2,7 +2,7 @@
 
 import math
 
-from lossprint.analysis.trace import Floats
+from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.family import Family, Figures, Parameter, Values
 from lossprint.models.loss.gaps import SILENT, Gaps
 from lossprint.models.loss.process import Fixed, State

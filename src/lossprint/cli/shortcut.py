@@ -37,7 +37,7 @@ def stream_table(
     write: Callable[[bytes], None] = write_out,
 ) -> None:
     """Print one of a capture's tables while it is found, and then the warnings."""
-    from lossprint.analysis.core import write_table
+    from lossprint.analysis.inputs.core import write_table
 
     # A bar would be drawn over the rows, which show progress well enough.
     show_progress = table == "flows" or not sys.stdout.isatty()

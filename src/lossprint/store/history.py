@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from lossprint.analysis.change import Series, can_test, find_changes
+from lossprint.analysis.stats.change import Series, can_test, find_changes
 from lossprint.base.estimate import CONFIDENCE, Estimate
 from lossprint.collectors.campaign.plan import PlannedRun
 from lossprint.collectors.campaign.rounds import HostPair

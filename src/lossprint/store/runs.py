@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic import BaseModel, ValidationError
 
 from lossprint import __version__
-from lossprint.analysis.capture import CaptureTables, read_capture
+from lossprint.analysis.inputs.capture import CaptureTables, read_capture
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.files import replacing, write_json
 from lossprint.collectors.record import FORMAT_VERSION, RUN_FILE, Checksum, End, RunRecord, read_run, read_versioned

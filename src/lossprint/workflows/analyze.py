@@ -107,7 +107,7 @@ def fit(
         interval_s: the time between the packets of a series, or of pings without timestamps.
         threshold_s: as for `analyze`, as are `family`, `states`, `figures` and `seed`.
     """
-    from lossprint.analysis.user_table.read import read_loss_table
+    from lossprint.analysis.inputs.tables.read import read_loss_table
 
     folder, listed = _usable(out), _FRAME if isinstance(table, pd.DataFrame) else str(table)
     options = Options(

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from lossprint.analysis.change import FALSE_ALARM_RATE, MIN_RUNS_A_SIDE
+from lossprint.analysis.stats.change import FALSE_ALARM_RATE, MIN_RUNS_A_SIDE
 from lossprint.base.estimate import plain
 from lossprint.base.files import write_text
 from lossprint.collectors.campaign.plan import Plan

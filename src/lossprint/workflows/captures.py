@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from lossprint.analysis.capture import CaptureTables, read_capture
-from lossprint.analysis.core import Capture
+from lossprint.analysis.inputs.capture import CaptureTables, read_capture
+from lossprint.analysis.inputs.core import Capture
 from lossprint.base.errors import warn
 
 

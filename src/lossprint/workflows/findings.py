@@ -9,15 +9,15 @@ import pandas as pd
 
 from lossprint import __version__
 from lossprint.analysis import plots
-from lossprint.analysis.burst_summary import summarize_bursts
-from lossprint.analysis.bursts import find_threshold, split
-from lossprint.analysis.cause import Diagnosis, diagnose, undiagnosed
-from lossprint.analysis.course import Course
-from lossprint.analysis.gap_tests import examine_gaps
-from lossprint.analysis.steady import behaves_like, steady_state, window_kept
-from lossprint.analysis.synchronization import EVENT_RTTS, synchronization
-from lossprint.analysis.trace import LossTrace
-from lossprint.analysis.transfer import Transfer
+from lossprint.analysis.bursts.gap_tests import examine_gaps
+from lossprint.analysis.bursts.grouping import find_threshold, split
+from lossprint.analysis.bursts.summary import summarize_bursts
+from lossprint.analysis.diagnosis.diagnose import Diagnosis, diagnose, undiagnosed
+from lossprint.analysis.inputs.trace import LossTrace
+from lossprint.analysis.transfer.steady import behaves_like, steady_state, window_kept
+from lossprint.analysis.transfer.synchronization import EVENT_RTTS, synchronization
+from lossprint.analysis.transfer.timeline import Course
+from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.base import progress
 from lossprint.base.errors import LossprintError
 from lossprint.models.loss.families import FAMILIES

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from lossprint.analysis.capture import CaptureTables, read_capture
-from lossprint.analysis.steady import Steady, counters_only
-from lossprint.analysis.transfer import Conditions, Transfer, data_flows, overlapping
+from lossprint.analysis.inputs.capture import CaptureTables, read_capture
+from lossprint.analysis.transfer.steady import Steady, counters_only
+from lossprint.analysis.transfer.transfer import Conditions, Transfer, data_flows, overlapping
 from lossprint.base import progress
 from lossprint.base.errors import LossprintError
 from lossprint.collectors.iperf_output.read import looks_like_iperf, read_iperf

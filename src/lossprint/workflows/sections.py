@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from lossprint import __version__
-from lossprint.analysis import intervals
-from lossprint.analysis.bursts import Bursts, axes, find_threshold, split
-from lossprint.analysis.course import Course
-from lossprint.analysis.rates import counted_rate
-from lossprint.analysis.trace import LossTrace, Unit
+from lossprint.analysis.bursts.grouping import Bursts, axes, find_threshold, split
+from lossprint.analysis.bursts.rates import counted_rate
+from lossprint.analysis.inputs.trace import LossTrace, Unit
+from lossprint.analysis.stats import intervals
+from lossprint.analysis.transfer.timeline import Course
 from lossprint.base.estimate import Estimate
 from lossprint.base.units import show_seconds
 from lossprint.models.loss.file import ModelFile

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lossprint.analysis.transfer import Transfer
+from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.base.errors import LossprintError
 from lossprint.collectors.record import RunRecord
 from lossprint.models.export.network import network_of

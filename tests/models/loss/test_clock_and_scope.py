@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lossprint.analysis.trace import Axis, LossTrace
+from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.models.loss.file import build_model
 from lossprint.models.loss.play import play
 from lossprint.models.loss.process import Fixed, LossProcess, Normal, State

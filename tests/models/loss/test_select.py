@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lossprint.analysis.trace import Axis, LossTrace
+from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.base.errors import LossprintError
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.select import fit_model

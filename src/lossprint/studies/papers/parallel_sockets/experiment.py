@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lossprint.analysis.synchronization import EVENT_RTTS, clumped, flows_hit
+from lossprint.analysis.transfer.synchronization import EVENT_RTTS, clumped, flows_hit
 from lossprint.collectors.lab.parts import Queue
 from lossprint.collectors.lab.topology import Host, Link, Topology
 from lossprint.models.throughput.fluid import Policy, fluid_moments

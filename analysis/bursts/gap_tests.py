@@ -1,0 +1,139 @@
+"""Section 5.2 of Hacker, Noble and Athey: are gaps exponential within bursts, normal between them, and independent?"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from lossprint.analysis.bursts.grouping import Bursts, resolution, unrounded
+from lossprint.analysis.inputs.trace import Floats, LossTrace
+from lossprint.analysis.stats import intervals
+from lossprint.analysis.stats.goodness import exponential_goodness, exponential_p_values, normal_goodness, statistics
+from lossprint.analysis.stats.independence import bds, stationarity
+from lossprint.analysis.stats.law_fit import MIN_GAPS, GapSample, LawFit, fit_law
+from lossprint.analysis.stats.laws import LAWS
+from lossprint.analysis.stats.verdict import LEVEL, Finding
+
+_MAX_BURSTS_TESTED = 2000
+_SHARE_TOLERANCE = 0.05
+
+
+@dataclass(frozen=True)
+class GapTests:
+    """The `tests` section of summary.json, and the samples and fits behind it, for drawing."""
+
+    summary: dict[str, object]
+    within: Floats
+    between: Floats
+    between_ceiling: float
+    within_fits: list[LawFit]
+    between_fits: list[LawFit]
+
+
+def unbiased_between(bursts: Bursts) -> tuple[Floats, float]:
+    """The largest set of whole gaps that is a fair sample of the law below some ceiling, and that ceiling.
+
+    A long gap is seen whole less often than a short one. But among gaps that began at least `ceiling` before their
+    run's end, every one below the ceiling is seen.
+    """
+    whole, room = bursts.between, bursts.between_room
+    if not len(whole) or np.all(np.isinf(room)):
+        return whole, math.inf
+    # The candidates come from the runs' lengths, not from the gaps: a ceiling at a gap would look like an outlier.
+    ceilings = bursts.threshold * (room[np.isfinite(room)].max() / bursts.threshold) ** np.linspace(0, 1, 41)[1:-1]
+    counts = np.array([np.count_nonzero((whole <= ceiling) & (room >= ceiling)) for ceiling in ceilings])
+    ceiling = float(ceilings[np.flatnonzero(counts >= 0.95 * counts.max())[-1]])
+    return whole[(whole <= ceiling) & (room >= ceiling)], ceiling
+
+
+def _ranked(sample: GapSample) -> list[LawFit]:
+    # A law with a second parameter must gain more than AIC's 2 to displace the simpler one, so BIC orders them.
+    fits = [fit for kind in LAWS if (fit := fit_law(kind, sample))]
+    return sorted(fits, key=_bic)
+
+
+def _bic(fit: LawFit) -> float:
+    return len(vars(fit.law)) * math.log(len(fit.sample.whole)) - 2 * fit.log_likelihood
+
+
+def _rivals(fits: list[LawFit], fair: Floats, ceiling: float) -> list[dict[str, object]]:
+    def distance(fit: LawFit) -> float | None:
+        chances = replace(fit.truncated, high=min(fit.sample.high, ceiling)).cdf(np.sort(fair))
+        return float(statistics(chances)[1]) if len(fair) else None
+
+    return [
+        {
+            "law": fit.law.name,
+            "parameters": fit.parameters,
+            "bic_above_best": _bic(fit) - _bic(fits[0]),
+            "distance": distance(fit),
+        }
+        for fit in fits
+    ]
+
+
+def _each_burst(bursts: Bursts, within: Floats, rng: np.random.Generator, seed: int) -> dict[str, object]:
+    """The paper's share of exponential bursts. Truly exponential bursts would pass 95% of the time."""
+    counts = bursts.sizes - 1
+    offsets, eligible = np.cumsum(counts) - counts, np.flatnonzero(counts >= MIN_GAPS)
+    tested = rng.permutation(eligible)[:_MAX_BURSTS_TESTED]
+    passed = np.zeros(2, dtype=np.int64)
+    for count in np.unique(counts[tested]):
+        rows = within[offsets[tested[counts[tested] == count], None] + np.arange(count)]
+        passed += np.count_nonzero(
+            np.array(exponential_p_values(rows, high=bursts.threshold, seed=seed)) >= LEVEL, axis=1
+        )
+    n = len(tested)
+    finding = replace(Finding.untested(n, 1), reason=f"no burst has the {MIN_GAPS + 1} losses that a test needs")
+    if n:
+        finding = Finding.judged(
+            count=n,
+            statistic=passed[0] / n,
+            p_value=float(special.bdtr(passed[0], n, 1 - LEVEL)),
+            effect_size=max(1 - LEVEL - passed[0] / n, 0),
+            tolerance=_SHARE_TOLERANCE,
+        )
+    shares = {"passing_ad": intervals.share(passed[0], n), "passing_ks": intervals.share(passed[1], n)}
+    return vars(finding) | shares | {"expected_share": 1 - LEVEL}
+
+
+def _strata(traces: Sequence[LossTrace], bursts: Bursts) -> list[list[Floats]]:
+    """Gaps run by run, for each setting. A setting that was run once is compared with itself, third by third."""
+    by_run = np.split(bursts.between, np.searchsorted(bursts.between_trace, np.arange(1, len(traces))))
+    settings = defaultdict(list)
+    for trace, gaps in zip(traces, by_run, strict=False):
+        settings[trace.streams, trace.rate_cap_bps].append(gaps)
+    return [runs if len(runs) > 1 else np.array_split(runs[0], 3) for runs in settings.values()]
+
+
+def examine_gaps(traces: Sequence[LossTrace], bursts: Bursts, *, seed: int = 0) -> GapTests:
+    """Run every test on bursts that were split from `traces`."""
+    rng, tick = np.random.default_rng(seed), resolution(np.concatenate([bursts.within, bursts.between]))
+
+    def spread(gaps: Floats, low: float, high: float) -> Floats:
+        if len(gaps) and gaps.std() <= 1e-6 * gaps.mean():
+            return np.maximum(gaps, 1e-9)
+        moved = unrounded(gaps, tick, rng)
+        return np.where((moved > low) & (moved < high), moved, np.clip(gaps, low + 1e-9, high))
+
+    fair, ceiling = unbiased_between(bursts)
+    within, between = spread(bursts.within, 0, bursts.threshold), spread(fair, bursts.threshold, ceiling)
+    exponential = exponential_goodness(within, high=bursts.threshold, seed=seed)
+    normal = normal_goodness(between, low=bursts.threshold, high=ceiling, seed=seed)
+    within_fits = _ranked(replace(GapSample.within(bursts), whole=within))
+    between_fits = _ranked(GapSample.between(bursts))
+    series = {"within": within, "between": bursts.between, "sizes": bursts.sizes.astype(np.float64)}
+    summary: dict[str, object] = {
+        "level": LEVEL,
+        "ad": {"within": exponential.ad, "between": normal.ad},
+        "ks": {"within": exponential.ks, "between": normal.ks},
+        # Apart, because the pooled series is dependent whenever burst sizes are not geometric.
+        "bds": {name: bds(values, seed=seed) for name, values in series.items()},
+        "each_burst": _each_burst(bursts, within, rng, seed),
+        "stationarity": stationarity(_strata(traces, bursts)),
+        "laws": {"within": _rivals(within_fits, within, math.inf), "between": _rivals(between_fits, between, ceiling)},
+    }
+    return GapTests(summary, within, between, ceiling, within_fits, between_fits)

@@ -1,0 +1,1 @@
+"""One module for each mechanism that drops packets. Each says which losses it explains."""

@@ -1,0 +1,161 @@
+"""Why each loss happened, and so why the path loses packets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lossprint.analysis.diagnosis.causes.congestion import Marks, find_congestion
+from lossprint.analysis.diagnosis.causes.outages import find_outages
+from lossprint.analysis.diagnosis.causes.policer import Policer, find_policer
+from lossprint.analysis.diagnosis.features.bottleneck import (
+    Bottleneck,
+    capacity,
+    describe,
+    drain,
+    filled_alone,
+    is_uneven,
+)
+from lossprint.analysis.stats import intervals
+from lossprint.analysis.transfer.timeline import NOISE_S, Course
+from lossprint.base.units import show_percent, show_rate, show_seconds
+
+CAUSES = ("systemic", "congestion", "policer", "outage", "unknown")
+MAIN_SHARE = 0.7
+"""With no cause above this share of the losses, the verdict is `mixed`."""
+
+_UNSEEN = "too little is seen of the delay around the losses; capture a longer transfer, both ways, at the sender"
+_SHARED = 0.3
+_MIN_SAMPLES = 20
+
+Labels = NDArray[np.str_]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    """`causes` and `own` have one array a run, with one entry a loss."""
+
+    verdict: str
+    causes: list[Labels]
+    own: list[Marks]
+    """Losses that the test brought on itself, at a queue that it filled or a policer that it overran."""
+    self_inflicted: bool
+    bottleneck: Bottleneck
+    summary: dict[str, object]
+    """The `cause` section of summary.json."""
+
+
+def undiagnosed(verdict: str, reason: str) -> Diagnosis:
+    """For input that holds no capture."""
+    nothing = {"self_inflicted": False, "evidence": [], "policer": None, "outages": None, "loss_by_queue": []}
+    summary = {"verdict": verdict, "verdict_reason": reason, "counts": {}, "shares": {}} | nothing
+    return Diagnosis(
+        verdict=verdict, causes=[], own=[], self_inflicted=False, bottleneck=Bottleneck.unknown(reason), summary=summary
+    )
+
+
+def _is_shared(courses: Sequence[Course], alone: Sequence[Marks]) -> bool:
+    """Whether others had filled the queue for a good part of the loss events that met a deep one."""
+    deep = [
+        course.transfer.losses.index.isin(course.loss_events.index)
+        & (course.rtt_at_losses - (course.transfer.base_rtt_s or 0) > max(0.5 * course.longest_queue_s, 4 * NOISE_S))
+        for course in courses
+    ]
+    by_others = sum(np.count_nonzero(met & ~ours) for met, ours in zip(deep, alone, strict=True))
+    return bool(by_others > max(_SHARED * sum(map(np.count_nonzero, deep)), 1))
+
+
+def _only_a_full_queue(course: Course, out: Marks, congested: Marks, *, shared: bool) -> bool:
+    """Whether what looks like outages is a small buffer that stayed full for long enough to swallow a window."""
+    if not out.any() or np.count_nonzero(congested) < max(np.count_nonzero(~out), np.count_nonzero(out) / 2) / 2:
+        return False
+    queued = np.nan_to_num(course.rtt_at_losses - (course.transfer.base_rtt_s or 0))
+    return shared or bool(np.median(queued[out]) > 0.8 * np.median(queued[congested]))
+
+
+def _verdict(counts: dict[str, int]) -> str:
+    total = sum(counts.values())
+    main = max(counts, key=lambda cause: counts[cause])
+    if not total:
+        return "none"
+    if main == "unknown" and counts[main] > total / 2:
+        return main
+    return main if counts[main] >= MAIN_SHARE * (total - counts["unknown"]) else "mixed"
+
+
+def _policer_evidence(policer: Policer) -> str:
+    return (
+        f"In {show_percent(policer.agreeing_share)} of the stretches between losses, just what "
+        f"{show_rate(policer.rate_bps.value or 0)} allows got through, and no queue built up: that is a token bucket."
+    )
+
+
+def _ownership_evidence(own: int, congested: int) -> str:
+    if own >= congested / 2:
+        return "This transfer's own packets account for the queue at those losses, so it filled the queue itself."
+    return "The queue at those losses held more than this transfer had put into it, so others were using the link."
+
+
+def diagnose(courses: Sequence[Course]) -> Diagnosis:
+    """Take a policer first, then outages, then a queue. What none of them explains is systemic."""
+    drains = [drain(course) for course in courses]
+    rate, is_bound = capacity(drains)
+    uneven = is_uneven(drains, rate.value or 0, is_bound)
+    alone = [filled_alone(course, rate.value or 0) & (not uneven) for course in courses]
+    shared = _is_shared(courses, alone)
+    policers = [find_policer(course) for course in courses]
+    visible = [
+        np.isfinite(course.rtt_at_losses) & (policer is None) & (len(course.rtt_samples) >= _MIN_SAMPLES)
+        for course, policer in zip(courses, policers, strict=True)
+    ]
+    blackouts = [find_outages(course) for course in courses]
+    congestion = find_congestion(
+        courses, [seen & ~out for seen, (out, _) in zip(visible, blackouts, strict=True)], shared=shared
+    )
+    causes, own, lasted = [], [], []
+    for n, (out, lengths) in enumerate(blackouts):
+        policed, congested = np.full(len(out), policers[n] is not None), congestion.congested[n]
+        if _only_a_full_queue(courses[n], out, congested, shared=shared):
+            congested, out = congested | out, np.zeros_like(out)
+        causes.append(
+            np.select([policed, out, congested, visible[n]], ["policer", "outage", "congestion", "systemic"], "unknown")
+        )
+        own.append(policed | (congested & (alone[n] | (not shared))))
+        lasted.append(lengths if np.any(causes[n] == "outage") else lengths[:0])
+    counts = {cause: sum(int(np.count_nonzero(labels == cause)) for labels in causes) for cause in CAUSES}
+    total, verdict = sum(counts.values()), _verdict(counts)
+    own_congestion = sum(map(np.count_nonzero, own)) - counts["policer"]
+    self_inflicted = bool(own_congestion and own_congestion >= counts["congestion"] / 2)
+    policer = max(filter(None, policers), key=lambda policer: policer.agreeing_share, default=None)
+    lengths = np.concatenate(lasted)
+    evidence = [_policer_evidence(policer)] if policer else []
+    if len(lengths):
+        evidence.append(
+            f"Every packet was lost during {len(lengths)} {'stretch' if len(lengths) == 1 else 'stretches'} of time, "
+            f"the longest of at least {show_seconds(lengths.max())}."
+        )
+    evidence += congestion.evidence
+    if counts["congestion"] >= 0.05 * total > 0:
+        evidence.append(_ownership_evidence(own_congestion, counts["congestion"]))
+    summary: dict[str, object] = {
+        "verdict": verdict,
+        "verdict_reason": _UNSEEN if verdict == "unknown" else None,
+        "self_inflicted": self_inflicted,
+        "counts": counts,
+        "shares": {cause: count / max(total, 1) for cause, count in counts.items()},
+        "evidence": evidence,
+        "policer": policer,
+        "outages": {"count": len(lengths), "mean_length_s": intervals.mean(lengths, what="outages")}
+        if len(lengths)
+        else None,
+        "loss_by_queue": congestion.loss_by_queue,
+    }
+    return Diagnosis(
+        verdict=verdict,
+        causes=causes,
+        own=own,
+        self_inflicted=self_inflicted,
+        bottleneck=describe(courses, rate, is_bound, congestion.ceilings_s),
+        summary=summary,
+    )

@@ -1,0 +1,1 @@
+"""Measurements of a path that several causes need. They judge nothing."""

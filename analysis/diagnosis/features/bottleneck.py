@@ -1,0 +1,180 @@
+"""The bottleneck's capacity, base round trip and buffer, from what got through and how long it queued."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lossprint.analysis.stats import intervals
+from lossprint.analysis.transfer.timeline import NOISE_S, Course
+from lossprint.base.estimate import Estimate
+
+_WINDOW_S = 0.2
+_WINDOW_SEGMENTS = 40
+_MIN_BUSY = 4
+_MIN_BURST = 8
+_OURS = 0.88
+_FULL_SPEED = 0.92  # Of the fastest rate: slower than this with a queue, and someone else is using the link.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bottleneck:
+    """Rates count IP headers."""
+
+    capacity_bps: Estimate
+    capacity_is_lower_bound: bool = True
+    base_rtt_s: Estimate
+    queue_packets: Estimate
+    queue_is_lower_bound: bool = True
+    mss_bytes: int | None = None
+    packet_bytes: int | None = None
+
+    @classmethod
+    def unknown(cls, reason: str) -> "Bottleneck":
+        """For input that shows nothing of the path."""
+        missing = Estimate.unknown(reason)
+        return cls(capacity_bps=missing, base_rtt_s=missing, queue_packets=missing)
+
+    @property
+    def goodput_bps(self) -> float | None:
+        """The capacity less the headers."""
+        if not (self.capacity_bps.value and self.mss_bytes and self.packet_bytes):
+            return None
+        return self.capacity_bps.value * self.mss_bytes / self.packet_bytes
+
+    def utilisation(self, goodput_bps: float | None) -> float | None:
+        """The share of the link that a goodput uses, if the capacity is known."""
+        most = self.goodput_bps
+        return goodput_bps / most if goodput_bps and most and not self.capacity_is_lower_bound else None
+
+    @property
+    def buffer_in_rtts(self) -> float | None:
+        """The buffer over the bandwidth-delay product."""
+        if not (self.queue_packets.value and self.capacity_bps.value and self.base_rtt_s.value and self.packet_bytes):
+            return None
+        return self.queue_packets.value * self.packet_bytes * 8 / (self.capacity_bps.value * self.base_rtt_s.value)
+
+
+def drain(course: Course) -> pd.DataFrame:
+    """The rate at which data left the bottleneck, window by window. Columns: rate_bps, queued, crowded.
+
+    A packet leaves the queue at its sending time plus its round trip, less a constant. That clock is not misled by
+    ACKs that are lost, delayed or held up by a hole. `queued` says that the queue never emptied in the window, and
+    `crowded` that most packets found it deep.
+    """
+    transfer, known = course.transfer, np.isfinite(course.column("rtt_s"))
+    if known.sum() < 2:
+        return _sending_rate(course)
+    passed = (np.cumsum(course.column("passed_bytes")) - course.column("passed_bytes"))[known]
+    time, rtt = course.column("time")[known], course.column("rtt_s")[known]
+    length_s = max(_WINDOW_S, 20 * transfer.bin_s, course.typical_rtt_s or 0)
+    following = np.maximum(
+        np.searchsorted(time, time + length_s), np.searchsorted(passed, passed + _WINDOW_SEGMENTS * transfer.mss_bytes)
+    )
+    cuts = [0]
+    while following[cuts[-1]] < len(time):
+        cuts.append(int(following[cuts[-1]]))
+    if len(cuts) < 2:
+        return _sending_rate(course)
+    took = np.maximum(np.diff((time + rtt)[cuts]), np.diff(time[cuts]) / 4)
+    rate = 8 * np.diff(passed[cuts]) * transfer.packet_bytes / transfer.mss_bytes / took
+    # The link was never idle if each bin's queue outlasted the wait for the next packet.
+    slack = (rtt - (transfer.base_rtt_s or 0))[:-1] - np.maximum(np.diff(time) - transfer.bin_s, 0)
+    floor = np.maximum(12 * transfer.packet_bytes / np.maximum(rate, 1), NOISE_S)
+    queued = np.minimum.reduceat(slack[: cuts[-1]], cuts[:-1]) > floor
+    deep = rtt - (transfer.base_rtt_s or 0) > max(0.4 * course.longest_queue_s, 3 * NOISE_S)
+    crowded = np.add.reduceat(deep[: cuts[-1]].astype(np.int64), cuts[:-1]) > 0.7 * np.diff(cuts)
+    return pd.DataFrame({"rate_bps": rate, "queued": queued, "crowded": crowded})
+
+
+def _sending_rate(course: Course) -> pd.DataFrame:
+    """Without round trips, only the whole transfer's mean rate is certain to have passed."""
+    transfer = course.transfer
+    start, end = transfer.span
+    bits = 8 * course.column("passed_bytes").sum() * transfer.packet_bytes / transfer.mss_bytes
+    rate = bits / max(end - start + (course.typical_rtt_s or 0), transfer.bin_s)
+    return pd.DataFrame({"rate_bps": [rate], "queued": [False], "crowded": [False]})
+
+
+def capacity(drains: Sequence[pd.DataFrame]) -> tuple[Estimate, bool]:
+    """The capacity, and whether it is only a lower bound.
+
+    A link that has a queue and no other traffic drains at one steady rate, and nothing passes it faster.
+    """
+    windows = pd.concat(drains)
+    busy = np.sort(windows.loc[windows["queued"], "rate_bps"].to_numpy())
+    fastest = float(windows["rate_bps"].quantile(0.95, interpolation="lower"))
+    if len(busy) >= _MIN_BUSY:
+        top = max(float(np.quantile(busy, 0.85)), fastest / 1.05)
+        steady = busy[busy >= _FULL_SPEED * top]
+        if len(steady) >= max(_MIN_BUSY, 0.6 * len(busy)):
+            middle = intervals.median(steady)
+            value, low, high = float(np.median(steady)), middle.low or 0.0, middle.high or 0.0
+            # The size of the headers is a guess, good to about 1%.
+            return Estimate(value, min(low, 0.99 * value), max(high, 1.01 * value)), False
+    return Estimate(fastest, reason="this transfer never had a full link to itself"), True
+
+
+def is_uneven(drains: Sequence[pd.DataFrame], capacity_bps: float, is_bound: bool) -> bool:
+    """Whether a lasting queue passed this transfer at no one rate, which means that it served others too."""
+    windows = pd.concat(drains)
+    slow = windows.loc[windows["crowded"], "rate_bps"] < 0.8 * capacity_bps
+    return bool(
+        (is_bound and windows["queued"].sum() >= 2 * _MIN_BUSY) or (slow.sum() >= _MIN_BUSY and slow.mean() > 0.25)
+    )
+
+
+def filled_alone(course: Course, capacity_bps: float) -> NDArray[np.bool_]:
+    """For each loss, whether this transfer's own packets account for the queue that it met.
+
+    They do if it had enough in flight to fill both the path and that queue. They also do if a burst of its packets
+    kept the link busy from when the queue began to build until the lost one would have left it.
+    """
+    transfer, known = course.transfer, np.isfinite(course.column("rtt_s"))
+    if not known.any() or not capacity_bps:
+        return np.zeros(len(transfer.losses), dtype=bool)
+    through = course.column("sent_segments") - np.bincount(course.bin_of_losses, minlength=len(known))
+    passed, time = (np.cumsum(through) - through)[known], course.column("time")[known]
+    queued = course.column("rtt_s")[known] - (transfer.base_rtt_s or 0)
+    packet_s = 8 * transfer.packet_bytes / capacity_bps
+    lost_at, met = transfer.losses["time"].to_numpy(), course.rtt_at_losses - (transfer.base_rtt_s or 0)
+    empty = np.maximum.accumulate(np.where(queued < 2 * packet_s + NOISE_S, np.arange(len(time)), 0))
+    now = np.maximum(np.searchsorted(time, lost_at, side="right") - 1, 0)
+    since = np.minimum(np.maximum(empty[now], np.searchsorted(time, lost_at - np.fmax(3 * met, 0.1))), now)
+    ours = transfer.packet_ordinals - np.arange(len(lost_at)) - passed[since]
+    busy_s = lost_at + met - time[since] - queued[since] - transfer.bin_s / 2
+    in_flight = course.total_window_at(lost_at)
+    return np.asarray(
+        ((ours >= _MIN_BURST) & (ours * packet_s >= _OURS * busy_s))
+        | (in_flight * packet_s >= _OURS * course.rtt_at_losses)
+    )
+
+
+def describe(courses: Sequence[Course], rate: Estimate, is_bound: bool, ceilings_s: Sequence[float]) -> Bottleneck:
+    """Put the figures together. `ceilings_s` holds the queueing delays at which the buffer was seen to overflow."""
+    largest = max(courses, key=lambda course: course.column("sent_bytes").sum()).transfer
+    bases = [rtt for course in courses if (rtt := course.transfer.base_rtt_s)]
+    base = buffer = Estimate.unknown("the capture does not show the round trip; capture at the sender")
+    if bases and rate.value:
+        base = Estimate(min(bases), reason="the shortest seen")
+        packets_per_s = rate.scaled(1 / (8 * largest.packet_bytes))
+        if ceilings_s:
+            low, value, high = np.quantile(ceilings_s, [0.1, 0.5, 0.9])
+            buffer = Estimate(round(value * (packets_per_s.value or 0)), reason="the capacity is only a lower bound")
+            if packets_per_s.low and packets_per_s.high:
+                # A packet's delay places it in the queue only to within the packet that is being sent.
+                buffer = Estimate(buffer.value, max(low * packets_per_s.low - 2, 0), high * packets_per_s.high + 2)
+        else:
+            longest = max(course.longest_queue_s for course in courses)
+            buffer = Estimate(round(longest * (packets_per_s.value or 0)), reason="it never overflowed")
+    return Bottleneck(
+        capacity_bps=rate,
+        capacity_is_lower_bound=is_bound,
+        base_rtt_s=base,
+        queue_packets=buffer,
+        queue_is_lower_bound=is_bound or not ceilings_s,
+        mss_bytes=largest.mss_bytes,
+        packet_bytes=largest.packet_bytes,
+    )

@@ -1,0 +1,1 @@
+"""Readers, one to a kind of input. Each gives a capture's tables or a `LossTrace`."""

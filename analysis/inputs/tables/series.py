@@ -1,0 +1,86 @@
+"""Records of every packet, lost or not. Unlike a list of losses, they show how long the path was watched."""
+
+import re
+
+import numpy as np
+
+from lossprint.analysis.inputs.tables.table import MAX_ROWS, Mask, Table, matches, too_many_rows
+from lossprint.analysis.inputs.trace import Axis, Floats, LossTrace
+from lossprint.base.errors import LossprintError
+
+_YES = r"(?i:1(?:[.,]0+)?|true|yes|y|t|wahr|vrai)"
+_NO = r"(?i:0(?:[.,]0+)?|false|no|n|f|falsch|faux)"
+_LOST = r"(?i:lost|loss|drop|dropped|timeout|fail|failed)"
+_ARRIVED = r"(?i:ok|received|delivered|arrived|success|reply)"
+_COMMENT = re.compile(r"^#.*", re.MULTILINE)
+
+
+def bare_series(text: str, source: str) -> Mask | None:
+    """The ones in a file of nothing but 0 and 1: a digit a line, a row of them, or run together."""
+    body = _COMMENT.sub("", text).strip()
+    if not re.fullmatch(r"[01\s,;\[\]]+", body):
+        return None
+    # 10 and 11 may be times, and rows of two or three digits may be a table.
+    if re.search("[01]{2}", body) and not re.match(r"[01]{20}|0[01]+\s*$", body):
+        return None
+    if re.match(r"[01](?:[ \t,;]+[01]){1,3}\n", body):
+        return None
+    digits = np.frombuffer(body.encode(), dtype=np.uint8)
+    ones: Mask = digits[(digits == ord("0")) | (digits == ord("1"))] == ord("1")
+    if len(ones) > MAX_ROWS:
+        raise too_many_rows(source)
+    return ones if len(ones) else None
+
+
+def losses_among(ones: Mask, lost: int | None, source: str) -> Mask:
+    """Where no name says what 1 means, it means a loss, unless that would make most packets lost."""
+    if lost is None and 2 * ones.sum() > len(ones):
+        raise LossprintError(
+            f"{source} has more ones than zeros, so 1 may mean that a packet arrived. Say --lost 0 or --lost 1."
+        )
+    return ~ones if lost == 0 else ones
+
+
+def is_binary(table: Table, role: str) -> bool:
+    """Whether the column is one of yes and no, even if a few cells are neither."""
+    return bool(len(table.cells)) and matches(table.cells[role], f"{_YES}|{_NO}").mean() > 0.9
+
+
+def marked_losses(table: Table, lost: int | None, *, time_chosen: bool) -> Mask | None:
+    """Which rows are losses, if the table has a column that says so."""
+    if "status" in table.cells and (is_lost := matches(table.cells["status"], _LOST)).any():
+        if not (known := is_lost | matches(table.cells["status"], _ARRIVED)).all():
+            table.refuse("status", ~known, "means neither lost nor received. Keep only the rows that are losses.")
+        return is_lost
+    role = next((role for role in ("lost", "arrived", "value") if role in table.cells), None)
+    if role is None or (time_chosen and not is_binary(table, role)):
+        return None
+    ones = matches(table.cells[role], _YES)
+    if not (known := ones | matches(table.cells[role], _NO)).all():
+        remedy = "If every row is one loss, name the column of times with --time-column."
+        table.refuse(role, ~known, f"is neither 0 nor 1. {'Mend that row.' if is_binary(table, role) else remedy}")
+    if role == "value":
+        return losses_among(ones, lost, table.source)
+    return ones if (role == "lost" if lost is None else lost == 1) else ~ones
+
+
+def series_trace(name: str, is_lost: Mask, times: Floats | None, *, rtt_s: float | None = None) -> LossTrace:
+    """The trace of packets that were sent at these ascending times, if those are known."""
+    count = len(is_lost)
+    packets = Axis(at=np.flatnonzero(is_lost).astype(np.float64), start=0.0, end=float(count))
+    if times is None or count < 2:
+        return LossTrace(name=name, packets=packets, rtt_s=rtt_s)
+    # Each packet stands for the time until the next, and so does the last.
+    end = float(times[-1] + (times[-1] - times[0]) / (count - 1))
+    return LossTrace(
+        name=name,
+        time=Axis(at=times[is_lost], start=float(times[0]), end=end),
+        packets=packets,
+        sent=np.column_stack([np.append(times, end), np.arange(count + 1.0)]),
+        rtt_s=rtt_s,
+    )
+
+
+def evenly(count: int, interval_s: float | None) -> Floats | None:
+    """The times of packets sent at a fixed interval, if one is given."""
+    return None if interval_s is None else np.asarray(np.arange(count) * interval_s, dtype=np.float64)

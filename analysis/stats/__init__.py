@@ -1,0 +1,1 @@
+"""Laws, intervals and tests. Nothing here knows of networks."""

@@ -1,0 +1,107 @@
+"""Tests that a series is independent from one value to the next (BDS), and alike from one run to the next."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from lossprint.analysis.inputs.trace import Floats
+from lossprint.analysis.stats.verdict import Finding
+
+TOLERANCE = 0.02
+
+_MIN_VALUES = 10
+_PERMUTE_BELOW = 500  # The normal approximation rejects up to half of all independent samples when they are small.
+_PERMUTATIONS = 199
+_BLOCK, _MAX_BLOCKS = 2500, 12  # The cost is quadratic, so a long series is tested in evenly spread blocks.
+
+Closeness = NDArray[np.bool_]
+
+
+def _closeness(values: Floats) -> Closeness:
+    """Which pairs lie within one standard deviation of each other."""
+    reach = values.std(ddof=1)
+    return np.asarray((values[:, None] < values + reach) & (values[:, None] > values - reach))
+
+
+def _share_of_pairs(close: Closeness) -> float:
+    return (int(np.count_nonzero(close)) - len(close)) / (len(close) * (len(close) - 1))
+
+
+def _excess(close: Closeness) -> float:
+    """How much more often two successive pairs are both close than independence would have it."""
+    return _share_of_pairs(close[1:, 1:] & close[:-1, :-1]) - _share_of_pairs(close[1:, 1:]) ** 2
+
+
+def _standard_error(close: Closeness) -> float:
+    n, neighbours = len(close), close.sum(axis=1, dtype=np.float64)
+    triples = (neighbours @ neighbours - 3 * neighbours.sum() + 2 * n) / (n * (n - 1) * (n - 2))
+    return max(2 * abs(float(triples) - _share_of_pairs(close) ** 2) / math.sqrt(n - 1), 1e-12)
+
+
+def bds(values: Floats, *, seed: int = 0) -> Finding:
+    """The test of Brock, Dechert and Scheinkman in two dimensions, at one standard deviation.
+
+    The effect size is the relative excess of close successive pairs.
+    """
+    if len(values) < _MIN_VALUES:
+        return Finding.untested(len(values), _MIN_VALUES)
+    pieces = np.array_split(values, math.ceil(len(values) / _BLOCK))
+    blocks = [b for b in pieces[:: math.ceil(len(pieces) / _MAX_BLOCKS)] if b.std() > 1e-6 * abs(b.mean())]
+    if not blocks:
+        return replace(Finding.untested(len(values), _MIN_VALUES), reason="the values never vary")
+    scores, effects = [], []
+    for block in blocks:
+        close = _closeness(block)
+        excess = _excess(close)
+        scores.append(excess / _standard_error(close))
+        effects.append(excess / _share_of_pairs(close) ** 2)
+    statistic = sum(scores) / math.sqrt(len(scores))
+    if len(values) < _PERMUTE_BELOW:
+        rng = np.random.default_rng(seed)
+        orders = (rng.permutation(len(values)) for _ in range(_PERMUTATIONS))
+        shuffled = np.array([_excess(close.take(order, axis=0).take(order, axis=1)) for order in orders])
+        everything = np.append(shuffled, excess)
+        distances = np.abs(everything - everything.mean())
+        # Ties, common among burst sizes, count half.
+        p_value = float(np.mean(distances > distances[-1]) + np.mean(distances == distances[-1]) / 2)
+    else:
+        p_value = float(2 * special.ndtr(-abs(statistic)))
+    return Finding.judged(
+        count=len(values),
+        statistic=statistic,
+        p_value=p_value,
+        effect_size=float(np.mean(effects)),
+        tolerance=TOLERANCE,
+    )
+
+
+def stationarity(strata: Sequence[Sequence[Floats]]) -> Finding:
+    """The Kruskal-Wallis test that the groups of each stratum share one distribution, summed over the strata.
+
+    The effect size is the share of the ranks' variance that the groups explain.
+    """
+    statistic, freedom, count = 0.0, 0, 0
+    for stratum in strata:
+        groups = [group for group in stratum if len(group)]
+        if len(groups) < 2 or sum(map(len, groups)) < 2 * len(groups):
+            continue
+        _, place, ties = np.unique(np.concatenate(groups), return_inverse=True, return_counts=True)
+        ranks = (np.cumsum(ties) - ties / 2)[place]
+        if len(ties) > 1:
+            sizes = np.array([len(group) for group in groups])
+            means = np.add.reduceat(ranks, np.cumsum(sizes) - sizes) / sizes
+            statistic += float(sizes @ (means - ranks.mean()) ** 2 / ranks.var(ddof=1))
+            freedom, count = freedom + len(groups) - 1, count + len(ranks)
+    if count < _MIN_VALUES:
+        return replace(Finding.untested(count, _MIN_VALUES), reason="too few gaps that vary in each run to compare")
+    return Finding.judged(
+        count=count,
+        statistic=statistic,
+        p_value=float(special.chdtrc(freedom, statistic)),
+        effect_size=max(statistic - freedom, 0) / (count - freedom),
+        tolerance=TOLERANCE,
+    )

@@ -1,0 +1,1 @@
+"""What the parallel flows of one run did: their timeline, steady state and synchronization."""
