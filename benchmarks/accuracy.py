@@ -15,10 +15,10 @@ from benchmarks.checks import Checks
 from lossprint.analysis.inputs.capture import read_capture
 from lossprint.collectors.lab.parts import Bursts, Periodic, Policer, Queue, Reordering
 from lossprint.collectors.lab.path import CrossTraffic, LabPath
-from lossprint.collectors.record import RUN_FILE, read_run
-from lossprint.collectors.settings import RunSettings
-from lossprint.models.loss.process import LossProcess
-from lossprint.workflows.lab_run import DROPS_FILE, record_lab_run
+from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
+from lossprint.schema.process import LossProcess
+from lossprint.schema.run import RUN_FILE, read_run
+from lossprint.schema.settings import RunSettings
 
 RANDOM = LossProcess.independent(0.005)
 SETTINGS = {"streams": 3, "duration_s": 15}

@@ -15,8 +15,8 @@ import numpy as np
 import lossprint
 from benchmarks.checks import Checks
 from lossprint.analysis.stats.change import FALSE_ALARM_RATE
-from lossprint.collectors.lab.fleet import Fleet
-from lossprint.models.loss.process import LossProcess
+from lossprint.collectors.lab.fleet.fleet import Fleet
+from lossprint.schema.process import LossProcess
 from lossprint.store.history import histories
 from lossprint.workflows.campaign import Work, read_campaign
 from tests.support import cli

@@ -13,11 +13,11 @@ import pandas as pd
 from lossprint.base.units import show_rate, show_seconds
 from lossprint.collectors.lab.parts import Bursts, Periodic, Policer, Queue
 from lossprint.collectors.lab.path import CrossTraffic, LabPath
-from lossprint.collectors.record import RUN_FILE, read_run
-from lossprint.collectors.settings import RunSettings
+from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
 from lossprint.models.loss.file import build_model
-from lossprint.models.loss.process import LossProcess
-from lossprint.workflows.lab_run import DROPS_FILE, record_lab_run
+from lossprint.schema.process import LossProcess
+from lossprint.schema.run import RUN_FILE, read_run
+from lossprint.schema.settings import RunSettings
 
 TARGET = 10 / 11
 MAIN_SHARE = 0.7

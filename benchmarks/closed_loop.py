@@ -10,13 +10,13 @@ from pathlib import Path
 
 import lossprint
 from lossprint.collectors.lab.path import LabPath
-from lossprint.collectors.record import RUN_FILE
-from lossprint.collectors.settings import RunSettings
+from lossprint.collectors.lab.run import record_lab_run
 from lossprint.models.loss.file import build_model
-from lossprint.models.loss.process import Exponential, Fixed, Lognormal, LossProcess, Normal, State
+from lossprint.schema.process import Exponential, Fixed, Lognormal, LossProcess, Normal, State
+from lossprint.schema.run import RUN_FILE
+from lossprint.schema.settings import RunSettings
 from lossprint.workflows.findings import Options, investigate
 from lossprint.workflows.inputs import find_paths
-from lossprint.workflows.lab_run import record_lab_run
 
 RATE_BPS = 30e6
 RTT_S = 0.05

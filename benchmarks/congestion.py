@@ -8,11 +8,11 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from lossprint.collectors.congestion.loader import loaded
-from lossprint.collectors.lab.network import Lab
+from lossprint.collectors.lab.congestion.loader import loaded
+from lossprint.collectors.lab.real_time.network import Lab
 from lossprint.collectors.lab.topology import Host, Link, Topology, Traffic
 from lossprint.formulas import scalable_window_packets
-from lossprint.models.loss.process import LossProcess
+from lossprint.schema.process import LossProcess
 
 RTT_S = 0.04
 MSS_BYTES = 1448

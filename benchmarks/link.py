@@ -13,10 +13,10 @@ import dpkt
 import numpy as np
 
 from lossprint.base.units import show_rate
-from lossprint.collectors.lab.network import Lab
 from lossprint.collectors.lab.parts import Queue
 from lossprint.collectors.lab.path import RECEIVER, SENDER, LabPath
-from lossprint.collectors.lab.programs import serving
+from lossprint.collectors.lab.real_time.network import Lab
+from lossprint.collectors.lab.real_time.programs import serving
 from lossprint.collectors.lab.topology import Host, Link, Topology, Traffic
 from tests.support.lab import capturing
 

@@ -20,8 +20,8 @@ from scipy.stats import binomtest
 import lossprint
 from benchmarks.checks import Checks
 from lossprint.base.programs import require_program
-from lossprint.collectors.lab.fleet import Fleet
-from lossprint.models.loss.process import LossProcess
+from lossprint.collectors.lab.fleet.fleet import Fleet
+from lossprint.schema.process import LossProcess
 from scripts import airflow_local
 from scripts.airflow_control import DAGS_FOLDER, Api, Services, free_port, wait_for
 from scripts.airflow_secrets import write_env

@@ -16,8 +16,8 @@ from benchmarks.checks import Checks
 from benchmarks.speed_captures import Recording, short_connections, wide_window
 from lossprint.base.programs import require_program
 from lossprint.collectors.lab.path import LabPath
-from lossprint.collectors.settings import RunSettings
-from lossprint.workflows.lab_run import record_lab_run
+from lossprint.collectors.lab.run import record_lab_run
+from lossprint.schema.settings import RunSettings
 
 PACKETS = 10_500_000
 SLOW_PEER_PACKETS = 100_000

@@ -8,8 +8,8 @@ from airflow.sdk.exceptions import AirflowSkipException
 
 import lossprint
 from lossprint.base.progress import note
-from lossprint.collectors.settings import MAX_DURATION_S, MAX_STREAMS, RunSettings
 from lossprint.dags.settings import link, run_folder, ssh_config
+from lossprint.schema.settings import MAX_DURATION_S, MAX_STREAMS, RunSettings
 
 _HOST = "local, [user@]host[:port] or iperf3://host[:port]."
 _TEXT, _NUMBER = ["null", "string"], ["null", "number"]

@@ -20,8 +20,8 @@ import psutil
 
 from lossprint.base.errors import LossprintError
 from lossprint.base.programs import require_program
-from lossprint.collectors.lab.fleet import Fleet
-from lossprint.collectors.lab.support import why_no_lab
+from lossprint.collectors.lab.fleet.fleet import Fleet
+from lossprint.collectors.lab.real_time.support import why_no_lab
 from lossprint.models.loss.file import build_model
 from scripts.airflow_control import DAGS_FOLDER, Api, Services, wait_for
 from scripts.airflow_secrets import fernet_key, write_private

@@ -17,10 +17,10 @@ from lossprint.cli.analyze import print_analysis, print_paragraphs
 from lossprint.cli.common import print_table
 from lossprint.cli.validate import show_error
 from lossprint.collectors.lab.path import LabPath
-from lossprint.collectors.lab.support import why_no_lab
-from lossprint.collectors.settings import RunSettings
+from lossprint.collectors.lab.real_time.support import why_no_lab
+from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
 from lossprint.models.loss.file import MODEL_FILE, ModelFile, build_model
-from lossprint.workflows.lab_run import DROPS_FILE, record_lab_run
+from lossprint.schema.settings import RunSettings
 from lossprint.workflows.results import Analysis
 from lossprint.workflows.validate import Validation
 

@@ -48,7 +48,7 @@ def pytest_runtest_setup(item):
         if missing := [name for name in marker.args if not find_program(name)]:
             pytest.skip(f"needs {', '.join(missing)}")
     if item.get_closest_marker("lab"):
-        from lossprint.collectors.lab.support import why_no_lab
+        from lossprint.collectors.lab.real_time.support import why_no_lab
 
         if reason := why_no_lab():
             pytest.skip(reason)

@@ -24,7 +24,7 @@ from lossprint.base.yaml_file import KeyedError, load_yaml
 from lossprint.collectors.campaign.rounds import HostPair
 from lossprint.collectors.hosts.host import Host, IperfServer
 from lossprint.collectors.hosts.spec import parse_host
-from lossprint.collectors.settings import RunSettings
+from lossprint.schema.settings import RunSettings
 
 MAX_HOSTS = 1000
 MAX_REPEATS = 10_000

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from lossprint.collectors.campaign.file import CampaignFile
 from lossprint.collectors.campaign.rounds import HostPair, colour
 from lossprint.collectors.hosts.host import Host
-from lossprint.collectors.settings import RunSettings
+from lossprint.schema.settings import RunSettings
 
 RUN_OVERHEAD_S = 3.0
 """What estimates allow a run for logging in, starting programs and fetching their output."""

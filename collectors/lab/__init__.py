@@ -1,1 +1,1 @@
-"""An emulated network: real kernel TCP in namespaces, over a link in user space that logs every drop."""
+"""Emulated networks that carry real TCP and log every drop: their description here, and what runs one below."""

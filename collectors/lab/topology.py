@@ -24,7 +24,7 @@ from lossprint.collectors.lab.parts import (
     Seconds,
     Size,
 )
-from lossprint.models.loss.process import LossProcess
+from lossprint.schema.process import LossProcess
 
 MAX_HOSTS = 250
 MAX_ROUTERS = 250

@@ -8,7 +8,7 @@ from scipy import optimize, special
 
 from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.export.steady import Behaviour
-from lossprint.models.loss.process import Exponential, LossProcess, State
+from lossprint.schema.process import Exponential, LossProcess, State
 
 _SIZE_WEIGHT = 10
 """Where both cannot be had, the size of bursts matters more to TCP than the spacing inside them."""

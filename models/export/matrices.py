@@ -7,7 +7,7 @@ import numpy as np
 from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.export.target import Nearest, Rendering, Source
 from lossprint.models.loss.play import stationary
-from lossprint.models.loss.process import Exponential, LossProcess, State
+from lossprint.schema.process import Exponential, LossProcess, State
 
 FORMAT_VERSION = 1
 

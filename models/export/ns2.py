@@ -3,7 +3,7 @@
 from lossprint.models.export.render import render
 from lossprint.models.export.target import Rendering, Source
 from lossprint.models.loss.play import time_shares
-from lossprint.models.loss.process import Exponential, Fixed, LossProcess, State
+from lossprint.schema.process import Exponential, Fixed, LossProcess, State
 
 _FOR_EVER = 1e15
 

@@ -3,7 +3,7 @@
 from lossprint.models.export.render import render
 from lossprint.models.export.target import Rendering, Source
 from lossprint.models.loss.play import time_shares
-from lossprint.models.loss.process import LossProcess
+from lossprint.schema.process import LossProcess
 
 LIBRARIES = tuple(
     f"-lns3-{name}" for name in ("applications", "internet", "point-to-point", "traffic-control", "network", "core")

@@ -1,7 +1,7 @@
 """Hacker, Noble and Athey's scaling of one loss process that several streams share (their section 5.2.3)."""
 
 from lossprint.models.loss.play import mean_sojourn, time_shares
-from lossprint.models.loss.process import Exponential, Fixed, Lognormal, LossProcess, Normal, Sojourn, State
+from lossprint.schema.process import Exponential, Fixed, Lognormal, LossProcess, Normal, Sojourn, State
 
 _NOMINAL_PACKETS_PER_S = 1000.0
 """Serves only to rank states that lose by chance against states that strike."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.play import loss_rate, mean_sojourn, play, sample_losses, time_shares
-from lossprint.models.loss.process import LossProcess
+from lossprint.schema.process import LossProcess
 
 _SAMPLED_LOSSES = 200_000
 _MOST_MOVES = 1_000_000

@@ -11,7 +11,7 @@ from lossprint.models.export.render import render
 from lossprint.models.export.steady import Behaviour, behaviour_of, steady_behaviour, steady_losses
 from lossprint.models.loss.file import MmppMatrices
 from lossprint.models.loss.play import loss_rate
-from lossprint.models.loss.process import LossProcess
+from lossprint.schema.process import LossProcess
 
 MAX_LISTED_LOSSES = 2_000_000
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from lossprint.base.tcp import USUAL_MSS_BYTES
 from lossprint.models.loss.file import Case, ClockFinding, SweepPoint
 from lossprint.models.loss.footing import Observations
-from lossprint.models.loss.process import Clock, Scope
 from lossprint.models.loss.ranking import Candidate, Contest
 from lossprint.models.loss.sweep import (
     losses_grow_with_streams,
     losses_ignore_the_packet_rate,
     losses_ignore_the_streams,
 )
+from lossprint.schema.process import Clock, Scope
 
 _ODDS_TO_RULE_OUT = 100
 

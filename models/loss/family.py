@@ -12,7 +12,7 @@ from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss import maximum
 from lossprint.models.loss.gaps import Gaps
 from lossprint.models.loss.play import Seed, sample_losses
-from lossprint.models.loss.process import Clock, LossProcess, Scope, State
+from lossprint.schema.process import Clock, LossProcess, Scope, State
 
 Values = Sequence[float]
 """A number for each of a family's parameters, in their order."""

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, model_validator
 from lossprint.base.errors import LossprintError
 from lossprint.base.files import read_text, write_json
 from lossprint.models.loss.model import Figure, Model, Record
-from lossprint.models.loss.process import Clock, Positive, Scope
+from lossprint.schema.process import Clock, Positive, Scope
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.json"

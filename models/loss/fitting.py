@@ -11,7 +11,7 @@ from lossprint.models.loss.family import Family, Parameter, Values
 from lossprint.models.loss.gaps import Gaps
 from lossprint.models.loss.maximum import standard_error
 from lossprint.models.loss.model import Model, Summary
-from lossprint.models.loss.process import Scope
+from lossprint.schema.process import Scope
 
 _SEARCHED_LOSSES = 20_000
 _NUDGE = 1e-4

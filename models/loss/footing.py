@@ -17,8 +17,8 @@ from lossprint.analysis.bursts.rates import counted_rate
 from lossprint.analysis.inputs.trace import Axis, Floats, LossTrace
 from lossprint.base.estimate import Estimate
 from lossprint.models.loss.gaps import AFTER, BEFORE, FOLLOWS, FROM_LOSS, SILENT, TO_LOSS, Gaps
-from lossprint.models.loss.process import Clock, Scope
 from lossprint.models.loss.stream import Timeline, slots
+from lossprint.schema.process import Clock, Scope
 
 _FINEST_TICK_S = 1e-6
 _SHARPEST = 0.4  # A normal law with an sd of this many slots puts just about all its weight on one.

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr
 
 from lossprint.analysis.inputs.trace import Floats
-from lossprint.models.loss import process
-from lossprint.models.loss.process import Clock
+from lossprint.schema import process
+from lossprint.schema.process import Clock
 
 MAX_NORMAL_SPREAD = 0.8
 """The largest sd over mean for normal gaps. Beyond it most of the bell lies below zero, and is cut away."""

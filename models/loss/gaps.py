@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lossprint.analysis.inputs.trace import Floats
-from lossprint.models.loss.process import Clock
+from lossprint.schema.process import Clock
 
 Mask = NDArray[np.bool]
 

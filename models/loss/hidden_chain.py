@@ -10,7 +10,7 @@ from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.family import Figures
 from lossprint.models.loss.gaps import Gaps
 from lossprint.models.loss.play import stationary
-from lossprint.models.loss.process import Clock
+from lossprint.schema.process import Clock
 
 
 class HiddenChain:

@@ -10,7 +10,7 @@ from scipy.special import log_ndtr, ndtri_exp
 
 from lossprint.analysis.inputs.trace import Floats
 from lossprint.base.errors import LossprintError
-from lossprint.models.loss.process import Clock, Exponential, Fixed, LossProcess, Normal, Sojourn
+from lossprint.schema.process import Clock, Exponential, Fixed, LossProcess, Normal, Sojourn
 
 Seed = int | np.random.Generator
 

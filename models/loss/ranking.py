@@ -13,8 +13,8 @@ from lossprint.models.loss.family import Family, UnsupportedError, Values
 from lossprint.models.loss.footing import Observations
 from lossprint.models.loss.gaps import Gaps, Mask
 from lossprint.models.loss.maximum import finite
-from lossprint.models.loss.process import Clock, LossProcess, Scope
 from lossprint.models.loss.sweep import bursts_stay_steady, losses_grow_with_streams, sweep_points
+from lossprint.schema.process import Clock, LossProcess, Scope
 
 RANKED_LOSSES = 10_000
 """Families are compared on a sample of this many losses at most. More would only settle what does not matter."""

@@ -12,7 +12,7 @@ from lossprint.models.loss.family import Family, Values
 from lossprint.models.loss.gap_laws import MAX_NORMAL_SPREAD, GapLaw
 from lossprint.models.loss.gaps import BEFORE, SILENT, Gaps
 from lossprint.models.loss.maximum import Box, maximise
-from lossprint.models.loss.process import State
+from lossprint.schema.process import State
 
 _LEAST = 1e-300
 

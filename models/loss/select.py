@@ -31,9 +31,9 @@ from lossprint.models.loss.file import (
 from lossprint.models.loss.fitting import fit_family
 from lossprint.models.loss.footing import Observations
 from lossprint.models.loss.model import Model, Summary
-from lossprint.models.loss.process import Scope
 from lossprint.models.loss.ranking import Candidate, Contest
 from lossprint.models.loss.traits import Track
+from lossprint.schema.process import Scope
 
 MIN_LOSSES = 10
 MIN_BURSTS = 5

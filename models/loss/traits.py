@@ -12,7 +12,7 @@ from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.file import Traits
 from lossprint.models.loss.footing import Observations
 from lossprint.models.loss.play import expected_visits, sample_losses
-from lossprint.models.loss.process import Clock, LossProcess, Scope
+from lossprint.schema.process import Clock, LossProcess, Scope
 
 _PLAYED_LOSSES = 5000
 _MOST_PLAYS = 30

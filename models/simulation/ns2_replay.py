@@ -8,9 +8,9 @@ from lossprint.base.programs import require_program
 from lossprint.models.export.network import Network
 from lossprint.models.export.ns2 import player_tcl
 from lossprint.models.export.render import render
-from lossprint.models.loss.process import LossProcess
 from lossprint.models.simulation.ns2 import run_ns2, seed_tcl
 from lossprint.models.simulation.trial import Engine, Outcome, Replayer, Trial, simulated_outcome
+from lossprint.schema.process import LossProcess
 
 _CONGESTION_CONTROLS = ("reno", "cubic", "highspeed", "htcp", "illinois", "scalable", "vegas", "veno", "westwood")
 

@@ -10,10 +10,10 @@ from lossprint.base.progress import step
 from lossprint.models.export.network import Network
 from lossprint.models.export.ns3 import player_cpp, process_cpp
 from lossprint.models.export.render import render
-from lossprint.models.loss.process import LossProcess
 from lossprint.models.simulation.ns2 import run_simulator
 from lossprint.models.simulation.ns3 import compile_ns3
 from lossprint.models.simulation.trial import Engine, Outcome, Replayer, Trial, simulated_outcome
+from lossprint.schema.process import LossProcess
 
 _CONGESTION_CONTROLS = {
     "reno": "TcpLinuxReno",

@@ -11,9 +11,9 @@ from lossprint.analysis.bursts.grouping import find_threshold
 from lossprint.base.errors import LossprintError
 from lossprint.base.progress import note, step
 from lossprint.models.export.network import Network
-from lossprint.models.loss.process import LossProcess
 from lossprint.models.simulation.compare import Comparison, Figure, Verdict, compare, overall_verdict
 from lossprint.models.simulation.trial import Engine, Load, Outcome, Trial
+from lossprint.schema.process import LossProcess
 
 USUAL_REPEATS = 10
 

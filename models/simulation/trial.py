@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.models.export.network import Network
-from lossprint.models.loss.process import LossProcess
+from lossprint.schema.process import LossProcess
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,11 +9,11 @@ from scipy.optimize import brentq
 
 from lossprint.base.estimate import Estimate
 from lossprint.base.tcp import HEADER_BYTES
-from lossprint.models.loss.process import Exponential, LossProcess, State
 from lossprint.models.throughput import scalable, single, sockets
 from lossprint.models.throughput.fairness import jain_index, share_taken
 from lossprint.models.throughput.parallel import Scheme, increases
 from lossprint.models.throughput.rounds import Rounds
+from lossprint.schema.process import Exponential, LossProcess, State
 
 _LINUX_RTO_MARGIN_S = 0.2
 _TIMEOUTS_FROM = 0.01

@@ -3,9 +3,9 @@
 import math
 from typing import Literal
 
-from lossprint.models.loss.process import Clock
 from lossprint.models.throughput.checks import AtLeastOne, Fraction, Positive, Several, Streams, checked
 from lossprint.models.throughput.single import mathis_bps
+from lossprint.schema.process import Clock
 
 Scheme = Literal["unmodified", "fractional", "combined"]
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from lossprint.models.loss.play import mean_sojourn, stationary
-from lossprint.models.loss.process import Clock, Fixed, Lognormal, LossProcess, Normal, Sojourn
+from lossprint.schema.process import Clock, Fixed, Lognormal, LossProcess, Normal, Sojourn
 
 Matrix = NDArray[np.float64]
 

@@ -14,9 +14,9 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from lossprint.base.errors import LossprintError
-from lossprint.models.loss.process import LossProcess
 from lossprint.models.throughput.checks import Fraction, Positive, Probability, Several, checked
 from lossprint.models.throughput.rounds import Matrix, Rounds
+from lossprint.schema.process import LossProcess
 
 Alpha = Annotated[float, Field(gt=1, le=2)]
 Steps = Annotated[int, Field(ge=1, le=1000)]

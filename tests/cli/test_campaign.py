@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from lossprint.collectors.lab.fleet import Fleet
-from lossprint.models.loss.process import LossProcess
+from lossprint.collectors.lab.fleet.fleet import Fleet
+from lossprint.schema.process import LossProcess
 from tests.support import ROOT, cli
 from tests.support.campaigns import write_campaign
 from tests.support.guides import follow

@@ -1,7 +1,7 @@
 import pytest
 
 from lossprint.collectors.failure import RunError
-from lossprint.collectors.folder import claimed, remove_abandoned
+from lossprint.collectors.run.folder import claimed, remove_abandoned
 
 
 def test_someone_elses_capture_is_never_overwritten(tmp_path):

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import pytest
 
 from lossprint.collectors.failure import Cause
-from lossprint.collectors.iperf import Iperf, complaint, explain
-from lossprint.collectors.settings import RunSettings
+from lossprint.collectors.probes.iperf import Iperf, complaint, explain
+from lossprint.schema.settings import RunSettings
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lossprint.base.errors import LossprintError
-from lossprint.collectors.iperf_output.read import looks_like_iperf, parse_iperf, read_iperf
+from lossprint.collectors.probes.iperf_output.read import looks_like_iperf, parse_iperf, read_iperf
 from tests.support import SHARED
 
 SIZE = 2**20

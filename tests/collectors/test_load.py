@@ -1,4 +1,4 @@
-from lossprint.collectors.load import host_load, load_warnings
+from lossprint.collectors.hosts.load import host_load, load_warnings
 
 
 def counters(*, rx_dropped=0, backlog=0, softnet=0, resent=0, cores=("0 0 0 0 0 0 0 0", "0 0 0 0 0 0 0 0")):

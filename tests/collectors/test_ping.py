@@ -1,5 +1,5 @@
-from lossprint.collectors.ping import read_hops, read_pings
-from lossprint.collectors.record import PingSummary
+from lossprint.collectors.probes.ping import read_hops, read_pings
+from lossprint.schema.run import PingSummary
 
 
 def test_late_missing_and_duplicate_replies():

@@ -14,11 +14,11 @@ import pytest
 from lossprint.collectors.failure import Cause, RunError
 from lossprint.collectors.hosts.host import LocalHost
 from lossprint.collectors.hosts.spec import parse_host
-from lossprint.collectors.lab.fleet import GATEWAY, Fleet
-from lossprint.collectors.record import Checksum, read_run
-from lossprint.collectors.run import record_run
-from lossprint.collectors.settings import RunSettings
-from lossprint.models.loss.process import LossProcess
+from lossprint.collectors.lab.fleet.fleet import GATEWAY, Fleet
+from lossprint.collectors.run.recording import record_run
+from lossprint.schema.process import LossProcess
+from lossprint.schema.run import Checksum, read_run
+from lossprint.schema.settings import RunSettings
 from tests.support import wait_until
 from tests.support.hosts import assert_left_clean, host_with, iperf_server_on, running_on, ssh_host
 

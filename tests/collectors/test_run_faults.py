@@ -11,9 +11,9 @@ import pytest
 
 from lossprint.collectors.failure import Cause, RunError
 from lossprint.collectors.hosts.spec import parse_host
-from lossprint.collectors.lab.fleet import Fleet
-from lossprint.collectors.run import record_run
-from lossprint.collectors.settings import Patience, RunSettings
+from lossprint.collectors.lab.fleet.fleet import Fleet
+from lossprint.collectors.run.recording import record_run
+from lossprint.schema.settings import Patience, RunSettings
 from tests.support import wait_until
 from tests.support.hosts import (
     assert_left_clean,
@@ -32,7 +32,7 @@ CALLER = """
 import sys
 from pathlib import Path
 from lossprint.collectors.hosts.spec import parse_host
-from lossprint.collectors.run import RunError, RunSettings, record_run
+from lossprint.collectors.run.recording import RunError, RunSettings, record_run
 hosts = [parse_host(name, ssh_config=Path(sys.argv[1])) for name in "ab"]
 try:
     record_run(*hosts, RunSettings(duration_s=int(sys.argv[3])), Path(sys.argv[2]))

@@ -6,10 +6,10 @@ import subprocess
 import pytest
 
 from lossprint.base.programs import find_program
-from lossprint.collectors.checkup import check_host
-from lossprint.collectors.lab.fleet import Fleet
-from lossprint.collectors.run import record_run
-from lossprint.collectors.settings import RunSettings
+from lossprint.collectors.lab.fleet.fleet import Fleet
+from lossprint.collectors.run.checkup import check_host
+from lossprint.collectors.run.recording import record_run
+from lossprint.schema.settings import RunSettings
 from tests.support.hosts import assert_left_clean, host_with, ssh_host
 
 pytestmark = [pytest.mark.lab, pytest.mark.root, pytest.mark.needs("sshd", "iperf3", "tcpdump", "setpriv", "setcap")]

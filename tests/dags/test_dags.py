@@ -5,8 +5,8 @@ import json
 import pytest
 
 import lossprint
-from lossprint.collectors.lab.fleet import Fleet
-from lossprint.models.loss.process import LossProcess
+from lossprint.collectors.lab.fleet.fleet import Fleet
+from lossprint.schema.process import LossProcess
 from tests.support.airflow import Airflow
 from tests.support.campaigns import events, write_campaign
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from lossprint.base.errors import LossprintError, LossprintWarning
-from lossprint.collectors.record import read_run
+from lossprint.schema.run import read_run
 from lossprint.store.runs import find_runs, prune_captures, run_tables, store_tables
 from tests.support import ROOT
 

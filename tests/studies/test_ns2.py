@@ -6,7 +6,7 @@ import pytest
 from lossprint import formulas
 from lossprint.collectors.lab.parts import Queue
 from lossprint.collectors.lab.topology import Host, Link, Topology
-from lossprint.models.loss.process import LossProcess
+from lossprint.schema.process import LossProcess
 from lossprint.studies.engines import ns2
 from lossprint.studies.outcome import Period
 from lossprint.studies.papers.parallel_sockets.experiment import BOTTLENECK, Cell

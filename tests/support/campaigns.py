@@ -7,7 +7,7 @@ import yaml
 
 from lossprint.collectors.campaign.plan import PlannedRun
 from lossprint.collectors.campaign.rounds import HostPair
-from lossprint.collectors.record import read_run
+from lossprint.schema.run import read_run
 from lossprint.store.campaign import CampaignFolder
 from lossprint.store.figures import RunFigures
 from lossprint.store.journal import Finished

@@ -6,8 +6,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from lossprint.collectors.congestion import loader
-from lossprint.collectors.lab import registry
+from lossprint.collectors.lab.congestion import loader
+from lossprint.collectors.lab.real_time import registry
 
 _MARK = "LOSSPRINT_TEST_RUN"
 _LINGER_S = 30

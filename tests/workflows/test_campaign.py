@@ -8,8 +8,8 @@ import pytest
 
 import lossprint
 from lossprint import LossprintError, LossprintWarning
-from lossprint.collectors.lab.fleet import Fleet
-from lossprint.models.loss.process import LossProcess
+from lossprint.collectors.lab.fleet.fleet import Fleet
+from lossprint.schema.process import LossProcess
 from tests.support import cli
 from tests.support.campaigns import clashes, events, write_campaign
 

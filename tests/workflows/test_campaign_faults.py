@@ -10,9 +10,9 @@ import pytest
 
 import lossprint
 from lossprint import LossprintError, LossprintWarning
-from lossprint.collectors.lab.fleet import Fleet
-from lossprint.collectors.record import read_run
-from lossprint.collectors.settings import Patience
+from lossprint.collectors.lab.fleet.fleet import Fleet
+from lossprint.schema.run import read_run
+from lossprint.schema.settings import Patience
 from lossprint.store.runs import find_runs
 from lossprint.workflows import campaign_runner
 from tests.support import LOSSPRINT, wait_until

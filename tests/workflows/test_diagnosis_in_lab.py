@@ -13,11 +13,11 @@ from lossprint.analysis.transfer.synchronization import synchronization
 from lossprint.analysis.transfer.timeline import Course
 from lossprint.analysis.transfer.transfer import Conditions
 from lossprint.collectors.lab.path import CrossTraffic, LabPath
-from lossprint.collectors.settings import RunSettings
+from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
 from lossprint.models.loss.file import build_model
-from lossprint.models.loss.process import Fixed, LossProcess, State
+from lossprint.schema.process import Fixed, LossProcess, State
+from lossprint.schema.settings import RunSettings
 from lossprint.workflows.inputs import PathData, load_transfers
-from lossprint.workflows.lab_run import DROPS_FILE, record_lab_run
 from lossprint.workflows.sections import warnings_section
 
 pytestmark = [pytest.mark.lab, pytest.mark.needs("iperf3", "tcpdump")]

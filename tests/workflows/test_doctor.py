@@ -3,8 +3,8 @@ import json
 import pytest
 
 import lossprint
-from lossprint.collectors.checkup import check_host
-from lossprint.collectors.lab.fleet import Fleet
+from lossprint.collectors.lab.fleet.fleet import Fleet
+from lossprint.collectors.run.checkup import check_host
 from tests.support import cli
 from tests.support.hosts import assert_left_clean, host_with
 

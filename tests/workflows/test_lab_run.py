@@ -2,11 +2,11 @@ import pandas as pd
 import pytest
 
 from lossprint.collectors.lab.path import LabPath
-from lossprint.collectors.record import read_run
-from lossprint.collectors.settings import RunSettings
-from lossprint.models.loss.process import LossProcess
+from lossprint.collectors.lab.run import record_lab_run
+from lossprint.schema.process import LossProcess
+from lossprint.schema.run import read_run
+from lossprint.schema.settings import RunSettings
 from lossprint.store.runs import prune_captures, run_tables
-from lossprint.workflows.lab_run import record_lab_run
 from tests.support.unprivileged import python_without_privilege
 
 pytestmark = [pytest.mark.lab, pytest.mark.needs("iperf3", "tcpdump")]
@@ -38,7 +38,7 @@ def test_a_reverse_run_without_loss_survives_pruning(tmp_path):
 
 def test_needs_no_privilege():
     code = """
-from lossprint.workflows.lab_run import LabPath, Path, RunSettings, record_lab_run
+from lossprint.collectors.lab.run import LabPath, Path, RunSettings, record_lab_run
 record = record_lab_run(LabPath(rate_bps=5e6), RunSettings(duration_s=1, congestion_control="cubic"), Path("run"))
 print(record.congestion_control, record.sender.capture.packets > 100, record.receiver.capture.packets > 100)
 """

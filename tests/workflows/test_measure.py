@@ -9,10 +9,10 @@ import pytest
 import lossprint
 from lossprint.base.errors import LossprintError, LossprintWarning
 from lossprint.base.programs import find_program
-from lossprint.collectors.lab.fleet import Fleet
+from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.collectors.lab.path import LabPath
-from lossprint.collectors.record import read_run
-from lossprint.models.loss.process import LossProcess
+from lossprint.schema.process import LossProcess
+from lossprint.schema.run import read_run
 from lossprint.store.runs import find_runs, run_tables
 from lossprint.workflows.sweep import precision_of
 from tests.support import LOSSPRINT, cli, wait_until

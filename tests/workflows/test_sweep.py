@@ -2,9 +2,9 @@ import itertools
 import math
 
 from lossprint.base.estimate import Estimate
-from lossprint.collectors.record import read_run
-from lossprint.collectors.settings import RunSettings
 from lossprint.models.loss.file import ModelFile, build_model
+from lossprint.schema.run import read_run
+from lossprint.schema.settings import RunSettings
 from lossprint.workflows.sweep import Budget, precision_of, repeats_to_add, shuffled_repeats, sweep_points
 from tests.support import ROOT
 

@@ -8,10 +8,10 @@ import pytest
 import lossprint
 from lossprint.base.errors import LossprintError
 from lossprint.collectors.lab.path import LabPath
-from lossprint.collectors.record import read_run
-from lossprint.collectors.settings import RunSettings
+from lossprint.collectors.lab.run import record_lab_run
 from lossprint.models.loss.file import PathFacts, Provenance, build_model
-from lossprint.workflows.lab_run import record_lab_run
+from lossprint.schema.run import read_run
+from lossprint.schema.settings import RunSettings
 from tests.support import cli
 from tests.support.guides import follow
 

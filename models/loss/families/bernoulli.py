@@ -5,7 +5,7 @@ import math
 from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.family import SMALLEST, Family, Figures, Parameter, Values, probability
 from lossprint.models.loss.gaps import Gaps
-from lossprint.models.loss.process import LossProcess, State
+from lossprint.schema.process import LossProcess, State
 
 
 class Bernoulli(Family):

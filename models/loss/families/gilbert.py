@@ -7,7 +7,7 @@ import numpy as np
 from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.family import SMALLEST, Family, Figures, Parameter, Values, probability
 from lossprint.models.loss.gaps import Gaps
-from lossprint.models.loss.process import Exponential, State
+from lossprint.schema.process import Exponential, State
 
 
 class Gilbert(Family):

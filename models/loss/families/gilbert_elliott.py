@@ -6,7 +6,7 @@ from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.family import SMALLEST, Family, Figures, Parameter, Values, probability
 from lossprint.models.loss.gaps import Gaps
 from lossprint.models.loss.hidden_chain import HiddenChain
-from lossprint.models.loss.process import Exponential, State
+from lossprint.schema.process import Exponential, State
 
 
 class GilbertElliott(Family):

@@ -11,7 +11,7 @@ from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.cycles import Cycles
 from lossprint.models.loss.family import SMALLEST, Family, Figures, Parameter, UnsupportedError, Values
 from lossprint.models.loss.gaps import SILENT, Gaps
-from lossprint.models.loss.process import MAX_STATES, Fixed, State
+from lossprint.schema.process import MAX_STATES, Fixed, State
 
 _RESAMPLES = 100
 _RESAMPLED_LOSSES = 5000

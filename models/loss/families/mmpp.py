@@ -9,7 +9,7 @@ from lossprint.models.loss.family import Family, Figures, Parameter, Values
 from lossprint.models.loss.gaps import Gaps
 from lossprint.models.loss.hidden_chain import HiddenChain
 from lossprint.models.loss.maximum import Box
-from lossprint.models.loss.process import Exponential, State
+from lossprint.schema.process import Exponential, State
 
 _NEVER = 1e-9
 

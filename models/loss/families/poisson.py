@@ -5,7 +5,7 @@ import math
 from lossprint.analysis.inputs.trace import Floats
 from lossprint.models.loss.family import Family, Figures, Parameter, Values
 from lossprint.models.loss.gaps import SILENT, Gaps
-from lossprint.models.loss.process import Fixed, State
+from lossprint.schema.process import Fixed, State
 
 
 class Poisson(Family):

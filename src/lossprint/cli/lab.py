@@ -25,7 +25,7 @@ from lossprint.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from lossprint.collectors.lab.network import Lab
+    from lossprint.collectors.lab.real_time.network import Lab
 
 app = typer.Typer(
     name="lab",
@@ -77,8 +77,8 @@ def run(
 
     Example: lossprint lab run model.json --server 'iperf3 -s -1' -- iperf3 -c {receiver}
     """
-    from lossprint.collectors.lab import programs
     from lossprint.collectors.lab.path import RECEIVER, SENDER
+    from lossprint.collectors.lab.real_time import programs
     from lossprint.workflows.lab import lab, read_model
 
     near, far = (RECEIVER, SENDER) if download else (SENDER, RECEIVER)
@@ -173,7 +173,7 @@ def up(
     if script and duration_s is not None:
         raise LossprintError("The lab stops when the script ends. Give --script or --duration, not both.")
 
-    from lossprint.collectors.lab import programs
+    from lossprint.collectors.lab.real_time import programs
     from lossprint.workflows import lab as workflow
 
     path: dict[str, Any] = {"rate_bps": rate_bps, "rtt_s": rtt_s, "queue_packets": queue_packets, "seed": seed}
@@ -211,7 +211,7 @@ def exec_(
 
     Example: lossprint lab exec sender -- ping -c 3 {receiver}
     """
-    from lossprint.collectors.lab import programs
+    from lossprint.collectors.lab.real_time import programs
 
     running = programs.find(lab_id)
     argv = running.command(host, programs.with_addresses(running, command))

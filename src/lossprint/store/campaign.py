@@ -17,7 +17,7 @@ from lossprint.base.files import write_json
 from lossprint.collectors.campaign.file import CampaignFile
 from lossprint.collectors.campaign.plan import PlannedRun
 from lossprint.collectors.campaign.rounds import HostPair
-from lossprint.collectors.record import RUN_FILE, read_run, read_versioned
+from lossprint.schema.run import RUN_FILE, read_run, read_versioned
 from lossprint.store.figures import RunFigures, figures_of
 from lossprint.store.journal import Finished, Journal
 from lossprint.store.layout import campaign_folder, folder_name

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lossprint.base.errors import LossprintError, warn
-from lossprint.collectors.record import RunRecord
+from lossprint.schema.run import RunRecord
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -14,7 +14,7 @@ from lossprint import __version__
 from lossprint.analysis.inputs.capture import CaptureTables, read_capture
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.files import replacing, write_json
-from lossprint.collectors.record import FORMAT_VERSION, RUN_FILE, Checksum, End, RunRecord, read_run, read_versioned
+from lossprint.schema.run import FORMAT_VERSION, RUN_FILE, Checksum, End, RunRecord, read_run, read_versioned
 
 TABLES_FILE = "tables.json"
 _TABLES = ("flows", "losses", "series")

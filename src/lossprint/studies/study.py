@@ -10,8 +10,8 @@ from lossprint.base.errors import LossprintError
 from lossprint.base.units import show_rate, show_seconds
 from lossprint.collectors.lab.topology import Topology
 from lossprint.models.loss.file import ModelFile
-from lossprint.models.loss.process import LossProcess
 from lossprint.reports.study_charts import Chart, Series, SeriesStyle
+from lossprint.schema.process import LossProcess
 from lossprint.studies.claims import Claim
 from lossprint.studies.measured import Measured
 from lossprint.studies.outcome import PERIODS, Outcome, Period

@@ -15,8 +15,8 @@ from lossprint.base.units import show_rate
 from lossprint.collectors.campaign.plan import Batch, Plan, PlannedRun
 from lossprint.collectors.campaign.rounds import HostPair
 from lossprint.collectors.failure import Cause, RunError
-from lossprint.collectors.run import record_run
-from lossprint.collectors.settings import Patience
+from lossprint.collectors.run.recording import record_run
+from lossprint.schema.settings import Patience
 from lossprint.store.campaign import CampaignFolder, size_on_disk
 from lossprint.store.figures import figures_of
 from lossprint.store.journal import Failed, Finished, Started

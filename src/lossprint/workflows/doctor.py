@@ -8,11 +8,11 @@ from pathlib import Path
 
 from lossprint.base.errors import LossprintError
 from lossprint.base.programs import find_program, how_to_install
-from lossprint.collectors.checkup import Check, check_host
-from lossprint.collectors.congestion.loader import why_no_ebpf
 from lossprint.collectors.hosts.host import LocalHost, ShellHost
 from lossprint.collectors.hosts.spec import parse_host
-from lossprint.collectors.lab.support import why_no_lab
+from lossprint.collectors.lab.congestion.loader import why_no_ebpf
+from lossprint.collectors.lab.real_time.support import why_no_lab
+from lossprint.collectors.run.checkup import Check, check_host
 
 _PROGRAMS = {
     "ssh": "measuring between SSH hosts",

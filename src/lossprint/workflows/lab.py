@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 from lossprint.base import units
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.progress import note
-from lossprint.collectors.congestion import loader
-from lossprint.collectors.congestion.schemes import is_ours
-from lossprint.collectors.lab import registry
-from lossprint.collectors.lab.fleet import Fleet
-from lossprint.collectors.lab.network import Lab
+from lossprint.collectors.lab.congestion import loader
+from lossprint.collectors.lab.congestion.schemes import is_ours
+from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.collectors.lab.parts import explained
 from lossprint.collectors.lab.path import LabPath
+from lossprint.collectors.lab.real_time import registry
+from lossprint.collectors.lab.real_time.network import Lab
 from lossprint.collectors.lab.topology import MAX_MTU, MIN_MTU, Topology
 
 # Models bring SciPy with them, so they are imported only where one is used.

@@ -13,12 +13,12 @@ from pydantic import ValidationError
 from lossprint.base.errors import LossprintError, warn
 from lossprint.collectors.failure import Cause, RunError
 from lossprint.collectors.lab.path import LabPath
-from lossprint.collectors.lab.support import why_no_lab
-from lossprint.collectors.settings import RunSettings
+from lossprint.collectors.lab.real_time.support import why_no_lab
+from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
 from lossprint.models.export.network import Network
-from lossprint.models.loss.process import LossProcess
 from lossprint.models.simulation.trial import Engine, Outcome, Replayer, Trial, loss_times
-from lossprint.workflows.lab_run import DROPS_FILE, record_lab_run
+from lossprint.schema.process import LossProcess
+from lossprint.schema.settings import RunSettings
 
 _ATTEMPTS = 4
 _GOODPUT_FOR_EACH_CORE_BPS = 50e6

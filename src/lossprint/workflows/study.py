@@ -12,7 +12,7 @@ from lossprint.base.estimate import plain
 from lossprint.base.files import write_json, write_text
 from lossprint.base.programs import require_program
 from lossprint.base.progress import note, step
-from lossprint.collectors.lab.support import why_no_lab
+from lossprint.collectors.lab.real_time.support import why_no_lab
 from lossprint.models.loss.file import load_model
 from lossprint.reports.study import render_study
 from lossprint.studies.engines.lab import require_controls

@@ -13,10 +13,10 @@ from pydantic import ValidationError
 from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import Estimate
 from lossprint.base.units import show_bytes, show_seconds
-from lossprint.collectors.congestion.schemes import parse
-from lossprint.collectors.record import RunRecord
-from lossprint.collectors.settings import MAX_DURATION_S, MAX_STREAMS, RunSettings
+from lossprint.collectors.lab.congestion.schemes import parse
 from lossprint.models.loss.model import Model
+from lossprint.schema.run import RunRecord
+from lossprint.schema.settings import MAX_DURATION_S, MAX_STREAMS, RunSettings
 
 MAX_POINTS = 1000
 

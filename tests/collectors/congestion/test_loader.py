@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from lossprint.base.errors import LossprintError
-from lossprint.collectors.congestion import loader
-from lossprint.collectors.congestion.loader import loaded
-from lossprint.collectors.congestion.schemes import Scheme, parse
-from lossprint.collectors.lab.network import Lab
+from lossprint.collectors.lab.congestion import loader
+from lossprint.collectors.lab.congestion.loader import loaded
+from lossprint.collectors.lab.congestion.schemes import Scheme, parse
+from lossprint.collectors.lab.real_time.network import Lab
 from lossprint.collectors.lab.topology import Host, Link, Topology, Traffic
-from lossprint.models.loss.process import Fixed, LossProcess, State
+from lossprint.schema.process import Fixed, LossProcess, State
 from tests.support import wait_until
 from tests.support.unprivileged import python_without_privilege
 
@@ -94,7 +94,7 @@ def test_loads_are_independent_undone_and_never_the_default():
 @ebpf
 @pytest.mark.parametrize("holder_too", [False, True])
 def test_a_killed_process_leaves_nothing_loaded(holder_too):
-    code = "from lossprint.collectors.congestion.loader import *\nwith loaded('scalable') as n: input(n + '\\n')"
+    code = "from lossprint.collectors.lab.congestion.loader import *\nwith loaded('scalable') as n: input(n + '\\n')"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as owner:
         name = owner.stdout.readline().decode().strip()
         assert is_loaded(name)
@@ -125,5 +125,5 @@ def test_a_kernel_that_refuses_is_explained():
 
 @pytest.mark.needs("setpriv")
 def test_a_user_without_privilege_is_told_what_to_do():
-    said = python_without_privilege("from lossprint.collectors.congestion.loader import *; print(why_no_ebpf())")
+    said = python_without_privilege("from lossprint.collectors.lab.congestion.loader import *; print(why_no_ebpf())")
     assert "choose one of the kernel's own" in said

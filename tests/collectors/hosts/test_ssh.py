@@ -6,7 +6,7 @@ import pytest
 from lossprint.collectors.failure import Cause, RunError
 from lossprint.collectors.hosts.session import Sessions
 from lossprint.collectors.hosts.spec import parse_host
-from lossprint.collectors.lab.fleet import Fleet
+from lossprint.collectors.lab.fleet.fleet import Fleet
 
 pytestmark = [pytest.mark.lab, pytest.mark.root, pytest.mark.needs("sshd", "ssh-keygen")]
 

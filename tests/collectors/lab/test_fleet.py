@@ -3,8 +3,8 @@ import subprocess
 import pytest
 
 from lossprint.base.errors import LossprintError
-from lossprint.collectors.lab.fleet import Fleet
-from lossprint.models.loss.process import LossProcess
+from lossprint.collectors.lab.fleet.fleet import Fleet
+from lossprint.schema.process import LossProcess
 from tests.support.lab import run
 
 pytestmark = [pytest.mark.lab, pytest.mark.needs("sshd", "ssh")]

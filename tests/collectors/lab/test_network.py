@@ -12,12 +12,12 @@ import dpkt
 import pytest
 
 from lossprint.base.errors import LossprintError
-from lossprint.collectors.lab.network import Lab
 from lossprint.collectors.lab.parts import Bursts
 from lossprint.collectors.lab.path import CrossTraffic, LabPath
-from lossprint.collectors.lab.programs import serving
+from lossprint.collectors.lab.real_time.network import Lab
+from lossprint.collectors.lab.real_time.programs import serving
 from lossprint.collectors.lab.topology import Host, Link, Topology, Traffic
-from lossprint.models.loss.process import Fixed, LossProcess, State
+from lossprint.schema.process import Fixed, LossProcess, State
 from tests.support import ROOT, wait_until
 from tests.support.lab import capturing, run
 

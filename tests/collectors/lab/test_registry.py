@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from lossprint.base.errors import LossprintError
-from lossprint.collectors.lab import registry
-from lossprint.collectors.lab.network import Lab
 from lossprint.collectors.lab.path import LabPath
+from lossprint.collectors.lab.real_time import registry
+from lossprint.collectors.lab.real_time.network import Lab
 from tests.support import wait_until
 from tests.support.lab import is_running, run
 
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.lab
 DAEMON = ["sh", "-c", "setsid sleep 300 >/dev/null 2>&1 & echo $!"]
 OWNER = f"""
 import json, subprocess, time
-from lossprint.collectors.lab.network import Lab
+from lossprint.collectors.lab.real_time.network import Lab
 from lossprint.collectors.lab.path import LabPath
 with Lab(LabPath().topology()) as lab:
     daemon = int(subprocess.check_output(lab.command("sender", {DAEMON})))

@@ -4,16 +4,16 @@ import json
 
 import pytest
 
-from lossprint.collectors.lab import support
+from lossprint.collectors.lab.real_time import support
 from tests.support.unprivileged import python_without_privilege
 
 SESSION = """
 import json, os, subprocess
-from lossprint.collectors.lab.fleet import Fleet
-from lossprint.collectors.lab.network import Lab
+from lossprint.collectors.lab.fleet.fleet import Fleet
+from lossprint.collectors.lab.real_time.network import Lab
 from lossprint.collectors.lab.path import LabPath
-from lossprint.collectors.lab.programs import serving
-from lossprint.collectors.lab.support import why_no_lab
+from lossprint.collectors.lab.real_time.programs import serving
+from lossprint.collectors.lab.real_time.support import why_no_lab
 
 if reason := why_no_lab():
     raise SystemExit(print(json.dumps({"reason": reason})))
@@ -55,7 +55,7 @@ def test_a_user_without_privilege_can_send_capture_and_log_in():
 @pytest.mark.needs("unshare", "setpriv")
 def test_a_user_who_may_make_no_namespace_is_told_why():
     # A process whose user id is not mapped into its own user namespace may not make another.
-    code = "from lossprint.collectors.lab.support import why_no_lab; print(why_no_lab())"
+    code = "from lossprint.collectors.lab.real_time.support import why_no_lab; print(why_no_lab())"
     said = python_without_privilege(code, prefix=["unshare", "--user"])
     assert "this user cannot make them (unshare: Operation not permitted). Run as root" in said
 

@@ -3,11 +3,11 @@ import re
 import pytest
 
 from lossprint.base.errors import LossprintError
-from lossprint.collectors.lab.network import Lab
 from lossprint.collectors.lab.path import LabPath
+from lossprint.collectors.lab.real_time.network import Lab
 from lossprint.collectors.lab.topology import Topology
 from lossprint.models.loss.file import load_model
-from lossprint.models.loss.process import LossProcess
+from lossprint.schema.process import LossProcess
 from tests.support import ROOT
 from tests.support.lab import run
 

@@ -9,8 +9,8 @@ from lossprint.base.errors import LossprintError
 from lossprint.models.export.ns2 import player_tcl
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.play import loss_rate
-from lossprint.models.loss.process import Exponential, Fixed, Lognormal, LossProcess, Normal, State
 from lossprint.models.simulation.ns2 import run_ns2, seed_tcl
+from lossprint.schema.process import Exponential, Fixed, Lognormal, LossProcess, Normal, State
 from tests.support import steady
 
 pytestmark = pytest.mark.needs("ns")

@@ -8,8 +8,8 @@ import pytest
 from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.models.loss.file import build_model
 from lossprint.models.loss.play import play
-from lossprint.models.loss.process import Fixed, LossProcess, Normal, State
 from lossprint.models.loss.select import fit_model
+from lossprint.schema.process import Fixed, LossProcess, Normal, State
 from tests.support.loss_models import KNOWN, reno_run, sampled
 
 BURSTS = {"mean_burst_size": 3, "within_mean_s": 0.04, "between_mean_s": 1.5, "between_sd_s": 0.4}

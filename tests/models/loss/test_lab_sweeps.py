@@ -6,11 +6,11 @@ from itertools import product
 import pytest
 
 from lossprint.collectors.lab.path import LabPath
-from lossprint.collectors.settings import RunSettings
+from lossprint.collectors.lab.run import record_lab_run
 from lossprint.models.loss.file import build_model
 from lossprint.models.loss.select import fit_model
+from lossprint.schema.settings import RunSettings
 from lossprint.workflows.inputs import load_transfers
-from lossprint.workflows.lab_run import record_lab_run
 
 pytestmark = [pytest.mark.lab, pytest.mark.needs("iperf3", "tcpdump")]
 

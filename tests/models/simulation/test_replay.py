@@ -5,11 +5,11 @@ import pytest
 from lossprint.base.errors import LossprintError
 from lossprint.models.export.network import Network
 from lossprint.models.loss.file import build_model
-from lossprint.models.loss.process import LossProcess
 from lossprint.models.simulation.ns2_replay import NS2
 from lossprint.models.simulation.ns3_replay import NS3
 from lossprint.models.simulation.replay import replay
 from lossprint.models.simulation.trial import Load, Outcome, Trial
+from lossprint.schema.process import LossProcess
 
 NETWORK = Network(capacity_bps=10e6, rtt_s=0.05, queue_packets=40)
 LOSSY, CLEAN = LossProcess.independent(0.01), LossProcess.independent(0)

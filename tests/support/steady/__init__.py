@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 import lossprint
-from lossprint.collectors.lab.network import Lab
 from lossprint.collectors.lab.path import LabPath
+from lossprint.collectors.lab.real_time.network import Lab
 from lossprint.models.loss.file import PathFacts, build_model
 from lossprint.models.simulation.ns3 import compile_ns3
 

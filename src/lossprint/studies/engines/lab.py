@@ -7,10 +7,10 @@ from contextlib import ExitStack
 
 from lossprint.base.errors import LossprintError
 from lossprint.base.tcp import HEADER_BYTES
-from lossprint.collectors.congestion.loader import loaded, why_no_ebpf
-from lossprint.collectors.congestion.schemes import Scheme
-from lossprint.collectors.lab.network import Lab
-from lossprint.collectors.lab.report import LabReport
+from lossprint.collectors.lab.congestion.loader import loaded, why_no_ebpf
+from lossprint.collectors.lab.congestion.schemes import Scheme
+from lossprint.collectors.lab.real_time.network import Lab
+from lossprint.collectors.lab.real_time.report import LabReport
 from lossprint.collectors.lab.topology import Host, Traffic
 from lossprint.models.throughput import scalable
 from lossprint.studies.outcome import LinkCounts, Outcome, Reading

@@ -7,9 +7,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from lossprint.collectors.lab.topology import Host, Link, Topology
-from lossprint.models.loss.process import Fixed, LossProcess, State
 from lossprint.models.throughput import scalable
 from lossprint.reports.study_charts import Chart, Series
+from lossprint.schema.process import Fixed, LossProcess, State
 from lossprint.studies.claims import Claim, all_within, judge
 from lossprint.studies.measured import Measured
 from lossprint.studies.study import Effort, Path, Preset, Results, Study, series

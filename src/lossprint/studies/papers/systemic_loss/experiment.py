@@ -7,8 +7,8 @@ from typing import ClassVar, Literal, NamedTuple
 from lossprint.collectors.lab.topology import Host, Link, Topology
 from lossprint.models.export.scaling import scale_for_streams
 from lossprint.models.loss.play import loss_rate
-from lossprint.models.loss.process import Fixed, LossProcess, State
 from lossprint.models.throughput.parallel import Scheme, increases
+from lossprint.schema.process import Fixed, LossProcess, State
 from lossprint.studies.measured import Measured
 from lossprint.studies.study import Effort, Path, Preset, Results, Study
 from lossprint.studies.trial import Engine, Flow, Trial

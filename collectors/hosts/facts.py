@@ -1,0 +1,126 @@
+"""What a host says about itself: its programs, its settings and its way to the other end."""
+
+import ipaddress
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from lossprint.collectors.hosts.session import Reply
+from lossprint.schema.run import HostFacts
+
+Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+
+_OFFLOADS = {
+    "tcp-segmentation-offload": "tso",
+    "generic-segmentation-offload": "gso",
+    "generic-receive-offload": "gro",
+    "large-receive-offload": "lro",
+}
+
+
+def to_address(text: str) -> Address | None:
+    """The IP address that the text spells, if it is one."""
+    try:
+        return ipaddress.ip_address(text)
+    except ValueError:
+        return None
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The answer to `survey`."""
+
+    kernel: str
+    cpus: int | None
+    is_root: bool
+    programs: dict[str, str]
+    """Each program's version, which is empty where we do not ask."""
+    sysctl: dict[str, str]
+    addresses: tuple[Address, ...]
+    """Those of global scope: neither loopback nor link-local."""
+    ssh_from: Address | None
+    """Our address, as the host sees it."""
+    ssh_to: Address | None
+    """The address that we logged in to, as the host sees it."""
+
+    @classmethod
+    def read(cls, reply: Reply) -> Self:
+        """Parse the reply. What a host does not say is left empty."""
+        said = reply.sections
+        programs = {}
+        for line in said.get("programs", "").splitlines():
+            name, _, banner = line.partition(" ")
+            version = re.search(r"\d[\w.+]*", banner)
+            programs[name] = version[0] if version else ""
+        # Some systems install iperf3 under the older name too.
+        if programs.pop("iperf", "").startswith("2"):
+            programs["iperf2"] = re.findall(r"^iperf \D*(\S+)", said["programs"], re.MULTILINE)[0]
+        settings = (line.partition(":") for line in said.get("sysctl", "").splitlines())
+        addresses = map(to_address, re.findall(r" inet6? ([0-9a-f.:]+)\b.* scope global", said.get("addresses", "")))
+        ssh = [*said.get("ssh", "").split(), "", "", ""]
+        return cls(
+            kernel=said.get("kernel", ""),
+            cpus=int(said["cpus"]) if said.get("cpus", "").isdecimal() else None,
+            is_root=said.get("user") == "0",
+            programs=programs,
+            sysctl={name.replace("/", "."): " ".join(value.split()) for name, _, value in settings},
+            addresses=tuple(address for address in addresses if address),
+            ssh_from=to_address(ssh[0]),
+            ssh_to=to_address(ssh[2]),
+        )
+
+    @property
+    def congestion_controls(self) -> list[str]:
+        """Those that this login may choose. Root may also name one that the kernel then loads as a module."""
+        which = "available" if self.is_root else "allowed"
+        return self.sysctl.get(f"net.ipv4.tcp_{which}_congestion_control", "").split()
+
+
+@dataclass(frozen=True)
+class Route:
+    """The answer to `route_to`."""
+
+    text: str | None = None
+    interface: str | None = None
+    source: Address | None = None
+    mtu_bytes: int | None = None
+    offloads: tuple[tuple[str, bool], ...] = ()
+
+    @classmethod
+    def read(cls, reply: Reply) -> Self:
+        """Parse the reply. A host without `ip`, or without a route, gives an empty one."""
+        if reply.status:
+            return cls()
+        said = reply.sections
+        text = " ".join(said["route"].split())
+        mtu = _word_after("mtu", said["link"])
+        switches = dict(re.findall(r"^([\w-]+): (on|off)", said["offloads"], re.MULTILINE))
+        return cls(
+            text=text,
+            interface=_word_after("dev", text),
+            source=to_address(_word_after("src", text) or ""),
+            mtu_bytes=int(mtu) if mtu and mtu.isdecimal() else None,
+            offloads=tuple((short, switches[name] == "on") for name, short in _OFFLOADS.items() if name in switches),
+        )
+
+
+def _word_after(key: str, text: str) -> str | None:
+    found = re.search(rf" {key} (\S+)", text)
+    return found[1] if found else None
+
+
+def host_facts(survey: Survey, route: Route, clock: tuple[float, float] | None) -> HostFacts:
+    """What run.json keeps of a host."""
+    return HostFacts(
+        kernel=survey.kernel,
+        cpus=survey.cpus,
+        programs=survey.programs,
+        sysctl=survey.sysctl,
+        interface=route.interface,
+        address=str(route.source) if route.source else None,
+        mtu_bytes=route.mtu_bytes,
+        route=route.text,
+        offloads=dict(route.offloads),
+        clock_offset_s=round(clock[0], 6) if clock else None,
+        clock_error_s=round(clock[1], 6) if clock else None,
+    )
