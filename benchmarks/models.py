@@ -10,9 +10,9 @@ import numpy as np
 
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.file import build_model
-from lossprint.models.loss.fitting import fit_family
-from lossprint.models.loss.footing import Observations
-from lossprint.models.loss.select import fit_model
+from lossprint.models.loss.fit.fitting import fit_family
+from lossprint.models.loss.fit.observations import Observations
+from lossprint.models.loss.select.choice import fit_model
 from tests.support.loss_models import KNOWN, refitted, sampled, sampled_runs
 
 COVERAGE_LOSSES = 400

@@ -6,10 +6,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from lossprint.base.files import write_text
-from lossprint.reports.answer import CONTROLS, Section, counted
-from lossprint.reports.figure import save_figure, to_svg
+from lossprint.reports.figures import flows, gaps, timeline
+from lossprint.reports.figures.style import save_figure, to_svg
 from lossprint.reports.page import render_page
-from lossprint.reports.path_figures import flows, gaps, timeline
+from lossprint.reports.text.answer import CONTROLS, Section, counted
 
 FIGURES: dict[str, Callable[[Section, Section], Figure | None]] = {
     "course": timeline.course,

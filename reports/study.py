@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from lossprint.reports.figures.study import Chart, draw
 from lossprint.reports.page import render_page, show
-from lossprint.reports.study_charts import Chart, draw
 
 ENGINES = {"ns2": "ns-2", "lab": "real Linux TCP in the lab"}
 TONES = {"replicates": "good", "does not replicate": "bad", "too little data": "warn", "not on this engine": "neutral"}

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, special
 
 from lossprint.analysis.inputs.trace import Floats
-from lossprint.models.export.steady import Behaviour
+from lossprint.models.loss.play.steady import Behaviour
 from lossprint.schema.process import Exponential, LossProcess, State
 
 _SIZE_WEIGHT = 10

@@ -8,9 +8,9 @@ from lossprint.analysis.inputs.trace import Floats
 from lossprint.base.errors import LossprintError
 from lossprint.models.export.network import Network
 from lossprint.models.export.render import render
-from lossprint.models.export.steady import Behaviour, behaviour_of, steady_behaviour, steady_losses
 from lossprint.models.loss.file import MmppMatrices
-from lossprint.models.loss.play import loss_rate
+from lossprint.models.loss.play.player import loss_rate
+from lossprint.models.loss.play.steady import Behaviour, behaviour_of, steady_behaviour, steady_losses
 from lossprint.schema.process import LossProcess
 
 MAX_LISTED_LOSSES = 2_000_000

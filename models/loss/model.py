@@ -10,7 +10,7 @@ from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import Estimate
 from lossprint.base.units import show_number, show_percent, show_seconds
 from lossprint.models.loss.families import FAMILIES
-from lossprint.models.loss.family import Family, Figures, Parameter
+from lossprint.models.loss.families.common.family import Family, Figures, Parameter
 from lossprint.schema.process import Clock, LossProcess, Scope
 
 

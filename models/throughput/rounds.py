@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from lossprint.models.loss.play import mean_sojourn, stationary
+from lossprint.models.loss.play.player import mean_sojourn, stationary
 from lossprint.schema.process import Clock, Fixed, Lognormal, LossProcess, Normal, Sojourn
 
 Matrix = NDArray[np.float64]

@@ -6,9 +6,9 @@ import numpy as np
 
 from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.models.loss.file import build_model
-from lossprint.models.loss.fitting import fit_family
-from lossprint.models.loss.footing import Observations
-from lossprint.models.loss.play import play, sample_losses
+from lossprint.models.loss.fit.fitting import fit_family
+from lossprint.models.loss.fit.observations import Observations
+from lossprint.models.loss.play.player import play, sample_losses
 
 KNOWN = {
     "bernoulli": build_model("bernoulli", loss_probability=0.01),

@@ -2,13 +2,13 @@
 
 from lossprint.models.loss.families.bernoulli import Bernoulli
 from lossprint.models.loss.families.burst_renewal import BurstRenewal, LognormalBurstRenewal
+from lossprint.models.loss.families.common.family import Family
 from lossprint.models.loss.families.gilbert import Gilbert
 from lossprint.models.loss.families.gilbert_elliott import GilbertElliott
 from lossprint.models.loss.families.k_state import KState, PublishedKState
 from lossprint.models.loss.families.mmpp import Mmpp
 from lossprint.models.loss.families.periodic import Periodic
 from lossprint.models.loss.families.poisson import Poisson
-from lossprint.models.loss.family import Family
 
 _ALL: tuple[type[Family], ...] = (
     Bernoulli,

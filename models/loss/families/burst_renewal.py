@@ -4,10 +4,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from lossprint.models.loss.family import Figures, Parameter, Values
-from lossprint.models.loss.gap_laws import CutNormal, GapLaw, Lognormal, Memoryless
-from lossprint.models.loss.gaps import Gaps
-from lossprint.models.loss.renewal import RenewalFamily
+from lossprint.models.loss.families.common.family import Figures, Parameter, Values
+from lossprint.models.loss.families.common.gap_laws import CutNormal, GapLaw, Lognormal, Memoryless
+from lossprint.models.loss.families.common.renewal import RenewalFamily
+from lossprint.models.loss.fit.gaps import Gaps
 
 
 class BurstRenewal(RenewalFamily):

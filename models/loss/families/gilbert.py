@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from lossprint.analysis.inputs.trace import Floats
-from lossprint.models.loss.family import SMALLEST, Family, Figures, Parameter, Values, probability
-from lossprint.models.loss.gaps import Gaps
+from lossprint.models.loss.families.common.family import SMALLEST, Family, Figures, Parameter, Values, probability
+from lossprint.models.loss.fit.gaps import Gaps
 from lossprint.schema.process import Exponential, State
 
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from lossprint.analysis.inputs.trace import Floats
-from lossprint.models.loss.cycles import Cycles
-from lossprint.models.loss.family import SMALLEST, Family, Figures, Parameter, UnsupportedError, Values
-from lossprint.models.loss.gaps import SILENT, Gaps
+from lossprint.models.loss.families.common.family import SMALLEST, Family, Figures, Parameter, UnsupportedError, Values
+from lossprint.models.loss.fit.cycles import Cycles
+from lossprint.models.loss.fit.gaps import SILENT, Gaps
 from lossprint.schema.process import MAX_STATES, Fixed, State
 
 _RESAMPLES = 100

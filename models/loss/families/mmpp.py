@@ -5,10 +5,10 @@ from itertools import permutations
 import numpy as np
 
 from lossprint.analysis.inputs.trace import Floats
-from lossprint.models.loss.family import Family, Figures, Parameter, Values
-from lossprint.models.loss.gaps import Gaps
-from lossprint.models.loss.hidden_chain import HiddenChain
-from lossprint.models.loss.maximum import Box
+from lossprint.models.loss.families.common.family import Family, Figures, Parameter, Values
+from lossprint.models.loss.families.common.hidden_chain import HiddenChain
+from lossprint.models.loss.fit.gaps import Gaps
+from lossprint.models.loss.fit.maximum import Box
 from lossprint.schema.process import Exponential, State
 
 _NEVER = 1e-9

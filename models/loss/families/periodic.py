@@ -1,9 +1,9 @@
 """Single losses at regular distances, as the Mathis formula assumes."""
 
-from lossprint.models.loss.family import Figures, Parameter, Values
-from lossprint.models.loss.gap_laws import CutNormal, GapLaw
-from lossprint.models.loss.gaps import Gaps
-from lossprint.models.loss.renewal import RenewalFamily
+from lossprint.models.loss.families.common.family import Figures, Parameter, Values
+from lossprint.models.loss.families.common.gap_laws import CutNormal, GapLaw
+from lossprint.models.loss.families.common.renewal import RenewalFamily
+from lossprint.models.loss.fit.gaps import Gaps
 
 
 class Periodic(RenewalFamily):

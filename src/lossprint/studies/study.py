@@ -10,7 +10,7 @@ from lossprint.base.errors import LossprintError
 from lossprint.base.units import show_rate, show_seconds
 from lossprint.collectors.lab.topology import Topology
 from lossprint.models.loss.file import ModelFile
-from lossprint.reports.study_charts import Chart, Series, SeriesStyle
+from lossprint.reports.figures.study import Chart, Series, SeriesStyle
 from lossprint.schema.process import LossProcess
 from lossprint.studies.claims import Claim
 from lossprint.studies.measured import Measured

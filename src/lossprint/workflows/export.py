@@ -10,12 +10,12 @@ from lossprint.base.files import write_text
 from lossprint.base.units import show_number, show_percent
 from lossprint.models.export.network import Network, network_of
 from lossprint.models.export.render import render
-from lossprint.models.export.scaling import scale_for_streams
-from lossprint.models.export.steady import Behaviour
 from lossprint.models.export.target import Rendering, Source
 from lossprint.models.export.targets import TARGETS
 from lossprint.models.loss.file import ModelFile, load_model
 from lossprint.models.loss.model import Model
+from lossprint.models.loss.play.scaling import scale_for_streams
+from lossprint.models.loss.play.steady import Behaviour
 
 VARIANTS = ("chosen", "mmpp", "six_state", "six_state_published")
 """The models that one file holds."""

@@ -22,7 +22,7 @@ from lossprint.base import progress
 from lossprint.base.errors import LossprintError
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.file import ModelFile, PathFacts, Provenance
-from lossprint.models.loss.select import fit_model
+from lossprint.models.loss.select.choice import fit_model
 from lossprint.models.throughput import against_runs
 from lossprint.models.throughput.advice import recommend
 from lossprint.workflows import sections

@@ -12,8 +12,8 @@ from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import plain
 from lossprint.base.files import read_text, replacing, write_json, write_text
 from lossprint.models.loss.file import MODEL_FILE, ModelFile
-from lossprint.reports.answer import answer
 from lossprint.reports.path import write_report
+from lossprint.reports.text.answer import answer
 from lossprint.workflows.sections import model_section
 
 FORMAT_VERSION = 1

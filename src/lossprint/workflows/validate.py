@@ -12,18 +12,18 @@ from lossprint.base.errors import LossprintError
 from lossprint.models.export.network import network_of
 from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.model import Model
-from lossprint.models.loss.play import loss_rate
+from lossprint.models.loss.play.player import loss_rate
 from lossprint.models.simulation.compare import Verdict
+from lossprint.models.simulation.engines.lab_replay import LAB
+from lossprint.models.simulation.engines.ns2_replay import NS2
+from lossprint.models.simulation.engines.ns3_replay import NS3
 from lossprint.models.simulation.findings import findings
-from lossprint.models.simulation.ns2_replay import NS2
-from lossprint.models.simulation.ns3_replay import NS3
 from lossprint.models.simulation.replay import burst_threshold_s, replay
 from lossprint.models.simulation.trial import Engine, Load, Outcome, loss_times
 from lossprint.schema.process import LossProcess
 from lossprint.schema.run import RunRecord
 from lossprint.workflows.export import open_model, variant
 from lossprint.workflows.inputs import Location, as_paths, find_paths
-from lossprint.workflows.lab_replay import LAB
 from lossprint.workflows.results import REPORT_FILE, attach_replay, describes
 
 ENGINES: dict[str, Engine] = {"ns2": NS2, "ns3": NS3, "lab": LAB}

@@ -7,9 +7,9 @@ import pytest
 import lossprint
 from lossprint.base.errors import LossprintError
 from lossprint.base.programs import find_program
-from lossprint.models.export.ns3 import player_cpp
+from lossprint.models.export.targets.ns3 import player_cpp
 from lossprint.models.loss.file import build_model
-from lossprint.models.simulation.ns3 import compile_ns3
+from lossprint.models.simulation.engines.ns3 import compile_ns3
 from tests.support import steady
 
 pytestmark = pytest.mark.needs("g++", "ns3++")  # The second comes with libns3-dev.

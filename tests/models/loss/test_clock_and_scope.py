@@ -7,8 +7,8 @@ import pytest
 
 from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.models.loss.file import build_model
-from lossprint.models.loss.play import play
-from lossprint.models.loss.select import fit_model
+from lossprint.models.loss.play.player import play
+from lossprint.models.loss.select.choice import fit_model
 from lossprint.schema.process import Fixed, LossProcess, Normal, State
 from tests.support.loss_models import KNOWN, reno_run, sampled
 

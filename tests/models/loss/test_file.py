@@ -8,7 +8,7 @@ from lossprint.base.errors import LossprintError
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.file import build_model, load_model
 from lossprint.models.loss.schema import model_schema
-from lossprint.models.loss.select import fit_model
+from lossprint.models.loss.select.choice import fit_model
 from tests.support.loss_models import KNOWN, reno_run, trace
 
 ROOT = Path(__file__).parents[3]

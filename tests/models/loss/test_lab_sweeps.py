@@ -8,7 +8,7 @@ import pytest
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.run import record_lab_run
 from lossprint.models.loss.file import build_model
-from lossprint.models.loss.select import fit_model
+from lossprint.models.loss.select.choice import fit_model
 from lossprint.schema.settings import RunSettings
 from lossprint.workflows.inputs import load_transfers
 

@@ -7,7 +7,7 @@ import pytest
 from scipy.linalg import expm
 
 from lossprint.models.loss.families import FAMILIES
-from lossprint.models.loss.footing import Observations
+from lossprint.models.loss.fit.observations import Observations
 from tests.support.loss_models import trace
 
 

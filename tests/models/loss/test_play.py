@@ -3,7 +3,7 @@ import pytest
 
 from lossprint.base.errors import LossprintError
 from lossprint.models.loss.file import build_model
-from lossprint.models.loss.play import loss_rate, play, sample_losses, time_shares
+from lossprint.models.loss.play.player import loss_rate, play, sample_losses, time_shares
 from lossprint.schema.process import Exponential, LossProcess, State
 from tests.support.loss_models import KNOWN
 

@@ -4,7 +4,7 @@ import pytest
 from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.base.errors import LossprintError
 from lossprint.models.loss.families import FAMILIES
-from lossprint.models.loss.select import fit_model
+from lossprint.models.loss.select.choice import fit_model
 from tests.support.loss_models import KNOWN, sampled, sampled_runs, trace
 
 pytestmark = pytest.mark.filterwarnings("error")

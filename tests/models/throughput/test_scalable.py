@@ -3,7 +3,7 @@ import pytest
 
 from lossprint import LossprintError
 from lossprint import formulas as f
-from lossprint.models.loss.play import sample_losses
+from lossprint.models.loss.play.player import sample_losses
 from lossprint.schema.process import Exponential, Fixed, Lognormal, LossProcess, Normal, State
 
 RTT_S, CAP = 0.1, 200

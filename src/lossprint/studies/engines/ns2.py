@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from lossprint.collectors.lab.parts import Queue
-from lossprint.models.export.ns2 import player_tcl
 from lossprint.models.export.render import render
-from lossprint.models.simulation.ns2 import run_ns2, seed_tcl
+from lossprint.models.export.targets.ns2 import player_tcl
+from lossprint.models.simulation.engines.ns2 import run_ns2, seed_tcl
 from lossprint.models.throughput import scalable
 from lossprint.studies.outcome import LinkCounts, Outcome, Reading
 from lossprint.studies.trial import Trial

@@ -8,7 +8,7 @@ import numpy as np
 
 from lossprint.collectors.lab.topology import Host, Link, Topology
 from lossprint.models.throughput import scalable
-from lossprint.reports.study_charts import Chart, Series
+from lossprint.reports.figures.study import Chart, Series
 from lossprint.schema.process import Fixed, LossProcess, State
 from lossprint.studies.claims import Claim, all_within, judge
 from lossprint.studies.measured import Measured

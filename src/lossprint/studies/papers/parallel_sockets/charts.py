@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from lossprint.models.throughput.sockets import utilisation
-from lossprint.reports.study_charts import Chart, Series
+from lossprint.reports.figures.study import Chart, Series
 from lossprint.studies.outcome import Period
 from lossprint.studies.papers.parallel_sockets.experiment import (
     BOTTLENECK,

@@ -3,7 +3,7 @@
 import math
 from functools import partial
 
-from lossprint.reports.study_charts import Chart, Series
+from lossprint.reports.figures.study import Chart, Series
 from lossprint.studies.outcome import Period
 from lossprint.studies.papers.ring_fairness.experiment import (
     FIFO,

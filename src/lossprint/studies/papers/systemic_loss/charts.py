@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from lossprint.models.throughput.parallel import Scheme
-from lossprint.reports.study_charts import Chart, Series
+from lossprint.reports.figures.study import Chart, Series
 from lossprint.studies.papers.systemic_loss.experiment import (
     MOST,
     SCHEMES,

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
 
 from lossprint.collectors.lab.topology import Host, Link, Topology
-from lossprint.models.export.scaling import scale_for_streams
-from lossprint.models.loss.play import loss_rate
+from lossprint.models.loss.play.player import loss_rate
+from lossprint.models.loss.play.scaling import scale_for_streams
 from lossprint.models.throughput.parallel import Scheme, increases
 from lossprint.schema.process import Fixed, LossProcess, State
 from lossprint.studies.measured import Measured

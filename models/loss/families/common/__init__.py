@@ -1,0 +1,1 @@
+"""What the families share: their interface, and the likelihoods of renewal processes and hidden chains."""

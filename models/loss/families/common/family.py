@@ -1,0 +1,165 @@
+"""The one interface behind which every loss family stands."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from lossprint.analysis.inputs.trace import Floats
+from lossprint.models.loss.fit import maximum
+from lossprint.models.loss.fit.gaps import Gaps
+from lossprint.models.loss.play.player import Seed, sample_losses
+from lossprint.schema.process import Clock, LossProcess, Scope, State
+
+Values = Sequence[float]
+"""A number for each of a family's parameters, in their order."""
+
+SMALLEST = 1e-12
+LARGEST = 1e12
+
+_SEARCH_STEPS = 60
+_REFIT_STEPS = 6
+_RIVAL_START = 0.1  # A start is worth a second search if it trails the best by less than this, in nats a loss.
+
+
+class UnsupportedError(Exception):
+    """The data lacks something that a family needs. The message says what, as a clause."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """What one number of a model means, and the range that it may take."""
+
+    name: str
+    meaning: str
+    unit: str
+    """`s`, `packets`, `per s`, `losses` or `probability`."""
+    low: float = SMALLEST
+    high: float = LARGEST
+
+
+class Figures(NamedTuple):
+    """A model in plain terms. Lengths are in the unit of its clock."""
+
+    rate: float
+    mean_burst_size: float
+    between_bursts: float
+    threshold: float
+    """The gap that parts one of the model's bursts from the next."""
+
+
+class Family(ABC):
+    """A kind of loss model, set to one clock."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    clocks: ClassVar[tuple[Clock, ...]]
+    """The clocks that it can run on, the usual one first."""
+    state_counts: ClassVar[range] = range(0)
+    """The numbers of states that it can have, if that is a choice."""
+    usual_states: ClassVar[int] = 0
+    further_states: ClassVar[tuple[int, ...]] = ()
+    """The numbers of states that are tried besides the usual one."""
+    same_on_any_scope: ClassVar[bool] = False
+    contends: ClassVar[bool] = True
+    """False for a family that is shown for comparison, and chosen only on request."""
+
+    def __init__(self, clock: Clock | None = None, states: int | None = None) -> None:
+        self.clock = clock or self.clocks[0]
+        self.states = states or self.usual_states
+        if self.clock not in self.clocks:
+            raise ValueError(f"the {self.name} family runs on the clock `{self.clocks[0]}`")
+        if states is not None and states not in self.state_counts:
+            counts = self.state_counts
+            allowed = f"{counts[0]} to {counts[-1]} states" if counts else "no choice of `states`"
+            raise ValueError(f"the {self.name} family has {allowed}")
+
+    @property
+    @abstractmethod
+    def parameters(self) -> tuple[Parameter, ...]:
+        """The numbers that make a model of this family."""
+
+    @abstractmethod
+    def machine(self, values: Values) -> tuple[State, ...]:
+        """The states of the machine that plays the model."""
+
+    @abstractmethod
+    def summary(self, values: Values) -> Figures:
+        """The model's loss rate, burst size and distance between bursts."""
+
+    @abstractmethod
+    def likelihood(self, values: Values, gaps: Gaps) -> Floats:
+        """The log-likelihood of each gap, given those before it."""
+
+    @abstractmethod
+    def starts(self, gaps: Gaps) -> list[Values]:
+        """Rough values from which to search. Raises `UnsupportedError` if the gaps give none."""
+
+    def box(self, gaps: Gaps) -> maximum.Box:
+        """Where to search. A parameter that may be 0 is told from 0 down to a fraction of the loss rate."""
+        low, high = np.array([(parameter.low, parameter.high) for parameter in self.parameters]).T
+        return maximum.Box(low, high, np.where(low == 0, 0.02 * gaps.rate, 0.0))
+
+    def canonical(self, values: Values) -> Values:
+        """The values that stand for these, where several sets make the same model."""
+        return values
+
+    def reported(self, values: Values, gaps: Gaps) -> Values:
+        """Fitted values without what only the measurement's resolution put into them."""
+        return values
+
+    def fit(self, gaps: Gaps, near: Values | None = None) -> Values:
+        """The most likely values. `near` is one more place from which to search."""
+        box = self.box(gaps)
+        starts = [np.clip(start, box.low, box.high).tolist() for start in self.starts(gaps) + ([near] if near else [])]
+        rated = sorted(
+            ((-maximum.finite(self.likelihood(start, gaps)).sum(), start) for start in starts), key=lambda pair: pair[0]
+        )
+        rivals = [start for cost, start in rated[:2] if cost <= rated[0][0] + _RIVAL_START * gaps.losses]
+        peaks = [self.climb(gaps, start, _SEARCH_STEPS) for start in rivals]
+        return self.canonical(max(peaks, key=lambda peak: peak[1])[0])
+
+    def refit(self, gaps: Gaps, near: Values) -> Values:
+        """The most likely values, for gaps much like those that gave `near`."""
+        return self.canonical(self.climb(gaps, near, _REFIT_STEPS)[0])
+
+    def climb(self, gaps: Gaps, start: Values, steps: int) -> tuple[Values, float]:
+        """The peak of the likelihood above `start`, and its height."""
+        values, height = maximum.maximise(self._terms(gaps), start, self.box(gaps), steps=steps)
+        return values.tolist(), height
+
+    def covariances(self, values: Values, gaps: Gaps, seed: int) -> list[Floats]:
+        """Estimates of the fitted values' covariance. An interval takes the widest."""
+        return maximum.covariances(self._terms(gaps), np.array(values), self.box(gaps))
+
+    def _terms(self, gaps: Gaps) -> maximum.Terms:
+        return lambda values: self.likelihood(values.tolist(), gaps)
+
+    def process(self, values: Values, scope: Scope = "link") -> LossProcess:
+        """The model in the form that the lab and the simulators play."""
+        return LossProcess(clock=self.clock, scope=scope, states=self.machine(values))
+
+    def sample(self, values: Values, length: float, seed: Seed = 0) -> Floats:
+        """Where the model's losses fall in `length` seconds or packets."""
+        return sample_losses(self.process(values), length, seed=seed)
+
+    def check(self, values: Values) -> None:
+        """Raise `ValueError` unless the values make a model."""
+        for parameter, value in zip(self.parameters, values, strict=True):
+            if not (math.isfinite(value) and parameter.low <= value <= parameter.high):
+                raise ValueError(
+                    f"`{parameter.name}` is {value:g}, but must lie between {parameter.low:g} and {parameter.high:g}"
+                )
+
+    def length(self, stem: str, meaning: str, *, may_be_zero: bool = False) -> Parameter:
+        """A parameter that is measured on the family's clock, and named for that."""
+        unit, least = ("s", SMALLEST) if self.clock == "time" else ("packets", 1.0)
+        return Parameter(f"{stem}_{unit}", meaning, unit, low=0.0 if may_be_zero else least)
+
+
+def probability(name: str, meaning: str, *, low: float = 0.0, high: float = 1.0) -> Parameter:
+    """A parameter that is a chance."""
+    return Parameter(name, meaning, "probability", low=low, high=high)

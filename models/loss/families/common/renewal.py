@@ -1,0 +1,123 @@
+"""Families whose gaps are independent, and their likelihood when watched in runs and through silences."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from lossprint.analysis.inputs.trace import Floats
+from lossprint.models.loss.families.common.family import Family, Values
+from lossprint.models.loss.families.common.gap_laws import MAX_NORMAL_SPREAD, GapLaw
+from lossprint.models.loss.fit.gaps import BEFORE, SILENT, Gaps
+from lossprint.models.loss.fit.maximum import Box, maximise
+from lossprint.schema.process import State
+
+_LEAST = 1e-300
+
+
+class RenewalFamily(Family):
+    """Each gap is drawn afresh from one of several laws. The last two parameters are the longest law's mean and sd."""
+
+    max_spread: ClassVar[float] = MAX_NORMAL_SPREAD
+    """The most that this sd may be, over that mean."""
+
+    @abstractmethod
+    def parts(self, values: Values) -> list[tuple[float, GapLaw]]:
+        """Each law, with the share of the gaps that follow it."""
+
+    def check(self, values: Values) -> None:
+        super().check(values)
+        if values[-1] > self.max_spread * values[-2] * (1 + 1e-9):
+            mean, sd = (parameter.name for parameter in self.parameters[-2:])
+            raise ValueError(f"`{sd}` can be at most {self.max_spread:g} times `{mean}` in the {self.name} family")
+
+    def machine(self, values: Values) -> tuple[State, ...]:
+        parts = self.parts(values)
+        shares = tuple(share for share, _ in parts)
+        return tuple(State(sojourn=law.sojourn(), next=shares, strike_on_entry=True) for _, law in parts)
+
+    def likelihood(self, values: Values, gaps: Gaps) -> Floats:
+        *others, sd = self.canonical(values)
+        return _Mixture(self.parts([*others, max(sd, gaps.resolution)])).log_likelihoods(gaps)
+
+    def box(self, gaps: Gaps) -> Box:
+        box = super().box(gaps)
+        lengths = np.array([parameter.unit in ("s", "packets") for parameter in self.parameters])
+        return Box(np.maximum(box.low, lengths * gaps.resolution), box.high, np.zeros(len(lengths)))
+
+    def climb(self, gaps: Gaps, start: Values, steps: int) -> tuple[Values, float]:
+        """Searches the sd as a share of the mean, so that its limit is a side of the box."""
+
+        def values(point: Floats) -> Values:
+            return [*point[:-1].tolist(), float(point[-1] * point[-2])]
+
+        box, mean = self.box(gaps), start[-2]
+        box.low[-1], box.high[-1] = min(box.low[-1] / mean, self.max_spread / 2), self.max_spread
+        point = [*start[:-1], start[-1] / mean]
+        peak, height = maximise(lambda point: self.likelihood(values(point), gaps), point, box, steps=steps)
+        return values(peak), height
+
+    def canonical(self, values: Values) -> Values:
+        return [*values[:-1], min(values[-1], self.max_spread * values[-2])]
+
+    def reported(self, values: Values, gaps: Gaps) -> Values:
+        return [*values[:-1], values[-1] if values[-1] > gaps.resolution * 1.05 else 0.0]
+
+
+class _Mixture:
+    def __init__(self, parts: Sequence[tuple[float, GapLaw]]) -> None:
+        self._parts = [(share, law) for share, law in parts if share > 0]
+        self._mean = sum(share * law.mean for share, law in self._parts)
+
+    def log_likelihoods(self, gaps: Gaps) -> Floats:
+        """One term a gap.
+
+        With f a gap's density, S the chance that it is longer, E the integral of S from there on and M its mean: a
+        whole gap has f, a run's last has S, its first has S/M, and a run without loss has E/M.
+        """
+        terms = self._log_density(gaps.span)
+        rows = gaps.edge_rows
+        length, from_loss, to_loss = gaps.length[rows], gaps.from_loss[rows], gaps.to_loss[rows]
+        survival = self._survival(length)
+        seen = np.where(
+            from_loss,
+            np.where(to_loss, np.exp(terms[rows]), survival),
+            np.where(to_loss, survival, self._excess(length)) / self._mean,
+        )
+        if len(gaps.silent_rows):
+            seen[gaps.table[rows, SILENT] > 0] += self._through_unseen_loss(gaps)
+        terms[rows] = np.log(np.maximum(seen, _LEAST))
+        return terms
+
+    def _through_unseen_loss(self, gaps: Gaps) -> Floats:
+        """The chance that the next loss fell in the gap's silence, and that what was seen then followed.
+
+        After a short silence the process goes on from a loss in its middle; after a long one it is at a random
+        point. The blend of the two is exact for a Poisson process.
+        """
+        rows = gaps.silent_rows
+        begins, half = gaps.table[rows, BEFORE], gaps.table[rows, SILENT] / 2
+        after = np.maximum(gaps.length[rows] - begins - 2 * half, 0)
+        points = np.stack([begins, begins + 2 * half, half, half + after, after])
+        survival, excess = self._survival(points), self._excess(points) / self._mean
+        unseen = np.where(gaps.from_loss[rows], survival[0] - survival[1], excess[0] - excess[1])
+        to_loss = gaps.to_loss[rows]
+        from_middle = np.where(to_loss, np.exp(self._log_density(half + after)), survival[3])
+        from_random = np.where(to_loss, survival[4] / self._mean, excess[4])
+        short = excess[2]
+        return np.asarray(unseen * (short * from_middle / np.maximum(survival[2], _LEAST) + (1 - short) * from_random))
+
+    def _log_density(self, gap: Floats) -> Floats:
+        total, *others = (law.log_density(gap) + math.log(share) for share, law in self._parts)
+        for other in others:
+            # `np.logaddexp` takes four times as long.
+            total = np.maximum(total, other) + np.log(1 + np.exp(np.maximum(-np.abs(total - other), -50)))
+        return total
+
+    def _survival(self, length: Floats) -> Floats:
+        return np.asarray(sum(share * law.survival(length) for share, law in self._parts))
+
+    def _excess(self, length: Floats) -> Floats:
+        return np.asarray(sum(share * law.excess(length) for share, law in self._parts))

@@ -1,0 +1,1 @@
+"""Maximum likelihood for one family: losses as gaps, the search, and the intervals."""

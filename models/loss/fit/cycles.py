@@ -1,0 +1,96 @@
+"""Gaps grouped into cycles, each a burst and the quiet that follows it, for estimates that resample whole cycles."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lossprint.analysis.inputs.trace import Floats
+from lossprint.analysis.stats.law_fit import MIN_GAPS, GapSample, fit_law
+from lossprint.analysis.stats.laws import Normal
+from lossprint.base.units import show_seconds
+from lossprint.models.loss.families.common.family import UnsupportedError
+from lossprint.models.loss.fit.gaps import SILENT, Gaps
+
+Copies = NDArray[np.intp]
+"""How many times each cycle counts."""
+
+_FEW_EDGES = 0.05
+
+
+class Cycles:
+    """The gaps of the time clock, cut at their threshold."""
+
+    def __init__(self, gaps: Gaps) -> None:
+        self._gaps = gaps
+        whole = gaps.from_loss & gaps.to_loss
+        self.short = whole & (gaps.length < gaps.threshold)
+        self._long = whole & ~self.short
+        self._cycle: NDArray[np.intp] = np.cumsum(~self.short) - ~self.short
+        self.count = int(self._cycle[-1]) + 1 if len(whole) else 0
+
+    @cached_property
+    def age(self) -> Floats:
+        """How long the burst had lasted when each gap began."""
+        elapsed = np.cumsum(self._gaps.length * self.short) - self._gaps.length * self.short
+        return np.asarray(elapsed - elapsed[np.searchsorted(self._cycle, self._cycle)])
+
+    @cached_property
+    def durations(self) -> Floats:
+        """The length of each cycle's burst, which is 0 for a single loss and NaN for a run's opening wait."""
+        lengths = np.bincount(self._cycle, self._gaps.length * self.short)
+        return np.where(np.bincount(self._cycle, self._gaps.from_loss) > 0, lengths, np.nan)
+
+    @cached_property
+    def edge_correction(self) -> float:
+        """The long gaps' true sd over that of the ones seen whole, which short runs make too small."""
+        gaps, long = self._gaps, self._gaps.length[self._long]
+        if np.sum(~gaps.to_loss) < _FEW_EDGES * len(long):
+            return 1.0
+        sample = GapSample(
+            whole=long,
+            low=gaps.threshold,
+            first_waits=gaps.length[~gaps.from_loss & gaps.to_loss],
+            last_waits=gaps.length[gaps.from_loss & ~gaps.to_loss],
+            empty_spans=gaps.length[~gaps.from_loss & ~gaps.to_loss],
+        )
+        fitted = fit_law(Normal, sample)
+        if fitted is None:
+            return 1.0
+        return float(np.std(fitted.truncated.quantile((np.arange(1000) + 0.5) / 1000)) / long.std())
+
+    def check(self) -> None:
+        """Raise `UnsupportedError` unless there are enough gaps on both sides of the threshold."""
+        short, long = int(self.short.sum()), int(self._long.sum())
+        if min(short, long) < MIN_GAPS:
+            raise UnsupportedError(
+                f"it needs {MIN_GAPS} gaps below the burst threshold of {show_seconds(self._gaps.threshold)} and "
+                f"{MIN_GAPS} above it, and there are {short} and {long}"
+            )
+
+    def short_gaps(self, copies: Copies) -> Floats:
+        """The gaps within bursts."""
+        return self._some(self.short, copies)
+
+    def long_gaps(self, copies: Copies) -> Floats:
+        """The whole gaps between bursts."""
+        return self._some(self._long, copies)
+
+    def totals(self, copies: Copies) -> Floats:
+        """The losses, the bursts, and the time in which a burst would have been seen."""
+        return np.asarray(self._totals @ copies)
+
+    @cached_property
+    def _totals(self) -> Floats:
+        gaps = self._gaps
+        # A timeout follows its burst, and so takes up time in which no other was due.
+        silent = gaps.table[:, SILENT]
+        blind = np.where(silent > np.median(gaps.length[self._long]) / 2, silent, 0)
+        columns = (gaps.to_loss, gaps.to_loss & ~self.short, gaps.length - blind)
+        return np.array([np.bincount(self._cycle, column) for column in columns])
+
+    def _some(self, rows: NDArray[np.bool], copies: Copies) -> Floats:
+        found = np.repeat(self._gaps.length[rows], copies[self._cycle[rows]])
+        if len(found) < 2:
+            raise UnsupportedError("there are too few gaps on one side of the burst threshold")
+        return found

@@ -1,0 +1,192 @@
+"""Puts the same losses before every family, so that likelihoods compare across clocks and scopes.
+
+A density of times and a probability of packet counts cannot be compared. Under TCP each also hides a trap: the
+sender slows after a loss, so independent loss by packet looks regular in time, and loss by time looks clustered in
+packets. Here every model answers one question instead: given when the packets were sent, how likely was it that just
+these were lost? A time model's answer is its density over the slot of time that belongs to each lost packet.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from lossprint.analysis.bursts.grouping import axes, find_threshold, resolution, split
+from lossprint.analysis.bursts.rates import counted_rate
+from lossprint.analysis.inputs.trace import Axis, Floats, LossTrace
+from lossprint.base.estimate import Estimate
+from lossprint.models.loss.fit.gaps import AFTER, BEFORE, FOLLOWS, FROM_LOSS, SILENT, TO_LOSS, Gaps
+from lossprint.models.loss.fit.stream import Timeline, slots
+from lossprint.schema.process import Clock, Scope
+
+_FINEST_TICK_S = 1e-6
+_SHARPEST = 0.4  # A normal law with an sd of this many slots puts just about all its weight on one.
+_STEADY = 0.05  # A packet rate that varies by less than this share tells nothing about the clock.
+
+
+class Observations:
+    """The runs of one path, and the clocks and scopes on which all of them can be read."""
+
+    def __init__(self, traces: Sequence[LossTrace], threshold_s: float | None = None) -> None:
+        timed = [trace for trace in traces if _watched(trace.time)]
+        counted = [trace for trace in traces if _watched(trace.packets)]
+        self.runs = max(timed, counted, key=lambda runs: (sum(run.count for run in runs), len(runs)))
+        kept = set(map(id, self.runs))
+        self.left_out = [trace.name for trace in traces if id(trace) not in kept]
+        self.clocks: list[Clock] = [
+            clock for clock in ("time", "packets") if self.runs and all(_watched(run.axis(clock)) for run in self.runs)
+        ]
+        self.losses = sum(run.count for run in self.runs)
+        self.thresholds = {
+            clock: find_threshold(self.runs, clock, threshold_s if clock == "time" else None) for clock in self.clocks
+        }
+        self.tick_s = self._tick_of_ties() if "time" in self.clocks else 0.0
+        """The step of a clock that gave several losses the same time, or 0."""
+        self._read: dict[tuple[Clock, Scope, bool], Gaps] = {}
+
+    @cached_property
+    def scopes(self) -> list[Scope]:
+        """Scope `flow` needs parallel flows, and to know when each was sending."""
+        axes = [flow.axis(clock) for run in self.runs for flow in run.flows for clock in self.clocks]
+        whole = all(sum(flow.count for flow in run.flows) == run.count for run in self.runs if run.flows)
+        known = whole and all(axis and axis.edges_known for axis in axes)
+        return ["link", "flow"] if known and any(run.streams > 1 for run in self.runs) else ["link"]
+
+    @cached_property
+    def rate_varies(self) -> bool:
+        """Whether the packet rate changed enough for time and packets to be two clocks."""
+        if len(self.clocks) < 2:
+            return False
+        weights = [self.comparable("time", scope) for scope in self.scopes]
+        return any(np.std(gaps.log_weight[gaps.to_loss]) > _STEADY for gaps in weights)
+
+    @cached_property
+    def usable_losses(self) -> int:
+        """A bare list of losses starts at its first, which therefore tells nothing."""
+        found = axes(self.runs, self.clocks[0]) if self.clocks else []
+        return self.losses - sum(not axis.edges_known and len(axis.at) > 0 for axis in found)
+
+    def only(self, runs: Sequence[LossTrace]) -> "Observations":
+        """Some of the runs, with the same burst threshold."""
+        return Observations(runs, self.thresholds["time"].value if "time" in self.clocks else None)
+
+    def exposure(self, clock: Clock) -> float | None:
+        """The seconds or packets in which a loss could have been seen."""
+        return sum(axis.exposure for run in self.runs if (axis := run.axis(clock))) if clock in self.clocks else None
+
+    def counted_rate(self, clock: Clock, runs: Sequence[LossTrace]) -> Estimate:
+        """The losses a second or a packet in some of the runs, without any model."""
+        threshold = self.thresholds[clock].value if clock in self.clocks else 0.0
+        return counted_rate(runs, clock, split(runs, clock, threshold))
+
+    def packet_rate_per_s(self, scope: Scope) -> float | None:
+        """The mean rate of the packets that met one copy of a model."""
+        both = [(s.packets.exposure, s.time.exposure) for _, s in self.streams(scope) if s.time and s.packets]
+        packets, seconds = np.sum(both, axis=0) if both else (0, 0)
+        return float(packets / seconds) if packets > 0 and seconds > 0 else None
+
+    def streams(self, scope: Scope) -> Iterator[tuple[int, LossTrace]]:
+        """Each sequence of packets that meets its own copy of a model, with the number of its run."""
+        for number, run in enumerate(self.runs):
+            for stream in run.flows if scope == "flow" and run.streams > 1 else (run,):
+                if all(_watched(stream.axis(clock)) for clock in self.clocks):
+                    yield number, stream
+
+    def gaps(self, clock: Clock, scope: Scope = "link") -> Gaps:
+        """The gaps as they were measured, for estimating parameters."""
+        return self._gaps(clock, scope, in_slots=False)
+
+    def comparable(self, clock: Clock, scope: Scope) -> Gaps:
+        """The gaps on the common footing, for comparing families."""
+        return self._gaps(clock, scope, in_slots=clock == "time" and len(self.clocks) == 2)
+
+    def _gaps(self, clock: Clock, scope: Scope, *, in_slots: bool) -> Gaps:
+        if (clock, scope, in_slots) not in self._read:
+            self._read[clock, scope, in_slots] = self._build(clock, scope, in_slots=in_slots)
+        return self._read[clock, scope, in_slots]
+
+    def _build(self, clock: Clock, scope: Scope, *, in_slots: bool) -> Gaps:
+        earlier = np.cumsum([0, *(run.count for run in self.runs)])
+        rng = np.random.default_rng(0)
+        tables, places, weights = [], [], []
+        for number, stream in self.streams(scope):
+            run, axis = self.runs[number], stream.axis(clock)
+            assert axis is not None
+            weight = np.zeros(stream.count + 1)
+            if clock == "packets":
+                table = _rows(np.diff(axis.at, prepend=axis.start - 1, append=axis.end) - 1)
+            elif in_slots:
+                timeline = Timeline(axis)
+                ends, widths = slots(stream, timeline)
+                table = _timed_rows(timeline, ends, widths / 2)
+                weight[:-1] = np.log(widths)
+            else:
+                timeline = Timeline(self.untied(axis, rng))
+                table = _timed_rows(timeline, timeline.watched(timeline.axis.at), np.zeros(stream.count))
+            if len(self.clocks) == 1 and scope == "link" and "flow" in self.scopes:
+                weight[:-1] = -np.log(run.streams)  # A link model must also say which flow was struck.
+            place = earlier[number] + self._ranks(run, stream)
+            keep = slice(None) if axis.edges_known else slice(1, -1)
+            table[keep][:1, FOLLOWS] = 0
+            tables.append(table[keep])
+            places.append(place[keep])
+            weights.append(weight[keep])
+        table, weight = np.concatenate(tables), np.concatenate(weights)
+        slot = float(np.exp(weight[table[:, TO_LOSS] > 0]).mean()) if in_slots else self.tick_s or _FINEST_TICK_S
+        return Gaps(
+            clock=clock,
+            table=table,
+            place=np.clip((np.concatenate(places) + 0.5) / self.losses, 0, 1 - 1e-9),
+            log_weight=weight,
+            threshold=self.thresholds[clock].value,
+            resolution=_SHARPEST * (slot if clock == "time" else 1),
+        )
+
+    def _ranks(self, run: LossTrace, stream: LossTrace) -> Floats:
+        """For each of a stream's gaps, the number among its run's losses of the one that ends it, or of the last."""
+        last = max(run.count - 1, 0)
+        path, own = run.time, stream.time
+        if stream is not run and path and own:
+            return np.append(np.searchsorted(path.at, own.at), last).astype(float)
+        return np.append(np.linspace(0, last, stream.count), last)
+
+    def _tick_of_ties(self) -> float:
+        steps = np.concatenate([np.diff(run.time.at) for run in self.runs if run.time])
+        return 0.0 if steps.all() else resolution(steps) or _FINEST_TICK_S
+
+    def untied(self, axis: Axis, rng: np.random.Generator) -> Axis:
+        """Spread times over their tick: a gap of 0 would give a time model an infinite likelihood."""
+        if not self.tick_s:
+            return axis
+        # From the run's start, as epoch seconds have no digits to spare below a microsecond.
+        at = np.sort(axis.at - axis.start + self.tick_s * rng.random(len(axis.at)))
+        end = axis.end - axis.start + self.tick_s
+        return replace(axis, at=at, start=0.0, end=end, silences=axis.silences - axis.start)
+
+
+def _watched(axis: Axis | None) -> bool:
+    return axis is not None and (axis.end > axis.start or len(axis.at) > 0)
+
+
+def _rows(lengths: Floats) -> Floats:
+    table = np.zeros((len(lengths), 6))
+    table[:, BEFORE] = np.maximum(lengths, 0)
+    table[1:, FOLLOWS] = table[1:, FROM_LOSS] = table[:-1, TO_LOSS] = 1
+    return table
+
+
+def _timed_rows(timeline: Timeline, at: Floats, shortened_by: Floats) -> Floats:
+    """The rows for losses at these watched times. The silences in one gap act as one, at their centre of weight."""
+    begins = np.append(0, at)
+    table = _rows(np.diff(begins, append=timeline.length) - np.append(shortened_by, 0))
+    if len(timeline.silence_lengths):
+        row = np.searchsorted(at, timeline.silence_places, side="right")
+        silent = np.bincount(row, timeline.silence_lengths, len(table))
+        moment = np.bincount(row, timeline.silence_lengths * (timeline.silence_places - begins[row]), len(table))
+        before = np.minimum(
+            np.divide(moment, silent, out=np.full(len(table), np.inf), where=silent > 0), table[:, BEFORE]
+        )
+        table[:, AFTER] = table[:, BEFORE] - before
+        table[:, BEFORE], table[:, SILENT] = before, silent
+    return table

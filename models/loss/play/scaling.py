@@ -1,0 +1,54 @@
+"""Hacker, Noble and Athey's scaling of one loss process that several streams share (their section 5.2.3)."""
+
+from lossprint.models.loss.play.player import mean_sojourn, time_shares
+from lossprint.schema.process import Exponential, Fixed, Lognormal, LossProcess, Normal, Sojourn, State
+
+_NOMINAL_PACKETS_PER_S = 1000.0
+"""Serves only to rank states that lose by chance against states that strike."""
+
+
+def scale_for_streams(process: LossProcess, streams: int) -> LossProcess:
+    """One process for the link, whose quiet periods pass `streams` times as fast.
+
+    The paper divides the sojourns of its lossless states. In other families no state need be lossless, so here a state
+    is quiet if it loses no faster than the process as a whole, and its own few losses are sped up with it.
+    """
+    intensities = [_intensity(state, process) for state in process.states]
+    overall = float(time_shares(process) @ intensities)
+    states = tuple(
+        _hastened(state, streams, process) if intensity <= overall * (1 + 1e-9) else state
+        for state, intensity in zip(process.states, intensities, strict=True)
+    )
+    return process.model_copy(update={"states": states, "scope": "link"})
+
+
+def _intensity(state: State, process: LossProcess) -> float:
+    """Losses for each second or packet spent in the state."""
+    packets = _NOMINAL_PACKETS_PER_S if process.clock == "time" else 1.0
+    strikes = state.strike_rate_per_s + state.strike_on_entry / mean_sojourn(state.sojourn, process.clock)
+    return strikes + packets * state.loss_probability
+
+
+def _hastened(state: State, factor: int, process: LossProcess) -> State:
+    sojourn = _divided(state.sojourn, factor)
+    if process.clock == "packets" and isinstance(sojourn, Exponential):
+        sojourn = Exponential(mean=max(sojourn.mean, 1.0))
+    return State(
+        sojourn=sojourn,
+        next=state.next,
+        loss_probability=min(state.loss_probability * factor, 1.0),
+        strike_on_entry=state.strike_on_entry,
+        strike_rate_per_s=state.strike_rate_per_s * factor,
+    )
+
+
+def _divided(sojourn: Sojourn, factor: int) -> Sojourn:
+    match sojourn:
+        case Fixed():
+            return Fixed(length=sojourn.length / factor)
+        case Exponential():
+            return Exponential(mean=sojourn.mean / factor)
+        case Normal():
+            return Normal(mean=sojourn.mean / factor, sd=sojourn.sd / factor, minimum=sojourn.minimum / factor)
+        case Lognormal():
+            return Lognormal(median=sojourn.median / factor, sigma=sojourn.sigma)

@@ -1,0 +1,1 @@
+"""Choosing among the families, their clocks and their scopes. Start at `choice`."""

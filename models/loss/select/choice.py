@@ -1,0 +1,278 @@
+"""From measured losses to a model file: rank the families, choose one, and fit it with its intervals."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any, Literal
+
+import numpy as np
+
+from lossprint.analysis.bursts.grouping import PAPER_THRESHOLD_S, split
+from lossprint.analysis.inputs.trace import LossTrace
+from lossprint.base.errors import LossprintError
+from lossprint.base.estimate import Estimate
+from lossprint.models.loss.families import FAMILIES
+from lossprint.models.loss.families.common.family import Family, UnsupportedError, Values
+from lossprint.models.loss.families.gilbert_elliott import GilbertElliott
+from lossprint.models.loss.families.k_state import KState, PublishedKState
+from lossprint.models.loss.families.mmpp import Mmpp
+from lossprint.models.loss.file import (
+    Evidence,
+    MmppMatrices,
+    ModelFile,
+    PathFacts,
+    Provenance,
+    Ranked,
+    SixState,
+    Traits,
+)
+from lossprint.models.loss.fit.fitting import fit_family
+from lossprint.models.loss.fit.observations import Observations
+from lossprint.models.loss.model import Model, Summary
+from lossprint.models.loss.select import advice
+from lossprint.models.loss.select.clock_and_scope import find_clock_and_scope
+from lossprint.models.loss.select.ranking import Candidate, Contest
+from lossprint.models.loss.select.traits import Track
+from lossprint.schema.process import Scope
+
+MIN_LOSSES = 10
+MIN_BURSTS = 5
+
+_CLUMP = 0.05  # Of the mean gap.
+
+
+def fit_model(
+    traces: Sequence[LossTrace],
+    *,
+    threshold_s: float | None = None,
+    family: str | None = None,
+    states: int | None = None,
+    seed: int = 0,
+    path: PathFacts | None = None,
+    provenance: Provenance | None = None,
+) -> ModelFile:
+    """The model that best describes the losses of one path's runs.
+
+    `family` overrides the choice, and `states` sets its number of states. `threshold_s` parts bursts for the
+    fixed-sojourn families and in the evidence; no other family needs one. With too little data the result has no
+    family, and its `advice` says how much more to measure.
+    """
+    _check_request(family, states)
+    seen = Observations(traces, threshold_s)
+    path, provenance = path or PathFacts(), provenance or Provenance()
+    left_out = tuple(f"{name}: it does not place its losses as the other runs do" for name in seen.left_out)
+    provenance = provenance.model_copy(update={"left_out": provenance.left_out + left_out})
+    if seen.usable_losses < MIN_LOSSES or not all(map(seen.exposure, seen.clocks)):
+        return _no_model(seen, _bursts(seen), seed, path, provenance)
+    if family and not set(FAMILIES[family].clocks) & set(seen.clocks):
+        suited = ", ".join(name for name, kind in FAMILIES.items() if set(kind.clocks) & set(seen.clocks))
+        raise LossprintError(
+            f"The {family} family runs on the clock `{FAMILIES[family].clocks[0]}`, which this data lacks. "
+            f"Choose from {suited}."
+        )
+
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore", under="ignore"):
+        selection = _Selection(seen, Contest(seen, {family: states} if family and states else {}), seed)
+        if family in selection.contest.unfitted:
+            lack = f"The {family} family cannot be fitted: {selection.contest.unfitted[family]}."
+            return _no_model(seen, _bursts(seen), seed, path, provenance, lack)
+        chosen = selection.choose(family)
+        bursts = selection.bursts(chosen)
+        if bursts < MIN_BURSTS:
+            return _no_model(seen, bursts, seed, path, provenance)
+        return selection.model_file(chosen, path, provenance)
+
+
+class _Selection:
+    """A contest, with each family's best candidate played over the measured runs."""
+
+    def __init__(self, seen: Observations, contest: Contest, seed: int) -> None:
+        self.seen, self.contest, self.seed = seen, contest, seed
+        self._track = cache(partial(Track, seen))
+        self._path_track = self._track(seen.clocks[0], "link")
+        self.finalists = {name: contest.finalist(name) for name in FAMILIES if name not in contest.unfitted}
+        self._played = {name: self._play(each) for name, each in self.finalists.items()}
+        # A capped stream slips through more fades than a free one, and a model by time cannot allow for that.
+        free = [run for run in seen.runs if run.rate_cap_bps is None] if contest.fades else []
+        self._fitted_to = seen.only(free) if sum(run.count for run in free) > seen.losses / 2 else seen
+        self._fitted: dict[tuple[str, str, Scope, int], Model] = {}
+
+    def choose(self, family: str | None) -> Candidate:
+        """Of the families that predict equally well, the simplest that also reproduces the measured traits."""
+        if family:
+            return self.finalists[family]
+        equals = self._equals()
+        return self.contest.preferred([each for each in equals if self._reproduces(each)] or equals)
+
+    def bursts(self, chosen: Candidate) -> int:
+        """How many separate bursts the model rests on."""
+        gaps = self.seen.gaps(chosen.family.clock, chosen.scope)
+        tick = self.seen.tick_s if gaps.clock == "time" else 0
+        # Losses too few for a burst family may still be one clump, which a simpler family takes for many events.
+        threshold = max(chosen.family.summary(chosen.values).threshold, tick, _CLUMP / gaps.rate)
+        return self.seen.losses - int(np.sum(gaps.whole < threshold))
+
+    def model_file(self, chosen: Candidate, path: PathFacts, provenance: Provenance) -> ModelFile:
+        """Fit the chosen family to all the data, and gather the evidence."""
+        model = self._fit(chosen.family, chosen.scope, chosen.values)
+        finding = find_clock_and_scope(self.seen, self.contest, chosen, path.mss_bytes)
+        # Where the path fades, the finding already says what the model leaves out.
+        reproduces = self._reproduces(chosen) or self.contest.fades
+        notes = advice.cautions(self.seen, model, self.bursts(chosen), reproduces=reproduces)
+        evidence = _evidence(
+            self.seen,
+            self.seed,
+            losses_ranked=self.contest.losses,
+            burst_threshold=self._path_track.threshold,
+            dispersion_window=self._path_track.window,
+            traits=self._path_track.measured,
+            ranking=self._ranking(chosen),
+            clock_and_scope=finding,
+        )
+        packet_rate_per_s = self._fitted_to.packet_rate_per_s(chosen.scope) or path.packet_rate_per_s
+        return ModelFile(
+            **dict(model),
+            **self._mmpp(chosen),
+            **self._six_state(chosen),
+            path=path.model_copy(update={"packet_rate_per_s": packet_rate_per_s}),
+            evidence=evidence,
+            advice=tuple(notes),
+            provenance=provenance,
+        )
+
+    def _equals(self) -> list[Candidate]:
+        return self.contest.equals([each for each in self.finalists.values() if self.contest.may_choose(each)])
+
+    def _track_of(self, each: Candidate) -> Track:
+        return self._track(each.family.clock, each.scope)
+
+    def _play(self, each: Candidate) -> Traits:
+        rate = each.family.summary(each.values).rate
+        return self._track_of(each).play(each.family.process(each.values, each.scope), rate, self.seed)
+
+    def _reproduces(self, each: Candidate) -> bool:
+        return self._track_of(each).agrees(self._played[each.family.name])
+
+    def _fit(self, family: Family, scope: Scope, near: Values) -> Model:
+        key = family.name, family.clock, scope, family.states
+        if key not in self._fitted:
+            gaps, rate = self._fitted_to.gaps(family.clock, scope), self._fitted_to.packet_rate_per_s(scope)
+            self._fitted[key] = fit_family(family, gaps, scope=scope, near=near, packet_rate_per_s=rate, seed=self.seed)
+        return self._fitted[key]
+
+    def _ranking(self, chosen: Candidate) -> tuple[Ranked, ...]:
+        best = max(each.held_out for each in self.finalists.values())
+        equals = self._equals()
+        order = sorted(self.finalists.values(), key=lambda each: (each is not chosen, -each.held_out))
+        fitted = [
+            Ranked(
+                family=each.family.name,
+                title=each.family.title,
+                clock=each.family.clock,
+                scope=each.scope,
+                states=each.family.states or None,
+                parameter_count=len(each.values),
+                held_out_per_loss=(each.held_out - best) / self.contest.losses,
+                traits=self._track_of(each).in_terms_of(self._path_track.measured, self._played[each.family.name]),
+                reproduces=self._reproduces(each),
+                reason=None if self.contest.may_choose(each) else _set_aside(each),
+                verdict="chosen" if each is chosen else "as good" if each in equals else "worse",
+            )
+            for each in order
+        ]
+        unfitted = [
+            Ranked(family=name, title=FAMILIES[name].title, verdict="not fitted", reason=reason)
+            for name, reason in self.contest.unfitted.items()
+        ]
+        return (*fitted, *unfitted)
+
+    def _mmpp(self, chosen: Candidate) -> dict[str, Any]:
+        """Without times, the MMPP's counterpart on the packet clock stands in for it."""
+        timed = "time" in self.seen.clocks
+        entered = self.contest.of(*(("poisson", "mmpp") if timed else ("bernoulli", "gilbert_elliott")))
+        best = chosen if chosen in entered else self.contest.preferred(entered)
+        model = self._fit(best.family, best.scope, best.values)
+        values, reason = list(model.values.values()), None
+        if isinstance(best.family, Mmpp | GilbertElliott):
+            chain = best.family.chain(values)
+            generator, rates = chain.generator.tolist(), chain.loss.tolist()
+        else:
+            generator, rates, reason = [[0.0]], values, "the data supports only one state"
+        unit: Literal["s", "packet"] = "s" if timed else "packet"
+        matrices = MmppMatrices(
+            unit=unit, scope=best.scope, generator=generator, rates=rates, parameters=model.parameters
+        )
+        return {"mmpp": matrices, "mmpp_reason": reason}
+
+    def _six_state(self, chosen: Candidate) -> dict[str, Any]:
+        if "time" not in self.seen.clocks:
+            return {"six_state_reason": "it needs the losses' times"}
+        scope = chosen.scope if chosen.family.clock == "time" else self.finalists.get(KState.name, chosen).scope
+        gaps, rate = self._fitted_to.gaps("time", scope), self._fitted_to.packet_rate_per_s(scope)
+        # Where the gaps have no two scales any threshold is arbitrary, and the paper's own may leave enough of each.
+        found = self.seen.thresholds["time"]
+        others = [] if found.two_scales or found.source == "given" else [replace(gaps, threshold=PAPER_THRESHOLD_S)]
+        lacks = []
+        for cut in (gaps, *others):
+            try:
+                published, matched = (
+                    fit_family(kind(), cut, scope=scope, packet_rate_per_s=rate, seed=self.seed)
+                    for kind in (PublishedKState, KState)
+                )
+                return {"six_state": SixState(as_published=published, rate_matched=matched)}
+            except UnsupportedError as lack:
+                lacks.append(str(lack))
+        return {"six_state_reason": lacks[0]}
+
+
+def _set_aside(candidate: Candidate) -> str:
+    return "the bursts come by time" if candidate.family.contends else "it is shown only for comparison"
+
+
+def _check_request(family: str | None, states: int | None) -> None:
+    if family is not None and family not in FAMILIES:
+        raise LossprintError(f"There is no loss family {family!r}. Choose from {', '.join(FAMILIES)}.")
+    if states is not None:
+        counts = FAMILIES[family].state_counts if family else range(0)
+        if states not in counts:
+            choices = [f"{name} ({c[0]} to {c[-1]})" for name, kind in FAMILIES.items() if (c := kind.state_counts)]
+            raise LossprintError(f"Cannot fit {states} states. Name a family that has them: {', '.join(choices)}.")
+
+
+def _bursts(seen: Observations) -> int:
+    return sum(len(split(seen.runs, clock, seen.thresholds[clock].value).sizes) for clock in seen.clocks[:1])
+
+
+def _evidence(seen: Observations, seed: int, **more: Any) -> Evidence:
+    packets = seen.exposure("packets")
+    return Evidence(
+        losses=seen.losses,
+        runs=len(seen.runs),
+        watched_s=seen.exposure("time"),
+        packets=None if packets is None else round(packets),
+        seed=seed,
+        **more,
+    )
+
+
+def _no_model(
+    seen: Observations, bursts: int, seed: int, path: PathFacts, provenance: Provenance, lack: str | None = None
+) -> ModelFile:
+    reason = "there is too little data"
+    rates = {
+        name: seen.counted_rate(clock, seen.runs) if clock in seen.clocks else Estimate.unknown(reason)
+        for name, clock in (("loss_rate", "packets"), ("losses_per_s", "time"))
+    }
+    notes = [lack] if lack else []
+    if bursts < advice.ROUGH_BURSTS:
+        notes.append(advice.measure_more(seen, bursts))
+    return ModelFile(
+        family=None,
+        summary=Summary.unknown(reason).model_copy(update=rates),
+        mmpp_reason=reason,
+        six_state_reason=reason,
+        path=path,
+        evidence=_evidence(seen, seed),
+        advice=tuple(notes),
+        provenance=provenance,
+    )

@@ -1,0 +1,106 @@
+"""How the loss rate moves with the number of streams and their rate cap, without any model."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lossprint.analysis.inputs.trace import LossTrace
+from lossprint.base.estimate import Z
+from lossprint.models.loss.file import SweepPoint
+from lossprint.models.loss.fit.observations import Observations
+
+_STANDARD_ERRORS = 3
+_MOST_BUSY = 0.4
+
+
+class _Rate(NamedTuple):
+    varied: float
+    """The setting whose effect is in question."""
+    held: float | None
+    """The setting that must be the same for two rates to be compared."""
+    per_s: float
+    precision: float
+    """One over the variance of the rate's logarithm."""
+
+
+def sweep_points(seen: Observations) -> tuple[SweepPoint, ...]:
+    """The loss at each stream count and rate cap."""
+    groups: dict[tuple[int, float], list[LossTrace]] = defaultdict(list)
+    for run in seen.runs:
+        groups[run.streams, run.rate_cap_bps or math.inf].append(run)
+
+    return tuple(
+        SweepPoint(
+            streams=streams,
+            rate_cap_bps=runs[0].rate_cap_bps,
+            runs=len(runs),
+            losses=sum(run.count for run in runs),
+            losses_per_s=seen.counted_rate("time", runs),
+            loss_rate=seen.counted_rate("packets", runs),
+        )
+        for (streams, _), runs in sorted(groups.items())
+    )
+
+
+def losses_grow_with_streams(points: Sequence[SweepPoint]) -> bool:
+    """Whether the losses a second are clearly nearer to growing with the streams than to staying the same."""
+    power, error = _power_of_streams(points)
+    return power > max(0.5, _STANDARD_ERRORS * error)
+
+
+def losses_ignore_the_streams(points: Sequence[SweepPoint]) -> bool:
+    """Whether the losses a second are clearly nearer to staying the same than to growing with the streams."""
+    power, error = _power_of_streams(points)
+    return 1 - power > max(0.5, _STANDARD_ERRORS * error)
+
+
+def _power_of_streams(points: Sequence[SweepPoint]) -> tuple[float, float]:
+    return _power([row for point in points if (row := _rate_at(point, point.streams, point.rate_cap_bps))])
+
+
+def losses_ignore_the_packet_rate(points: Sequence[SweepPoint]) -> bool:
+    """Whether the losses a second are clearly nearer to staying the same than to growing with the rate cap."""
+    rows = [
+        _rate_at(point, point.losses_per_s.value / point.loss_rate.value, point.streams)
+        for point in points
+        if point.losses_per_s.value and point.loss_rate.value
+    ]
+    power, error = _power([row for row in rows if row])
+    return 1 - power > max(0.5, _STANDARD_ERRORS * error)
+
+
+def _rate_at(point: SweepPoint, varied: float, held: float | None) -> _Rate | None:
+    rate = point.losses_per_s
+    if not (rate.value and rate.low and rate.high):
+        return None
+    return _Rate(varied, held, rate.value, (2 * Z / math.log(rate.high / rate.low)) ** 2)
+
+
+def bursts_stay_steady(seen: Observations) -> bool:
+    """Whether the bursts a second are clearly nearer to staying the same than to growing with the streams."""
+    threshold, rows = seen.thresholds["time"], []
+    for run in seen.runs:
+        if run.time and run.count > 1:
+            gaps = np.diff(run.time.at)
+            # Bursts that fill much of the time run into each other, and so only seem not to multiply.
+            if np.minimum(gaps, threshold.value).sum() > _MOST_BUSY * run.time.exposure:
+                return False
+            bursts = 1 + int(np.sum(gaps >= threshold.value))
+            rows.append(_Rate(run.streams, run.rate_cap_bps, bursts / run.time.exposure, bursts))
+    power, error = _power(rows)
+    return threshold.two_scales and 1 - power > max(0.5, _STANDARD_ERRORS * error)
+
+
+def _power(rows: Sequence[_Rate]) -> tuple[float, float]:
+    """The power of the varied setting that a rate follows while the other is held, and its standard error."""
+    rise = spread = 0.0
+    for held in dict.fromkeys(row.held for row in rows):
+        alike = [(math.log(row.varied), math.log(row.per_s), row.precision) for row in rows if row.held == held]
+        settings, rates, precisions = np.array(alike).T
+        centred = settings - np.average(settings, weights=precisions)
+        rise += float(precisions @ (centred * rates))
+        spread += float(precisions @ centred**2)
+    return (rise / spread, 1 / math.sqrt(spread)) if spread > 1e-9 else (0.0, math.inf)

@@ -1,0 +1,119 @@
+"""Plays a model over the measured runs, to see whether it gives their loss rate, burst size and dispersion.
+
+A model is judged on its own clock and scope. On any other, the measured losses also bear the marks of the sender's
+reaction to them, which a played model does not get.
+"""
+
+import math
+
+import numpy as np
+
+from lossprint.analysis.inputs.trace import Floats
+from lossprint.models.loss.file import Traits
+from lossprint.models.loss.fit.observations import Observations
+from lossprint.models.loss.play.player import expected_visits, sample_losses
+from lossprint.schema.process import Clock, LossProcess, Scope
+
+_PLAYED_LOSSES = 5000
+_MOST_PLAYS = 30
+_MOST_EXCESS = 4
+_VISITS_PER_LOSS = 3
+_BURSTS_PER_WINDOW = 2
+_FEWEST_WINDOWS = 8
+_TOLERANCE = 0.1
+_DISPERSION_TOLERANCE = 0.3
+_STANDARD_ERRORS = 3
+_LEAST_DISPERSION = 0.25  # Counts in a window vary this much even when losses are perfectly regular.
+
+
+class Track:
+    """The runs, or their flows, end to end on one clock."""
+
+    def __init__(self, seen: Observations, clock: Clock, scope: Scope) -> None:
+        axes = [axis for _, stream in seen.streams(scope) if (axis := stream.axis(clock))]
+        if clock == "time":
+            rng = np.random.default_rng(0)
+            axes = [seen.untied(axis, rng) for axis in axes]
+        lengths = np.array([axis.end - axis.start for axis in axes])
+        self._ends = np.cumsum(lengths)
+        placed = list(zip(axes, self._ends - lengths, strict=True))
+        self._silences = np.concatenate([axis.silences.ravel() - axis.start + begin for axis, begin in placed])
+        self._exposure = sum(axis.exposure for axis in axes)
+        self._losses = seen.losses
+        found = seen.thresholds[clock]
+        self.threshold = found.value
+        if clock == "time" and not found.two_scales and found.source != "given":
+            # An arbitrary threshold near the usual gap would make the burst size hang on rounding.
+            self.threshold = min(found.value, self._exposure / seen.losses / 4)
+        losses = np.concatenate([axis.at - axis.start + begin for axis, begin in placed])
+        self._burst_count = self._bursts(losses)
+        self.window = float(min(_BURSTS_PER_WINDOW * lengths.sum() / self._burst_count, lengths.max()))
+        self._windows = np.concatenate(
+            [begin + self.window * np.arange((axis.end - axis.start) // self.window) for axis, begin in placed]
+        )
+        self.measured = self._traits([losses])
+
+    def play(self, process: LossProcess, rate: float, seed: int) -> Traits:
+        """The traits of a process whose losses come at `rate`.
+
+        One that would lose, or change state, far more often than the path lost is not played, and gets only its rate.
+        """
+        length = float(self._ends[-1])
+        work = max(rate * length, expected_visits(process, length) / _VISITS_PER_LOSS)
+        if work > _PLAYED_LOSSES + _MOST_EXCESS * self._losses:
+            return Traits(rate=rate)
+        rng = np.random.default_rng(seed)
+        count = int(np.clip(_PLAYED_LOSSES / work, 1, _MOST_PLAYS))
+        plays = [sample_losses(process, length, seed=rng) for _ in range(count)]
+        return self._traits([at[np.searchsorted(self._silences, at) % 2 == 0] for at in plays])
+
+    def agrees(self, played: Traits) -> bool:
+        """Whether played traits are the measured ones, but for a tolerance and the measurement's own noise."""
+        slack = _TOLERANCE + _STANDARD_ERRORS / math.sqrt(self._burst_count)
+        window_slack = _DISPERSION_TOLERANCE + _STANDARD_ERRORS * math.sqrt(3 / max(len(self._windows), 1))
+        rate, size, dispersion = self._ratios(played)
+        return (
+            _near(rate, slack)
+            and _near(size, slack)
+            and (self.measured.dispersion is None or _near(dispersion, window_slack))
+        )
+
+    def in_terms_of(self, reference: Traits, played: Traits) -> Traits:
+        """`reference`, off by the factors by which `played` misses this track's traits, so all models fit one table."""
+        rate, size, dispersion = self._ratios(played)
+        if dispersion is not None and reference.dispersion is not None:
+            dispersion = max(dispersion * (reference.dispersion + _LEAST_DISPERSION) - _LEAST_DISPERSION, 0)
+        return Traits(
+            rate=reference.rate * (rate or 0),
+            mean_burst_size=size and max(size * (reference.mean_burst_size or 1), 1),
+            dispersion=None if reference.dispersion is None else dispersion,
+        )
+
+    def _ratios(self, played: Traits) -> tuple[float | None, float | None, float | None]:
+        def ratio(ours: float | None, theirs: float | None, floor: float = 0.0) -> float | None:
+            return None if ours is None or theirs is None else (ours + floor) / (theirs + floor)
+
+        return (
+            ratio(played.rate, self.measured.rate),
+            ratio(played.mean_burst_size, self.measured.mean_burst_size),
+            ratio(played.dispersion, self.measured.dispersion, _LEAST_DISPERSION),
+        )
+
+    def _bursts(self, losses: Floats) -> int:
+        new_stream = np.diff(np.searchsorted(self._ends[:-1], losses, side="right")) > 0
+        return int(np.sum(new_stream | (np.diff(losses) >= self.threshold))) + bool(len(losses))
+
+    def _traits(self, plays: list[Floats]) -> Traits:
+        losses, bursts = sum(map(len, plays)), sum(map(self._bursts, plays))
+        begins, ends = self._windows, self._windows + self.window
+        counts = np.concatenate([np.searchsorted(at, ends) - np.searchsorted(at, begins) for at in plays])
+        enough = len(begins) >= _FEWEST_WINDOWS and counts.any()
+        return Traits(
+            rate=losses / (len(plays) * self._exposure),
+            mean_burst_size=losses / bursts if bursts else None,
+            dispersion=counts.var(ddof=1) / counts.mean() if enough else None,
+        )
+
+
+def _near(ratio: float | None, slack: float) -> bool:
+    return ratio is not None and math.exp(-slack) <= ratio <= math.exp(slack)

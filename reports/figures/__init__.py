@@ -1,0 +1,1 @@
+"""Figures. Each function draws one, or gives None if the data for it is missing."""

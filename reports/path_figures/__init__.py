@@ -1,1 +1,0 @@
-"""The figures of a path's report. Each function draws one, or gives None if the data for it is missing."""

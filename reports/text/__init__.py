@@ -1,0 +1,1 @@
+"""The sentences that users read about results. Each function words figures that another layer found."""
