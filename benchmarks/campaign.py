@@ -15,9 +15,9 @@ import numpy as np
 import lossprint
 from benchmarks.checks import Checks
 from lossprint.analysis.stats.change import FALSE_ALARM_RATE
+from lossprint.campaigns.history import histories
 from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.schema.process import LossProcess
-from lossprint.store.history import histories
 from lossprint.workflows.campaign import Work, read_campaign
 from tests.support import cli
 from tests.support.campaigns import bursty_run, clashes, events, store_made_up, write_campaign

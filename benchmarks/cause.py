@@ -127,7 +127,7 @@ def diagnose_sender(run: Path) -> str:
     """The verdict on the sender's capture, with nothing else known."""
     from lossprint.analysis.diagnosis.diagnose import diagnose
     from lossprint.analysis.transfer.timeline import Course
-    from lossprint.workflows.inputs import load_transfers
+    from lossprint.workflows.path.inputs import load_transfers
 
     return diagnose([Course(transfer) for transfer in load_transfers(run / read_run(run).sender.capture.file)]).verdict
 

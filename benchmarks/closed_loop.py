@@ -15,8 +15,8 @@ from lossprint.models.loss.file import build_model
 from lossprint.schema.process import Exponential, Fixed, Lognormal, LossProcess, Normal, State
 from lossprint.schema.run import RUN_FILE
 from lossprint.schema.settings import RunSettings
-from lossprint.workflows.findings import Options, investigate
-from lossprint.workflows.inputs import find_paths
+from lossprint.workflows.path.inputs import find_paths
+from lossprint.workflows.path.investigate import Options, investigate
 
 RATE_BPS = 30e6
 RTT_S = 0.05

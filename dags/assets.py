@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from airflow.sdk import Asset, get_current_context
 
+from lossprint.campaigns.folder import campaign_names
 from lossprint.dags.settings import store
-from lossprint.store.campaign import campaign_names
 from lossprint.store.layout import stored_campaign
 from lossprint.workflows.campaign import Work
 

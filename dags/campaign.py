@@ -8,8 +8,8 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from lossprint.base.errors import LossprintError
 from lossprint.base.progress import note
-from lossprint.collectors.campaign.file import load_campaign_file
-from lossprint.collectors.campaign.plan import Batch
+from lossprint.campaigns.file import load_campaign_file
+from lossprint.campaigns.plan import Batch
 from lossprint.dags.assets import RUNS, announce, work_of
 from lossprint.dags.settings import TASK_DEFAULTS, campaign_files, link, max_mapped_tasks, store
 from lossprint.store.layout import folder_name, stored_campaign

@@ -13,15 +13,15 @@ from lossprint.base import progress
 from lossprint.base.programs import find_program, how_to_install
 from lossprint.base.units import show_number, show_rate, show_seconds
 from lossprint.cli import terminal
-from lossprint.cli.analyze import print_analysis, print_paragraphs
+from lossprint.cli.commands.analyze import print_analysis, print_paragraphs
+from lossprint.cli.commands.validate import show_error
 from lossprint.cli.common import print_table
-from lossprint.cli.validate import show_error
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.real_time.support import why_no_lab
 from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
 from lossprint.models.loss.file import MODEL_FILE, ModelFile, build_model
 from lossprint.schema.settings import RunSettings
-from lossprint.workflows.results import Analysis
+from lossprint.workflows.path.results import Analysis
 from lossprint.workflows.validate import Validation
 
 RECORDING = Path(__file__).resolve().parents[1] / "examples" / "transfer.pcap.xz"

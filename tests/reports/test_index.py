@@ -7,11 +7,11 @@ import pytest
 import yaml
 
 import lossprint
-from lossprint.collectors.campaign.plan import PlannedRun
-from lossprint.collectors.campaign.rounds import HostPair
+from lossprint.campaigns.folder import CampaignFolder
+from lossprint.campaigns.journal import Failed
+from lossprint.campaigns.plan import PlannedRun
+from lossprint.campaigns.rounds import HostPair
 from lossprint.reports.index import MAX_MATRIX_HOSTS
-from lossprint.store.campaign import CampaignFolder
-from lossprint.store.journal import Failed
 from tests.support.campaigns import made_up_run, store_made_up
 
 

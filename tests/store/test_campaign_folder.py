@@ -5,7 +5,7 @@ import pytest
 
 import lossprint
 from lossprint import LossprintError, LossprintWarning
-from lossprint.store.campaign import campaign_runs_folder
+from lossprint.campaigns.folder import campaign_runs_folder
 from tests.support import ROOT
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lossprint.store.history import histories, ratio
+from lossprint.campaigns.history import histories, ratio
 from tests.support.campaigns import bursty_run, made_up_run
 
 UNCAPTURED = {"segments": None, "lost_segments": None, "loss_events": None}

@@ -1,6 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from lossprint.store.journal import Began, Failed, Finished, Journal, Started
+from lossprint.campaigns.journal import Began, Failed, Finished, Journal, Started
 from tests.support.campaigns import made_up_run
 
 RUN, FIGURES = made_up_run(sent_bytes=700)

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import yaml
 
-from lossprint.collectors.campaign.plan import PlannedRun
-from lossprint.collectors.campaign.rounds import HostPair
+from lossprint.campaigns.figures import RunFigures
+from lossprint.campaigns.folder import CampaignFolder
+from lossprint.campaigns.journal import Finished
+from lossprint.campaigns.plan import PlannedRun
+from lossprint.campaigns.rounds import HostPair
 from lossprint.schema.run import read_run
-from lossprint.store.campaign import CampaignFolder
-from lossprint.store.figures import RunFigures
-from lossprint.store.journal import Finished
 from lossprint.store.runs import find_runs
 
 

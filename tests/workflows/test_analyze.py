@@ -10,7 +10,7 @@ import lossprint
 from benchmarks.cause import right_verdicts
 from lossprint.analysis.diagnosis.diagnose import diagnose
 from lossprint.analysis.transfer.timeline import Course
-from lossprint.workflows.inputs import load_transfers
+from lossprint.workflows.path.inputs import load_transfers
 from tests.support import ROOT, SHARED, cli
 
 TRUTH = SHARED / "truth"

@@ -2,10 +2,10 @@
 
 import pytest
 
-from lossprint.collectors.campaign.file import CampaignFile
-from lossprint.collectors.campaign.plan import Plan
-from lossprint.store.campaign import CampaignFolder
-from lossprint.workflows.campaign_budget import Budget, LimitReachedError
+from lossprint.campaigns.budget import Budget, LimitReachedError
+from lossprint.campaigns.file import CampaignFile
+from lossprint.campaigns.folder import CampaignFolder
+from lossprint.campaigns.plan import Plan
 from tests.support.campaigns import made_up_run, store_made_up
 
 NEXT_RUN, _ = made_up_run(cycle=2)

@@ -10,11 +10,11 @@ import pytest
 
 import lossprint
 from lossprint import LossprintError, LossprintWarning
+from lossprint.campaigns import runner as campaign_runner
 from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.schema.run import read_run
 from lossprint.schema.settings import Patience
 from lossprint.store.runs import find_runs
-from lossprint.workflows import campaign_runner
 from tests.support import LOSSPRINT, wait_until
 from tests.support.campaigns import clashes, events, write_campaign
 from tests.support.hosts import assert_left_clean, iperf_server_on, pid_of, running_on, wait_for_transfer

@@ -17,8 +17,8 @@ from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
 from lossprint.models.loss.file import build_model
 from lossprint.schema.process import Fixed, LossProcess, State
 from lossprint.schema.settings import RunSettings
-from lossprint.workflows.inputs import PathData, load_transfers
-from lossprint.workflows.sections import warnings_section
+from lossprint.workflows.path.inputs import PathData, load_transfers
+from lossprint.workflows.path.sections import warnings_section
 
 pytestmark = [pytest.mark.lab, pytest.mark.needs("iperf3", "tcpdump")]
 

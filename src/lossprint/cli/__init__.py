@@ -1,1 +1,1 @@
-"""The command line. Each module is one command, and imports heavy libraries only when it runs."""
+"""The command line: its entry point, and the options and output that commands share."""

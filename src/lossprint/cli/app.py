@@ -22,7 +22,7 @@ COMMANDS = (
     "study",
     "doctor",
 )
-"""Each is a module of this package with a Typer `app`. One that has subcommands gives its app a `name`."""
+"""Each is a module of `commands` with a Typer `app`. One that has subcommands gives its app a `name`."""
 
 _HELP = """Find how a network path loses packets, why, and what that costs TCP.
 
@@ -55,7 +55,7 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )
     app.callback(help=_HELP)(_root)
     for name in names:
-        app.add_typer(import_module(f"lossprint.cli.{name}").app)
+        app.add_typer(import_module(f"lossprint.cli.commands.{name}").app)
     return app
 
 

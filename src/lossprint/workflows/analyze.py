@@ -9,9 +9,9 @@ import pandas as pd
 
 from lossprint.base.errors import LossprintError
 from lossprint.store.layout import folder_name
-from lossprint.workflows.findings import Findings, Options, investigate
-from lossprint.workflows.inputs import Location, PathData, as_paths, find_paths
-from lossprint.workflows.results import LOSSES_FILE, Analysis, attach_replay, write_results
+from lossprint.workflows.path.inputs import Location, PathData, as_paths, find_paths
+from lossprint.workflows.path.investigate import Findings, Options, investigate
+from lossprint.workflows.path.results import LOSSES_FILE, Analysis, attach_replay, write_results
 
 __all__ = ["Analysis", "analyze", "attach_replay", "fit"]
 

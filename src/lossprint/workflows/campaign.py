@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING
 
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.progress import note
-from lossprint.collectors.campaign.file import CampaignFile, load_campaign_file
-from lossprint.collectors.campaign.plan import Batch, Plan
-from lossprint.store.campaign import CampaignFolder
-from lossprint.store.journal import Began
+from lossprint.campaigns.budget import prune
+from lossprint.campaigns.file import CampaignFile, load_campaign_file
+from lossprint.campaigns.folder import CampaignFolder
+from lossprint.campaigns.journal import Began
+from lossprint.campaigns.plan import Batch, Plan
+from lossprint.campaigns.runner import Runner
+from lossprint.campaigns.status import CampaignPlan, CampaignStatus, cost_of, status_of
 from lossprint.store.layout import campaign_folder
-from lossprint.workflows.campaign_budget import prune
-from lossprint.workflows.campaign_runner import Runner
-from lossprint.workflows.campaign_status import CampaignPlan, CampaignStatus, cost_of, status_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from lossprint.workflows.campaign_results import Results
+    from lossprint.campaigns.results import Results
 
 
 def campaign(file: str | os.PathLike[str], *, out: str | os.PathLike[str] | None = None) -> "Campaign":
@@ -192,7 +192,7 @@ class Work:
 
     def results(self) -> "Results":
         """The analysis of the runs that are whole now."""
-        from lossprint.workflows.campaign_results import Results
+        from lossprint.campaigns.results import Results
 
         if not self.folder.root.is_dir():
             raise LossprintError(f"There are no results in {self.folder.root}. Run the campaign first.")
@@ -200,7 +200,7 @@ class Work:
 
     def write_index(self, results: "Results") -> Path:
         """Write the campaign's front page."""
-        from lossprint.workflows.campaign_index import write_index
+        from lossprint.campaigns.index import write_index
 
         status = status_of(self.plan, self.folder, results.runs)
         return write_index(self.file.title or self.name, self.plan, self.folder, results, status)

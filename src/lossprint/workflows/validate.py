@@ -23,8 +23,8 @@ from lossprint.models.simulation.trial import Engine, Load, Outcome, loss_times
 from lossprint.schema.process import LossProcess
 from lossprint.schema.run import RunRecord
 from lossprint.workflows.export import open_model, variant
-from lossprint.workflows.inputs import Location, as_paths, find_paths
-from lossprint.workflows.results import REPORT_FILE, attach_replay, describes
+from lossprint.workflows.path.inputs import Location, as_paths, find_paths
+from lossprint.workflows.path.results import REPORT_FILE, attach_replay, describes
 
 ENGINES: dict[str, Engine] = {"ns2": NS2, "ns3": NS3, "lab": LAB}
 

@@ -1,7 +1,7 @@
 import pytest
 
 from lossprint import LossprintError
-from lossprint.collectors.campaign.file import CampaignFile
+from lossprint.campaigns.file import CampaignFile
 from lossprint.collectors.hosts.host import IperfServer
 from lossprint.workflows.campaign import read_campaign
 from tests.support import ROOT

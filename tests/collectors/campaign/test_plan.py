@@ -2,9 +2,9 @@ from itertools import product
 
 import pytest
 
-from lossprint.collectors.campaign.file import CampaignFile
-from lossprint.collectors.campaign.plan import Plan, PlannedRun
-from lossprint.collectors.campaign.rounds import HostPair
+from lossprint.campaigns.file import CampaignFile
+from lossprint.campaigns.plan import Plan, PlannedRun
+from lossprint.campaigns.rounds import HostPair
 
 
 def plan_of(hosts=5, **settings):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lossprint.collectors.campaign.rounds import HostPair, colour
+from lossprint.campaigns.rounds import HostPair, colour
 
 
 def mesh(size):

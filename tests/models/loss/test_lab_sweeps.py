@@ -10,7 +10,7 @@ from lossprint.collectors.lab.run import record_lab_run
 from lossprint.models.loss.file import build_model
 from lossprint.models.loss.select.choice import fit_model
 from lossprint.schema.settings import RunSettings
-from lossprint.workflows.inputs import load_transfers
+from lossprint.workflows.path.inputs import load_transfers
 
 pytestmark = [pytest.mark.lab, pytest.mark.needs("iperf3", "tcpdump")]
 

@@ -8,13 +8,13 @@ from typing import Any
 from lossprint.analysis.stats.change import FALSE_ALARM_RATE, MIN_RUNS_A_SIDE
 from lossprint.base.estimate import plain
 from lossprint.base.files import write_text
-from lossprint.collectors.campaign.plan import Plan
-from lossprint.collectors.campaign.rounds import HostPair
+from lossprint.campaigns.folder import CampaignFolder
+from lossprint.campaigns.history import History, ratio
+from lossprint.campaigns.plan import Plan
+from lossprint.campaigns.results import EXPORTS, Results
+from lossprint.campaigns.rounds import HostPair
+from lossprint.campaigns.status import CampaignStatus
 from lossprint.reports.index import render_index
-from lossprint.store.campaign import CampaignFolder
-from lossprint.store.history import History, ratio
-from lossprint.workflows.campaign_results import EXPORTS, Results
-from lossprint.workflows.campaign_status import CampaignStatus
 
 
 def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results, status: CampaignStatus) -> Path:

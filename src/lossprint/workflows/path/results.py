@@ -14,7 +14,7 @@ from lossprint.base.files import read_text, replacing, write_json, write_text
 from lossprint.models.loss.file import MODEL_FILE, ModelFile
 from lossprint.reports.path import write_report
 from lossprint.reports.text.answer import answer
-from lossprint.workflows.sections import model_section
+from lossprint.workflows.path.sections import model_section
 
 FORMAT_VERSION = 1
 SUMMARY_FILE = "summary.json"

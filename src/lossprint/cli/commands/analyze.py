@@ -11,7 +11,7 @@ from lossprint.base.errors import warn
 from lossprint.cli.common import OutOption, SeedOption, duration_option, fraction_option, split_list
 
 if TYPE_CHECKING:
-    from lossprint.workflows.results import Analysis
+    from lossprint.workflows.path.results import Analysis
 
 app = typer.Typer()
 

@@ -6,9 +6,9 @@ import time
 
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.units import show_bytes
-from lossprint.collectors.campaign.plan import Plan, PlannedRun
-from lossprint.store.campaign import CampaignFolder, size_on_disk
-from lossprint.store.journal import Pruned, Started, State, Stopped
+from lossprint.campaigns.folder import CampaignFolder, size_on_disk
+from lossprint.campaigns.journal import Pruned, Started, State, Stopped
+from lossprint.campaigns.plan import Plan, PlannedRun
 
 DAY_S = 86_400
 

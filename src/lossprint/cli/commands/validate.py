@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lossprint.base import units
+from lossprint.cli.commands.export import ModelArgument, QueueOption, RateOption, RttOption, UseOption
 from lossprint.cli.common import Format, FormatOption, SeedOption, fraction_option, print_table
-from lossprint.cli.export import ModelArgument, QueueOption, RateOption, RttOption, UseOption
 
 if TYPE_CHECKING:
     from lossprint.workflows.validate import Validation

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from lossprint.base.units import show_bytes, show_seconds
-from lossprint.collectors.campaign.plan import Plan, PlannedRun
-from lossprint.store.campaign import CampaignFolder, size_on_disk
-from lossprint.store.journal import Failed, State
-from lossprint.workflows.campaign_budget import expected_disk_bytes
+from lossprint.campaigns.budget import expected_disk_bytes
+from lossprint.campaigns.folder import CampaignFolder, size_on_disk
+from lossprint.campaigns.journal import Failed, State
+from lossprint.campaigns.plan import Plan, PlannedRun
 
 
 @dataclass(frozen=True, kw_only=True)

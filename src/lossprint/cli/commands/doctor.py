@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
+from lossprint.cli.commands.measure import SshConfigOption
 from lossprint.cli.common import Format, FormatOption, print_table
-from lossprint.cli.measure import SshConfigOption
 
 app = typer.Typer()
 

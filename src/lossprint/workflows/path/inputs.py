@@ -12,10 +12,10 @@ from lossprint.analysis.transfer.steady import Steady, counters_only
 from lossprint.analysis.transfer.transfer import Conditions, Transfer, data_flows, overlapping
 from lossprint.base import progress
 from lossprint.base.errors import LossprintError
+from lossprint.campaigns.folder import campaign_runs_folder
 from lossprint.collectors.probes.iperf_output.read import looks_like_iperf, read_iperf
 from lossprint.collectors.probes.iperf_output.result import IperfResult, total
 from lossprint.schema.run import RUN_FILE, RunRecord, read_run
-from lossprint.store.campaign import campaign_runs_folder
 from lossprint.store.runs import find_runs, run_tables
 
 Location = str | os.PathLike[str]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from lossprint.cli.analyze import FamilyOption, FiguresOption, StatesOption, ThresholdOption, print_analysis
+from lossprint.cli.commands.analyze import FamilyOption, FiguresOption, StatesOption, ThresholdOption, print_analysis
 from lossprint.cli.common import OutOption, SeedOption, duration_option
 
 app = typer.Typer()

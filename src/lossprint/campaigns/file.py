@@ -21,7 +21,7 @@ from pydantic import (
 
 from lossprint.base import units
 from lossprint.base.yaml_file import KeyedError, load_yaml
-from lossprint.collectors.campaign.rounds import HostPair
+from lossprint.campaigns.rounds import HostPair
 from lossprint.collectors.hosts.host import Host, IperfServer
 from lossprint.collectors.hosts.spec import parse_host
 from lossprint.schema.settings import RunSettings

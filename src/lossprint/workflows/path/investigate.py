@@ -25,8 +25,8 @@ from lossprint.models.loss.file import ModelFile, PathFacts, Provenance
 from lossprint.models.loss.select.choice import fit_model
 from lossprint.models.throughput import against_runs
 from lossprint.models.throughput.advice import recommend
-from lossprint.workflows import sections
-from lossprint.workflows.inputs import PathData
+from lossprint.workflows.path import sections
+from lossprint.workflows.path.inputs import PathData
 
 _NONE_HELD = "No run was held out, since too few share a stream count and a rate cap. Measure with more repeats."
 

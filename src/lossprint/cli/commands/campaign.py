@@ -13,8 +13,8 @@ from lossprint.base.units import show_bytes, show_number, show_seconds
 from lossprint.cli.common import print_table
 
 if TYPE_CHECKING:
+    from lossprint.campaigns.status import CampaignStatus
     from lossprint.workflows.campaign import Campaign
-    from lossprint.workflows.campaign_status import CampaignStatus
 
 app = typer.Typer(
     name="campaign",

@@ -15,7 +15,7 @@ from lossprint.analysis.transfer.timeline import Course
 from lossprint.base.estimate import Estimate
 from lossprint.base.units import show_seconds
 from lossprint.models.loss.file import ModelFile
-from lossprint.workflows.inputs import PathData
+from lossprint.workflows.path.inputs import PathData
 
 _COUNTERS = (
     "retransmissions",

@@ -17,9 +17,9 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from lossprint.base.errors import LossprintError
-from lossprint.collectors.campaign.plan import PlannedRun
-from lossprint.collectors.campaign.rounds import HostPair
-from lossprint.store.figures import RunFigures
+from lossprint.campaigns.figures import RunFigures
+from lossprint.campaigns.plan import PlannedRun
+from lossprint.campaigns.rounds import HostPair
 
 Step = Literal["analyze", "export"]
 """What is done to a path's runs, in this order."""

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from lossprint.collectors.campaign.file import CampaignFile
-from lossprint.collectors.campaign.rounds import HostPair, colour
+from lossprint.campaigns.file import CampaignFile
+from lossprint.campaigns.rounds import HostPair, colour
 from lossprint.collectors.hosts.host import Host
 from lossprint.schema.settings import RunSettings
 

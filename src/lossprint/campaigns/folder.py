@@ -14,12 +14,12 @@ from pydantic import ValidationError
 
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.files import write_json
-from lossprint.collectors.campaign.file import CampaignFile
-from lossprint.collectors.campaign.plan import PlannedRun
-from lossprint.collectors.campaign.rounds import HostPair
+from lossprint.campaigns.figures import RunFigures, figures_of
+from lossprint.campaigns.file import CampaignFile
+from lossprint.campaigns.journal import Finished, Journal
+from lossprint.campaigns.plan import PlannedRun
+from lossprint.campaigns.rounds import HostPair
 from lossprint.schema.run import RUN_FILE, read_run, read_versioned
-from lossprint.store.figures import RunFigures, figures_of
-from lossprint.store.journal import Finished, Journal
 from lossprint.store.layout import campaign_folder, folder_name
 
 if TYPE_CHECKING:

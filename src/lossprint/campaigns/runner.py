@@ -12,15 +12,15 @@ from dataclasses import replace
 from lossprint.base.errors import LossprintError
 from lossprint.base.progress import log, note, step
 from lossprint.base.units import show_rate
-from lossprint.collectors.campaign.plan import Batch, Plan, PlannedRun
-from lossprint.collectors.campaign.rounds import HostPair
+from lossprint.campaigns.budget import Budget, LimitReachedError, prune
+from lossprint.campaigns.figures import figures_of
+from lossprint.campaigns.folder import CampaignFolder, size_on_disk
+from lossprint.campaigns.journal import Failed, Finished, Started
+from lossprint.campaigns.plan import Batch, Plan, PlannedRun
+from lossprint.campaigns.rounds import HostPair
 from lossprint.collectors.failure import Cause, RunError
 from lossprint.collectors.run.recording import record_run
 from lossprint.schema.settings import Patience
-from lossprint.store.campaign import CampaignFolder, size_on_disk
-from lossprint.store.figures import figures_of
-from lossprint.store.journal import Failed, Finished, Started
-from lossprint.workflows.campaign_budget import Budget, LimitReachedError, prune
 
 _DEAD_AFTER = 3
 """A path whose host is unreachable so many times in a row is left until the next retry, so as not to slow the rest."""

@@ -8,12 +8,12 @@ from pathlib import Path
 from lossprint import __version__
 from lossprint.base import progress
 from lossprint.base.errors import warn
-from lossprint.collectors.campaign.file import CampaignFile
-from lossprint.collectors.campaign.rounds import HostPair
-from lossprint.store.campaign import CampaignFolder
-from lossprint.store.history import histories
-from lossprint.store.journal import Derived, Step
-from lossprint.workflows.campaign_runner import explain
+from lossprint.campaigns.file import CampaignFile
+from lossprint.campaigns.folder import CampaignFolder
+from lossprint.campaigns.history import histories
+from lossprint.campaigns.journal import Derived, Step
+from lossprint.campaigns.rounds import HostPair
+from lossprint.campaigns.runner import explain
 
 EXPORTS = "exports"
 

@@ -8,9 +8,9 @@ from scipy.special import stdtrit
 
 from lossprint.analysis.stats.change import Series, can_test, find_changes
 from lossprint.base.estimate import CONFIDENCE, Estimate
-from lossprint.collectors.campaign.plan import PlannedRun
-from lossprint.collectors.campaign.rounds import HostPair
-from lossprint.store.figures import RunFigures
+from lossprint.campaigns.figures import RunFigures
+from lossprint.campaigns.plan import PlannedRun
+from lossprint.campaigns.rounds import HostPair
 
 Run = tuple[PlannedRun, RunFigures]
 

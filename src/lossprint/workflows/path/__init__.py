@@ -1,0 +1,1 @@
+"""The steps of analyzing one path: sorting the inputs, running each analysis, and writing the results."""
