@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import jsonschema
 import pytest
@@ -9,9 +8,9 @@ from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.file import build_model, load_model
 from lossprint.models.loss.schema import model_schema
 from lossprint.models.loss.select.choice import fit_model
+from tests.support import ROOT
 from tests.support.loss_models import KNOWN, reno_run, trace
 
-ROOT = Path(__file__).parents[3]
 SCHEMA = json.loads((ROOT / "docs/formats/model.schema.json").read_text())
 BY_HAND = {"format_version": 1, "family": "poisson", "scope": "flow", "parameters": {"rate_per_s": 2}}
 
