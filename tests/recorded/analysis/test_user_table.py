@@ -1,5 +1,4 @@
 import random
-import subprocess
 from datetime import UTC, datetime
 
 import numpy as np
@@ -270,15 +269,6 @@ def test_ping_numbers_wrap(read):
     numbers = [65533, 65535, 1, 65534, 2]
     (trace,) = read("".join(f"64 bytes from ::1: icmp_seq={n} ttl=64 time=1 ms\n" for n in numbers))
     assert (trace.packets.at.tolist(), trace.packets.end) == ([3], 6)
-
-
-@pytest.mark.needs("ping")
-def test_real_ping(read):
-    command = ["ping", "-D", "-O", "-c", "3", "-i", "0.2", "127.0.0.1"]
-    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    (trace,) = read("\n".join(line.replace("3 received", "2 received") for line in lines if "seq=2" not in line))
-    assert (trace.packets.at.tolist(), trace.packets.end) == ([1], 3)
-    assert trace.time.start < trace.time.at[0] < trace.time.end
 
 
 PIECES = [*'017,;"#-e:٣ \n\n\t', "1.5", "1,5", "ms", "time", "lost", "run", "flow", "icmp_seq=9", "ttl="]

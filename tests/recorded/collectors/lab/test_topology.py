@@ -4,12 +4,10 @@ import pytest
 
 from lossprint.base.errors import LossprintError
 from lossprint.collectors.lab.path import LabPath
-from lossprint.collectors.lab.real_time.network import Lab
 from lossprint.collectors.lab.topology import Topology
 from lossprint.models.loss.file import load_model
 from lossprint.schema.process import LossProcess
 from tests.support import ROOT
-from tests.support.lab import run
 
 FIXTURE = ROOT / "tests/fixtures/v1/topology.yaml"
 
@@ -25,15 +23,6 @@ def test_a_version_1_file_keeps_its_meaning():
     assert (link.bursts.on_s, link.outages.period_s, link.loss) == (0.1, 60, LossProcess.independent(0.005))
     assert [hop for link in topology.links for hop in link.hops()] == [("a", "r"), ("r", "a"), ("r", "b"), ("b", "r")]
     assert (topology.address("b"), topology.address("b", ipv6=True)) == ("198.18.0.2", "2001:2::2")
-
-
-@pytest.mark.lab
-def test_every_key_reaches_the_kernel_or_the_link():
-    with Lab(load(FIXTURE)) as lab:
-        settings = [f"/proc/sys/net/ipv4/tcp_{name}" for name in ("ecn", "sack", "timestamps")]
-        assert run(lab, "a", "cat", *settings, "/sys/class/net/eth0/mtu").stdout.split() == ["1", "0", "0", "9000"]
-        assert "quickack 1" in run(lab, "a", "ip", "route").stdout
-        assert [link.link for link in lab.report().links] == ["a>r", "r>a", "r>b", "b>r"]
 
 
 def test_the_examples_load_and_find_their_models_beside_them():

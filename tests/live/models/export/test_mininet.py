@@ -1,0 +1,3 @@
+# Mininet raises limits of the whole machine as it starts, unless it believes that it already has.
+
+
