@@ -22,6 +22,3 @@ def test_real_ping(read):
     (trace,) = read("\n".join(line.replace("3 received", "2 received") for line in lines if "seq=2" not in line))
     assert (trace.packets.at.tolist(), trace.packets.end) == ([1], 3)
     assert trace.time.start < trace.time.at[0] < trace.time.end
-
-
-PIECES += ["2026-03-13", "13/3/26", "12:30", "PM"]

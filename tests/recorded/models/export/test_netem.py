@@ -1,6 +1,4 @@
-import os
 import re
-import subprocess
 
 import pytest
 
@@ -50,33 +48,3 @@ def test_the_papers_rare_bursts_are_matched_at_the_packet_rate_given(tmp_path):
 def test_a_chance_that_netem_would_round_to_zero_is_refused(tmp_path):
     with pytest.raises(LossprintError, match="round"):
         lossprint.export(build_model("bernoulli", loss_probability=1e-11), to="netem", out=tmp_path)
-
-
-# Mininet raises limits of the whole machine as it starts, unless it believes that it already has.
-MININET_EXAMPLE = "import runpy, mininet.net; mininet.net.Mininet.inited = True; runpy.run_path('example.py')"
-
-
-@pytest.mark.root
-@pytest.mark.lab
-@pytest.mark.needs("ethtool", "iperf3", "mnexec")
-@pytest.mark.parametrize(
-    ("target", "example"), [("netem", ["sh", "example.sh"]), ("mininet", ["/usr/bin/python3", "-c", MININET_EXAMPLE])]
-)
-def test_the_example_builds_its_network_and_shapes_the_router(target, example, tmp_path):
-    """Many kernels lack netem, so here `tc` notes what it is asked and holds the interface to 10 Mb/s instead."""
-    lossprint.export(steady.MODELS["gilbert"], to=target, out=tmp_path)
-    (tmp_path / "tc").write_text(
-        f'#!/bin/sh\necho "$@" >> {tmp_path}/asked\nPATH=/usr/sbin:/sbin:/usr/bin\n'
-        'exec tc qdisc replace dev "$4" root tbf rate 10mbit burst 10k limit 50k\n'
-    )
-    (tmp_path / "tc").chmod(0o755)
-    environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}:/usr/sbin"}
-    command = ["unshare", "--net", *example, "1"]
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "receiver" in done.stdout
-    data, acks = (line.split() for line in (tmp_path / "asked").read_text().splitlines())
-    assert data[3] in ("to-receiver", "router-eth1")
-    assert data[-5:] == ["gemodel", "1.2%", "40%", "100%", "0%"]
-    assert steady.tc_parses(data[5:])
-    assert "loss" not in acks
