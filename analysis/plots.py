@@ -6,10 +6,11 @@ import numpy as np
 
 from lossprint.analysis.bursts.gap_tests import GapTests
 from lossprint.analysis.bursts.grouping import Bursts, gaps
-from lossprint.analysis.inputs.trace import Floats, LossTrace, Unit
+from lossprint.analysis.inputs.trace import LossTrace, Unit
 from lossprint.analysis.stats.law_fit import LawFit
 from lossprint.analysis.stats.laws import Truncated
-from lossprint.analysis.transfer.timeline import Course
+from lossprint.analysis.transfer.timeline import Timeline
+from lossprint.base.arrays import Floats, Ints
 
 _STEPS = 600
 _MAX_MARKS = 3000
@@ -18,7 +19,7 @@ _MAX_WINDOWS = 12
 _QUANTILES = 100
 
 
-def _evenly(count: int, most: int) -> "np.typing.NDArray[np.int64]":
+def _evenly(count: int, most: int) -> Ints:
     return np.unique(np.linspace(0, count - 1, min(count, most)).astype(np.int64))
 
 
@@ -27,26 +28,26 @@ def _short(values: Floats) -> Floats:
     return np.array([float(f"{value:.5g}") for value in values.ravel()]).reshape(values.shape)
 
 
-def timeline(course: Course, causes: Sequence[str]) -> dict[str, object]:
+def run_plot(timeline: Timeline, causes: Sequence[str]) -> dict[str, object]:
     """One run: its losses, round trip, goodput and windows against the seconds since it began."""
-    transfer = course.transfer
+    transfer = timeline.transfer
     start, end = transfer.span
     step = transfer.bin_s * np.ceil(
-        max((end - start) / _STEPS, course.typical_rtt_s or 0, transfer.bin_s) / transfer.bin_s
+        max((end - start) / _STEPS, timeline.typical_rtt_s or 0, transfer.bin_s) / transfer.bin_s
     )
     edges = start - transfer.bin_s / 2 + step * np.arange(max(int((end - start) / step), 1) + 1)
-    slot = np.searchsorted(edges, course.column("time"), side="right") - 1
-    rtt = course.bins.groupby(slot)["rtt_s"].agg(["min", "max"]).reindex(range(len(edges) - 1))
+    slot = np.searchsorted(edges, timeline.column("time"), side="right") - 1
+    rtt = timeline.bins.groupby(slot)["rtt_s"].agg(["min", "max"]).reindex(range(len(edges) - 1))
     coarse = edges[:: max(len(edges) // 120, 1)]
     delivered = np.histogram(transfer.series["time"], coarse, weights=transfer.series["delivered_bytes"])[0]
-    windows = course.flight_by_flow(edges) / transfer.mss_bytes
+    windows = timeline.flight_by_flow(edges) / transfer.mss_bytes
     shown = _evenly(len(transfer.losses), _MAX_MARKS)
     losses = transfer.losses.iloc[shown]
     return {
         "run": transfer.name,
         "streams": transfer.streams,
         "duration_s": end - start,
-        "steady_from_s": course.steady_from - start,
+        "steady_from_s": timeline.steady_from - start,
         "time_s": _short(edges[:-1] + step / 2 - start),
         "rtt_low_s": _short(rtt["min"].to_numpy(dtype=np.float64)),
         "rtt_high_s": _short(rtt["max"].to_numpy(dtype=np.float64)),
@@ -58,7 +59,7 @@ def timeline(course: Course, causes: Sequence[str]) -> dict[str, object]:
             "thinned": len(shown) < len(transfer.losses),
             "time_s": np.round(losses["time"].to_numpy() - start, 4),
             "stream": np.searchsorted(transfer.flows["flow"].to_numpy(), losses["flow"].to_numpy()) + 1,
-            "rtt_s": _short(course.rtt_at_losses[shown]),
+            "rtt_s": _short(timeline.rtt_at_losses[shown]),
             "cause": [causes[row] for row in shown],
         },
     }

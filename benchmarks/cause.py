@@ -126,10 +126,12 @@ def record(cases: list[tuple[str, LabPath, RunSettings]], folder: Path) -> list[
 def diagnose_sender(run: Path) -> str:
     """The verdict on the sender's capture, with nothing else known."""
     from lossprint.analysis.diagnosis.diagnose import diagnose
-    from lossprint.analysis.transfer.timeline import Course
+    from lossprint.analysis.transfer.timeline import Timeline
     from lossprint.workflows.path.inputs import load_transfers
 
-    return diagnose([Course(transfer) for transfer in load_transfers(run / read_run(run).sender.capture.file)]).verdict
+    return diagnose(
+        [Timeline(transfer) for transfer in load_transfers(run / read_run(run).sender.capture.file)]
+    ).verdict
 
 
 def main() -> int:

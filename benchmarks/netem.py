@@ -10,7 +10,8 @@ from pathlib import Path
 import lossprint
 from benchmarks.checks import Checks
 from benchmarks.guest import Guest
-from lossprint.models.loss.file import PathFacts, build_model
+from lossprint.models.loss.file import build_model
+from lossprint.schema.model import PathFacts
 
 TARGET = 0.10
 PATH = PathFacts(capacity_bps=8e6, base_rtt_s=0.05, queue_packets=50)

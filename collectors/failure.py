@@ -1,8 +1,21 @@
-"""Why a run failed, in a form that a scheduler can act on."""
+"""When a run gives up, and why it failed, in a form that a scheduler can act on."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 
 from lossprint.base.errors import LossprintError
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How long a run waits before it gives up."""
+
+    busy_s: float = 600.0
+    """For hosts and servers that are in another test."""
+    grace_s: float = 20.0
+    """For iperf to connect and to end, beyond the run's duration."""
+    silence_s: float = 30.0
+    """For a word from a host. A host that hears nothing from us for as long stops everything that we started."""
 
 
 class Cause(StrEnum):

@@ -50,7 +50,8 @@ def _build_step(step: Step, description: str, *, after: Asset, makes: Asset) -> 
     @task(task_id=step)
     def take_step(campaign: str, share: int, shares: int) -> None:
         """Do one share."""
-        work_of(campaign).results().take(step, share=share, shares=shares)
+        work = work_of(campaign)
+        work.derive(work.results(), step, share=share, shares=shares)
 
     @task(trigger_rule=TriggerRule.ALL_DONE, outlets=[makes])
     def publish() -> None:

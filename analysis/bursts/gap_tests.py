@@ -9,13 +9,14 @@ import numpy as np
 from scipy import special
 
 from lossprint.analysis.bursts.grouping import Bursts, resolution, unrounded
-from lossprint.analysis.inputs.trace import Floats, LossTrace
+from lossprint.analysis.inputs.trace import LossTrace
 from lossprint.analysis.stats import intervals
 from lossprint.analysis.stats.goodness import exponential_goodness, exponential_p_values, normal_goodness, statistics
 from lossprint.analysis.stats.independence import bds, stationarity
 from lossprint.analysis.stats.law_fit import MIN_GAPS, GapSample, LawFit, fit_law
 from lossprint.analysis.stats.laws import LAWS
 from lossprint.analysis.stats.verdict import LEVEL, Finding
+from lossprint.base.arrays import Floats
 
 _MAX_BURSTS_TESTED = 2000
 _SHARE_TOLERANCE = 0.05

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-from lossprint.analysis.inputs.trace import Axis, Floats, LossTrace, Unit
+from lossprint.analysis.inputs.trace import Axis, LossTrace, Unit
+from lossprint.base.arrays import Floats, Ints, Mask
 
 PAPER_THRESHOLD_S = 1.0
 
@@ -33,16 +33,16 @@ class Bursts:
     """Bursts pooled over runs. No gap spans two runs, or a silence in which a burst could have hidden."""
 
     threshold: float
-    sizes: NDArray[np.int64]
+    sizes: Ints
     starts: Floats
     durations: Floats
-    trace: NDArray[np.int64]
+    trace: Ints
     """The position, among the traces, of each burst's trace."""
     within: Floats
     """The gaps inside bursts, burst after burst: a burst of size n has n - 1 of them."""
     between: Floats
     """The whole gaps from one burst's last loss to the next one's first."""
-    between_trace: NDArray[np.int64]
+    between_trace: Ints
     between_room: Floats
     """How long each of those gaps could have lasted and still have been seen whole."""
     first_waits: Floats
@@ -123,7 +123,7 @@ def _last_valley(values: Floats, unit: Unit) -> float | None:
     return float(np.floor(lowest)) + 0.5 + (lowest < 1) if unit == "packets" else float(f"{lowest:.2g}")
 
 
-def _valley_bins(counts: NDArray[np.int64], width: int) -> NDArray[np.bool_]:
+def _valley_bins(counts: Ints, width: int) -> Mask:
     """Where a window holds far fewer gaps than the fullest window on each side of it."""
     here = np.convolve(counts, np.ones(width, dtype=np.int64), mode="same")
     left, right = np.zeros_like(here), np.zeros_like(here)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from lossprint.analysis.bursts.grouping import PAPER_THRESHOLD_S, Bursts, Threshold, axes, find_threshold, split
-from lossprint.analysis.inputs.trace import Floats, LossTrace, Unit
+from lossprint.analysis.inputs.trace import LossTrace, Unit
 from lossprint.analysis.stats import intervals
 from lossprint.analysis.stats.law_fit import MIN_GAPS, GapSample, fit_law, log_interval
 from lossprint.analysis.stats.laws import Gamma, Law, Normal, Truncated
+from lossprint.base.arrays import Floats
 from lossprint.base.estimate import Estimate
 from lossprint.base.units import show_number, show_seconds
 

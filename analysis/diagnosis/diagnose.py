@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lossprint.analysis.diagnosis.causes.congestion import Marks, find_congestion
+from lossprint.analysis.diagnosis.causes.congestion import find_congestion
 from lossprint.analysis.diagnosis.causes.outages import find_outages
 from lossprint.analysis.diagnosis.causes.policer import Policer, find_policer
 from lossprint.analysis.diagnosis.features.bottleneck import (
@@ -18,7 +18,8 @@ from lossprint.analysis.diagnosis.features.bottleneck import (
     is_uneven,
 )
 from lossprint.analysis.stats import intervals
-from lossprint.analysis.transfer.timeline import NOISE_S, Course
+from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
+from lossprint.base.arrays import Mask
 from lossprint.base.units import show_percent, show_rate, show_seconds
 
 CAUSES = ("systemic", "congestion", "policer", "outage", "unknown")
@@ -38,7 +39,7 @@ class Diagnosis:
 
     verdict: str
     causes: list[Labels]
-    own: list[Marks]
+    own: list[Mask]
     """Losses that the test brought on itself, at a queue that it filled or a policer that it overran."""
     self_inflicted: bool
     bottleneck: Bottleneck
@@ -55,22 +56,25 @@ def undiagnosed(verdict: str, reason: str) -> Diagnosis:
     )
 
 
-def _is_shared(courses: Sequence[Course], alone: Sequence[Marks]) -> bool:
+def _is_shared(timelines: Sequence[Timeline], alone: Sequence[Mask]) -> bool:
     """Whether others had filled the queue for a good part of the loss events that met a deep one."""
     deep = [
-        course.transfer.losses.index.isin(course.loss_events.index)
-        & (course.rtt_at_losses - (course.transfer.base_rtt_s or 0) > max(0.5 * course.longest_queue_s, 4 * NOISE_S))
-        for course in courses
+        timeline.transfer.losses.index.isin(timeline.loss_events.index)
+        & (
+            timeline.rtt_at_losses - (timeline.transfer.base_rtt_s or 0)
+            > max(0.5 * timeline.longest_queue_s, 4 * NOISE_S)
+        )
+        for timeline in timelines
     ]
     by_others = sum(np.count_nonzero(met & ~ours) for met, ours in zip(deep, alone, strict=True))
     return bool(by_others > max(_SHARED * sum(map(np.count_nonzero, deep)), 1))
 
 
-def _only_a_full_queue(course: Course, out: Marks, congested: Marks, *, shared: bool) -> bool:
+def _only_a_full_queue(timeline: Timeline, out: Mask, congested: Mask, *, shared: bool) -> bool:
     """Whether what looks like outages is a small buffer that stayed full for long enough to swallow a window."""
     if not out.any() or np.count_nonzero(congested) < max(np.count_nonzero(~out), np.count_nonzero(out) / 2) / 2:
         return False
-    queued = np.nan_to_num(course.rtt_at_losses - (course.transfer.base_rtt_s or 0))
+    queued = np.nan_to_num(timeline.rtt_at_losses - (timeline.transfer.base_rtt_s or 0))
     return shared or bool(np.median(queued[out]) > 0.8 * np.median(queued[congested]))
 
 
@@ -97,26 +101,26 @@ def _ownership_evidence(own: int, congested: int) -> str:
     return "The queue at those losses held more than this transfer had put into it, so others were using the link."
 
 
-def diagnose(courses: Sequence[Course]) -> Diagnosis:
+def diagnose(timelines: Sequence[Timeline]) -> Diagnosis:
     """Take a policer first, then outages, then a queue. What none of them explains is systemic."""
-    drains = [drain(course) for course in courses]
+    drains = [drain(timeline) for timeline in timelines]
     rate, is_bound = capacity(drains)
     uneven = is_uneven(drains, rate.value or 0, is_bound)
-    alone = [filled_alone(course, rate.value or 0) & (not uneven) for course in courses]
-    shared = _is_shared(courses, alone)
-    policers = [find_policer(course) for course in courses]
+    alone = [filled_alone(timeline, rate.value or 0) & (not uneven) for timeline in timelines]
+    shared = _is_shared(timelines, alone)
+    policers = [find_policer(timeline) for timeline in timelines]
     visible = [
-        np.isfinite(course.rtt_at_losses) & (policer is None) & (len(course.rtt_samples) >= _MIN_SAMPLES)
-        for course, policer in zip(courses, policers, strict=True)
+        np.isfinite(timeline.rtt_at_losses) & (policer is None) & (len(timeline.rtt_samples) >= _MIN_SAMPLES)
+        for timeline, policer in zip(timelines, policers, strict=True)
     ]
-    blackouts = [find_outages(course) for course in courses]
+    blackouts = [find_outages(timeline) for timeline in timelines]
     congestion = find_congestion(
-        courses, [seen & ~out for seen, (out, _) in zip(visible, blackouts, strict=True)], shared=shared
+        timelines, [seen & ~out for seen, (out, _) in zip(visible, blackouts, strict=True)], shared=shared
     )
     causes, own, lasted = [], [], []
     for n, (out, lengths) in enumerate(blackouts):
         policed, congested = np.full(len(out), policers[n] is not None), congestion.congested[n]
-        if _only_a_full_queue(courses[n], out, congested, shared=shared):
+        if _only_a_full_queue(timelines[n], out, congested, shared=shared):
             congested, out = congested | out, np.zeros_like(out)
         causes.append(
             np.select([policed, out, congested, visible[n]], ["policer", "outage", "congestion", "systemic"], "unknown")
@@ -156,6 +160,6 @@ def diagnose(courses: Sequence[Course]) -> Diagnosis:
         causes=causes,
         own=own,
         self_inflicted=self_inflicted,
-        bottleneck=describe(courses, rate, is_bound, congestion.ceilings_s),
+        bottleneck=describe(timelines, rate, is_bound, congestion.ceilings_s),
         summary=summary,
     )

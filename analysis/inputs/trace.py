@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from lossprint.base.arrays import Floats
+
 Unit = Literal["time", "packets", "bytes"]
 
 

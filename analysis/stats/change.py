@@ -11,11 +11,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-Floats = NDArray[np.float64]
-Groups = NDArray[np.int64]
+from lossprint.base.arrays import Floats, Ints
 
 FALSE_ALARM_RATE = 0.05
 """The chance that any path at all is flagged when none changed."""
@@ -34,7 +32,7 @@ class Series:
 
     figures: Floats
     """One row a run and one column a figure. NaN where a run does not have the figure."""
-    groups: Groups
+    groups: Ints
     """Runs are compared only with others of their group, since settings such as the stream count affect loss too."""
 
     def __len__(self) -> int:
@@ -99,7 +97,7 @@ def _sharpest_step(series: Series, level: float, rng: np.random.Generator) -> Ch
     return Change(int(split) + MIN_RUNS_A_SIDE, int(figure), p_value)
 
 
-def _scores(figures: Floats, members: Sequence[Groups]) -> Floats:
+def _scores(figures: Floats, members: Sequence[Ints]) -> Floats:
     """Ranks within each group, centred, with one row a figure and unit variance. A missing figure scores 0."""
     scores = np.zeros(figures.shape)
     for runs in members:

@@ -12,10 +12,10 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from lossprint.analysis.inputs.trace import Floats
 from lossprint.analysis.stats.law_fit import MIN_GAPS
 from lossprint.analysis.stats.laws import Exponential, Normal, Truncated
 from lossprint.analysis.stats.verdict import Finding
+from lossprint.base.arrays import Floats
 
 TOLERANCE = 0.03
 """The largest distance between the two distribution functions that still counts as a fit."""

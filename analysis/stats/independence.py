@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-from lossprint.analysis.inputs.trace import Floats
 from lossprint.analysis.stats.verdict import Finding
+from lossprint.base.arrays import Floats, Mask
 
 TOLERANCE = 0.02
 
@@ -18,25 +17,23 @@ _PERMUTE_BELOW = 500  # The normal approximation rejects up to half of all indep
 _PERMUTATIONS = 199
 _BLOCK, _MAX_BLOCKS = 2500, 12  # The cost is quadratic, so a long series is tested in evenly spread blocks.
 
-Closeness = NDArray[np.bool_]
 
-
-def _closeness(values: Floats) -> Closeness:
+def _closeness(values: Floats) -> Mask:
     """Which pairs lie within one standard deviation of each other."""
     reach = values.std(ddof=1)
     return np.asarray((values[:, None] < values + reach) & (values[:, None] > values - reach))
 
 
-def _share_of_pairs(close: Closeness) -> float:
+def _share_of_pairs(close: Mask) -> float:
     return (int(np.count_nonzero(close)) - len(close)) / (len(close) * (len(close) - 1))
 
 
-def _excess(close: Closeness) -> float:
+def _excess(close: Mask) -> float:
     """How much more often two successive pairs are both close than independence would have it."""
     return _share_of_pairs(close[1:, 1:] & close[:-1, :-1]) - _share_of_pairs(close[1:, 1:]) ** 2
 
 
-def _standard_error(close: Closeness) -> float:
+def _standard_error(close: Mask) -> float:
     n, neighbours = len(close), close.sum(axis=1, dtype=np.float64)
     triples = (neighbours @ neighbours - 3 * neighbours.sum() + 2 * n) / (n * (n - 1) * (n - 2))
     return max(2 * abs(float(triples) - _share_of_pairs(close) ** 2) / math.sqrt(n - 1), 1e-12)

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import special
 
-from lossprint.analysis.inputs.trace import Floats
 from lossprint.analysis.stats.law_fit import log_interval
+from lossprint.base.arrays import Floats
 from lossprint.base.estimate import CONFIDENCE, Estimate, Z
 
 _TAIL = (1 - CONFIDENCE) / 2

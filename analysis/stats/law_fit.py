@@ -10,8 +10,8 @@ import numpy as np
 from scipy import optimize, special
 
 from lossprint.analysis.bursts.grouping import Bursts
-from lossprint.analysis.inputs.trace import Floats
 from lossprint.analysis.stats.laws import Law, Truncated
+from lossprint.base.arrays import Floats
 from lossprint.base.estimate import CONFIDENCE, Estimate
 
 MIN_GAPS = 5

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import special
 
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 
 _LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
 

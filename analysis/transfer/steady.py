@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from lossprint.analysis.inputs.trace import Floats
 from lossprint.analysis.stats import intervals
-from lossprint.analysis.transfer.timeline import Course
+from lossprint.analysis.transfer.timeline import Timeline
+from lossprint.base.arrays import Floats
 from lossprint.base.estimate import Estimate
 
 Limit = Literal["network", "receiver window", "sender"]
@@ -60,14 +60,14 @@ def counters_only(
     )
 
 
-def window_kept(courses: list[Course]) -> Estimate:
+def window_kept(timelines: list[Timeline]) -> Estimate:
     """The share of its window that a flow keeps after a loss event: 0.5 for Reno, 0.7 for CUBIC, about 1 for BBR."""
     alone: list[float] = []
     crowded: list[float] = []
-    for course in courses:
-        events = course.loss_events.dropna(subset="rtt_s")
-        events = events[events["time"].between(course.steady_from, course.transfer.span[1])]
-        series = dict(iter(course.transfer.series.dropna(subset="flight_bytes").groupby("flow")))
+    for timeline in timelines:
+        events = timeline.loss_events.dropna(subset="rtt_s")
+        events = events[events["time"].between(timeline.steady_from, timeline.transfer.span[1])]
+        series = dict(iter(timeline.transfer.series.dropna(subset="flight_bytes").groupby("flow")))
         for flow, own in events[events["flow"].isin(series)].head(_MAX_CUTS).groupby("flow"):
             moments, flight = series[flow]["time"].to_numpy(), series[flow]["flight_bytes"].to_numpy(dtype=np.float64)
             times = own["time"].to_numpy()
@@ -75,11 +75,11 @@ def window_kept(courses: list[Course]) -> Estimate:
                 times, own["rtt_s"], np.diff(times, prepend=-np.inf), np.diff(times, append=np.inf), strict=True
             ):
                 a, b, c, d = np.searchsorted(
-                    moments, time + max(rtt, course.transfer.bin_s) * np.array([-1, 1, 2.2, 3.2])
+                    moments, time + max(rtt, timeline.transfer.bin_s) * np.array([-1, 1, 2.2, 3.2])
                 )
-                if a < b and c < d and (before := flight[a:b].max()) >= 6 * course.transfer.mss_bytes:
+                if a < b and c < d and (before := flight[a:b].max()) >= 6 * timeline.transfer.mss_bytes:
                     # By then the window has grown again by about a segment.
-                    kept = (flight[c:d].max() - course.transfer.mss_bytes) / before
+                    kept = (flight[c:d].max() - timeline.transfer.mss_bytes) / before
                     (alone if min(previous, following) > 3.2 * rtt else crowded).append(kept)
     ratios = np.sort(alone if len(alone) >= _MIN_CUTS else alone + crowded)
     if len(ratios) < _MIN_CUTS:
@@ -94,62 +94,62 @@ def behaves_like(kept: Estimate) -> str | None:
     return "reno" if kept.value < 0.6 else "cubic" if kept.value < 0.82 else "bbr"
 
 
-def _goodput(course: Course, series: pd.DataFrame, start: float, end: float) -> Estimate:
+def _goodput(timeline: Timeline, series: pd.DataFrame, start: float, end: float) -> Estimate:
     """The interval comes from equal batches of the run, which are long enough to be nearly independent."""
     if (
-        series["goodput_bytes"].sum() < _MIN_SEGMENTS * course.transfer.mss_bytes
-        or end - start < 10 * course.transfer.bin_s
+        series["goodput_bytes"].sum() < _MIN_SEGMENTS * timeline.transfer.mss_bytes
+        or end - start < 10 * timeline.transfer.bin_s
     ):
         return Estimate.unknown("the transfer is too short to show its throughput")
     edges = np.linspace(start, end, _BATCHES + 1)
     batches = np.histogram(series["time"], edges, weights=series["goodput_bytes"])[0] * 8 / np.diff(edges)
-    if end - start < 2 * _BATCHES * max(course.typical_rtt_s or 0, course.transfer.bin_s):
+    if end - start < 2 * _BATCHES * max(timeline.typical_rtt_s or 0, timeline.transfer.bin_s):
         return Estimate(float(batches.mean()), reason="the transfer is too short for an interval")
     return intervals.mean(batches, what="batches")
 
 
-def _limit(course: Course, goodput_bps: float, window_limited_share: float, duration_s: float) -> Limit:
-    transfer, cap = course.transfer, course.transfer.conditions.rate_cap_bps
+def _limit(timeline: Timeline, goodput_bps: float, window_limited_share: float, duration_s: float) -> Limit:
+    transfer, cap = timeline.transfer, timeline.transfer.conditions.rate_cap_bps
     if window_limited_share > 0.5:
         return "receiver window"
     if cap and goodput_bps > 0.9 * cap * transfer.streams:
         return "sender"
-    rtt = course.typical_rtt_s
+    rtt = timeline.typical_rtt_s
     if rtt is None or transfer.base_rtt_s is None:
         return "network"
     # A sender that always has data raises its rate until it meets either loss or a queue.
     rounds = duration_s / rtt
     window = goodput_bps * rtt / 8 / transfer.mss_bytes / transfer.streams
-    events = np.count_nonzero(course.loss_events["time"] >= course.steady_from) / transfer.streams
+    events = np.count_nonzero(timeline.loss_events["time"] >= timeline.steady_from) / transfer.streams
     no_queue = rtt - transfer.base_rtt_s < max(0.1 * transfer.base_rtt_s, 0.001)
     if no_queue and rounds > 20 and rounds / (events + 1) > 4 * window + 20 * (events > 0):
         return "sender"
-    times = course.column("time")
-    pauses = np.diff(times[times >= course.steady_from])
+    times = timeline.column("time")
+    pauses = np.diff(times[times >= timeline.steady_from])
     waiting_s = pauses[pauses > max(3 * rtt, 0.25)].sum() if not transfer.losses["timeout"].any() else 0
     return "sender" if waiting_s > duration_s / 4 else "network"
 
 
-def steady_state(course: Course, congestion_control: str | None) -> Steady:
+def steady_state(timeline: Timeline, congestion_control: str | None) -> Steady:
     """Leave out the first slow start, and sum up the rest."""
-    transfer = course.transfer
-    start, end = course.steady_from, max(transfer.span[1], course.steady_from + transfer.bin_s)
-    series = transfer.series[transfer.series["flow"].isin(course.flow_ids)]
+    transfer = timeline.transfer
+    start, end = timeline.steady_from, max(transfer.span[1], timeline.steady_from + transfer.bin_s)
+    series = transfer.series[transfer.series["flow"].isin(timeline.flow_ids)]
     # With one direction captured there are no ACKs, and what was sent has to stand for what arrived.
     series = series.assign(goodput_bytes=series["delivered_bytes" if series["delivered_bytes"].any() else "sent_bytes"])
     series = series[series["time"].between(start, end, inclusive="left")]
     by_flow = series.groupby("flow")
 
     def each(values: "pd.Series[Any]", missing: float = 0.0) -> Floats:
-        return np.asarray(values.reindex(course.flow_ids).fillna(missing), dtype=np.float64)
+        return np.asarray(values.reindex(timeline.flow_ids).fillna(missing), dtype=np.float64)
 
     # A mean over round trips, as the formulas count them: the rate is the window over the harmonic mean in time.
     rounds_per_s = (2 / (series["rtt_min_s"] + series["rtt_max_s"])).replace(np.inf, np.nan)
     rtt_s = each(1 / rounds_per_s.groupby(series["flow"]).mean(), np.nan)
-    events = course.loss_events[course.loss_events["time"] >= start]
-    goodput = _goodput(course, series, start, end)
+    events = timeline.loss_events[timeline.loss_events["time"] >= start]
+    goodput = _goodput(timeline, series, start, end)
     limited = float(series["window_limited_s"].sum()) / (end - start) / transfer.streams
-    limit = _limit(course, goodput.value, limited, end - start) if goodput.value else "network"
+    limit = _limit(timeline, goodput.value, limited, end - start) if goodput.value else "network"
     return Steady(
         name=transfer.name,
         streams=transfer.streams,
@@ -159,7 +159,7 @@ def steady_state(course: Course, congestion_control: str | None) -> Steady:
         limit=limit,
         mss_bytes=transfer.mss_bytes,
         flow_goodput_bps=each(by_flow["goodput_bytes"].sum()) * 8 / (end - start),
-        rtt_s=rtt_s if transfer.base_rtt_s else np.full(len(rtt_s), course.typical_rtt_s or np.nan),
+        rtt_s=rtt_s if transfer.base_rtt_s else np.full(len(rtt_s), timeline.typical_rtt_s or np.nan),
         segments=each(by_flow["sent_segments"].sum()),
         loss_events=each(events.groupby("flow")["time"].count()),
         timeouts=int(events["timeout"].sum()),

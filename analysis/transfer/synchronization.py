@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-from lossprint.analysis.inputs.trace import Floats
 from lossprint.analysis.stats import intervals
 from lossprint.analysis.stats.verdict import LEVEL
-from lossprint.analysis.transfer.timeline import Course
+from lossprint.analysis.transfer.timeline import Timeline
+from lossprint.base.arrays import Floats, Ints
 from lossprint.base.estimate import Estimate, Z
 
 EVENT_RTTS = 2.0
@@ -23,17 +22,15 @@ _SHIFTS = 199
 _MAX_SHIFTED = 5000  # Loss events; more would only slow the comparison with chance.
 _EXPONENTS = np.linspace(-4, 16, 201)
 
-Ints = NDArray[np.int64]
-
 
 @dataclass(frozen=True, kw_only=True)
 class _Hits:
     """One transfer's loss events after its first slow start, which ends for all flows at once on any path."""
 
-    course: Course
+    timeline: Timeline
     time: Floats
     flow: Ints
-    """Positions in `course.flow_ids`."""
+    """Positions in `timeline.flow_ids`."""
     streams: int
     rtt_s: float
 
@@ -56,17 +53,17 @@ def flows_hit(event: Ints, flow: Ints) -> Ints:
     return np.bincount(np.unique(event * width + flow) // width)
 
 
-def _hits(course: Course) -> _Hits | None:
-    if course.typical_rtt_s is None:
+def _hits(timeline: Timeline) -> _Hits | None:
+    if timeline.typical_rtt_s is None:
         return None
-    events = course.loss_events
-    events = events[(events["time"] >= course.steady_from) & events["flow"].isin(course.flow_ids)]
+    events = timeline.loss_events
+    events = events[(events["time"] >= timeline.steady_from) & events["flow"].isin(timeline.flow_ids)]
     return _Hits(
-        course=course,
+        timeline=timeline,
         time=events["time"].to_numpy(dtype=np.float64),
-        flow=np.searchsorted(course.flow_ids, events["flow"].to_numpy()),
-        streams=course.transfer.streams,
-        rtt_s=course.typical_rtt_s,
+        flow=np.searchsorted(timeline.flow_ids, events["flow"].to_numpy()),
+        streams=timeline.transfer.streams,
+        rtt_s=timeline.typical_rtt_s,
     )
 
 
@@ -80,10 +77,10 @@ def _by_chance(runs: Sequence[_Hits], rtts: float, rng: np.random.Generator) -> 
     for _ in range(_SHIFTS):
         sizes = []
         for run in runs:
-            start, end = run.course.steady_from, run.course.transfer.span[1]
+            start, end = run.timeline.steady_from, run.timeline.transfer.span[1]
             length = max(share * (end - start), 1e-9)
             n = np.searchsorted(run.time, start + length, side="right")
-            moved = (run.time[:n] - start + rng.uniform(0, length, len(run.course.flow_ids))[run.flow[:n]]) % length
+            moved = (run.time[:n] - start + rng.uniform(0, length, len(run.timeline.flow_ids))[run.flow[:n]]) % length
             order = np.argsort(moved)
             sizes.append(flows_hit(clumped(moved[order], rtts * run.rtt_s), run.flow[:n][order]))
         draws.append(np.concatenate(sizes))
@@ -102,7 +99,7 @@ def _exposed(runs: Sequence[_Hits], rtts: float) -> list[tuple[Floats, Ints]]:
     rows = []
     for run in runs:
         cuts = np.flatnonzero(np.diff(run.events(rtts), prepend=-1))[:_MAX_SHIFTED]
-        windows = run.course.windows_before(run.time[cuts])
+        windows = run.timeline.windows_before(run.time[cuts])
         for window, flows in zip(windows, np.split(run.flow, cuts[1:]), strict=False):
             order = np.array([flow for flow in dict.fromkeys(flows[: 4 * run.streams].tolist()) if window[flow] > 0])
             if len(order) and np.count_nonzero(window) > 1:
@@ -152,14 +149,16 @@ def _undecided(verdict: str, reason: str, event_rtts: float) -> dict[str, object
     return {"verdict": verdict, "event_rtts": event_rtts, "mean_flows_per_event": Estimate.unknown(reason)}
 
 
-def synchronization(courses: Sequence[Course], *, event_rtts: float = EVENT_RTTS, seed: int = 0) -> dict[str, object]:
+def synchronization(
+    timelines: Sequence[Timeline], *, event_rtts: float = EVENT_RTTS, seed: int = 0
+) -> dict[str, object]:
     """The `synchronization` section of summary.json, for the runs with the most streams."""
-    if not courses:
+    if not timelines:
         return _undecided("too little data", "it needs a capture of parallel flows", event_rtts)
-    streams = max(course.transfer.streams for course in courses)
+    streams = max(timeline.transfer.streams for timeline in timelines)
     if streams == 1:
         return _undecided("one flow", "no flows ran in parallel", event_rtts) | {"streams": 1}
-    runs = [hits for course in courses if course.transfer.streams == streams and (hits := _hits(course))]
+    runs = [hits for timeline in timelines if timeline.transfer.streams == streams and (hits := _hits(timeline))]
     if not any(len(run.time) for run in runs):
         reason = "no loss after the first slow start" if runs else "the capture does not show the round-trip time"
         return _undecided("too little data", reason, event_rtts) | {"streams": streams}

@@ -1,15 +1,14 @@
-"""A transfer's course over time: what it sent, what got through, and the delay that it met, on one grid of bins."""
+"""A transfer over time: what it sent, what got through, and the delay that it met, on one grid of bins."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.analysis.transfer.loss_events import opens_event
 from lossprint.analysis.transfer.transfer import Transfer
+from lossprint.base.arrays import Floats, Ints
 
 NOISE_S = 0.001
 """Delay up to this much may be the hosts' doing rather than a queue's."""
@@ -19,7 +18,7 @@ _MAX_SLOW_START_ROUNDS = 30
 
 
 @dataclass(frozen=True)
-class Course:
+class Timeline:
     """Everything is by the time at which a packet was *sent*, since that is when it met the queue.
 
     Only bins in which something was sent are kept, so a capture that idles for days costs nothing more.
@@ -47,7 +46,7 @@ class Course:
         return self.bins[name].to_numpy(dtype=np.float64)
 
     @cached_property
-    def bin_of_losses(self) -> NDArray[np.int64]:
+    def bin_of_losses(self) -> Ints:
         """The row of `bins` in which each loss was sent."""
         return np.maximum(
             np.searchsorted(self.column("time"), self.transfer.losses["time"].to_numpy(), side="right") - 1, 0
@@ -99,22 +98,14 @@ class Course:
         return self.rtt_quantile(0.5) or (float(handshake) if handshake > 0 else None)
 
     @cached_property
-    def flow_ids(self) -> NDArray[np.int64]:
+    def flow_ids(self) -> Ints:
         """The parallel streams, ascending."""
         return np.sort(self.transfer.main_flows["flow"].to_numpy(dtype=np.int64))
 
     @cached_property
     def loss_events(self) -> pd.DataFrame:
         """The first loss of each loss event: TCP cuts its window once for all that it loses within a round trip."""
-        losses = self.transfer.losses
-        rtts = losses["rtt_s"].where(losses["rtt_s"] >= (self.transfer.base_rtt_s or math.inf))
-        ends = (losses["time"] + rtts.fillna(self.typical_rtt_s or 0.0)).tolist()
-        until: dict[int, float] = {}
-        opens = np.zeros(len(losses), dtype=bool)
-        for row, (flow, time) in enumerate(zip(losses["flow"].tolist(), losses["time"].tolist(), strict=True)):
-            if time >= until.get(flow, -math.inf):
-                opens[row], until[flow] = True, ends[row]
-        return losses[opens]
+        return self.transfer.losses[opens_event(self.transfer, self.typical_rtt_s)]
 
     @cached_property
     def steady_from(self) -> float:

@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from lossprint.analysis.inputs.capture import CaptureTables
-from lossprint.analysis.inputs.trace import Axis, Floats, LossTrace
+from lossprint.analysis.inputs.trace import Axis, LossTrace
+from lossprint.base.arrays import Floats, Mask
 
 _PAUSE_S = 0.1  # A packet is exposed to whatever struck the path this long before it: a loss process's default expiry.
 _MINOR_SHARE = 0.02  # A flow with less than this share of the largest one's bytes is not one of the parallel streams.
@@ -108,7 +108,7 @@ class Transfer:
     def _path_trace(self, losses: pd.DataFrame) -> LossTrace:
         return self._trace(self.name, losses, self.series, "path_segment_index")
 
-    def trace(self, keep: NDArray[np.bool_] | None = None) -> LossTrace:
+    def trace(self, keep: Mask | None = None) -> LossTrace:
         """The losses, or those marked in `keep`, with the stretch in which they could have been seen."""
         losses = self.losses if keep is None else self.losses[keep]
         lost = dict(iter(losses.groupby("flow")))

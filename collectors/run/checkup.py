@@ -6,13 +6,12 @@ from ipaddress import ip_address
 
 from lossprint.base.programs import how_to_install
 from lossprint.base.units import show_bytes, show_rate, show_seconds
-from lossprint.collectors.failure import RunError
+from lossprint.collectors.failure import Patience, RunError
 from lossprint.collectors.hosts.facts import Survey
 from lossprint.collectors.hosts.host import ShellHost
 from lossprint.collectors.hosts.session import Reply, Sessions
 from lossprint.collectors.probes.capture import Capture, capture_filter, snap_bytes
 from lossprint.collectors.run.ends import Machine, log_in
-from lossprint.schema.settings import Patience
 
 _ENOUGH_ROOM_BYTES = 200_000_000
 _ENOUGH_BUFFER_BYTES = 4_000_000

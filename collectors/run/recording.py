@@ -11,7 +11,7 @@ from pathlib import Path
 
 from lossprint.base.progress import note
 from lossprint.base.units import show_seconds
-from lossprint.collectors.failure import Cause, RunError
+from lossprint.collectors.failure import Cause, Patience, RunError
 from lossprint.collectors.hosts.host import Host, IperfServer
 from lossprint.collectors.hosts.locks import take_locks
 from lossprint.collectors.hosts.session import Sessions
@@ -23,7 +23,7 @@ from lossprint.collectors.run.folder import claimed, seal
 from lossprint.collectors.run.outcome import describe
 from lossprint.collectors.run.transfer import SET_UP_S, Transfer, prepare
 from lossprint.schema.run import RunRecord
-from lossprint.schema.settings import Patience, RunSettings
+from lossprint.schema.settings import RunSettings
 
 _FIRST_PAUSE_S = 2.0
 _LONGEST_PAUSE_S = 60.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from lossprint.base.errors import LossprintError
 from lossprint.base.tcp import HEADER_BYTES, USUAL_MSS_BYTES
 from lossprint.base.units import show_rate, show_seconds
-from lossprint.models.loss.file import PathFacts
+from lossprint.schema.model import PathFacts
 
 _USUAL_CAPACITY_BPS = 100e6
 _USUAL_RTT_S = 0.04

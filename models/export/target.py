@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError
 from lossprint.models.export.network import Network
 from lossprint.models.export.render import render

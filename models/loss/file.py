@@ -2,47 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
 from lossprint.base.errors import LossprintError
 from lossprint.base.files import read_text, write_json
-from lossprint.models.loss.model import Figure, Model, Record
-from lossprint.schema.process import Clock, Positive, Scope
+from lossprint.models.loss.model import Model
+from lossprint.schema.model import Evidence, Figure, PathFacts, Provenance, Record
+from lossprint.schema.process import Clock, Scope
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.json"
 MAX_FILE_BYTES = 20_000_000
-
-
-class PathFacts(Record):
-    """What a replay needs to know of the path besides its loss."""
-
-    capacity_bps: Positive | None = None
-    capacity_is_lower_bound: bool = False
-    """True if the measurement never filled the path."""
-    base_rtt_s: Positive | None = None
-    queue_packets: Annotated[int, Field(ge=0)] | None = None
-    queue_is_lower_bound: bool = False
-    """True if the measurement did not show where the buffer ends."""
-    mss_bytes: Annotated[int, Field(gt=0)] | None = None
-    congestion_control: str | None = None
-    packet_rate_per_s: Positive | None = None
-    """The mean rate of the packets that met one copy of the model while it was measured."""
-
-
-class Provenance(Record):
-    """Where the data came from."""
-
-    inputs: tuple[str, ...] = ()
-    run_ids: tuple[str, ...] = ()
-    """The runs that were fitted, which a validation must not use."""
-    capture_ids: tuple[str, ...] = ()
-    """The same runs, as they are known from their captures alone."""
-    left_out: tuple[str, ...] = ()
-    """What was kept out of the fit, and why."""
-    lossprint_version: str | None = None
 
 
 class MmppMatrices(Record):
@@ -77,92 +49,6 @@ class SixState(Record):
 
     as_published: Model
     rate_matched: Model
-
-
-class Traits(Record):
-    """What a model should reproduce, all measured in the same way on the path's losses."""
-
-    rate: float
-    """Losses a second, or a packet if the data has no times."""
-    mean_burst_size: float | None = None
-    dispersion: float | None = None
-    """The variance over the mean of the number of losses in a window."""
-
-
-class Ranked(Record):
-    """How one family did, on the clock and scope that suit it best."""
-
-    family: str
-    title: str
-    clock: Clock | None = None
-    scope: Scope | None = None
-    states: int | None = None
-    parameter_count: int | None = None
-    held_out_per_loss: float | None = None
-    """Log-likelihood of data kept out of the fit, per loss, less that of the best family. 0 is best."""
-    traits: Traits | None = None
-    """The path's traits, off by the factors by which the model misses them when played on its own clock and scope."""
-    reproduces: bool | None = None
-    """Whether those traits agree with the measured ones."""
-    verdict: Literal["chosen", "as good", "worse", "not fitted"]
-    reason: str | None = None
-
-
-class Case(Record):
-    """One answer to the question of clock and scope."""
-
-    clock: Clock
-    scope: Scope
-    log_likelihood_behind: float | None = None
-    """How far the best model of this case falls behind the best of all, on held-out data. Null if it was not tried."""
-    possible: bool
-    """False if the data rules it out."""
-
-
-class SweepPoint(Record):
-    """The loss at one stream count and rate cap."""
-
-    streams: int
-    rate_cap_bps: float | None = None
-    runs: int
-    losses: int
-    losses_per_s: Figure
-    """The same at every point if loss follows time on the link; in proportion to `streams` if on each flow."""
-    loss_rate: Figure
-    """The same at every point if loss follows packets."""
-
-
-class ClockFinding(Record):
-    """Whether loss follows time or packets, and strikes the link or each flow."""
-
-    clock_known: bool
-    scope_known: bool
-    cases: tuple[Case, ...]
-    text: str
-    """The finding in words, with the cases that the data cannot separate."""
-    sweep: str | None = None
-    """The measurement that would separate them."""
-    points: tuple[SweepPoint, ...] = ()
-
-
-class Evidence(Record):
-    """What the model was fitted to, and how the families compared."""
-
-    losses: int
-    runs: int
-    watched_s: float | None = None
-    """Time in which a loss could have been seen."""
-    packets: int | None = None
-    seed: int = 0
-    losses_ranked: int | None = None
-    """Fewer than `losses` if the families were compared on an even sample of a very large trace."""
-    burst_threshold: float | None = None
-    """The gap that parts bursts in `traits`: seconds, or packets if the data has no times."""
-    dispersion_window: float | None = None
-    traits: Traits | None = None
-    ranking: tuple[Ranked, ...] = ()
-    """The chosen family first, then the others from best to worst."""
-    clock_and_scope: ClockFinding | None = None
 
 
 class ModelFile(Model):

@@ -2,74 +2,37 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import Estimate
 from lossprint.base.units import show_number, show_percent, show_seconds
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.families.common.family import Family, Figures, Parameter
+from lossprint.schema.model import Figure, ModelSummary, Record
 from lossprint.schema.process import Clock, LossProcess, Scope
 
 
-def _as_estimate(given: Any) -> Any:
-    if not isinstance(given, int | float | str | dict | Estimate) or isinstance(given, bool):
-        raise ValueError("give a number")
-    return {"value": given} if isinstance(given, int | float | str) else given
-
-
-Figure = Annotated[Estimate, BeforeValidator(_as_estimate, json_schema_input_type=float | Estimate)]
-"""A figure with its interval. A file may give the bare number."""
-
-
-class Record(BaseModel):
-    """A part of a model file. Unknown keys are refused, since they are mostly misspelt ones."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
-
-
-class Summary(Record):
-    """A model in plain terms. Figures off the model's own clock hold only at the packet rate that was measured."""
-
-    loss_rate: Figure
-    """The share of packets that are lost."""
-    losses_per_s: Figure
-    """On the link or, with scope `flow`, on each flow."""
-    mean_burst_size: Figure
-    between_bursts_s: Figure
-    """The mean gap from the last loss of one burst to the first of the next."""
-    between_bursts_packets: Figure
-    burst_threshold: float | None = None
-    """The gap, in the unit of the model's clock, that parts one of the model's bursts from the next."""
-
-    @classmethod
-    def of(
-        cls, clock: Clock, figures: Figures, packet_rate_per_s: float | None, spreads: list[Estimate] | None = None
-    ) -> Self:
-        """Put a family's figures on both clocks. `spreads` gives the first three with their intervals."""
-        rate, size, between = spreads or [Estimate(float(figure)) for figure in figures[:3]]
-        other_rate = other_between = Estimate.unknown("the packet rate is not known")
-        if packet_rate_per_s:
-            factor = packet_rate_per_s if clock == "time" else 1 / packet_rate_per_s
-            other_rate, other_between = rate.scaled(1 / factor), between.scaled(factor)
-        timed = clock == "time"
-        return cls(
-            loss_rate=other_rate if timed else rate,
-            losses_per_s=rate if timed else other_rate,
-            mean_burst_size=size,
-            between_bursts_s=between if timed else other_between,
-            between_bursts_packets=other_between if timed else between,
-            burst_threshold=figures.threshold,
-        )
-
-    @classmethod
-    def unknown(cls, reason: str) -> Self:
-        """A summary in which nothing is known."""
-        return cls.model_validate(
-            {name: Estimate.unknown(reason) for name in cls.model_fields if name != "burst_threshold"}
-        )
+def summary_of(
+    clock: Clock, figures: Figures, packet_rate_per_s: float | None, spreads: list[Estimate] | None = None
+) -> ModelSummary:
+    """Put a family's figures on both clocks. `spreads` gives the first three with their intervals."""
+    rate, size, between = spreads or [Estimate(float(figure)) for figure in figures[:3]]
+    other_rate = other_between = Estimate.unknown("the packet rate is not known")
+    if packet_rate_per_s:
+        factor = packet_rate_per_s if clock == "time" else 1 / packet_rate_per_s
+        other_rate, other_between = rate.scaled(1 / factor), between.scaled(factor)
+    timed = clock == "time"
+    return ModelSummary(
+        loss_rate=other_rate if timed else rate,
+        losses_per_s=rate if timed else other_rate,
+        mean_burst_size=size,
+        between_bursts_s=between if timed else other_between,
+        between_bursts_packets=other_between if timed else between,
+        burst_threshold=figures.threshold,
+    )
 
 
 class Model(Record):
@@ -82,8 +45,8 @@ class Model(Record):
     """Whether all flows share one copy of the model, or each has its own."""
     states: int | None = None
     """The number of states, in the families where that is a choice."""
-    parameters: dict[str, Figure] = {}
-    summary: Summary = Summary.unknown("there is no model")
+    parameters: dict[str, Figure] = Field(default_factory=dict)
+    summary: ModelSummary = ModelSummary.unknown("there is no model")
     """Worked out from the parameters where it is missing or does not agree with them."""
 
     @model_validator(mode="after")
@@ -103,7 +66,7 @@ class Model(Record):
         self.parameters = {name: self.parameters[name] for name in names}
         family.check(list(self.values.values()))
         family.process(list(self.values.values()))
-        fresh = Summary.of(family.clock, family.summary(list(self.values.values())), self._packet_rate_per_s())
+        fresh = summary_of(family.clock, family.summary(list(self.values.values())), self._packet_rate_per_s())
         rate = "losses_per_s" if self.clock == "time" else "loss_rate"
         if not all(
             math.isclose(getattr(fresh, name).value, getattr(self.summary, name).value or 0, rel_tol=1e-6)

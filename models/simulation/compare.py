@@ -15,7 +15,7 @@ import numpy as np
 from scipy import stats
 
 from lossprint.analysis.bursts.grouping import split
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 from lossprint.base.estimate import CONFIDENCE, Estimate
 from lossprint.models.simulation.trial import Outcome
 

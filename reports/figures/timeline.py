@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from lossprint.base.arrays import Floats
 from lossprint.reports.figures.style import (
     BLUE,
     GREEN,
@@ -26,11 +27,11 @@ CAUSE_COLOURS = {"congestion": ORANGE, "systemic": RED, "policer": PURPLE, "outa
 _MANY = 400  # More marks than this are drawn as a picture.
 
 
-def _numbers(values: list[Any]) -> "np.typing.NDArray[np.float64]":
+def _numbers(values: list[Any]) -> Floats:
     return np.array(values, dtype=np.float64)
 
 
-def _mark_losses(axes: Axes, losses: Section, height: "np.typing.NDArray[np.float64]", **style: Any) -> None:
+def _mark_losses(axes: Axes, losses: Section, height: Floats, **style: Any) -> None:
     for cause, colour in CAUSE_COLOURS.items():
         if (own := np.array(losses["cause"]) == cause).any():
             time = _numbers(losses["time_s"])[own]

@@ -9,8 +9,8 @@ from lossprint.campaigns.figures import RunFigures
 from lossprint.campaigns.folder import CampaignFolder
 from lossprint.campaigns.journal import Finished
 from lossprint.campaigns.plan import PlannedRun
-from lossprint.campaigns.rounds import HostPair
 from lossprint.schema.run import read_run
+from lossprint.schema.settings import HostPair
 from lossprint.store.runs import find_runs
 
 

@@ -8,15 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-from lossprint.analysis.inputs.trace import Floats
 from lossprint.analysis.stats import intervals
-from lossprint.analysis.transfer.timeline import NOISE_S, Course
+from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
+from lossprint.base.arrays import Floats, Mask
 from lossprint.base.units import show_percent, show_seconds
-
-Marks = NDArray[np.bool_]
 
 _CUTS = np.array([0.01, 0.02, 0.04, 0.07, *np.arange(0.1, 0.91, 0.05), 0.93, 0.96, 0.98])
 _EVIDENCE = 6.0  # The log-likelihood ratio that the best of those cuts reaches by chance about once in 300 paths.
@@ -31,7 +28,7 @@ _MAX_BEYOND = 0.04  # No packet waits longer than a full buffer, but a few ACKs 
 class Congestion:
     """`congested` has one array a run, with one entry a loss."""
 
-    congested: list[Marks]
+    congested: list[Mask]
     ceilings_s: list[float] = field(default_factory=list)
     """The queueing delays at which a buffer overflowed."""
     evidence: list[str] = field(default_factory=list)
@@ -44,7 +41,7 @@ class _Delays:
 
     losses: Floats
     """NaN for a loss that is not to be judged."""
-    opens_event: Marks
+    opens_event: Mask
     together: float
     """The mean number of loss events in one piece of evidence."""
     packets: Floats
@@ -59,20 +56,20 @@ class _Delays:
         return np.asarray(np.append(0, np.cumsum(self.counts))[np.searchsorted(self.packets, cuts)])
 
 
-def _delays(course: Course, judged: Marks, base_s: float) -> _Delays:
-    samples, times = course.rtt_samples, course.transfer.losses["time"].to_numpy()
+def _delays(timeline: Timeline, judged: Mask, base_s: float) -> _Delays:
+    samples, times = timeline.rtt_samples, timeline.transfer.losses["time"].to_numpy()
     packets = samples["rtt_s"].to_numpy() - base_s
-    losses = np.fmax(course.rtt_at_losses, course.peak_rtt_s[course.bin_of_losses]) - base_s
+    losses = np.fmax(timeline.rtt_at_losses, timeline.peak_rtt_s[timeline.bin_of_losses]) - base_s
     counts = samples["segments"].to_numpy(dtype=np.float64)
-    opens = course.transfer.losses.index.isin(course.loss_events.index)
-    together_s = max(_TOGETHER_S, (course.typical_rtt_s or 0) / 4)
+    opens = timeline.transfer.losses.index.isin(timeline.loss_events.index)
+    together_s = max(_TOGETHER_S, (timeline.typical_rtt_s or 0) / 4)
     sizes = np.bincount(np.cumsum(np.diff(times[opens & judged], prepend=-np.inf) > together_s))
     order = np.argsort(packets)
     return _Delays(
         losses=np.where(judged, losses, np.nan),
         opens_event=opens,
         # Past the number of flows, a long chain is heavy loss rather than one cause.
-        together=float(np.clip(sizes @ sizes / max(sizes.sum(), 1), 1, course.transfer.streams)),
+        together=float(np.clip(sizes @ sizes / max(sizes.sum(), 1), 1, timeline.transfer.streams)),
         packets=packets[order],
         counts=counts[order],
     )
@@ -110,7 +107,7 @@ def _quiet_below(runs: Sequence[_Delays]) -> tuple[float, float]:
     return surest, max(min(surest, 0.96 * highest - NOISE_S), 0.9 * highest - NOISE_S)
 
 
-def _beyond_background(runs: Sequence[_Delays], cut: float) -> list[Marks]:
+def _beyond_background(runs: Sequence[_Delays], cut: float) -> list[Mask]:
     """Mark the losses above the cut, except as many of the lowest as the loss rate below it accounts for."""
     lost = np.array([np.count_nonzero(run.losses < cut) for run in runs])
     quiet = np.array([run.packets_below(np.array([cut]))[0] for run in runs])
@@ -122,7 +119,7 @@ def _beyond_background(runs: Sequence[_Delays], cut: float) -> list[Marks]:
     return marks
 
 
-def _brim(run: _Delays) -> float | None:
+def _overflow_delay(run: _Delays) -> float | None:
     """The delay from which this run's buffer counts as full, if its losses pile up at the top of the delay's range.
 
     This finds a single overflow, such as slow start's, which is too few events for the test above.
@@ -131,25 +128,25 @@ def _brim(run: _Delays) -> float | None:
     if not len(known) or not len(run.packets):
         return None
     top = float(np.quantile(known, 0.9))
-    brim = 0.96 * top - NOISE_S
-    share, beyond = 1 - run.packets_below(np.array([brim, 1.05 * top + NOISE_S])) / run.counts.sum()
-    above = np.count_nonzero(known >= brim)
-    if brim < 3 * NOISE_S or share > 0.5 or beyond > _MAX_BEYOND:
+    full_s = 0.96 * top - NOISE_S
+    share, beyond = 1 - run.packets_below(np.array([full_s, 1.05 * top + NOISE_S])) / run.counts.sum()
+    above = np.count_nonzero(known >= full_s)
+    if full_s < 3 * NOISE_S or share > 0.5 or beyond > _MAX_BEYOND:
         return None
     if above == len(known):
-        return brim if share ** len(run.events) < 0.2 or above >= _MIN_OVERFLOW else None
+        return full_s if share ** len(run.events) < 0.2 or above >= _MIN_OVERFLOW else None
     expected = (len(known) - above) * share / (1 - share)
-    clump = (len(known) - above) / max(int(np.count_nonzero(run.events < brim)), 1) * run.together
-    return brim if above >= _MIN_OVERFLOW and above > 3 * expected + 5 * clump else None
+    clump = (len(known) - above) / max(int(np.count_nonzero(run.events < full_s)), 1) * run.together
+    return full_s if above >= _MIN_OVERFLOW and above > 3 * expected + 5 * clump else None
 
 
-def _managed(course: Course, run: _Delays) -> bool:
+def _managed(timeline: Timeline, run: _Delays) -> bool:
     """Whether the losses are those of active queue management that holds a busy queue steady.
 
     The delay then hardly varies, so it cannot show that loss depends on it. But the queue never empties, and the drops
     are frequent and more evenly spaced than chance would make them.
     """
-    gaps = np.diff(course.transfer.packet_ordinals[course.transfer.losses["time"] >= course.steady_from])
+    gaps = np.diff(timeline.transfer.packet_ordinals[timeline.transfer.losses["time"] >= timeline.steady_from])
     if len(gaps) < 40 or not len(run.packets):
         return False
     least, usual = np.quantile(run.packets, [0.1, 0.5], weights=run.counts, method="inverted_cdf")
@@ -182,7 +179,7 @@ def _by_queue(runs: Sequence[_Delays]) -> list[dict[str, object]]:
     ]
 
 
-def _evidence(runs: Sequence[_Delays], congested: Sequence[Marks], *, managed: bool) -> list[str]:
+def _evidence(runs: Sequence[_Delays], congested: Sequence[Mask], *, managed: bool) -> list[str]:
     typical = float(_cuts(runs, np.array([0.5]))[0])
     at_queue = np.concatenate([run.losses[marks] for run, marks in zip(runs, congested, strict=True)])
     others = np.concatenate(
@@ -206,13 +203,13 @@ def _evidence(runs: Sequence[_Delays], congested: Sequence[Marks], *, managed: b
     return lines
 
 
-def find_congestion(courses: Sequence[Course], judged: Sequence[Marks], *, shared: bool) -> Congestion:
+def find_congestion(timelines: Sequence[Timeline], judged: Sequence[Mask], *, shared: bool) -> Congestion:
     """Judge the marked losses of a path's runs. `shared` says that other traffic uses the bottleneck too."""
-    bases = [base for course in courses if (base := course.transfer.base_rtt_s) and len(course.rtt_samples)]
+    bases = [base for timeline in timelines if (base := timeline.transfer.base_rtt_s) and len(timeline.rtt_samples)]
     congested = [np.zeros(len(marks), dtype=bool) for marks in judged]
     if not bases or not any(marks.any() for marks in judged):
         return Congestion(congested=congested)
-    runs = [_delays(course, marks, min(bases)) for course, marks in zip(courses, judged, strict=True)]
+    runs = [_delays(timeline, marks, min(bases)) for timeline, marks in zip(timelines, judged, strict=True)]
     if _depends_on_queue(runs):
         cut, highest = _quiet_below(runs)
         spared = sum(np.count_nonzero(run.events < cut) for run in runs)
@@ -223,18 +220,18 @@ def find_congestion(courses: Sequence[Course], judged: Sequence[Marks], *, share
         # packets, most of all when others' bursts fill it.
         few = spared <= max(2, (_MAX_REMAINING if shared else _MAX_UNSEEN) * expected)
         congested = [marks.copy() for marks in judged] if few else _beyond_background(runs, highest)
-    managed = [_managed(course, run) for course, run in zip(courses, runs, strict=True)]
+    managed = [_managed(timeline, run) for timeline, run in zip(timelines, runs, strict=True)]
     for n, run in enumerate(runs):
         if managed[n]:
             congested[n] = judged[n].copy()
-        elif (brim := _brim(run)) is not None:
-            congested[n] |= _beyond_background([run], brim)[0]
+        elif (full_s := _overflow_delay(run)) is not None:
+            congested[n] |= _beyond_background([run], full_s)[0]
     return Congestion(
         congested=congested,
         ceilings_s=[
             delay
             for n, run in enumerate(runs)
-            if (delay := _ceiling(run, courses[n].rtt_at_losses[congested[n]] - min(bases)))
+            if (delay := _ceiling(run, timelines[n].rtt_at_losses[congested[n]] - min(bases)))
         ],
         evidence=_evidence(runs, congested, managed=any(managed)),
         loss_by_queue=_by_queue(runs),

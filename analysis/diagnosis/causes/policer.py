@@ -7,10 +7,9 @@ between them, or less if the sender paused until the bucket overflowed. A full q
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lossprint.analysis.inputs.trace import Floats
-from lossprint.analysis.transfer.timeline import NOISE_S, Course
+from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
+from lossprint.base.arrays import Floats, Ints, Mask
 from lossprint.base.estimate import Estimate
 
 _MIN_LOSSES = 15
@@ -31,7 +30,7 @@ class Policer:
     """Of the stretches between drops, those that passed just what the rate allows."""
 
 
-def _stretches(time: Floats, passed: Floats) -> tuple[Floats, Floats, NDArray[np.int64]]:
+def _stretches(time: Floats, passed: Floats) -> tuple[Floats, Floats, Ints]:
     """The duration and the packets passed from each loss to the first one 30 packets later, and that later loss."""
     starts = np.unique(np.linspace(0, len(time) - 1, _MAX_PAIRS).astype(np.int64))
     ends = np.searchsorted(passed, passed[starts] + 30)
@@ -39,17 +38,17 @@ def _stretches(time: Floats, passed: Floats) -> tuple[Floats, Floats, NDArray[np
     return np.maximum(time[ends] - time[starts], 1e-9), passed[ends] - passed[starts], ends
 
 
-def _bucket_packets(course: Course, time: Floats, passed: Floats, packets_per_s: float) -> float:
+def _bucket_packets(timeline: Timeline, time: Floats, passed: Floats, packets_per_s: float) -> float:
     """How far ahead of the rate the sender had got when its first losses came, before an error in the rate adds up."""
-    early, start = slice(max(len(time) // 10, 5)), course.column("time")[0]
-    in_bin = course.column("sent_segments") - np.bincount(course.bin_of_losses, minlength=len(course.bins))
-    fullest = np.minimum.accumulate(np.cumsum(in_bin) - in_bin - packets_per_s * (course.column("time") - start))
-    return float(np.median((passed - packets_per_s * (time - start) - fullest[course.bin_of_losses])[early]))
+    early, start = slice(max(len(time) // 10, 5)), timeline.column("time")[0]
+    in_bin = timeline.column("sent_segments") - np.bincount(timeline.bin_of_losses, minlength=len(timeline.bins))
+    fullest = np.minimum.accumulate(np.cumsum(in_bin) - in_bin - packets_per_s * (timeline.column("time") - start))
+    return float(np.median((passed - packets_per_s * (time - start) - fullest[timeline.bin_of_losses])[early]))
 
 
-def find_policer(course: Course) -> Policer | None:
+def find_policer(timeline: Timeline) -> Policer | None:
     """The policer that explains most of the losses, if there is one."""
-    transfer, losses = course.transfer, course.transfer.losses
+    transfer, losses = timeline.transfer, timeline.transfer.losses
     if len(losses) < _MIN_LOSSES or transfer.base_rtt_s is None:
         return None
     time = losses["time"].to_numpy()
@@ -59,7 +58,7 @@ def find_policer(course: Course) -> Policer | None:
     if len(np.unique(packets)) < 3 or len(np.unique(durations.round(2))) < 4:
         return None
 
-    def agreeing(rate: float) -> NDArray[np.bool_]:
+    def agreeing(rate: float) -> Mask:
         return np.abs(packets - rate * durations) <= _SLACK_PACKETS + 0.003 * packets
 
     def support(rate: float) -> int:
@@ -72,8 +71,8 @@ def find_policer(course: Course) -> Policer | None:
     # A small bucket overflows in most stretches, but then the rate is all the more a limit that none exceeds.
     if agree.mean() < _MIN_AGREEING or too_fast.mean() > agree.mean() ** 2 / 4 or len(np.unique(ends[agree])) < 8:
         return None
-    bucket = _bucket_packets(course, time, passed, rate)
-    queued_s = np.nanmedian(np.append(course.rtt_at_losses[ends[agree]], transfer.base_rtt_s)) - transfer.base_rtt_s
+    bucket = _bucket_packets(timeline, time, passed, rate)
+    queued_s = np.nanmedian(np.append(timeline.rtt_at_losses[ends[agree]], transfer.base_rtt_s)) - transfer.base_rtt_s
     # In a queue, the packets by which the sender is ahead are waiting. In a bucket they have passed.
     if bucket < _MIN_BUCKET or (queued_s - NOISE_S) * rate > _MAX_WAITING * bucket:
         return None

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from lossprint.analysis.stats import intervals
-from lossprint.analysis.transfer.timeline import NOISE_S, Course
+from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
+from lossprint.base.arrays import Mask
 from lossprint.base.estimate import Estimate
 
 _WINDOW_S = 0.2
@@ -57,19 +57,19 @@ class Bottleneck:
         return self.queue_packets.value * self.packet_bytes * 8 / (self.capacity_bps.value * self.base_rtt_s.value)
 
 
-def drain(course: Course) -> pd.DataFrame:
+def drain(timeline: Timeline) -> pd.DataFrame:
     """The rate at which data left the bottleneck, window by window. Columns: rate_bps, queued, crowded.
 
     A packet leaves the queue at its sending time plus its round trip, less a constant. That clock is not misled by
     ACKs that are lost, delayed or held up by a hole. `queued` says that the queue never emptied in the window, and
     `crowded` that most packets found it deep.
     """
-    transfer, known = course.transfer, np.isfinite(course.column("rtt_s"))
+    transfer, known = timeline.transfer, np.isfinite(timeline.column("rtt_s"))
     if known.sum() < 2:
-        return _sending_rate(course)
-    passed = (np.cumsum(course.column("passed_bytes")) - course.column("passed_bytes"))[known]
-    time, rtt = course.column("time")[known], course.column("rtt_s")[known]
-    length_s = max(_WINDOW_S, 20 * transfer.bin_s, course.typical_rtt_s or 0)
+        return _sending_rate(timeline)
+    passed = (np.cumsum(timeline.column("passed_bytes")) - timeline.column("passed_bytes"))[known]
+    time, rtt = timeline.column("time")[known], timeline.column("rtt_s")[known]
+    length_s = max(_WINDOW_S, 20 * transfer.bin_s, timeline.typical_rtt_s or 0)
     following = np.maximum(
         np.searchsorted(time, time + length_s), np.searchsorted(passed, passed + _WINDOW_SEGMENTS * transfer.mss_bytes)
     )
@@ -77,24 +77,24 @@ def drain(course: Course) -> pd.DataFrame:
     while following[cuts[-1]] < len(time):
         cuts.append(int(following[cuts[-1]]))
     if len(cuts) < 2:
-        return _sending_rate(course)
+        return _sending_rate(timeline)
     took = np.maximum(np.diff((time + rtt)[cuts]), np.diff(time[cuts]) / 4)
     rate = 8 * np.diff(passed[cuts]) * transfer.packet_bytes / transfer.mss_bytes / took
     # The link was never idle if each bin's queue outlasted the wait for the next packet.
     slack = (rtt - (transfer.base_rtt_s or 0))[:-1] - np.maximum(np.diff(time) - transfer.bin_s, 0)
     floor = np.maximum(12 * transfer.packet_bytes / np.maximum(rate, 1), NOISE_S)
     queued = np.minimum.reduceat(slack[: cuts[-1]], cuts[:-1]) > floor
-    deep = rtt - (transfer.base_rtt_s or 0) > max(0.4 * course.longest_queue_s, 3 * NOISE_S)
+    deep = rtt - (transfer.base_rtt_s or 0) > max(0.4 * timeline.longest_queue_s, 3 * NOISE_S)
     crowded = np.add.reduceat(deep[: cuts[-1]].astype(np.int64), cuts[:-1]) > 0.7 * np.diff(cuts)
     return pd.DataFrame({"rate_bps": rate, "queued": queued, "crowded": crowded})
 
 
-def _sending_rate(course: Course) -> pd.DataFrame:
+def _sending_rate(timeline: Timeline) -> pd.DataFrame:
     """Without round trips, only the whole transfer's mean rate is certain to have passed."""
-    transfer = course.transfer
+    transfer = timeline.transfer
     start, end = transfer.span
-    bits = 8 * course.column("passed_bytes").sum() * transfer.packet_bytes / transfer.mss_bytes
-    rate = bits / max(end - start + (course.typical_rtt_s or 0), transfer.bin_s)
+    bits = 8 * timeline.column("passed_bytes").sum() * transfer.packet_bytes / transfer.mss_bytes
+    rate = bits / max(end - start + (timeline.typical_rtt_s or 0), transfer.bin_s)
     return pd.DataFrame({"rate_bps": [rate], "queued": [False], "crowded": [False]})
 
 
@@ -126,36 +126,36 @@ def is_uneven(drains: Sequence[pd.DataFrame], capacity_bps: float, is_bound: boo
     )
 
 
-def filled_alone(course: Course, capacity_bps: float) -> NDArray[np.bool_]:
+def filled_alone(timeline: Timeline, capacity_bps: float) -> Mask:
     """For each loss, whether this transfer's own packets account for the queue that it met.
 
     They do if it had enough in flight to fill both the path and that queue. They also do if a burst of its packets
     kept the link busy from when the queue began to build until the lost one would have left it.
     """
-    transfer, known = course.transfer, np.isfinite(course.column("rtt_s"))
+    transfer, known = timeline.transfer, np.isfinite(timeline.column("rtt_s"))
     if not known.any() or not capacity_bps:
         return np.zeros(len(transfer.losses), dtype=bool)
-    through = course.column("sent_segments") - np.bincount(course.bin_of_losses, minlength=len(known))
-    passed, time = (np.cumsum(through) - through)[known], course.column("time")[known]
-    queued = course.column("rtt_s")[known] - (transfer.base_rtt_s or 0)
+    through = timeline.column("sent_segments") - np.bincount(timeline.bin_of_losses, minlength=len(known))
+    passed, time = (np.cumsum(through) - through)[known], timeline.column("time")[known]
+    queued = timeline.column("rtt_s")[known] - (transfer.base_rtt_s or 0)
     packet_s = 8 * transfer.packet_bytes / capacity_bps
-    lost_at, met = transfer.losses["time"].to_numpy(), course.rtt_at_losses - (transfer.base_rtt_s or 0)
+    lost_at, met = transfer.losses["time"].to_numpy(), timeline.rtt_at_losses - (transfer.base_rtt_s or 0)
     empty = np.maximum.accumulate(np.where(queued < 2 * packet_s + NOISE_S, np.arange(len(time)), 0))
     now = np.maximum(np.searchsorted(time, lost_at, side="right") - 1, 0)
     since = np.minimum(np.maximum(empty[now], np.searchsorted(time, lost_at - np.fmax(3 * met, 0.1))), now)
     ours = transfer.packet_ordinals - np.arange(len(lost_at)) - passed[since]
     busy_s = lost_at + met - time[since] - queued[since] - transfer.bin_s / 2
-    in_flight = course.total_window_at(lost_at)
+    in_flight = timeline.total_window_at(lost_at)
     return np.asarray(
         ((ours >= _MIN_BURST) & (ours * packet_s >= _OURS * busy_s))
-        | (in_flight * packet_s >= _OURS * course.rtt_at_losses)
+        | (in_flight * packet_s >= _OURS * timeline.rtt_at_losses)
     )
 
 
-def describe(courses: Sequence[Course], rate: Estimate, is_bound: bool, ceilings_s: Sequence[float]) -> Bottleneck:
+def describe(timelines: Sequence[Timeline], rate: Estimate, is_bound: bool, ceilings_s: Sequence[float]) -> Bottleneck:
     """Put the figures together. `ceilings_s` holds the queueing delays at which the buffer was seen to overflow."""
-    largest = max(courses, key=lambda course: course.column("sent_bytes").sum()).transfer
-    bases = [rtt for course in courses if (rtt := course.transfer.base_rtt_s)]
+    largest = max(timelines, key=lambda timeline: timeline.column("sent_bytes").sum()).transfer
+    bases = [rtt for timeline in timelines if (rtt := timeline.transfer.base_rtt_s)]
     base = buffer = Estimate.unknown("the capture does not show the round trip; capture at the sender")
     if bases and rate.value:
         base = Estimate(min(bases), reason="the shortest seen")
@@ -167,7 +167,7 @@ def describe(courses: Sequence[Course], rate: Estimate, is_bound: bool, ceilings
                 # A packet's delay places it in the queue only to within the packet that is being sent.
                 buffer = Estimate(buffer.value, max(low * packets_per_s.low - 2, 0), high * packets_per_s.high + 2)
         else:
-            longest = max(course.longest_queue_s for course in courses)
+            longest = max(timeline.longest_queue_s for timeline in timelines)
             buffer = Estimate(round(longest * (packets_per_s.value or 0)), reason="it never overflowed")
     return Bottleneck(
         capacity_bps=rate,

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lossprint.analysis.inputs.tables.table import Table
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 
 _CLOCK = (
     r"^(?P<before>[^:]*?[ T_,])??(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"

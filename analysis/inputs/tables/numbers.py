@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from lossprint.analysis.inputs.tables.columns import UNIT_OF_WORD, UNITS_S
 from lossprint.analysis.inputs.tables.table import Table, matches
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError, warn
 
 _GROUPING = "[ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}]"

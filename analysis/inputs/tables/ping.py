@@ -11,7 +11,8 @@ import numpy as np
 
 from lossprint.analysis.inputs.tables.series import evenly, series_trace
 from lossprint.analysis.inputs.tables.table import MAX_ROWS, too_many_rows
-from lossprint.analysis.inputs.trace import Floats, LossTrace
+from lossprint.analysis.inputs.trace import LossTrace
+from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError
 
 _HEADER = re.compile(r"\bPING6?[ (].*(?:bytes|Bytes|octets)|\bPinging .* bytes of data")

@@ -21,7 +21,8 @@ from lossprint.analysis.inputs.tables.series import (
 )
 from lossprint.analysis.inputs.tables.table import Table, matches, read_parquet
 from lossprint.analysis.inputs.tables.traces import table_traces
-from lossprint.analysis.inputs.trace import Axis, Floats, LossTrace
+from lossprint.analysis.inputs.trace import Axis, LossTrace
+from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.files import read_text
 

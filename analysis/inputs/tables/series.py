@@ -4,8 +4,9 @@ import re
 
 import numpy as np
 
-from lossprint.analysis.inputs.tables.table import MAX_ROWS, Mask, Table, matches, too_many_rows
-from lossprint.analysis.inputs.trace import Axis, Floats, LossTrace
+from lossprint.analysis.inputs.tables.table import MAX_ROWS, Table, matches, too_many_rows
+from lossprint.analysis.inputs.trace import Axis, LossTrace
+from lossprint.base.arrays import Floats, Mask
 from lossprint.base.errors import LossprintError
 
 _YES = r"(?i:1(?:[.,]0+)?|true|yes|y|t|wahr|vrai)"

@@ -8,15 +8,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
 from lossprint.analysis.inputs.tables.columns import Header, listing, read_header
+from lossprint.base.arrays import Mask
 from lossprint.base.errors import LossprintError
 
 MAX_ROWS = 20_000_000
 TEXT = "string[pyarrow]"
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from lossprint.analysis.inputs.tables.series import evenly, series_trace
-from lossprint.analysis.inputs.tables.table import Mask, Table, matches
-from lossprint.analysis.inputs.trace import Axis, Floats, LossTrace
+from lossprint.analysis.inputs.tables.table import Table, matches
+from lossprint.analysis.inputs.trace import Axis, LossTrace
+from lossprint.base.arrays import Floats, Mask
 from lossprint.base.errors import LossprintError, warn
 
 MAX_GROUPS = 100_000

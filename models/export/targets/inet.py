@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError
 from lossprint.models.export.gemodel import independent_chance
 from lossprint.models.export.target import Rendering, Source

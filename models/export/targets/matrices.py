@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 from lossprint.models.export.target import Nearest, Rendering, Source
 from lossprint.models.loss.play.player import stationary
 from lossprint.schema.process import Exponential, LossProcess, State

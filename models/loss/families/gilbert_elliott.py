@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 from lossprint.models.loss.families.common.family import SMALLEST, Family, Figures, Parameter, Values, probability
 from lossprint.models.loss.families.common.hidden_chain import HiddenChain
 from lossprint.models.loss.fit.gaps import Gaps

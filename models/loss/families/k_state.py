@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 from lossprint.models.loss.families.common.family import SMALLEST, Family, Figures, Parameter, UnsupportedError, Values
 from lossprint.models.loss.fit.cycles import Cycles
 from lossprint.models.loss.fit.gaps import SILENT, Gaps

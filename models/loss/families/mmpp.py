@@ -4,7 +4,7 @@ from itertools import permutations
 
 import numpy as np
 
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 from lossprint.models.loss.families.common.family import Family, Figures, Parameter, Values
 from lossprint.models.loss.families.common.hidden_chain import HiddenChain
 from lossprint.models.loss.fit.gaps import Gaps

@@ -2,7 +2,7 @@
 
 import math
 
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 from lossprint.models.loss.families.common.family import Family, Figures, Parameter, Values
 from lossprint.models.loss.fit.gaps import SILENT, Gaps
 from lossprint.schema.process import Fixed, State

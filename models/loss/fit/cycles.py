@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from lossprint.analysis.inputs.trace import Floats
 from lossprint.analysis.stats.law_fit import MIN_GAPS, GapSample, fit_law
 from lossprint.analysis.stats.laws import Normal
+from lossprint.base.arrays import Floats
 from lossprint.base.units import show_seconds
 from lossprint.models.loss.families.common.family import UnsupportedError
 from lossprint.models.loss.fit.gaps import SILENT, Gaps

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from lossprint.analysis.inputs.trace import Floats
 from lossprint.analysis.stats.law_fit import log_interval
+from lossprint.base.arrays import Floats
 from lossprint.base.estimate import Estimate, Z
 from lossprint.models.loss.families.common.family import Family, Parameter, Values
 from lossprint.models.loss.fit.gaps import Gaps
 from lossprint.models.loss.fit.maximum import standard_error
-from lossprint.models.loss.model import Model, Summary
+from lossprint.models.loss.model import Model, summary_of
 from lossprint.schema.process import Scope
 
 _SEARCHED_LOSSES = 20_000
@@ -58,7 +58,7 @@ def fit_family(
         scope=scope,
         states=family.states or None,
         parameters=parameters,
-        summary=Summary.of(family.clock, figures, packet_rate_per_s, [rate, size, between]),
+        summary=summary_of(family.clock, figures, packet_rate_per_s, [rate, size, between]),
     )
 
 

@@ -8,7 +8,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 
 Terms = Callable[[Floats], Floats]
 """Parameters in, a log-likelihood for each gap out."""

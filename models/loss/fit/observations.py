@@ -14,7 +14,8 @@ import numpy as np
 
 from lossprint.analysis.bursts.grouping import axes, find_threshold, resolution, split
 from lossprint.analysis.bursts.rates import counted_rate
-from lossprint.analysis.inputs.trace import Axis, Floats, LossTrace
+from lossprint.analysis.inputs.trace import Axis, LossTrace
+from lossprint.base.arrays import Floats
 from lossprint.base.estimate import Estimate
 from lossprint.models.loss.fit.gaps import AFTER, BEFORE, FOLLOWS, FROM_LOSS, SILENT, TO_LOSS, Gaps
 from lossprint.models.loss.fit.stream import Timeline, slots

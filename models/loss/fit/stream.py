@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from lossprint.analysis.inputs.trace import Axis, Floats, LossTrace
+from lossprint.analysis.inputs.trace import Axis, LossTrace
+from lossprint.base.arrays import Floats
 
 _SMOOTHING_S = (0.01, 0.1)
 _MAX_KNOTS = 1_000_000

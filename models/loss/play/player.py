@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_ndtr, ndtri_exp
 
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError
 from lossprint.schema.process import Clock, Exponential, Fixed, LossProcess, Normal, Sojourn
 

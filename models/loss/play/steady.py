@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 from lossprint.models.loss.play.player import loss_rate, mean_sojourn, play, sample_losses, time_shares
 from lossprint.schema.process import LossProcess
 

@@ -16,23 +16,15 @@ from lossprint.models.loss.families.common.family import Family, UnsupportedErro
 from lossprint.models.loss.families.gilbert_elliott import GilbertElliott
 from lossprint.models.loss.families.k_state import KState, PublishedKState
 from lossprint.models.loss.families.mmpp import Mmpp
-from lossprint.models.loss.file import (
-    Evidence,
-    MmppMatrices,
-    ModelFile,
-    PathFacts,
-    Provenance,
-    Ranked,
-    SixState,
-    Traits,
-)
+from lossprint.models.loss.file import MmppMatrices, ModelFile, SixState
 from lossprint.models.loss.fit.fitting import fit_family
 from lossprint.models.loss.fit.observations import Observations
-from lossprint.models.loss.model import Model, Summary
+from lossprint.models.loss.model import Model
 from lossprint.models.loss.select import advice
 from lossprint.models.loss.select.clock_and_scope import find_clock_and_scope
 from lossprint.models.loss.select.ranking import Candidate, Contest
 from lossprint.models.loss.select.traits import Track
+from lossprint.schema.model import Evidence, ModelSummary, PathFacts, Provenance, Ranked, Traits
 from lossprint.schema.process import Scope
 
 MIN_LOSSES = 10
@@ -268,7 +260,7 @@ def _no_model(
         notes.append(advice.measure_more(seen, bursts))
     return ModelFile(
         family=None,
-        summary=Summary.unknown(reason).model_copy(update=rates),
+        summary=ModelSummary.unknown(reason).model_copy(update=rates),
         mmpp_reason=reason,
         six_state_reason=reason,
         path=path,

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 from lossprint.base.tcp import USUAL_MSS_BYTES
-from lossprint.models.loss.file import Case, ClockFinding, SweepPoint
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.select.ranking import Candidate, Contest
 from lossprint.models.loss.select.sweep import (
@@ -12,6 +11,7 @@ from lossprint.models.loss.select.sweep import (
     losses_ignore_the_packet_rate,
     losses_ignore_the_streams,
 )
+from lossprint.schema.model import Case, ClockFinding, SweepPoint
 from lossprint.schema.process import Clock, Scope
 
 _ODDS_TO_RULE_OUT = 100

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.families.common.family import Family, UnsupportedError, Values
 from lossprint.models.loss.families.poisson import Poisson

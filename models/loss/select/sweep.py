@@ -9,8 +9,8 @@ import numpy as np
 
 from lossprint.analysis.inputs.trace import LossTrace
 from lossprint.base.estimate import Z
-from lossprint.models.loss.file import SweepPoint
 from lossprint.models.loss.fit.observations import Observations
+from lossprint.schema.model import SweepPoint
 
 _STANDARD_ERRORS = 3
 _MOST_BUSY = 0.4

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from lossprint.analysis.inputs.trace import Floats
-from lossprint.models.loss.file import Traits
+from lossprint.base.arrays import Floats
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.play.player import expected_visits, sample_losses
+from lossprint.schema.model import Traits
 from lossprint.schema.process import Clock, LossProcess, Scope
 
 _PLAYED_LOSSES = 5000

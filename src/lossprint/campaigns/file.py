@@ -21,10 +21,9 @@ from pydantic import (
 
 from lossprint.base import units
 from lossprint.base.yaml_file import KeyedError, load_yaml
-from lossprint.campaigns.rounds import HostPair
 from lossprint.collectors.hosts.host import Host, IperfServer
 from lossprint.collectors.hosts.spec import parse_host
-from lossprint.schema.settings import RunSettings
+from lossprint.schema.settings import HostPair, RunSettings
 
 MAX_HOSTS = 1000
 MAX_REPEATS = 10_000

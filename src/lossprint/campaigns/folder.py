@@ -18,14 +18,15 @@ from lossprint.campaigns.figures import RunFigures, figures_of
 from lossprint.campaigns.file import CampaignFile
 from lossprint.campaigns.journal import Finished, Journal
 from lossprint.campaigns.plan import PlannedRun
-from lossprint.campaigns.rounds import HostPair
 from lossprint.schema.run import RUN_FILE, read_run, read_versioned
+from lossprint.schema.settings import HostPair
 from lossprint.store.layout import campaign_folder, folder_name
 
 if TYPE_CHECKING:
     import pandas as pd
 
 CAMPAIGN_FILE = "campaign.json"
+EXPORTS = "exports"
 
 _RUN_NAME = re.compile(r"c(?P<cycle>\d+)-.+-s\d+-r(?P<repeat>\d+)")
 _POLL_S = 0.2

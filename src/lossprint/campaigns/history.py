@@ -10,7 +10,7 @@ from lossprint.analysis.stats.change import Series, can_test, find_changes
 from lossprint.base.estimate import CONFIDENCE, Estimate
 from lossprint.campaigns.figures import RunFigures
 from lossprint.campaigns.plan import PlannedRun
-from lossprint.campaigns.rounds import HostPair
+from lossprint.schema.settings import HostPair
 
 Run = tuple[PlannedRun, RunFigures]
 

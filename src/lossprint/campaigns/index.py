@@ -8,13 +8,13 @@ from typing import Any
 from lossprint.analysis.stats.change import FALSE_ALARM_RATE, MIN_RUNS_A_SIDE
 from lossprint.base.estimate import plain
 from lossprint.base.files import write_text
-from lossprint.campaigns.folder import CampaignFolder
+from lossprint.campaigns.folder import EXPORTS, CampaignFolder
 from lossprint.campaigns.history import History, ratio
 from lossprint.campaigns.plan import Plan
-from lossprint.campaigns.results import EXPORTS, Results
-from lossprint.campaigns.rounds import HostPair
+from lossprint.campaigns.results import Results
 from lossprint.campaigns.status import CampaignStatus
 from lossprint.reports.index import render_index
+from lossprint.schema.settings import HostPair
 
 
 def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results, status: CampaignStatus) -> Path:

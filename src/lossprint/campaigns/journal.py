@@ -19,7 +19,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from lossprint.base.errors import LossprintError
 from lossprint.campaigns.figures import RunFigures
 from lossprint.campaigns.plan import PlannedRun
-from lossprint.campaigns.rounds import HostPair
+from lossprint.schema.settings import HostPair
 
 Step = Literal["analyze", "export"]
 """What is done to a path's runs, in this order."""

@@ -12,9 +12,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lossprint.campaigns.file import CampaignFile
-from lossprint.campaigns.rounds import HostPair, colour
+from lossprint.campaigns.rounds import colour
 from lossprint.collectors.hosts.host import Host
-from lossprint.schema.settings import RunSettings
+from lossprint.schema.settings import HostPair, RunSettings
 
 RUN_OVERHEAD_S = 3.0
 """What estimates allow a run for logging in, starting programs and fetching their output."""

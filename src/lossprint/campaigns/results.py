@@ -1,25 +1,23 @@
-"""Turns each path's runs into a model and a report, and the model into exports, whenever they have changed."""
+"""Which paths need their model, report or exports made again, and the record of having done so."""
 
 import hashlib
-import shutil
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 from lossprint import __version__
 from lossprint.base import progress
 from lossprint.base.errors import warn
 from lossprint.campaigns.file import CampaignFile
-from lossprint.campaigns.folder import CampaignFolder
+from lossprint.campaigns.folder import EXPORTS, CampaignFolder
 from lossprint.campaigns.history import histories
 from lossprint.campaigns.journal import Derived, Step
-from lossprint.campaigns.rounds import HostPair
 from lossprint.campaigns.runner import explain
-
-EXPORTS = "exports"
-
-_HELD_OUT = 0.5
+from lossprint.schema.settings import HostPair
 
 Findings = dict[str, str | None]
+Derive = Callable[[list[Path], Path], Findings]
+"""Takes one step for one path, given its current runs and its folder of results."""
 
 
 class Results:
@@ -41,17 +39,22 @@ class Results:
 
         return list(filter(waits, self.histories))
 
-    def take(self, step: Step, *, share: int = 0, shares: int = 1) -> None:
+    def take(self, step: Step, derive: Derive, *, share: int = 0, shares: int = 1) -> None:
         """Take the step for the waiting paths, or for one of several shares of them. A failure spoils only its path."""
         paths = [path for path in self.waiting(step) if zlib.crc32(str(path).encode()) % shares == share]
         if not paths:
             return
-        work, doing = {"analyze": (self._analyze, "Analyzing"), "export": (self._export, "Exporting")}[step]
+        doing = {"analyze": "Analyzing", "export": "Exporting"}[step]
         with progress.step(f"{doing} {len(paths):,} of {len(self.histories):,} paths", total=len(paths)) as advance:
             for path in paths:
                 inputs = self._inputs(step, path) or ""
                 try:
-                    event = Derived(step=step, path=path, inputs=inputs, findings=work(path))
+                    event = Derived(
+                        step=step,
+                        path=path,
+                        inputs=inputs,
+                        findings=derive(self._current_runs(path), self._folder.path_folder(path)),
+                    )
                 except Exception as error:
                     event = Derived(step=step, path=path, inputs=inputs, problem=explain(error))
                     warn(f"{path}: {event.problem}")
@@ -74,28 +77,3 @@ class Results:
     def _current_runs(self, path: HostPair) -> list[Path]:
         current = self.histories[path].current(self._file.analysis.latest_runs)
         return [self._folder.run_folder(run) for run, _ in current]
-
-    def _analyze(self, path: HostPair) -> Findings:
-        from lossprint.workflows.analyze import analyze  # Seconds to import, which a task that only lists paths saves.
-
-        out = self._folder.path_folder(path)
-        hold_out = _HELD_OUT if self._file.analysis.validate_in else 0.0
-        analysis = analyze(self._current_runs(path), out=out, seed=self._file.seed, hold_out=hold_out)
-        shutil.rmtree(out / EXPORTS, ignore_errors=True)  # They are of the model that was just replaced.
-        model = analysis.model.title if analysis.model.family else None
-        return {"cause": analysis.summary["cause"]["verdict"], "model": model}
-
-    def _export(self, path: HostPair) -> Findings:
-        from lossprint.workflows.export import export
-        from lossprint.workflows.validate import validate
-
-        asked, folder = self._file.analysis, self._folder.path_folder(path)
-        (folder / EXPORTS).mkdir(parents=True, exist_ok=True)
-        for target in asked.export:
-            export(folder / "model.json", to=target, out=folder / EXPORTS / target, seed=self._file.seed)
-        if not asked.validate_in:
-            return {}
-        replay = validate(
-            folder / "model.json", self._current_runs(path), engine=asked.validate_in, seed=self._file.seed
-        )
-        return {"replay": replay.verdict}

@@ -2,17 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
-
-class HostPair(NamedTuple):
-    """A path, by the names that the campaign gives its two hosts."""
-
-    source: str
-    destination: str
-
-    def __str__(self) -> str:
-        return f"{self.source} → {self.destination}"
+from lossprint.schema.settings import HostPair
 
 
 def colour(paths: Sequence[HostPair]) -> list[list[HostPair]]:

@@ -17,10 +17,9 @@ from lossprint.campaigns.figures import figures_of
 from lossprint.campaigns.folder import CampaignFolder, size_on_disk
 from lossprint.campaigns.journal import Failed, Finished, Started
 from lossprint.campaigns.plan import Batch, Plan, PlannedRun
-from lossprint.campaigns.rounds import HostPair
-from lossprint.collectors.failure import Cause, RunError
+from lossprint.collectors.failure import Cause, Patience, RunError
 from lossprint.collectors.run.recording import record_run
-from lossprint.schema.settings import Patience
+from lossprint.schema.settings import HostPair
 
 _DEAD_AFTER = 3
 """A path whose host is unreachable so many times in a row is left until the next retry, so as not to slow the rest."""

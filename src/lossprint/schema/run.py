@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from lossprint.base.errors import LossprintError
 from lossprint.base.files import read_text, write_json
-from lossprint.schema.settings import RunSettings
+from lossprint.schema.settings import HostPair, RunSettings, Setting
 
 RUN_FILE = "run.json"
 FORMAT_VERSION = 1
@@ -158,6 +158,23 @@ class RunRecord(_Part):
     warnings: tuple[str, ...] = ()
     """Whole sentences on whatever weakens this run."""
     files: dict[FileName, Checksum] = {}
+
+    @property
+    def path(self) -> HostPair:
+        """The hosts, in the direction of the data."""
+        return HostPair(self.sender.host, self.receiver.host)
+
+    @property
+    def setting(self) -> Setting:
+        """What another run must share to be compared with this one."""
+        asked = self.settings
+        return Setting(
+            streams=asked.streams,
+            congestion_control=self.congestion_control or asked.congestion_control,
+            rate_cap_bps=asked.rate_cap_bps,
+            window_bytes=asked.window_bytes,
+            ipv6=asked.ipv6,
+        )
 
     @property
     def iperf_file(self) -> str | None:

@@ -1,15 +1,58 @@
-"""What a run is asked to do, and how long it may wait."""
+"""Where a run goes, what it is asked to do, and which runs can be compared."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Annotated, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
+
+T = TypeVar("T")
 
 MAX_STREAMS = 128
 """iperf3's own limit."""
 
 MAX_DURATION_S = 86_400
 """iperf3's own limit."""
+
+
+class HostPair(NamedTuple):
+    """A path, by the names or addresses of its two hosts."""
+
+    source: str
+    destination: str
+
+    def __str__(self) -> str:
+        return f"{self.source} → {self.destination}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """How the sender loaded the path. Runs are pooled or compared only if their settings are equal."""
+
+    streams: int = 1
+    congestion_control: str | None = None
+    """None unless a run's record, iperf or the user named it. A guess from the sender's behaviour never goes here."""
+    rate_cap_bps: float | None = None
+    window_bytes: int | None = None
+    ipv6: bool = False
+
+    @property
+    def sweep(self) -> "Setting":
+        """What the settings of one sweep over stream counts have in common."""
+        return replace(self, streams=1)
+
+    def __lt__(self, other: "Setting") -> bool:
+        return self._order < other._order
+
+    @property
+    def _order(self) -> tuple[str, float, int, bool, int]:
+        return self.congestion_control or "", self.rate_cap_bps or 0, self.window_bytes or 0, self.ipv6, self.streams
+
+
+def by_setting(runs: Iterable[T], setting: Callable[[T], Setting]) -> dict[Setting, list[T]]:
+    """The runs that can be compared, sweep by sweep and from the fewest streams up. Each group keeps its order."""
+    return {key: list(group) for key, group in groupby(sorted(runs, key=setting), setting)}
 
 
 class RunSettings(BaseModel):
@@ -32,15 +75,3 @@ class RunSettings(BaseModel):
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
     """Where iperf listens. Without it, the first free port from 5201."""
     capture: bool = True
-
-
-@dataclass(frozen=True)
-class Patience:
-    """How long a run waits before it gives up."""
-
-    busy_s: float = 600.0
-    """For hosts and servers that are in another test."""
-    grace_s: float = 20.0
-    """For iperf to connect and to end, beyond the run's duration."""
-    silence_s: float = 30.0
-    """For a word from a host. A host that hears nothing from us for as long stops everything that we started."""

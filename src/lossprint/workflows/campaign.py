@@ -4,6 +4,7 @@ Airflow imports this whenever it parses the DAGs, so whatever needs pandas or Sc
 """
 
 import os
+import shutil
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,8 +14,8 @@ from lossprint.base.errors import LossprintError, warn
 from lossprint.base.progress import note
 from lossprint.campaigns.budget import prune
 from lossprint.campaigns.file import CampaignFile, load_campaign_file
-from lossprint.campaigns.folder import CampaignFolder
-from lossprint.campaigns.journal import Began
+from lossprint.campaigns.folder import EXPORTS, CampaignFolder
+from lossprint.campaigns.journal import Began, Step
 from lossprint.campaigns.plan import Batch, Plan
 from lossprint.campaigns.runner import Runner
 from lossprint.campaigns.status import CampaignPlan, CampaignStatus, cost_of, status_of
@@ -23,7 +24,9 @@ from lossprint.store.layout import campaign_folder
 if TYPE_CHECKING:
     import pandas as pd
 
-    from lossprint.campaigns.results import Results
+    from lossprint.campaigns.results import Findings, Results
+
+_HELD_OUT = 0.5
 
 
 def campaign(file: str | os.PathLike[str], *, out: str | os.PathLike[str] | None = None) -> "Campaign":
@@ -88,8 +91,8 @@ class Campaign:
         """Analyze and export each path that has new runs, unless told not to, and write the index. Returns its path."""
         results = self._work.results()
         if analyze:
-            results.take("analyze")
-            results.take("export")
+            self._work.derive(results, "analyze")
+            self._work.derive(results, "export")
         return self._work.write_index(results)
 
     def runs(self) -> "pd.DataFrame":
@@ -197,6 +200,31 @@ class Work:
         if not self.folder.root.is_dir():
             raise LossprintError(f"There are no results in {self.folder.root}. Run the campaign first.")
         return Results(self.file, self.folder)
+
+    def derive(self, results: "Results", step: Step, *, share: int = 0, shares: int = 1) -> None:
+        """Analyze or export the paths that wait for it, or one of several shares of them."""
+        results.take(step, self._analyze if step == "analyze" else self._export, share=share, shares=shares)
+
+    def _analyze(self, runs: list[Path], out: Path) -> "Findings":
+        from lossprint.workflows.analyze import analyze
+
+        hold_out = _HELD_OUT if self.file.analysis.validate_in else 0.0
+        analysis = analyze(runs, out=out, seed=self.file.seed, hold_out=hold_out)
+        shutil.rmtree(out / EXPORTS, ignore_errors=True)  # They are of the model that was just replaced.
+        model = analysis.model.title if analysis.model.family else None
+        return {"cause": analysis.summary["cause"]["verdict"], "model": model}
+
+    def _export(self, runs: list[Path], out: Path) -> "Findings":
+        from lossprint.workflows.export import export
+        from lossprint.workflows.validate import validate
+
+        asked = self.file.analysis
+        (out / EXPORTS).mkdir(parents=True, exist_ok=True)
+        for target in asked.export:
+            export(out / "model.json", to=target, out=out / EXPORTS / target, seed=self.file.seed)
+        if not asked.validate_in:
+            return {}
+        return {"replay": validate(out, runs, engine=asked.validate_in, seed=self.file.seed).verdict}
 
     def write_index(self, results: "Results") -> Path:
         """Write the campaign's front page."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.progress import note, step
 from lossprint.base.units import show_percent, show_rate
-from lossprint.collectors.failure import Cause, RunError
+from lossprint.collectors.failure import Cause, Patience, RunError
 from lossprint.collectors.hosts.host import Host
 from lossprint.collectors.hosts.spec import parse_host
 from lossprint.collectors.lab.path import RECEIVER, SENDER, LabPath
@@ -17,7 +17,7 @@ from lossprint.collectors.lab.run import record_lab_run
 from lossprint.collectors.run.folder import remove_abandoned
 from lossprint.collectors.run.recording import new_run_id, record_run
 from lossprint.schema.run import RunRecord, read_run
-from lossprint.schema.settings import Patience, RunSettings
+from lossprint.schema.settings import RunSettings
 from lossprint.store.runs import find_runs, store_tables
 from lossprint.workflows.analyze import Analysis, analyze
 from lossprint.workflows.sweep import Budget, precision_of, repeats_to_add, shuffled_repeats, sweep_points

@@ -10,11 +10,12 @@ from pydantic import Field
 
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.tcp import USUAL_MSS_BYTES
-from lossprint.models.loss.file import ModelFile, PathFacts, load_model
+from lossprint.models.loss.file import ModelFile, load_model
 from lossprint.models.throughput.checks import AtLeastOne, Fraction, Positive, Several, Streams, checked
 from lossprint.models.throughput.fluid import FluidMoments, Policy, fluid_fixed_point, fluid_moments, simulate_fluid
 from lossprint.models.throughput.forecast import Conditions, forecasts, timed_loss
 from lossprint.models.throughput.sockets import streams_for_utilisation
+from lossprint.schema.model import PathFacts
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ import pytest
 import lossprint
 from lossprint import LossprintError, LossprintWarning
 from lossprint.campaigns import runner as campaign_runner
+from lossprint.collectors.failure import Patience
 from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.schema.run import read_run
-from lossprint.schema.settings import Patience
 from lossprint.store.runs import find_runs
 from tests.support import LOSSPRINT, wait_until
 from tests.support.campaigns import clashes, events, write_campaign

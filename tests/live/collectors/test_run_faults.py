@@ -9,11 +9,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from lossprint.collectors.failure import Cause, RunError
+from lossprint.collectors.failure import Cause, Patience, RunError
 from lossprint.collectors.hosts.spec import parse_host
 from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.collectors.run.recording import record_run
-from lossprint.schema.settings import Patience, RunSettings
+from lossprint.schema.settings import RunSettings
 from tests.support import wait_until
 from tests.support.hosts import (
     assert_left_clean,

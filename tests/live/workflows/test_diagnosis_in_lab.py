@@ -10,7 +10,7 @@ import lossprint
 from lossprint.analysis.diagnosis.diagnose import diagnose
 from lossprint.analysis.transfer.steady import steady_state
 from lossprint.analysis.transfer.synchronization import synchronization
-from lossprint.analysis.transfer.timeline import Course
+from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.analysis.transfer.transfer import Conditions
 from lossprint.collectors.lab.path import CrossTraffic, LabPath
 from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
@@ -56,23 +56,23 @@ def runs(tmp_path_factory):
     return folder
 
 
-def courses(run):
-    return [Course(transfer) for transfer in load_transfers(run)]
+def timelines(run):
+    return [Timeline(transfer) for transfer in load_transfers(run)]
 
 
 def test_flows_that_are_all_hit_together_are_synchronized(runs):
-    found = synchronization(courses(runs / "together"))
+    found = synchronization(timelines(runs / "together"))
     assert found["verdict"] == "synchronized"
     assert found["mean_flows_per_event"].value > 1.5 * found["flows_per_event_by_chance"].value
 
 
 def test_flows_under_independent_loss_are_not(runs):
-    assert synchronization(courses(runs / "independent"))["verdict"] == "not synchronized"
+    assert synchronization(timelines(runs / "independent"))["verdict"] == "not synchronized"
 
 
 @pytest.mark.parametrize(("name", "verdict"), [("together", "outage"), ("independent", "systemic"), ("capped", "none")])
 def test_the_cause_is_named(runs, name, verdict):
-    assert diagnose(courses(runs / name)).verdict == verdict
+    assert diagnose(timelines(runs / name)).verdict == verdict
 
 
 def test_others_congestion_is_congestion_and_more_streams_are_not_advised(runs, tmp_path):
@@ -91,14 +91,14 @@ def test_the_test_s_own_congestion_stays_out_of_the_model(runs, tmp_path):
 
 def test_a_capped_sender_is_the_limit_even_if_only_its_capture_says_so(runs):
     (transfer,) = load_transfers(runs / "capped" / "sender.pcap.zst")
-    assert steady_state(Course(transfer), None).limit == "sender"
+    assert steady_state(Timeline(transfer), None).limit == "sender"
 
 
 def test_a_round_trip_far_below_ping_s_is_put_down_to_a_proxy(runs):
     (transfer,) = load_transfers(runs / "capped")
 
     def warned(ping_rtt_s):
-        course = Course(replace(transfer, conditions=Conditions(ping_rtt_s=ping_rtt_s)))
-        return any("proxy" in line for line in warnings_section(PathData("a", "b"), [course]))
+        timeline = Timeline(replace(transfer, conditions=Conditions(ping_rtt_s=ping_rtt_s)))
+        return any("proxy" in line for line in warnings_section(PathData("a", "b"), [timeline]))
 
     assert (warned(transfer.conditions.ping_rtt_s), warned(0.3)) == (False, True)

@@ -7,7 +7,7 @@ import pytest
 
 import lossprint
 from lossprint.models.export.targets import TARGETS
-from lossprint.models.loss.file import Evidence, Provenance
+from lossprint.schema.model import Evidence, Provenance
 from tests.support import steady
 
 AWKWARD = 'Bob\'s "runs" [2] {a $HOME `x` -- é\ncoding: ascii */ second line\\'

@@ -5,7 +5,8 @@ import pytest
 
 import lossprint
 from lossprint import LossprintError
-from lossprint.models.loss.file import PathFacts, build_model
+from lossprint.models.loss.file import build_model
+from lossprint.schema.model import PathFacts
 from lossprint.studies.papers import STUDIES
 from lossprint.studies.runner import distinct_trials
 from lossprint.workflows.study import choose_study

@@ -9,7 +9,8 @@ import lossprint
 from lossprint.base.errors import LossprintError
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.run import record_lab_run
-from lossprint.models.loss.file import PathFacts, Provenance, build_model
+from lossprint.models.loss.file import build_model
+from lossprint.schema.model import PathFacts, Provenance
 from lossprint.schema.run import read_run
 from lossprint.schema.settings import RunSettings
 from tests.support import cli

@@ -9,7 +9,7 @@ import pytest
 import lossprint
 from benchmarks.cause import right_verdicts
 from lossprint.analysis.diagnosis.diagnose import diagnose
-from lossprint.analysis.transfer.timeline import Course
+from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.workflows.path.inputs import load_transfers
 from tests.support import ROOT, SHARED, cli
 
@@ -31,7 +31,7 @@ CASES = [
 
 
 def diagnosed(capture):
-    return diagnose([Course(transfer) for transfer in load_transfers(capture)])
+    return diagnose([Timeline(transfer) for transfer in load_transfers(capture)])
 
 
 def formula(summary, name):

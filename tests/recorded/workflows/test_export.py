@@ -4,7 +4,8 @@ import lossprint
 from lossprint.base.errors import LossprintError
 from lossprint.models.export.targets import TARGETS
 from lossprint.models.loss.families import FAMILIES
-from lossprint.models.loss.file import MmppMatrices, ModelFile, PathFacts, Provenance, SixState, build_model
+from lossprint.models.loss.file import MmppMatrices, ModelFile, SixState, build_model
+from lossprint.schema.model import PathFacts, Provenance
 from tests.support import ROOT, cli, steady
 
 EXAMPLES = ROOT / "examples/models"

@@ -8,7 +8,8 @@ import pytest
 import lossprint
 from lossprint import LossprintError, LossprintWarning
 from lossprint import formulas as f
-from lossprint.models.loss.file import PathFacts, build_model
+from lossprint.models.loss.file import build_model
+from lossprint.schema.model import PathFacts
 from tests.support import cli, guides
 
 PAYLOAD = 1448 / 1500

@@ -14,8 +14,9 @@ import numpy as np
 import lossprint
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.real_time.network import Lab
-from lossprint.models.loss.file import PathFacts, build_model
+from lossprint.models.loss.file import build_model
 from lossprint.models.simulation.engines.ns3 import compile_ns3
+from lossprint.schema.model import PathFacts
 
 HERE = Path(__file__).parent
 PACKETS_PER_S = 2000

@@ -4,7 +4,7 @@ import pytest
 
 from lossprint.campaigns.file import CampaignFile
 from lossprint.campaigns.plan import Plan, PlannedRun
-from lossprint.campaigns.rounds import HostPair
+from lossprint.schema.settings import HostPair
 
 
 def plan_of(hosts=5, **settings):

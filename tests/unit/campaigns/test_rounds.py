@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lossprint.campaigns.rounds import HostPair, colour
+from lossprint.campaigns.rounds import colour
+from lossprint.schema.settings import HostPair
 
 
 def mesh(size):

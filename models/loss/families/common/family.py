@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 from lossprint.models.loss.fit import maximum
 from lossprint.models.loss.fit.gaps import Gaps
 from lossprint.models.loss.play.player import Seed, sample_losses

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lossprint import _native
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 from lossprint.models.loss.families.common.family import Figures
 from lossprint.models.loss.fit.gaps import Gaps
 from lossprint.models.loss.play.player import stationary

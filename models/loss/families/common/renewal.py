@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from lossprint.analysis.inputs.trace import Floats
+from lossprint.base.arrays import Floats
 from lossprint.models.loss.families.common.family import Family, Values
 from lossprint.models.loss.families.common.gap_laws import MAX_NORMAL_SPREAD, GapLaw
 from lossprint.models.loss.fit.gaps import BEFORE, SILENT, Gaps

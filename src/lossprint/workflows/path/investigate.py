@@ -16,15 +16,16 @@ from lossprint.analysis.diagnosis.diagnose import Diagnosis, diagnose, undiagnos
 from lossprint.analysis.inputs.trace import LossTrace
 from lossprint.analysis.transfer.steady import behaves_like, steady_state, window_kept
 from lossprint.analysis.transfer.synchronization import EVENT_RTTS, synchronization
-from lossprint.analysis.transfer.timeline import Course
+from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.base import progress
 from lossprint.base.errors import LossprintError
 from lossprint.models.loss.families import FAMILIES
-from lossprint.models.loss.file import ModelFile, PathFacts, Provenance
+from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.select.choice import fit_model
 from lossprint.models.throughput import against_runs
 from lossprint.models.throughput.advice import recommend
+from lossprint.schema.model import PathFacts, Provenance
 from lossprint.workflows.path import sections
 from lossprint.workflows.path.inputs import PathData
 
@@ -135,22 +136,22 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
             replace(t, conditions=replace(t.conditions, congestion_control=options.congestion_control))
             for t in transfers
         ]
-    courses = [Course(transfer) for transfer in transfers]
+    timelines = [Timeline(transfer) for transfer in transfers]
     traces = [transfer.trace() for transfer in transfers] or list(listed)
 
     with progress.step("Looking for the cause"):
         reason = "a table of losses shows no delay" if listed else "only a capture shows it"
         diagnosis = (
-            diagnose(courses)
-            if courses
+            diagnose(timelines)
+            if timelines
             else undiagnosed("unknown" if not listed or any(t.count for t in listed) else "none", reason)
         )
-        together = synchronization(courses, event_rtts=options.event_rtts, seed=options.seed)
-        kept = window_kept(courses)
-        runs = [steady_state(course, behaves_like(kept)) for course in courses] + data.uncaptured
+        together = synchronization(timelines, event_rtts=options.event_rtts, seed=options.seed)
+        kept = window_kept(timelines)
+        runs = [steady_state(timeline, behaves_like(kept)) for timeline in timelines] + data.uncaptured
     controls = [run.congestion_control for run in runs]
     control = max(controls, key=controls.count, default=None)
-    inferred = bool(courses) and not any(transfer.conditions.congestion_control for transfer in transfers)
+    inferred = bool(timelines) and not any(transfer.conditions.congestion_control for transfer in transfers)
     path = against_runs.Path(
         bottleneck=diagnosis.bottleneck,
         cause=diagnosis.verdict,
@@ -188,7 +189,7 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
         "path": {"name": name, "source": data.source, "destination": data.destination or None}
         | vars(diagnosis.bottleneck)
         | {"congestion_control": control, "congestion_control_inferred": inferred, "window_kept": kept},
-        "losses": sections.losses_section(traces, bursts, courses),
+        "losses": sections.losses_section(traces, bursts, timelines),
         "bursts": summarize_bursts(traces, threshold, bursts),
         "tests": tests.summary,
         "synchronization": together,
@@ -196,7 +197,8 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
         "throughput": against_runs.summarize_throughput(runs, path),
         "recommendation": recommend([pooled for pooled, _ in against_runs.settings(runs)], path),
         "model": sections.model_section(model, left_out),
-        "warnings": sections.warnings_section(data, courses) + ([_NONE_HELD] if options.hold_out and not held else []),
+        "warnings": sections.warnings_section(data, timelines)
+        + ([_NONE_HELD] if options.hold_out and not held else []),
         "provenance": sections.provenance_section(
             data,
             inputs=options.inputs,
@@ -205,9 +207,9 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
             seed=options.seed,
         ),
     }
-    shown = max(range(len(courses)), key=lambda n: (transfers[n].streams, len(transfers[n].losses)), default=None)
+    shown = max(range(len(timelines)), key=lambda n: (transfers[n].streams, len(transfers[n].losses)), default=None)
     drawn: dict[str, object] = {
-        "timeline": None if shown is None else plots.timeline(courses[shown], diagnosis.causes[shown].tolist()),
+        "timeline": None if shown is None else plots.run_plot(timelines[shown], diagnosis.causes[shown].tolist()),
         "raster": plots.raster(traces) if traces else None,
         "gaps": plots.gap_plots(traces, bursts, tests),
     }

@@ -11,7 +11,7 @@ from lossprint.analysis.bursts.grouping import Bursts, axes, find_threshold, spl
 from lossprint.analysis.bursts.rates import counted_rate
 from lossprint.analysis.inputs.trace import LossTrace, Unit
 from lossprint.analysis.stats import intervals
-from lossprint.analysis.transfer.timeline import Course
+from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.estimate import Estimate
 from lossprint.base.units import show_seconds
 from lossprint.models.loss.file import ModelFile
@@ -29,7 +29,7 @@ _COUNTERS = (
 _MAX_WARNINGS = 30
 
 
-def losses_section(traces: Sequence[LossTrace], bursts: Bursts, courses: Sequence[Course]) -> dict[str, object]:
+def losses_section(traces: Sequence[LossTrace], bursts: Bursts, timelines: Sequence[Timeline]) -> dict[str, object]:
     """Counts and rates. Their intervals allow for `bursts`, which are by time."""
     count = sum(trace.count for trace in traces)
     if not axes(traces, "time"):
@@ -39,17 +39,17 @@ def losses_section(traces: Sequence[LossTrace], bursts: Bursts, courses: Sequenc
         return sum(axis.exposure for axis in found) if (found := axes(traces, unit)) else None
 
     segments = exposure("packets")
-    events = sum(len(course.loss_events) for course in courses)
+    events = sum(len(timeline.loss_events) for timeline in timelines)
     return {
         "count": count if traces else Estimate.unknown("nothing was captured"),
         "segments": None if segments is None else round(segments),
         "rate": counted_rate(traces, "packets", bursts),
         "watched_s": exposure("time"),
         "per_s": counted_rate(traces, "time", bursts),
-        "events": events if courses else None,
-        "event_rate": intervals.share(events, segments or 0) if courses else Estimate.unknown("it needs a capture"),
+        "events": events if timelines else None,
+        "event_rate": intervals.share(events, segments or 0) if timelines else Estimate.unknown("it needs a capture"),
     } | {
-        name: int(sum(course.transfer.flows[name].sum() for course in courses)) if courses else None
+        name: int(sum(timeline.transfer.flows[name].sum() for timeline in timelines)) if timelines else None
         for name in _COUNTERS
     }
 
@@ -76,11 +76,11 @@ def model_section(model: ModelFile, left_out: str | None) -> dict[str, object]:
     }
 
 
-def warnings_section(data: PathData, courses: Sequence[Course]) -> list[str]:
+def warnings_section(data: PathData, timelines: Sequence[Timeline]) -> list[str]:
     """Each warning once, the commonest first."""
     found = list(data.warnings)
-    for course in courses:
-        tcp, ping = course.transfer.base_rtt_s, course.transfer.conditions.ping_rtt_s
+    for timeline in timelines:
+        tcp, ping = timeline.transfer.base_rtt_s, timeline.transfer.conditions.ping_rtt_s
         if tcp and ping and tcp < 0.5 * ping and ping - tcp > 0.005:
             found.append(
                 f"TCP's round trip ({show_seconds(tcp)}) is far below ping's ({show_seconds(ping)}): a proxy has "
@@ -89,7 +89,7 @@ def warnings_section(data: PathData, courses: Sequence[Course]) -> list[str]:
             break
     if data.transfers and data.uncaptured:
         found.append(f"{len(data.uncaptured)} of the runs have no capture, and add only their throughput.")
-    bases = [base for course in courses if (base := course.transfer.base_rtt_s)]
+    bases = [base for timeline in timelines if (base := timeline.transfer.base_rtt_s)]
     if len(bases) > 1 and np.quantile(bases, 0.9) > 1.5 * min(bases) + 0.005:
         found.append("The shortest round trip differs by half between runs. If the route changed, analyze them apart.")
     examples: dict[str, str] = {}  # Warnings that differ only in their figures are one warning.

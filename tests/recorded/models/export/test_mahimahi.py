@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import lossprint
-from lossprint.models.loss.file import PathFacts, build_model
+from lossprint.models.loss.file import build_model
+from lossprint.schema.model import PathFacts
 from tests.support import steady
 
 
