@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lossprint.analysis.bursts.gap_tests import GapTests
+from lossprint.analysis.bursts.gap_tests import GapStudy
 from lossprint.analysis.bursts.grouping import Bursts, gaps
 from lossprint.analysis.inputs.trace import LossTrace, Unit
 from lossprint.analysis.stats.law_fit import LawFit
@@ -109,7 +109,7 @@ def _against_law(values: Floats, fits: Sequence[LawFit], name: str, ceiling: flo
     }
 
 
-def gap_plots(traces: Sequence[LossTrace], bursts: Bursts, tests: GapTests) -> dict[str, object]:
+def gap_plots(traces: Sequence[LossTrace], bursts: Bursts, tests: GapStudy) -> dict[str, object]:
     """The distributions of gaps and burst sizes."""
     everything, histogram = np.maximum(gaps(traces), 1e-6), None
     if len(everything) >= 3:

@@ -131,7 +131,7 @@ def diagnose_sender(run: Path) -> str:
 
     return diagnose(
         [Timeline(transfer) for transfer in load_transfers(run / read_run(run).sender.capture.file)]
-    ).verdict
+    ).cause.verdict
 
 
 def main() -> int:

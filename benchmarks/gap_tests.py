@@ -9,11 +9,12 @@ import numpy as np
 from lossprint.analysis.stats.goodness import exponential_goodness, normal_goodness
 from lossprint.analysis.stats.independence import bds, stationarity
 from lossprint.analysis.stats.laws import Exponential, Normal, Truncated
-from lossprint.analysis.stats.verdict import LEVEL, Finding
+from lossprint.analysis.stats.verdict import LEVEL
+from lossprint.schema.summary.losses import Hypothesis
 
 SIZES = (20, 200, 2000)
 
-Trial = Callable[[np.random.Generator, int], dict[str, Finding]]
+Trial = Callable[[np.random.Generator, int], dict[str, Hypothesis]]
 
 
 def _exponential(mean_s: float) -> Trial:

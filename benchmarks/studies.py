@@ -10,9 +10,10 @@ import time
 from pathlib import Path
 
 from benchmarks.checks import Checks
+from lossprint.base.estimate import estimate_at
 from lossprint.models.throughput.sockets import utilisation
-from lossprint.reports.page import show_estimate
 from lossprint.reports.study import show_accepted
+from lossprint.reports.text.numbers import show_estimate
 from lossprint.studies.papers import STUDIES
 
 ENGINES = {"ns2": "ns-2", "lab": "Lab"}
@@ -35,7 +36,7 @@ def run(name: str, engine: str, folder: Path) -> dict:
 def cell(claim: dict | None) -> str:
     if claim is None or not claim["measure"]:
         return "not on this engine"
-    figure = show_estimate(claim, "ours", claim["style"]).replace("-", "−")
+    figure = show_estimate(estimate_at(claim, "ours"), claim["style"]).replace("-", "−")
     figure = re.sub(r"^(\S+) \(\1 to \1\)$", r"\1", figure)
     return f"{figure}{' †' * claim['fell_behind']}: {VERDICTS[claim['verdict']]}"
 

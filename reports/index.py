@@ -23,20 +23,22 @@ Row = Mapping[str, Any]
 def render_index(overview: Row, *, planned: Container[tuple[str, str]]) -> str:
     """The page for the figures that `workflows.campaign_index` works out."""
     # Paths that changed come first, and then those that lose most.
-    ranked = sorted(overview["paths"], key=lambda path: (not path["shifts"], -(path["loss_rate"] or 0)))
+    ranked = sorted(overview["paths"], key=lambda path: (not path["shifts"], -(path["loss_rate"].value or 0)))
     span = overview["first_start"], overview["last_start"]
     paths = [
-        {**path, "number": number, "shade": _shade(path["loss_rate"]), "listed": number < MAX_LISTED_PATHS}
+        {**path, "number": number, "shade": _shade(path["loss_rate"].value), "listed": number < MAX_LISTED_PATHS}
         for number, path in enumerate(ranked)
     ]
-    failures = overview["status"]["failures"]
+    failures = overview["status"].failures
     return render_page(
         "index.html.j2",
         campaign=overview,
         paths=paths,
         listed=[path | {"chart": _chart(path, *span)} for path in paths[:MAX_LISTED_PATHS]],
         changed=[path for path in paths if path["shifts"]],
-        lossiest=max((path for path in paths if path["loss_rate"]), key=lambda path: path["loss_rate"], default=None),
+        lossiest=max(
+            (path for path in paths if path["loss_rate"].value), key=lambda path: path["loss_rate"].value, default=None
+        ),
         failures=failures[:MAX_LISTED_FAILURES],
         matrix=_matrix(overview["hosts"], paths, failures, planned),
         shade_limits=_SHADE_LIMITS,
@@ -54,13 +56,13 @@ def _shade(loss_rate: float | None) -> int | None:
 
 
 def _matrix(
-    hosts: Sequence[str], paths: Sequence[Row], failures: Sequence[Row], planned: Container[tuple[str, str]]
+    hosts: Sequence[str], paths: Sequence[Row], failures: Sequence[Any], planned: Container[tuple[str, str]]
 ) -> Row:
     measured = {(path["source"], path["destination"]): path for path in paths}
-    failing = {(failure["source"], failure["destination"]): failure for failure in failures}
+    failing = {(failure.source, failure.destination): failure for failure in failures}
     trouble = Counter(host for pair in failing for host in pair)
     for pair, path in measured.items():
-        trouble.update(dict.fromkeys(pair, path["loss_rate"] or 0))
+        trouble.update(dict.fromkeys(pair, path["loss_rate"].value or 0))
     worst = set(sorted(hosts, key=lambda host: -trouble[host])[:MAX_MATRIX_HOSTS])
     shown = [host for host in hosts if host in worst]
     cells = {
@@ -85,4 +87,4 @@ def _chart(path: Row, first: float, last: float) -> Row:
         return round(_CHART_WIDTH * ((moment - first) / (last - first) if last > first else 0.5))
 
     dots = {(across(moment), round(_CHART_HEIGHT * (1 - rate / (top or 1)))) for moment, rate in path["history"]}
-    return {"dots": sorted(dots), "shifts": [across(shift["time"]) for shift in path["shifts"]], "top": top}
+    return {"dots": sorted(dots), "shifts": [across(shift.time) for shift in path["shifts"]], "top": top}

@@ -7,12 +7,14 @@ from matplotlib.figure import Figure
 
 from lossprint.base.files import write_text
 from lossprint.reports.figures import flows, gaps, timeline
-from lossprint.reports.figures.style import save_figure, to_svg
+from lossprint.reports.figures.style import Points, save_figure, to_svg
 from lossprint.reports.page import render_page
-from lossprint.reports.text.answer import CONTROLS, Section, counted
+from lossprint.reports.text import replay
+from lossprint.reports.text.throughput import control_name, setting_name
+from lossprint.schema.summary import Summary
 
-FIGURES: dict[str, Callable[[Section, Section], Figure | None]] = {
-    "course": timeline.course,
+FIGURES: dict[str, Callable[[Summary, Points], Figure | None]] = {
+    "course": timeline.overview,
     "losses-by-run": timeline.runs_raster,
     "loss-by-queue": flows.loss_by_queue,
     "throughput": flows.throughput,
@@ -29,7 +31,7 @@ FIGURES: dict[str, Callable[[Section, Section], Figure | None]] = {
 }
 
 
-def write_report(summary: Section, plots: Section, page: Path, *, figure_format: str | None = None) -> None:
+def write_report(summary: Summary, plots: Points, page: Path, *, figure_format: str | None = None) -> None:
     """Write the page and, given `svg` or `pdf`, each figure as a file under `figures/` beside it."""
     drawn = {}
     for name, draw in FIGURES.items():
@@ -37,5 +39,5 @@ def write_report(summary: Section, plots: Section, page: Path, *, figure_format:
             drawn[name] = to_svg(figure)
             if figure_format:
                 save_figure(figure, page.with_name("figures") / f"{name}.{figure_format}")
-    context = {"figures": drawn, "shown": plots["timeline"], "counted": counted, "controls": CONTROLS}
-    write_text(page, render_page("path.html.j2", **{"replay": None, **summary, **context}))
+    words = {"control_name": control_name, "setting_name": setting_name, "styles": replay.STYLES}
+    write_text(page, render_page("path.html.j2", **vars(summary), **words, figures=drawn, shown=plots["timeline"]))

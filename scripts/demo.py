@@ -14,12 +14,13 @@ from lossprint.base.programs import find_program, how_to_install
 from lossprint.base.units import show_number, show_rate, show_seconds
 from lossprint.cli import terminal
 from lossprint.cli.commands.analyze import print_analysis, print_paragraphs
-from lossprint.cli.commands.validate import show_error
 from lossprint.cli.common import print_table
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.real_time.support import why_no_lab
 from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
 from lossprint.models.loss.file import MODEL_FILE, ModelFile, build_model
+from lossprint.reports.text.numbers import show
+from lossprint.reports.text.replay import STYLES, show_error
 from lossprint.schema.settings import RunSettings
 from lossprint.workflows.path.results import Analysis
 from lossprint.workflows.validate import Validation
@@ -83,17 +84,16 @@ def print_losses(runs: list[Path], analysis: Analysis) -> None:
 def print_replay(validation: Validation) -> None:
     """The runs that were kept from the fit, beside their replay with the model and with loss that has no bursts."""
     rows = []
-    for load in validation.summary["loads"]:
-        goodput, bursts = (load["figures"][name] for name in ("goodput_bps", "mean_burst_size"))
-        for title, figure, show in (("throughput", goodput, show_rate), ("burst size", bursts, show_number)):
-            if figure["error"] is not None:
-                errors = show_error(figure), show_error(figure["bernoulli"])
-                rows.append([load["streams"], title, show(figure["measured"]), *errors])
+    for load in validation.replay.loads:
+        for name in ("goodput_bps", "mean_burst_size"):
+            figure = load.figures[name]
+            errors = [show_error(each) for each in (figure, figure.bernoulli) if each]
+            rows.append([load.streams, figure.title, show(figure.measured, STYLES[name]), *errors])
     header = ["Streams", "", "Measured", "Error with the model", "With Bernoulli loss"]
     print_table(header, rows, title="Held-out runs, replayed in ns-2 (90% intervals)")
     print()
     short = " A demo's few short runs seldom settle it." * (validation.verdict == "too little data")
-    print_paragraphs(validation.summary["answer"] + short)
+    print_paragraphs(validation.replay.answer + short)
     print(f"The whole comparison is in {validation.report}")
 
 

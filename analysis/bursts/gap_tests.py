@@ -1,32 +1,33 @@
 """Section 5.2 of Hacker, Noble and Athey: are gaps exponential within bursts, normal between them, and independent?"""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
-from lossprint.analysis.bursts.grouping import Bursts, resolution, unrounded
+from lossprint.analysis.bursts.grouping import Bursts, resolution, split, unrounded
 from lossprint.analysis.inputs.trace import LossTrace
 from lossprint.analysis.stats import intervals
 from lossprint.analysis.stats.goodness import exponential_goodness, exponential_p_values, normal_goodness, statistics
 from lossprint.analysis.stats.independence import bds, stationarity
 from lossprint.analysis.stats.law_fit import MIN_GAPS, GapSample, LawFit, fit_law
 from lossprint.analysis.stats.laws import LAWS
-from lossprint.analysis.stats.verdict import LEVEL, Finding
+from lossprint.analysis.stats.verdict import LEVEL, judged, untested
 from lossprint.base.arrays import Floats
+from lossprint.schema.settings import Setting, by_setting
+from lossprint.schema.summary.losses import EachBurst, GapTests, LawScore
 
 _MAX_BURSTS_TESTED = 2000
 _SHARE_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
-class GapTests:
+class GapStudy:
     """The `tests` section of summary.json, and the samples and fits behind it, for drawing."""
 
-    summary: dict[str, object]
+    summary: GapTests
     within: Floats
     between: Floats
     between_ceiling: float
@@ -60,23 +61,23 @@ def _bic(fit: LawFit) -> float:
     return len(vars(fit.law)) * math.log(len(fit.sample.whole)) - 2 * fit.log_likelihood
 
 
-def _rivals(fits: list[LawFit], fair: Floats, ceiling: float) -> list[dict[str, object]]:
+def _rivals(fits: list[LawFit], fair: Floats, ceiling: float) -> list[LawScore]:
     def distance(fit: LawFit) -> float | None:
         chances = replace(fit.truncated, high=min(fit.sample.high, ceiling)).cdf(np.sort(fair))
         return float(statistics(chances)[1]) if len(fair) else None
 
     return [
-        {
-            "law": fit.law.name,
-            "parameters": fit.parameters,
-            "bic_above_best": _bic(fit) - _bic(fits[0]),
-            "distance": distance(fit),
-        }
+        LawScore(
+            law=fit.law.name,
+            parameters=fit.parameters,
+            bic_above_best=_bic(fit) - _bic(fits[0]),
+            distance=distance(fit),
+        )
         for fit in fits
     ]
 
 
-def _each_burst(bursts: Bursts, within: Floats, rng: np.random.Generator, seed: int) -> dict[str, object]:
+def _each_burst(bursts: Bursts, within: Floats, rng: np.random.Generator, seed: int) -> EachBurst:
     """The paper's share of exponential bursts. Truly exponential bursts would pass 95% of the time."""
     counts = bursts.sizes - 1
     offsets, eligible = np.cumsum(counts) - counts, np.flatnonzero(counts >= MIN_GAPS)
@@ -88,30 +89,47 @@ def _each_burst(bursts: Bursts, within: Floats, rng: np.random.Generator, seed: 
             np.array(exponential_p_values(rows, high=bursts.threshold, seed=seed)) >= LEVEL, axis=1
         )
     n = len(tested)
-    finding = replace(Finding.untested(n, 1), reason=f"no burst has the {MIN_GAPS + 1} losses that a test needs")
+    finding = untested(n, f"no burst has the {MIN_GAPS + 1} losses that a test needs")
     if n:
-        finding = Finding.judged(
+        finding = judged(
             count=n,
             statistic=passed[0] / n,
             p_value=float(special.bdtr(passed[0], n, 1 - LEVEL)),
             effect_size=max(1 - LEVEL - passed[0] / n, 0),
             tolerance=_SHARE_TOLERANCE,
         )
-    shares = {"passing_ad": intervals.share(passed[0], n), "passing_ks": intervals.share(passed[1], n)}
-    return vars(finding) | shares | {"expected_share": 1 - LEVEL}
+    ad, ks = (intervals.share(each, n) for each in passed.tolist())
+    return EachBurst(**dict(finding), passing_ad=ad, passing_ks=ks, expected_share=1 - LEVEL)
 
 
-def _strata(traces: Sequence[LossTrace], bursts: Bursts) -> list[list[Floats]]:
+def _between_by_run(traces: Sequence[LossTrace], bursts: Bursts) -> list[list[Floats]]:
     """Gaps run by run, for each setting. A setting that was run once is compared with itself, third by third."""
     by_run = np.split(bursts.between, np.searchsorted(bursts.between_trace, np.arange(1, len(traces))))
-    settings = defaultdict(list)
-    for trace, gaps in zip(traces, by_run, strict=False):
-        settings[trace.streams, trace.rate_cap_bps].append(gaps)
-    return [runs if len(runs) > 1 else np.array_split(runs[0], 3) for runs in settings.values()]
+    settings = by_setting(zip(traces, by_run, strict=False), lambda run: run[0].setting)
+    strata = [[gaps for _, gaps in runs] for runs in settings.values()]
+    return [runs if len(runs) > 1 else np.array_split(runs[0], 3) for runs in strata]
 
 
-def examine_gaps(traces: Sequence[LossTrace], bursts: Bursts, *, seed: int = 0) -> GapTests:
+def _poolable(traces: Sequence[LossTrace], bursts: Bursts) -> tuple[Bursts, Setting | None]:
+    """All the bursts if their gaps are alike at every setting, and otherwise those of the setting that has most.
+
+    Gaps of one law at two scales follow neither, and come in runs that look like dependence.
+    """
+    settings = by_setting(traces, lambda trace: trace.setting)
+    if len(settings) < 2:
+        return bursts, None
+    own = {setting: split(runs, "time", bursts.threshold) for setting, runs in settings.items()}
+    samples = [each.within for each in own.values()], [each.between for each in own.values()]
+    if all(stationarity([groups]).verdict != "does not fit" for groups in samples):
+        return bursts, None
+    richest = max(own, key=lambda setting: len(own[setting].sizes))
+    return own[richest], richest
+
+
+def examine_gaps(traces: Sequence[LossTrace], bursts: Bursts, *, seed: int = 0) -> GapStudy:
     """Run every test on bursts that were split from `traces`."""
+    steady = stationarity(_between_by_run(traces, bursts))
+    bursts, setting = _poolable(traces, bursts)
     rng, tick = np.random.default_rng(seed), resolution(np.concatenate([bursts.within, bursts.between]))
 
     def spread(gaps: Floats, low: float, high: float) -> Floats:
@@ -124,17 +142,21 @@ def examine_gaps(traces: Sequence[LossTrace], bursts: Bursts, *, seed: int = 0) 
     within, between = spread(bursts.within, 0, bursts.threshold), spread(fair, bursts.threshold, ceiling)
     exponential = exponential_goodness(within, high=bursts.threshold, seed=seed)
     normal = normal_goodness(between, low=bursts.threshold, high=ceiling, seed=seed)
-    within_fits = _ranked(replace(GapSample.within(bursts), whole=within))
-    between_fits = _ranked(GapSample.between(bursts))
-    series = {"within": within, "between": bursts.between, "sizes": bursts.sizes.astype(np.float64)}
-    summary: dict[str, object] = {
-        "level": LEVEL,
-        "ad": {"within": exponential.ad, "between": normal.ad},
-        "ks": {"within": exponential.ks, "between": normal.ks},
+    within_fits = _ranked(replace(bursts.within_sample, whole=within))
+    between_fits = _ranked(bursts.between_sample)
+    summary = GapTests(
+        level=LEVEL,
+        setting=setting,
+        ad={"within": exponential.ad, "between": normal.ad},
+        ks={"within": exponential.ks, "between": normal.ks},
         # Apart, because the pooled series is dependent whenever burst sizes are not geometric.
-        "bds": {name: bds(values, seed=seed) for name, values in series.items()},
-        "each_burst": _each_burst(bursts, within, rng, seed),
-        "stationarity": stationarity(_strata(traces, bursts)),
-        "laws": {"within": _rivals(within_fits, within, math.inf), "between": _rivals(between_fits, between, ceiling)},
-    }
-    return GapTests(summary, within, between, ceiling, within_fits, between_fits)
+        bds={
+            "within": bds(within, seed=seed),
+            "between": bds(bursts.between, seed=seed),
+            "sizes": bds(bursts.sizes.astype(np.float64), seed=seed),
+        },
+        each_burst=_each_burst(bursts, within, rng, seed),
+        stationarity=steady,
+        laws={"within": _rivals(within_fits, within, math.inf), "between": _rivals(between_fits, between, ceiling)},
+    )
+    return GapStudy(summary, within, between, ceiling, within_fits, between_fits)

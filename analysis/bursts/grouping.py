@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy import special
 
 from lossprint.analysis.inputs.trace import Axis, LossTrace, Unit
+from lossprint.analysis.stats.law_fit import GapSample
 from lossprint.base.arrays import Floats, Ints, Mask
+from lossprint.schema.summary.losses import ThresholdSource
 
 PAPER_THRESHOLD_S = 1.0
 
@@ -23,7 +24,7 @@ class Threshold:
     """Gaps below `value` lie within a burst."""
 
     value: float
-    source: Literal["data", "given", "round trip", "paper", "consecutive"]
+    source: ThresholdSource
     two_scales: bool
     """Whether the gaps fall into a short and a long group. If not, bursts are an artefact of the threshold."""
 
@@ -51,6 +52,23 @@ class Bursts:
     """From a last loss to where watching stopped: the beginning of a gap whose end was not seen."""
     empty_spans: Floats
     """The length of each run without loss."""
+
+    @property
+    def within_sample(self) -> GapSample:
+        """The gaps inside bursts."""
+        return GapSample(whole=self.within, high=self.threshold)
+
+    @property
+    def between_sample(self) -> GapSample:
+        """The gaps between bursts, with all that the runs' edges add."""
+        return GapSample(
+            whole=self.between,
+            low=self.threshold,
+            first_waits=self.first_waits,
+            last_waits=self.last_waits,
+            empty_spans=self.empty_spans,
+            burst_duration=float(self.durations.mean()) if len(self.durations) else 0.0,
+        )
 
 
 def axes(traces: Sequence[LossTrace], unit: Unit) -> list[Axis]:

@@ -1,19 +1,20 @@
 """How large bursts are and how far apart, with intervals, and how that moves with the threshold."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 
 from lossprint.analysis.bursts.grouping import PAPER_THRESHOLD_S, Bursts, Threshold, axes, find_threshold, split
 from lossprint.analysis.inputs.trace import LossTrace, Unit
 from lossprint.analysis.stats import intervals
-from lossprint.analysis.stats.law_fit import MIN_GAPS, GapSample, fit_law, log_interval
+from lossprint.analysis.stats.law_fit import MIN_GAPS, fit_law, log_interval
 from lossprint.analysis.stats.laws import Gamma, Law, Normal, Truncated
 from lossprint.base.arrays import Floats
 from lossprint.base.estimate import Estimate
-from lossprint.base.units import show_number, show_seconds
+from lossprint.schema.summary.losses import BurstSummary, Caution, Gaps, Scale, Sensitivity
 
 _CHANCES = (np.arange(400) + 0.5) / 400
 _SUFFIXES = {"time": "s", "packets": "packets", "bytes": "bytes"}
@@ -33,7 +34,7 @@ def spacing(bursts: Bursts) -> Spacing:
     Whole gaps alone would favour short ones, which fit into a run more easily. The law only supplies what was not
     seen, so in long runs the result is the plain mean and sd, whatever the gaps' shape.
     """
-    whole, sample = bursts.between, GapSample.between(bursts)
+    whole, sample = bursts.between, bursts.between_sample
     fits = [fit for kind in (Normal, Gamma) if (fit := fit_law(kind, sample))]
     if len(whole) < MIN_GAPS or len(whole) < len(bursts.empty_spans) / 4:
         unknown = Estimate.unknown(f"whole gaps between bursts: {len(whole)}, too few; measure with longer runs")
@@ -63,100 +64,84 @@ def spacing(bursts: Bursts) -> Spacing:
     return Spacing(log_interval(mean, mean_error, len(whole)), log_interval(sd, sd_error, len(whole)))
 
 
-def _figures(bursts: Bursts, unit: Unit) -> dict[str, object]:
+def _scale(bursts: Bursts, unit: Unit, *, two_scales: bool) -> Scale:
     suffix, apart = _SUFFIXES[unit], spacing(bursts)
-    return {
-        f"threshold_{suffix}": bursts.threshold,
-        "count": len(bursts.sizes),
-        "mean_size": intervals.mean(bursts.sizes.astype(np.float64), what="bursts"),
-        "largest_size": int(bursts.sizes.max(initial=0)),
-        "within": {"count": len(bursts.within), f"mean_{suffix}": intervals.mean(bursts.within, what="gaps in bursts")},
-        "between": {
-            "count": len(bursts.between),
-            "censored_count": len(bursts.first_waits) + len(bursts.last_waits) + len(bursts.empty_spans),
-            f"mean_{suffix}": apart.mean,
-            f"sd_{suffix}": apart.sd,
-        },
-    }
+    within = {"count": len(bursts.within), f"mean_{suffix}": intervals.mean(bursts.within, what="gaps in bursts")}
+    censored = len(bursts.first_waits) + len(bursts.last_waits) + len(bursts.empty_spans)
+    between = {"count": len(bursts.between), "censored_count": censored}
+    return Scale(
+        two_scales=two_scales,
+        count=len(bursts.sizes),
+        mean_size=intervals.mean(bursts.sizes.astype(np.float64), what="bursts"),
+        largest_size=int(bursts.sizes.max(initial=0)),
+        within=Gaps.model_validate(within),
+        between=Gaps.model_validate({**between, f"mean_{suffix}": apart.mean, f"sd_{suffix}": apart.sd}),
+    ).model_copy(update={f"threshold_{suffix}": bursts.threshold})
 
 
-def _on_scale(traces: Sequence[LossTrace], unit: Unit) -> dict[str, object] | None:
+def _on_scale(traces: Sequence[LossTrace], unit: Unit) -> Scale | None:
     if not axes(traces, unit):
         return None
-    threshold = find_threshold(traces, unit)
-    if unit == "bytes" and not threshold.two_scales:
-        return _without_scales(traces)
-    return {"two_scales": threshold.two_scales} | _figures(split(traces, unit, threshold.value), unit)
-
-
-def _without_scales(traces: Sequence[LossTrace]) -> dict[str, object]:
-    """Join only consecutive losses, as on the packet scale."""
-    packets, sent = (sum(axis.exposure for axis in axes(traces, unit)) for unit in ("packets", "bytes"))
-    return {"two_scales": False} | _figures(split(traces, "bytes", 1.5 * sent / max(packets, 1)), "bytes")
+    found = find_threshold(traces, unit)
+    threshold = found.value
+    if unit == "bytes" and not found.two_scales:  # Join only consecutive losses, as on the packet scale.
+        packets, sent = (sum(axis.exposure for axis in axes(traces, each)) for each in ("packets", "bytes"))
+        threshold = 1.5 * sent / max(packets, 1)
+    return _scale(split(traces, unit, threshold), unit, two_scales=found.two_scales)
 
 
 def _mean(values: Floats) -> float | None:
     return float(values.mean()) if len(values) else None
 
 
-def _sensitivity(traces: Sequence[LossTrace], chosen: float) -> list[dict[str, float | None]]:
-    rows = []
-    for threshold in sorted({*(chosen * 2.0 ** np.arange(-5, 6)), PAPER_THRESHOLD_S}):
-        bursts = split(traces, "time", threshold)
-        rows.append(
-            {
-                "threshold_s": threshold,
-                "count": len(bursts.sizes),
-                "mean_size": _mean(bursts.sizes.astype(np.float64)),
-                "within_mean_s": _mean(bursts.within),
-                "whole_between_mean_s": _mean(bursts.between),
-            }
-        )
-    return rows
+def _sensitivity(traces: Sequence[LossTrace], threshold_s: float) -> Sensitivity:
+    bursts = split(traces, "time", threshold_s)
+    return Sensitivity(
+        threshold_s=threshold_s,
+        count=len(bursts.sizes),
+        mean_size=_mean(bursts.sizes.astype(np.float64)),
+        within_mean_s=_mean(bursts.within),
+        whole_between_mean_s=_mean(bursts.between),
+    )
 
 
-def _cautions(traces: Sequence[LossTrace], bursts: Bursts, two_scales: bool) -> list[str]:
-    """Where the threshold or the length of the runs weakens the figures."""
-    cautions = []
+def _doubts(bursts: Bursts, two_scales: bool) -> Iterator[Caution]:
+    """Where the threshold weakens the figures."""
     if len(bursts.within) + len(bursts.between) >= 2 * MIN_GAPS and not two_scales:
-        cautions.append("The gaps show no two scales, so the bursts depend on the threshold rather than on the path.")
+        yield "one scale"
     if two_scales and len(bursts.within) and len(bursts.between) >= MIN_GAPS:
         if bursts.within.mean() > bursts.threshold / 5:
-            cautions.append(
-                "The threshold is under five times the mean gap within bursts, so it cuts some bursts in two."
-            )
+            yield "cuts bursts"
         if np.mean(bursts.between < 1.5 * bursts.threshold) > 0.05:
-            cautions.append("Many gaps between bursts lie just above the threshold, so it merges some bursts.")
+            yield "merges bursts"
+
+
+def _short_runs(traces: Sequence[LossTrace], bursts: Bursts) -> tuple[float, float] | None:
     spans = [axis.end - axis.start for axis in axes(traces, "time") if axis.edges_known]
     if spans and len(bursts.sizes) and len(bursts.between) < max(MIN_GAPS, len(bursts.sizes) / 5):
-        cycle = sum(spans) / len(bursts.sizes)
-        cautions.append(
-            f"Runs of {show_seconds(float(np.median(spans)))} hold too few whole gaps between bursts, which come about "
-            f"every {show_seconds(cycle)}. Measure longer: use runs of at least {show_number(math.ceil(10 * cycle))} s."
-        )
-    return cautions
+        return float(np.median(spans)), sum(spans) / len(bursts.sizes)
+    return None
 
 
-def summarize_bursts(traces: Sequence[LossTrace], threshold: Threshold, bursts: Bursts) -> dict[str, object]:
-    """The `bursts` section of summary.json: by time on the whole path, then on other scales and flow by flow."""
-    flows = [flow for trace in traces for flow in trace.flows]
-    by_unit = {f"by_{unit}": _on_scale(traces, unit) for unit in ("packets", "bytes")}
-    if any(trace.streams > 1 for trace in traces):
-        by_unit["by_flow"] = {unit: _on_scale(flows, unit) for unit in ("time", "packets", "bytes")}
-    figures = _figures(bursts, "time")
-    if not axes(traces, "time"):
-        unknown = Estimate.unknown("the input gives no times")
-        counted = by_unit["by_packets"] or {}
-        figures |= {key: counted.get(key) for key in ("count", "mean_size", "largest_size")}
-        figures |= {
-            "threshold_s": unknown,
-            "within": {"mean_s": unknown},
-            "between": {"mean_s": unknown, "sd_s": unknown},
-        }
-    return (
-        figures
-        | {"threshold_source": threshold.source, "two_scales": threshold.two_scales}
-        | {"cautions": _cautions(traces, bursts, threshold.two_scales)}
-        | {"sensitivity": _sensitivity(traces, threshold.value) if len(bursts.sizes) else []}
-        | by_unit
+def summarize_bursts(traces: Sequence[LossTrace], threshold: Threshold, bursts: Bursts) -> BurstSummary:
+    """`bursts` are those by time. Without times, their number and size are those on the packet scale."""
+    others = sorted({*(threshold.value * 2.0 ** np.arange(-5, 6)), PAPER_THRESHOLD_S}) if len(bursts.sizes) else []
+    found = BurstSummary(
+        **dict(_scale(bursts, "time", two_scales=threshold.two_scales)),
+        threshold_source=threshold.source,
+        sensitivity=[_sensitivity(traces, each) for each in others],
+        by_packets=_on_scale(traces, "packets"),
+        by_bytes=_on_scale(traces, "bytes"),
+        doubts=tuple(_doubts(bursts, threshold.two_scales)),
+        short_runs=_short_runs(traces, bursts),
     )
+    if any(trace.streams > 1 for trace in traces):
+        flows = [flow for trace in traces for flow in trace.flows]
+        found.by_flow = {unit: _on_scale(flows, unit) for unit in get_args(Unit)}
+    if not axes(traces, "time"):
+        unknown, counted = Estimate.unknown("the input gives no times"), found.by_packets
+        found.threshold_s, found.threshold_s_reason = None, unknown.reason
+        found.within, found.between = Gaps(mean_s=unknown), Gaps(mean_s=unknown, sd_s=unknown)
+        found.count, found.largest_size = (counted.count, counted.largest_size) if counted else (None, None)
+        found.mean_size = counted.mean_size if counted else Estimate(None)
+    return found

@@ -2,27 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lossprint.analysis.diagnosis.causes.congestion import find_congestion
 from lossprint.analysis.diagnosis.causes.outages import find_outages
-from lossprint.analysis.diagnosis.causes.policer import Policer, find_policer
-from lossprint.analysis.diagnosis.features.bottleneck import (
-    Bottleneck,
-    capacity,
-    describe,
-    drain,
-    filled_alone,
-    is_uneven,
-)
+from lossprint.analysis.diagnosis.causes.policer import find_policer
+from lossprint.analysis.diagnosis.features.bottleneck import capacity, describe, drain, filled_alone, is_uneven
 from lossprint.analysis.stats import intervals
 from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
 from lossprint.base.arrays import Mask
-from lossprint.base.units import show_percent, show_rate, show_seconds
+from lossprint.schema.summary.path import Bottleneck, Cause, CauseVerdict, LossCause, Outages
 
-CAUSES = ("systemic", "congestion", "policer", "outage", "unknown")
 MAIN_SHARE = 0.7
 """With no cause above this share of the losses, the verdict is `mixed`."""
 
@@ -37,23 +30,17 @@ Labels = NDArray[np.str_]
 class Diagnosis:
     """`causes` and `own` have one array a run, with one entry a loss."""
 
-    verdict: str
+    cause: Cause
     causes: list[Labels]
     own: list[Mask]
     """Losses that the test brought on itself, at a queue that it filled or a policer that it overran."""
-    self_inflicted: bool
     bottleneck: Bottleneck
-    summary: dict[str, object]
-    """The `cause` section of summary.json."""
 
 
-def undiagnosed(verdict: str, reason: str) -> Diagnosis:
+def undiagnosed(verdict: CauseVerdict, reason: str) -> Diagnosis:
     """For input that holds no capture."""
-    nothing = {"self_inflicted": False, "evidence": [], "policer": None, "outages": None, "loss_by_queue": []}
-    summary = {"verdict": verdict, "verdict_reason": reason, "counts": {}, "shares": {}} | nothing
-    return Diagnosis(
-        verdict=verdict, causes=[], own=[], self_inflicted=False, bottleneck=Bottleneck.unknown(reason), summary=summary
-    )
+    cause = Cause(verdict=verdict, verdict_reason=reason, policer=None, outages=None)
+    return Diagnosis(cause=cause, causes=[], own=[], bottleneck=Bottleneck.unknown(reason))
 
 
 def _is_shared(timelines: Sequence[Timeline], alone: Sequence[Mask]) -> bool:
@@ -78,7 +65,7 @@ def _only_a_full_queue(timeline: Timeline, out: Mask, congested: Mask, *, shared
     return shared or bool(np.median(queued[out]) > 0.8 * np.median(queued[congested]))
 
 
-def _verdict(counts: dict[str, int]) -> str:
+def _verdict(counts: dict[LossCause, int]) -> CauseVerdict:
     total = sum(counts.values())
     main = max(counts, key=lambda cause: counts[cause])
     if not total:
@@ -86,19 +73,6 @@ def _verdict(counts: dict[str, int]) -> str:
     if main == "unknown" and counts[main] > total / 2:
         return main
     return main if counts[main] >= MAIN_SHARE * (total - counts["unknown"]) else "mixed"
-
-
-def _policer_evidence(policer: Policer) -> str:
-    return (
-        f"In {show_percent(policer.agreeing_share)} of the stretches between losses, just what "
-        f"{show_rate(policer.rate_bps.value or 0)} allows got through, and no queue built up: that is a token bucket."
-    )
-
-
-def _ownership_evidence(own: int, congested: int) -> str:
-    if own >= congested / 2:
-        return "This transfer's own packets account for the queue at those losses, so it filled the queue itself."
-    return "The queue at those losses held more than this transfer had put into it, so others were using the link."
 
 
 def diagnose(timelines: Sequence[Timeline]) -> Diagnosis:
@@ -127,39 +101,23 @@ def diagnose(timelines: Sequence[Timeline]) -> Diagnosis:
         )
         own.append(policed | (congested & (alone[n] | (not shared))))
         lasted.append(lengths if np.any(causes[n] == "outage") else lengths[:0])
-    counts = {cause: sum(int(np.count_nonzero(labels == cause)) for labels in causes) for cause in CAUSES}
+    counts = {cause: sum(int(np.count_nonzero(labels == cause)) for labels in causes) for cause in get_args(LossCause)}
     total, verdict = sum(counts.values()), _verdict(counts)
     own_congestion = sum(map(np.count_nonzero, own)) - counts["policer"]
-    self_inflicted = bool(own_congestion and own_congestion >= counts["congestion"] / 2)
-    policer = max(filter(None, policers), key=lambda policer: policer.agreeing_share, default=None)
-    lengths = np.concatenate(lasted)
-    evidence = [_policer_evidence(policer)] if policer else []
+    lengths, outages = np.concatenate(lasted), None
     if len(lengths):
-        evidence.append(
-            f"Every packet was lost during {len(lengths)} {'stretch' if len(lengths) == 1 else 'stretches'} of time, "
-            f"the longest of at least {show_seconds(lengths.max())}."
-        )
-    evidence += congestion.evidence
-    if counts["congestion"] >= 0.05 * total > 0:
-        evidence.append(_ownership_evidence(own_congestion, counts["congestion"]))
-    summary: dict[str, object] = {
-        "verdict": verdict,
-        "verdict_reason": _UNSEEN if verdict == "unknown" else None,
-        "self_inflicted": self_inflicted,
-        "counts": counts,
-        "shares": {cause: count / max(total, 1) for cause, count in counts.items()},
-        "evidence": evidence,
-        "policer": policer,
-        "outages": {"count": len(lengths), "mean_length_s": intervals.mean(lengths, what="outages")}
-        if len(lengths)
-        else None,
-        "loss_by_queue": congestion.loss_by_queue,
-    }
-    return Diagnosis(
+        mean = intervals.mean(lengths, what="outages")
+        outages = Outages(count=len(lengths), mean_length_s=mean, longest_s=lengths.max())
+    cause = Cause(
         verdict=verdict,
-        causes=causes,
-        own=own,
-        self_inflicted=self_inflicted,
-        bottleneck=describe(timelines, rate, is_bound, congestion.ceilings_s),
-        summary=summary,
+        verdict_reason=_UNSEEN if verdict == "unknown" else None,
+        self_inflicted=bool(own_congestion and own_congestion >= counts["congestion"] / 2),
+        counts=counts,
+        shares={cause: count / max(total, 1) for cause, count in counts.items()},
+        policer=max(filter(None, policers), key=lambda policer: policer.agreeing_share, default=None),
+        outages=outages,
+        loss_by_queue=congestion.loss_by_queue,
+        queue=congestion.evidence,
     )
+    bottleneck = describe(timelines, rate, is_bound, congestion.ceilings_s)
+    return Diagnosis(cause=cause, causes=causes, own=own, bottleneck=bottleneck)

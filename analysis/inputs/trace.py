@@ -3,12 +3,13 @@
 This is all that bursts, tests and models know about a measurement, whether it came from a capture or a user's table.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
 from lossprint.base.arrays import Floats
+from lossprint.schema.settings import Setting
 
 Unit = Literal["time", "packets", "bytes"]
 
@@ -47,8 +48,8 @@ class LossTrace:
     """Ascending rows of a time and the packets sent before it, which tie the two clocks together."""
     rtt_s: float | None = None
     """The shortest round trip."""
-    rate_cap_bps: float | None = None
-    """The limit that was put on each stream's rate."""
+    declared: Setting = field(default_factory=Setting)
+    """What a run's record, iperf or the user says of the sender."""
 
     def axis(self, unit: Unit) -> Axis | None:
         """The losses on one scale, if the source has it."""
@@ -63,3 +64,8 @@ class LossTrace:
     def streams(self) -> int:
         """The number of parallel flows."""
         return max(len(self.flows), 1)
+
+    @property
+    def setting(self) -> Setting:
+        """What was declared, with the flows that the trace has."""
+        return replace(self.declared, streams=self.streams)

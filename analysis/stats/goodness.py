@@ -6,7 +6,7 @@ comes from samples that are drawn, cut and refitted just as the data was. Everyt
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -14,8 +14,9 @@ from scipy import special
 
 from lossprint.analysis.stats.law_fit import MIN_GAPS
 from lossprint.analysis.stats.laws import Exponential, Normal, Truncated
-from lossprint.analysis.stats.verdict import Finding
+from lossprint.analysis.stats.verdict import judged, too_few, untested
 from lossprint.base.arrays import Floats
+from lossprint.schema.summary.losses import Hypothesis
 
 TOLERANCE = 0.03
 """The largest distance between the two distribution functions that still counts as a fit."""
@@ -29,8 +30,8 @@ _STEPS = 40
 class Goodness:
     """Both tests of one sample. Their effect size is the Kolmogorov-Smirnov distance."""
 
-    ad: Finding
-    ks: Finding
+    ad: Hypothesis
+    ks: Hypothesis
 
 
 def statistics(chances: Floats) -> tuple[Floats, Floats]:
@@ -109,19 +110,18 @@ def _cut_in_means(high: float, mean: Floats) -> Floats:
 def _goodness(chances: Floats, null: tuple[Floats, Floats]) -> Goodness:
     ad, distance = map(float, statistics(chances))
     findings = (
-        Finding.judged(count=len(chances), statistic=x, p_value=float(p), effect_size=distance, tolerance=TOLERANCE)
+        judged(count=len(chances), statistic=x, p_value=float(p), effect_size=distance, tolerance=TOLERANCE)
         for x, p in zip((ad, distance), _p_values(chances, null), strict=True)
     )
     return Goodness(*findings)
 
 
 def _untestable(values: Floats) -> Goodness | None:
-    finding = Finding.untested(len(values), MIN_GAPS)
-    if len(values) >= MIN_GAPS:
-        if values.std() > 1e-6 * values.mean():
-            return None
-        finding = replace(finding, verdict="does not fit", reason="the gaps are all the same")
-    return Goodness(finding, finding)
+    if len(values) < MIN_GAPS:
+        return Goodness(*2 * [too_few(len(values), MIN_GAPS)])
+    if values.std() <= 1e-6 * values.mean():
+        return Goodness(*2 * [untested(len(values), "the gaps are all the same", "does not fit")])
+    return None
 
 
 def exponential_goodness(values: Floats, *, high: float = math.inf, seed: int = 0) -> Goodness:

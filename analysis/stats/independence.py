@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
-from lossprint.analysis.stats.verdict import Finding
+from lossprint.analysis.stats.verdict import judged, too_few, untested
 from lossprint.base.arrays import Floats, Mask
+from lossprint.schema.summary.losses import Hypothesis
 
 TOLERANCE = 0.02
 
@@ -39,17 +39,17 @@ def _standard_error(close: Mask) -> float:
     return max(2 * abs(float(triples) - _share_of_pairs(close) ** 2) / math.sqrt(n - 1), 1e-12)
 
 
-def bds(values: Floats, *, seed: int = 0) -> Finding:
+def bds(values: Floats, *, seed: int = 0) -> Hypothesis:
     """The test of Brock, Dechert and Scheinkman in two dimensions, at one standard deviation.
 
     The effect size is the relative excess of close successive pairs.
     """
     if len(values) < _MIN_VALUES:
-        return Finding.untested(len(values), _MIN_VALUES)
+        return too_few(len(values), _MIN_VALUES)
     pieces = np.array_split(values, math.ceil(len(values) / _BLOCK))
     blocks = [b for b in pieces[:: math.ceil(len(pieces) / _MAX_BLOCKS)] if b.std() > 1e-6 * abs(b.mean())]
     if not blocks:
-        return replace(Finding.untested(len(values), _MIN_VALUES), reason="the values never vary")
+        return untested(len(values), "the values never vary")
     scores, effects = [], []
     for block in blocks:
         close = _closeness(block)
@@ -67,7 +67,7 @@ def bds(values: Floats, *, seed: int = 0) -> Finding:
         p_value = float(np.mean(distances > distances[-1]) + np.mean(distances == distances[-1]) / 2)
     else:
         p_value = float(2 * special.ndtr(-abs(statistic)))
-    return Finding.judged(
+    return judged(
         count=len(values),
         statistic=statistic,
         p_value=p_value,
@@ -76,7 +76,7 @@ def bds(values: Floats, *, seed: int = 0) -> Finding:
     )
 
 
-def stationarity(strata: Sequence[Sequence[Floats]]) -> Finding:
+def stationarity(strata: Sequence[Sequence[Floats]]) -> Hypothesis:
     """The Kruskal-Wallis test that the groups of each stratum share one distribution, summed over the strata.
 
     The effect size is the share of the ranks' variance that the groups explain.
@@ -94,8 +94,8 @@ def stationarity(strata: Sequence[Sequence[Floats]]) -> Finding:
             statistic += float(sizes @ (means - ranks.mean()) ** 2 / ranks.var(ddof=1))
             freedom, count = freedom + len(groups) - 1, count + len(ranks)
     if count < _MIN_VALUES:
-        return replace(Finding.untested(count, _MIN_VALUES), reason="too few gaps that vary in each run to compare")
-    return Finding.judged(
+        return untested(count, "too few gaps that vary in each run to compare")
+    return judged(
         count=count,
         statistic=statistic,
         p_value=float(special.chdtrc(freedom, statistic)),

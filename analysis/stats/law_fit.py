@@ -4,12 +4,10 @@ import dataclasses
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 from scipy import optimize, special
 
-from lossprint.analysis.bursts.grouping import Bursts
 from lossprint.analysis.stats.laws import Law, Truncated
 from lossprint.base.arrays import Floats
 from lossprint.base.estimate import CONFIDENCE, Estimate
@@ -28,7 +26,7 @@ def _none() -> Floats:
 
 @dataclass(frozen=True, kw_only=True)
 class GapSample:
-    """Whole gaps between `low` and `high`, and the gaps that were seen only in part (see `Bursts`)."""
+    """Whole gaps between `low` and `high`, and the gaps that were seen only in part."""
 
     whole: Floats
     low: float = 0.0
@@ -38,23 +36,6 @@ class GapSample:
     empty_spans: Floats = field(default_factory=_none)
     burst_duration: float = 0.0
     """The mean length of a burst, which with the mean gap makes one cycle."""
-
-    @classmethod
-    def within(cls, bursts: Bursts) -> Self:
-        """The gaps inside bursts."""
-        return cls(whole=bursts.within, high=bursts.threshold)
-
-    @classmethod
-    def between(cls, bursts: Bursts) -> Self:
-        """The gaps between bursts, with all that the runs' edges add."""
-        return cls(
-            whole=bursts.between,
-            low=bursts.threshold,
-            first_waits=bursts.first_waits,
-            last_waits=bursts.last_waits,
-            empty_spans=bursts.empty_spans,
-            burst_duration=float(bursts.durations.mean()) if len(bursts.durations) else 0.0,
-        )
 
     def edge_log_likelihood(self, law: Law) -> float:
         """What the partly seen gaps say, for a stationary process that was watched from a random moment.

@@ -1,7 +1,8 @@
 """What a transfer achieved once its first slow start was over: the inputs and the output of a throughput formula."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,8 @@ from lossprint.analysis.stats import intervals
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.arrays import Floats
 from lossprint.base.estimate import Estimate
-
-Limit = Literal["network", "receiver window", "sender"]
+from lossprint.schema.settings import Setting
+from lossprint.schema.summary.throughput import Limit
 
 _BATCHES = 8
 _MIN_SEGMENTS = 50
@@ -24,10 +25,10 @@ class Steady:
     """One run. The arrays have one entry a stream, and are empty if only iperf's counters are known."""
 
     name: str
-    streams: int
+    setting: Setting
+    behaves_like: str | None = None
+    """A guess at the congestion control, where the setting does not name it."""
     goodput_bps: Estimate
-    congestion_control: str | None
-    rate_cap_bps: float | None = None
     limit: Limit = "network"
     mss_bytes: int = 0
     flow_goodput_bps: Floats
@@ -41,18 +42,20 @@ class Steady:
     """The receiver's window, if it held the transfer back."""
     window_limited_share: float = 0.0
 
+    @property
+    def streams(self) -> int:
+        """The number of parallel flows."""
+        return self.setting.streams
 
-def counters_only(
-    *, name: str, streams: int, goodput_bps: float, congestion_control: str | None, rate_cap_bps: float | None
-) -> Steady:
+
+def counters_only(name: str, setting: Setting, *, goodput_bps: float, retransmissions: int | None) -> Steady:
     """A run that has no capture."""
     none = np.empty(0)
     return Steady(
         name=name,
-        streams=streams,
+        setting=setting,
         goodput_bps=Estimate(goodput_bps, reason="iperf's figure, slow start included"),
-        congestion_control=congestion_control,
-        rate_cap_bps=rate_cap_bps,
+        retransmissions=retransmissions,
         flow_goodput_bps=none,
         rtt_s=none,
         segments=none,
@@ -60,11 +63,14 @@ def counters_only(
     )
 
 
-def window_kept(timelines: list[Timeline]) -> Estimate:
-    """The share of its window that a flow keeps after a loss event: 0.5 for Reno, 0.7 for CUBIC, about 1 for BBR."""
+def window_kept(timelines: Sequence[Timeline], congestion_control: str | None) -> Estimate:
+    """The share of its window that a flow keeps after a loss event: 0.5 for Reno, 0.7 for CUBIC, about 1 for BBR.
+
+    Only the runs with this congestion control count, or with None those for which nothing names it.
+    """
     alone: list[float] = []
     crowded: list[float] = []
-    for timeline in timelines:
+    for timeline in (each for each in timelines if each.transfer.declared.congestion_control == congestion_control):
         events = timeline.loss_events.dropna(subset="rtt_s")
         events = events[events["time"].between(timeline.steady_from, timeline.transfer.span[1])]
         series = dict(iter(timeline.transfer.series.dropna(subset="flight_bytes").groupby("flow")))
@@ -109,7 +115,7 @@ def _goodput(timeline: Timeline, series: pd.DataFrame, start: float, end: float)
 
 
 def _limit(timeline: Timeline, goodput_bps: float, window_limited_share: float, duration_s: float) -> Limit:
-    transfer, cap = timeline.transfer, timeline.transfer.conditions.rate_cap_bps
+    transfer, cap = timeline.transfer, timeline.transfer.declared.rate_cap_bps
     if window_limited_share > 0.5:
         return "receiver window"
     if cap and goodput_bps > 0.9 * cap * transfer.streams:
@@ -130,7 +136,7 @@ def _limit(timeline: Timeline, goodput_bps: float, window_limited_share: float, 
     return "sender" if waiting_s > duration_s / 4 else "network"
 
 
-def steady_state(timeline: Timeline, congestion_control: str | None) -> Steady:
+def steady_state(timeline: Timeline, guess: str | None) -> Steady:
     """Leave out the first slow start, and sum up the rest."""
     transfer = timeline.transfer
     start, end = timeline.steady_from, max(transfer.span[1], timeline.steady_from + transfer.bin_s)
@@ -152,10 +158,9 @@ def steady_state(timeline: Timeline, congestion_control: str | None) -> Steady:
     limit = _limit(timeline, goodput.value, limited, end - start) if goodput.value else "network"
     return Steady(
         name=transfer.name,
-        streams=transfer.streams,
+        setting=transfer.setting,
         goodput_bps=goodput,
-        congestion_control=transfer.conditions.congestion_control or congestion_control,
-        rate_cap_bps=transfer.conditions.rate_cap_bps,
+        behaves_like=None if transfer.declared.congestion_control else guess,
         limit=limit,
         mss_bytes=transfer.mss_bytes,
         flow_goodput_bps=each(by_flow["goodput_bytes"].sum()) * 8 / (end - start),

@@ -12,6 +12,8 @@ from lossprint.analysis.stats.verdict import LEVEL
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.arrays import Floats, Ints
 from lossprint.base.estimate import Estimate, Z
+from lossprint.schema.settings import by_setting
+from lossprint.schema.summary.path import ChanceAtWindow, FlowsHit, Synchronization, Together
 
 EVENT_RTTS = 2.0
 """A full queue drops for one round trip, until the first flow reacts; two cover flows that react later."""
@@ -135,33 +137,35 @@ def _policy(rows: list[tuple[Floats, Ints]], exponent: Estimate, streams: int) -
     return "rate-proportional" if exponent.value > 0.5 else "rate-independent"
 
 
-def _chance_by_window(rows: list[tuple[Floats, Ints]]) -> list[dict[str, object]]:
+def _chance_by_window(rows: list[tuple[Floats, Ints]]) -> list[ChanceAtWindow]:
     if len(rows) < _MIN_EVENTS:
         return []
     windows = np.concatenate([window for window, _ in rows])
     hit = np.concatenate([np.isin(np.arange(len(window)), order) for window, order in rows])
     order = np.argsort(windows, kind="stable")[np.count_nonzero(windows == 0) :]
     groups = np.array_split(order, int(np.clip(len(order) // 25, 2, 8)))
-    return [{"window_packets": windows[g].mean(), "chance": intervals.share(hit[g].sum(), len(g))} for g in groups]
+    return [
+        ChanceAtWindow(window_packets=windows[g].mean(), chance=intervals.share(hit[g].sum(), len(g))) for g in groups
+    ]
 
 
-def _undecided(verdict: str, reason: str, event_rtts: float) -> dict[str, object]:
-    return {"verdict": verdict, "event_rtts": event_rtts, "mean_flows_per_event": Estimate.unknown(reason)}
+def synchronization(timelines: Sequence[Timeline], *, event_rtts: float = EVENT_RTTS, seed: int = 0) -> Synchronization:
+    """Judge the runs of the setting with the most streams: an uncapped one if there is any, and the most measured."""
+    settings = by_setting(timelines, lambda timeline: timeline.transfer.setting)
+    widest = max(settings, key=lambda its: (its.streams, not its.rate_cap_bps, len(settings[its])), default=None)
 
+    def undecided(reason: str, verdict: Together = "too little data") -> Synchronization:
+        unknown, count = Estimate.unknown(reason), widest.streams if widest else None
+        return Synchronization(verdict=verdict, streams=count, event_rtts=event_rtts, mean_flows_per_event=unknown)
 
-def synchronization(
-    timelines: Sequence[Timeline], *, event_rtts: float = EVENT_RTTS, seed: int = 0
-) -> dict[str, object]:
-    """The `synchronization` section of summary.json, for the runs with the most streams."""
-    if not timelines:
-        return _undecided("too little data", "it needs a capture of parallel flows", event_rtts)
-    streams = max(timeline.transfer.streams for timeline in timelines)
-    if streams == 1:
-        return _undecided("one flow", "no flows ran in parallel", event_rtts) | {"streams": 1}
-    runs = [hits for timeline in timelines if timeline.transfer.streams == streams and (hits := _hits(timeline))]
+    if widest is None:
+        return undecided("it needs a capture of parallel flows")
+    if (streams := widest.streams) == 1:
+        return undecided("no flows ran in parallel", "one flow")
+    if not (runs := [hits for timeline in settings[widest] if (hits := _hits(timeline))]):
+        return undecided("the capture does not show the round-trip time")
     if not any(len(run.time) for run in runs):
-        reason = "no loss after the first slow start" if runs else "the capture does not show the round-trip time"
-        return _undecided("too little data", reason, event_rtts) | {"streams": streams}
+        return undecided("no loss after the first slow start")
 
     def sizes(rtts: float) -> Ints:
         return np.concatenate([flows_hit(run.events(rtts), run.flow) for run in runs])
@@ -171,29 +175,31 @@ def synchronization(
     mean = intervals.mean(seen.astype(np.float64), what="congestion events")
     room = max(streams - chance.mean(), 1e-9)
     index = mean.through(lambda flows: min((flows - chance.mean()) / room, 1.0))
-    p_value = (1 + np.count_nonzero(chance >= seen.mean())) / (1 + _SHIFTS)
-    verdict = "synchronized" if p_value < LEVEL and (index.value or 0) >= _MIN_INDEX else "not synchronized"
+    p_value = (1 + int(np.count_nonzero(chance >= seen.mean()))) / (1 + _SHIFTS)
+    verdict: Together = "synchronized" if p_value < LEVEL and (index.value or 0) >= _MIN_INDEX else "not synchronized"
     # If chance alone already hits nearly every flow, there is nothing left to detect.
     if len(seen) < _MIN_EVENTS or (verdict != "synchronized" and room < 0.1 * (streams - 1)):
         verdict = "too little data"
     rows = _exposed(runs, event_rtts)
     exponent = _exponent(rows)
-    return {
-        "verdict": verdict,
-        "streams": streams,
-        "event_rtts": event_rtts,
-        "events": len(seen),
-        "mean_flows_per_event": mean,
-        "flows_per_event_by_chance": Estimate(chance.mean(), *np.quantile(chance, [0.05, 0.95])),
-        "index": index,
-        "p_value": p_value,
-        "share_hitting_at_least": [
-            {"event_rtts": rtts, "shares": _at_least(sizes(rtts), streams)}
+    found = Synchronization(
+        verdict=verdict,
+        streams=streams,
+        event_rtts=event_rtts,
+        events=len(seen),
+        mean_flows_per_event=mean,
+        flows_per_event_by_chance=Estimate(chance.mean(), *np.quantile(chance, [0.05, 0.95])),
+        index=index,
+        p_value=p_value,
+        share_hitting_at_least=[
+            FlowsHit(event_rtts=rtts, shares=_at_least(sizes(rtts), streams).tolist())
             for rtts in (event_rtts / 2, event_rtts, 2 * event_rtts)
         ],
-        "share_hitting_at_least_by_chance": _at_least(np.concatenate(draws), streams),
-        "chance_by_window": _chance_by_window(rows),
-        "window_exponent": exponent,
-        "policy": _policy(rows, exponent, streams)
-        or Estimate.unknown("the windows differ too little, or the events are too few, to tell the policies apart"),
-    }
+        share_hitting_at_least_by_chance=_at_least(np.concatenate(draws), streams).tolist(),
+        chance_by_window=_chance_by_window(rows),
+        window_exponent=exponent,
+        policy=_policy(rows, exponent, streams),
+    )
+    if not found.policy:
+        found.policy_reason = "the windows differ too little, or the events are too few, to tell the policies apart"
+    return found

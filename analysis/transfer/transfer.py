@@ -1,7 +1,7 @@
 """A transfer: the parallel flows of one run on one path, with their losses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,19 +11,11 @@ import pandas as pd
 from lossprint.analysis.inputs.capture import CaptureTables
 from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.base.arrays import Floats, Mask
+from lossprint.schema.settings import Setting
 
 _PAUSE_S = 0.1  # A packet is exposed to whatever struck the path this long before it: a loss process's default expiry.
 _MINOR_SHARE = 0.02  # A flow with less than this share of the largest one's bytes is not one of the parallel streams.
 _MAX_TRANSFERS = 200
-
-
-@dataclass(frozen=True, kw_only=True)
-class Conditions:
-    """What is known of a run from outside its capture."""
-
-    congestion_control: str | None = None
-    rate_cap_bps: float | None = None
-    ping_rtt_s: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +27,9 @@ class Transfer:
     losses: pd.DataFrame
     series: pd.DataFrame
     bin_s: float
-    conditions: Conditions = Conditions()
+    declared: Setting = field(default_factory=Setting)
+    """What a run's record, iperf or the user says of the sender."""
+    ping_rtt_s: float | None = None
     run_id: str | None = None
 
     @property
@@ -72,6 +66,15 @@ class Transfer:
         started, ended = np.sort(flows["start"].to_numpy()), np.sort(flows["end"].to_numpy())
         running = np.searchsorted(started, middles, side="right") - np.searchsorted(ended, middles)
         return max(round(float(np.average(running, weights=flows["payload_bytes"]))), 1)
+
+    @property
+    def setting(self) -> Setting:
+        """What was declared, with the streams that the capture shows."""
+        return replace(self.declared, streams=self.streams)
+
+    def using(self, congestion_control: str | None) -> Self:
+        """The same transfer, known to have used this congestion control."""
+        return replace(self, declared=replace(self.declared, congestion_control=congestion_control))
 
     @cached_property
     def span(self) -> tuple[float, float]:
@@ -140,7 +143,7 @@ class Transfer:
             bytes=Axis(at=np.interp(packets, np.append(0, after), volume), start=0, end=float(volume[-1])),
             sent=sent,
             rtt_s=self.base_rtt_s,
-            rate_cap_bps=self.conditions.rate_cap_bps,
+            declared=self.declared,
         )
 
     @classmethod

@@ -7,9 +7,8 @@ and outside it to fail.
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy import stats
@@ -18,9 +17,7 @@ from lossprint.analysis.bursts.grouping import split
 from lossprint.base.arrays import Floats
 from lossprint.base.estimate import CONFIDENCE, Estimate
 from lossprint.models.simulation.trial import Outcome
-
-Verdict = Literal["pass", "fail", "too little data"]
-Figure = Literal["goodput_bps", "loss_rate", "mean_burst_size", "time_between_bursts_s"]
+from lossprint.schema.summary.replay import Comparison, Figure, Verdict
 
 FEWEST_RUNS = 5
 """With fewer, even the smallest and the largest run do not make a 90% interval for the median."""
@@ -29,26 +26,6 @@ LOSS_MARGIN_FACTOR = 2
 """Throughput goes as the inverse square root of loss, so an error in loss costs half as much in throughput."""
 
 _RESAMPLES = 4000
-
-
-@dataclass(frozen=True, kw_only=True)
-class Comparison:
-    """One figure, measured and replayed."""
-
-    measured: Estimate
-    replayed: Estimate
-    error: Estimate
-    """Replayed over measured, less one."""
-    margin: float
-    verdict: Verdict
-
-    @property
-    def in_each_others_intervals(self) -> bool | None:
-        """Hacker et al.'s criterion, or None if there are no intervals."""
-        ours, theirs = self.replayed, self.measured
-        if ours.value is None or theirs.value is None or ours.low is None or theirs.low is None:
-            return None
-        return ours.covers(theirs.value) and theirs.covers(ours.value)
 
 
 @dataclass(frozen=True)
@@ -72,7 +49,7 @@ def compare(
     }
 
 
-def overall_verdict(comparisons: Iterable[dict[Figure, Comparison]]) -> Verdict:
+def overall_verdict(comparisons: Iterable[Mapping[Figure, Comparison]]) -> Verdict:
     """Any figure can fail a model. To pass, throughput must pass under every load, and the loss rate where known.
 
     Bursts need not be shown equal, since a path may have too few of them for that, however long it is measured.
@@ -128,8 +105,11 @@ def _judge(measured: _Sample, replayed: _Sample, margin: float) -> Comparison:
             verdict = "pass"
         elif error.low > margin or error.high < -margin:
             verdict = "fail"
+    theirs, ours, agree = _estimate(measured), _estimate(replayed), None
+    if ours.value is not None and theirs.value is not None and ours.low is not None and theirs.low is not None:
+        agree = ours.covers(theirs.value) and theirs.covers(ours.value)
     return Comparison(
-        measured=_estimate(measured), replayed=_estimate(replayed), error=error, margin=margin, verdict=verdict
+        measured=theirs, replayed=ours, error=error, margin=margin, verdict=verdict, in_each_others_intervals=agree
     )
 
 

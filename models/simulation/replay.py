@@ -1,9 +1,7 @@
 """Replays measured runs with a model, and with independent loss of the same rate, and says how each did."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,31 +9,15 @@ from lossprint.analysis.bursts.grouping import find_threshold
 from lossprint.base.errors import LossprintError
 from lossprint.base.progress import note, step
 from lossprint.models.export.network import Network
-from lossprint.models.simulation.compare import Comparison, Figure, Verdict, compare, overall_verdict
-from lossprint.models.simulation.trial import Engine, Load, Outcome, Trial
+from lossprint.models.simulation.compare import compare
+from lossprint.models.simulation.trial import Engine, Outcome, Trial
 from lossprint.schema.process import LossProcess
+from lossprint.schema.settings import Setting, by_setting
+from lossprint.schema.summary.replay import ModelComparison, ReplayedSetting
 
 USUAL_REPEATS = 10
 
 _MANY_PACKETS = 3e8
-
-
-@dataclass(frozen=True, kw_only=True)
-class LoadResult:
-    """How a model did under one load."""
-
-    load: Load
-    measured_runs: int
-    replayed_runs: int
-    figures: dict[Figure, Comparison]
-
-
-@dataclass(frozen=True)
-class ModelResult:
-    """How a model did under every load."""
-
-    verdict: Verdict
-    loads: tuple[LoadResult, ...]
 
 
 def burst_threshold_s(measured: Sequence[Outcome], network: Network) -> float:
@@ -58,11 +40,12 @@ def replay(
     repeats: int | None = None,
     jobs: int | None = None,
     seed: int = 0,
-) -> list[ModelResult]:
-    """Replay every load with each process. By default there are as many replays as measured runs, and at least ten."""
-    by_load: dict[Load, list[Outcome]] = defaultdict(list)
-    for run in sorted(measured, key=lambda run: (run.load.streams, repr(run.load), run.duration_s, run.goodput_bps)):
-        by_load[run.load].append(run)
+) -> list[ReplayedSetting]:
+    """Replay every load with the model and, if a second process is given, with that as the Bernoulli reference.
+
+    By default there are as many replays as measured runs, and at least ten.
+    """
+    by_load = by_setting(sorted(measured, key=lambda run: (run.duration_s, run.goodput_bps)), lambda run: run.load)
     for load in by_load:
         _check_congestion_control(engine, load.congestion_control)
 
@@ -82,18 +65,23 @@ def replay(
     jobs = jobs or engine.side_by_side(max(run.goodput_bps for run in measured))
     outcomes = dict(zip(trials, _run(engine, network, processes, trials, jobs), strict=True))
 
-    def judged(number: int) -> ModelResult:
-        loads = []
-        for load, runs in by_load.items():
-            replayed = [outcomes[trial] for trial in plan[number, load]]
-            figures = compare(runs, replayed, threshold_s=threshold_s, margin=margin, seed=seed)
-            loads.append(LoadResult(load=load, measured_runs=len(runs), replayed_runs=len(replayed), figures=figures))
-        return ModelResult(overall_verdict(load.figures for load in loads), tuple(loads))
+    def judged(load: Setting, runs: list[Outcome]) -> ReplayedSetting:
+        model, *reference = (
+            compare(
+                runs, [outcomes[trial] for trial in plan[n, load]], threshold_s=threshold_s, margin=margin, seed=seed
+            )
+            for n in range(len(processes))
+        )
+        figures = {
+            name: ModelComparison(**vars(figure), bernoulli=reference[0][name] if reference else None)
+            for name, figure in model.items()
+        }
+        return ReplayedSetting(**vars(load), measured_runs=len(runs), replayed_runs=len(plan[0, load]), figures=figures)
 
-    return [judged(number) for number in range(len(processes))]
+    return [judged(load, runs) for load, runs in by_load.items()]
 
 
-def _check_congestion_control(engine: Engine, name: str) -> None:
+def _check_congestion_control(engine: Engine, name: str | None) -> None:
     if engine.congestion_controls is not None and name not in engine.congestion_controls:
         raise LossprintError(
             f"These runs used {name}, which {engine.title} lacks. Replay them with --engine lab, "

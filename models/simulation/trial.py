@@ -11,22 +11,14 @@ from numpy.typing import ArrayLike
 from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.models.export.network import Network
 from lossprint.schema.process import LossProcess
+from lossprint.schema.settings import Setting
 
 
-@dataclass(frozen=True, kw_only=True)
-class Load:
-    """What the sender did. Only runs with the same load can be compared."""
-
-    streams: int
-    congestion_control: str
-    rate_cap_bps: float | None = None
-    window_bytes: int | None = None
-
-    def window_packets(self, network: Network) -> int:
-        """The limit on each stream's window. Left open, it is ample, yet bounds a simulator's work in slow start."""
-        if self.window_bytes:
-            return max(self.window_bytes // network.mss_bytes, 2)
-        return max(4 * network.pipe_packets, 1000)
+def window_packets(load: Setting, network: Network) -> int:
+    """The limit on each stream's window. Left open, it is ample, yet bounds a simulator's work in slow start."""
+    if load.window_bytes:
+        return max(load.window_bytes // network.mss_bytes, 2)
+    return max(4 * network.pipe_packets, 1000)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +26,7 @@ class Trial:
     """A transfer over a link that plays `process`."""
 
     process: LossProcess
-    load: Load
+    load: Setting
     duration_s: float
     seed: int
 
@@ -43,7 +35,7 @@ class Trial:
 class Outcome:
     """A measured or replayed transfer, reduced to what the two have in common."""
 
-    load: Load
+    load: Setting
     duration_s: float
     goodput_bps: float
     segments: int | None

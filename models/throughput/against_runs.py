@@ -1,53 +1,50 @@
 """Checks each published formula against measured runs: first its assumptions, then its prediction."""
 
 import statistics
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
 
-from lossprint.analysis.diagnosis.features.bottleneck import Bottleneck
 from lossprint.analysis.stats import intervals
 from lossprint.analysis.transfer.steady import Steady
 from lossprint.base.estimate import Estimate
-from lossprint.base.units import show_percent
 from lossprint.models.throughput.fairness import jain_index
 from lossprint.models.throughput.single import cubic_bps, mathis_bps, padhye_bps
 from lossprint.models.throughput.sockets import utilisation
+from lossprint.schema.settings import by_setting
+from lossprint.schema.summary.path import Bottleneck, Cause, Synchronization
+from lossprint.schema.summary.throughput import (
+    Achieved,
+    Check,
+    Holds,
+    Objection,
+    RunThroughput,
+    SettingThroughput,
+    SweepCheck,
+    Throughput,
+)
 
 MAX_LOSS_EVENT_RATE = 0.01
 FULL = 0.9
 """Above this utilisation a link counts as full (Hacker et al.)."""
 
-_MIN_EVENTS = 10
+MIN_EVENTS = 10
 _SMALL_BUFFER = 0.25  # Of the bandwidth-delay product. With more, one flow alone is 15% above the formula.
-_NAMES = {"reno": "Reno", "cubic": "CUBIC", "bbr": "BBR"}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Path:
-    """What the analysis found, as far as the formulas' assumptions go."""
+class Diagnosed(NamedTuple):
+    """The sections of a summary on which the formulas' assumptions are checked."""
 
     bottleneck: Bottleneck
-    cause: str
-    self_inflicted: bool
-    """Whether the test's own traffic filled the queue."""
-    synchronized: bool | None
-    congestion_control_inferred: bool
+    cause: Cause
+    synchronization: Synchronization
 
-
-@dataclass(frozen=True, kw_only=True)
-class Check:
-    """One formula against one run, or against the runs of one setting."""
-
-    formula: str
-    verdict: Literal["holds", "fails", "does not apply"]
-    reason: str
-    predicted_bps: Estimate
-    error: Estimate
-    """The prediction over the measurement, less one."""
+    @property
+    def synchronized(self) -> bool:
+        """Whether the flows are known to lose together."""
+        return self.synchronization.verdict == "synchronized"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,8 +53,9 @@ class Formula:
 
     title: str
     tolerance: float
-    predict: Callable[[Steady, Path, float], float | None]
-    assumptions: tuple[Callable[[Steady, Path], str | None], ...]
+    predict: Callable[[Steady, Diagnosed, float], float | None]
+    unless: tuple[Objection, ...]
+    """What keeps it from applying, the weightiest first."""
     uses_loss: bool = True
 
 
@@ -67,7 +65,7 @@ def _sum_over_flows(one: Callable[..., float], run: Steady, factor: float) -> fl
     if not run.loss_events.sum() or not np.all(run.rtt_s[sending] > 0):
         return None
     rates = np.full(len(run.segments), run.loss_events.sum() / run.segments.sum())
-    if run.loss_events.min() >= _MIN_EVENTS:
+    if run.loss_events.min() >= MIN_EVENTS:
         rates = run.loss_events / run.segments
     each = [
         one(mss_bytes=run.mss_bytes, rtt_s=float(rtt), loss_event_rate=min(float(rate) * factor, 0.99))
@@ -76,7 +74,7 @@ def _sum_over_flows(one: Callable[..., float], run: Steady, factor: float) -> fl
     return float(np.mean(each)) * run.streams  # Flows that followed one another do not add.
 
 
-def _padhye(run: Steady, _: Path, factor: float) -> float | None:
+def _padhye(run: Steady, _: Diagnosed, factor: float) -> float | None:
     def one(*, rtt_s: float, **rest: float) -> float:
         # Linux's timer is the smoothed round trip plus at least 200 ms.
         cap = run.max_window_packets and max(run.max_window_packets, 1)
@@ -85,115 +83,78 @@ def _padhye(run: Steady, _: Path, factor: float) -> float | None:
     return _sum_over_flows(one, run, factor)
 
 
-def _share_of_link(run: Steady, path: Path, *, synchronized: bool) -> float | None:
+def _share_of_link(run: Steady, path: Diagnosed, *, synchronized: bool) -> float | None:
     most = path.bottleneck.goodput_bps
     return most and most * utilisation(streams=run.streams, synchronized=synchronized)
 
 
-def _sender_is(expected: str) -> Callable[[Steady, Path], str | None]:
-    def objection(run: Steady, path: Path) -> str | None:
-        if run.congestion_control is None:
-            return "the congestion control is unknown"
-        verb = "answers loss like" if path.congestion_control_inferred else "uses"
-        name = _NAMES.get(run.congestion_control, run.congestion_control)
-        return None if run.congestion_control == expected else f"the sender {verb} {name}, not {_NAMES[expected]}"
-
-    return objection
-
-
-def _captured(run: Steady, _: Path) -> str | None:
-    return None if np.any(run.rtt_s > 0) else "no capture shows the losses and the round trip"
-
-
-def _enough_events(run: Steady, _: Path) -> str | None:
-    events = int(run.loss_events.sum())
-    return None if events >= _MIN_EVENTS else f"it needs {_MIN_EVENTS} loss events after slow start, and has {events}"
-
-
-def _has_data(run: Steady, _: Path) -> str | None:
-    return "the sender itself is the limit" if run.limit == "sender" else None
-
-
-def _open_window(run: Steady, _: Path) -> str | None:
-    share = run.window_limited_share
-    return f"the receiver's window is the limit {show_percent(share)} of the time" if share > 0.1 else None
+def _objections(run: Steady, path: Diagnosed) -> dict[Objection, bool]:
+    """Whether the run breaks each assumption that any formula makes."""
+    control, events, cause = run.setting.congestion_control or run.behaves_like, run.loss_events.sum(), path.cause
+    heavy, together = events / max(run.segments.sum(), 1) > MAX_LOSS_EVENT_RATE, run.streams > 1 and path.synchronized
+    own = cause.verdict == "congestion" and cause.self_inflicted and not path.bottleneck.capacity_is_lower_bound
+    return {
+        "not captured": not np.any(run.rtt_s > 0),
+        "not reno": control != "reno",
+        "not cubic": control != "cubic",
+        "few events": events < MIN_EVENTS,
+        "sender": run.limit == "sender",
+        "window": run.window_limited_share > 0.1,
+        "policer": cause.verdict == "policer",
+        "outage": cause.verdict == "outage",
+        "full link": (path.bottleneck.utilisation(run.goodput_bps.value) or 0) > FULL,
+        "heavy loss": heavy,
+        "timeouts": not heavy and run.timeouts > 0.1 * events,
+        "not own bottleneck": not own,
+        "large buffer": (path.bottleneck.buffer_in_rtts or 0) > _SMALL_BUFFER,
+        "synchronized": together,
+        "not synchronized": not together,
+    }
 
 
-def _no_policer(_: Steady, path: Path) -> str | None:
-    return {"policer": "a policer sets the rate", "outage": "outages set the rate"}.get(path.cause)
-
-
-def _room_left(run: Steady, path: Path) -> str | None:
-    used = path.bottleneck.utilisation(run.goodput_bps.value)
-    return f"the link is full ({show_percent(used)}), so its capacity sets the rate" if used and used > FULL else None
-
-
-def _light_loss(run: Steady, _: Path) -> str | None:
-    rate = run.loss_events.sum() / max(run.segments.sum(), 1)
-    if rate > MAX_LOSS_EVENT_RATE:
-        return f"the loss event rate is {show_percent(rate)}, above the 1% up to which timeouts are rare"
-    return "over a tenth of the loss events end in a timeout" if run.timeouts > 0.1 * run.loss_events.sum() else None
-
-
-def _own_bottleneck(_: Steady, path: Path) -> str | None:
-    if path.cause != "congestion" or not path.self_inflicted or path.bottleneck.capacity_is_lower_bound:
-        return "the losses do not come from a link that these flows alone fill"
-    return None
-
-
-def _small_buffer(_: Steady, path: Path) -> str | None:
-    size = path.bottleneck.buffer_in_rtts
-    if size is not None and size > _SMALL_BUFFER:
-        return f"the buffer is {size:.2g} of the bandwidth-delay product, and the formula assumes none"
-    return None
-
-
-def _one_at_a_time(run: Steady, path: Path) -> str | None:
-    return "the flows are synchronized" if run.streams > 1 and path.synchronized else None
-
-
-def _all_together(run: Steady, path: Path) -> str | None:
-    return None if run.streams > 1 and path.synchronized else "the flows are not known to be synchronized"
-
-
-_LOSS_LIMITED = (_no_policer, _has_data, _enough_events, _room_left)
-_LINK_LIMITED = (_captured, _sender_is("reno"), _has_data, _open_window, _own_bottleneck, _small_buffer)
+_NOT_LOSS: tuple[Objection, ...] = ("policer", "outage", "sender", "few events", "full link")
+_NOT_LINK: tuple[Objection, ...] = (
+    "not captured",
+    "not reno",
+    "sender",
+    "window",
+    "not own bottleneck",
+    "large buffer",
+)
 
 FORMULAS = {
     "mathis": Formula(
         title="Mathis",
         tolerance=0.2,
         predict=lambda run, _, factor: _sum_over_flows(mathis_bps, run, factor),
-        assumptions=(_captured, _sender_is("reno"), _open_window, *_LOSS_LIMITED, _light_loss),
+        unless=("not captured", "not reno", "window", *_NOT_LOSS, "heavy loss", "timeouts"),
     ),
-    "padhye": Formula(
-        title="Padhye", tolerance=0.2, predict=_padhye, assumptions=(_captured, _sender_is("reno"), *_LOSS_LIMITED)
-    ),
+    "padhye": Formula(title="Padhye", tolerance=0.2, predict=_padhye, unless=("not captured", "not reno", *_NOT_LOSS)),
     "cubic": Formula(
         title="CUBIC",
         tolerance=0.2,
         predict=lambda run, _, factor: _sum_over_flows(cubic_bps, run, factor),
-        assumptions=(_captured, _sender_is("cubic"), _open_window, *_LOSS_LIMITED, _light_loss),
+        unless=("not captured", "not cubic", "window", *_NOT_LOSS, "heavy loss", "timeouts"),
     ),
     # Every utilisation lies between 0.75 and 1, so a tolerance of 20% could never fail.
     "n_socket": Formula(
         title="N-socket",
         tolerance=0.07,
         predict=lambda run, path, _: _share_of_link(run, path, synchronized=False),
-        assumptions=(*_LINK_LIMITED, _one_at_a_time),
+        unless=(*_NOT_LINK, "synchronized"),
         uses_loss=False,
     ),
     "synchronized": Formula(
         title="Synchronized sockets",
         tolerance=0.07,
         predict=lambda run, path, _: _share_of_link(run, path, synchronized=True),
-        assumptions=(*_LINK_LIMITED, _all_together),
+        unless=(*_NOT_LINK, "not synchronized"),
         uses_loss=False,
     ),
 }
 
 
-def _prediction(formula: Formula, run: Steady, path: Path) -> Estimate:
+def _prediction(formula: Formula, run: Steady, path: Diagnosed) -> Estimate:
     value = formula.predict(run, path, 1.0)
     if value is None:
         return Estimate.unknown("no loss event rate is known" if formula.uses_loss else "the capacity is not known")
@@ -205,25 +166,25 @@ def _prediction(formula: Formula, run: Steady, path: Path) -> Estimate:
     return capacity.scaled(value / (capacity.value or value))
 
 
-def _judged(name: str, predicted: Estimate, measured: Estimate, objections: Sequence[str]) -> Check:
-    error = Estimate.unknown("there is no prediction")
-    if predicted.value is not None and (goodput := measured.value):
+def _check(name: str, run: Steady, path: Diagnosed) -> Check:
+    formula, broken = FORMULAS[name], _objections(run, path)
+    objections = tuple(objection for objection in formula.unless if broken[objection])
+    predicted, error = _prediction(formula, run, path), Estimate.unknown("there is no prediction")
+    if predicted.value is not None and (goodput := run.goodput_bps.value):
         # The prediction is made from this very run's losses, so the run's own ups and downs do not add to its error.
         error = predicted.through(lambda rate: rate / goodput - 1)
-    tolerance = FORMULAS[name].tolerance
-    verdict: Literal["holds", "fails", "does not apply"] = "does not apply"
-    if objections or error.value is None:
-        reason = "because " + ("; and ".join(objections[:2]) or predicted.reason or "nothing was delivered")
-    elif abs(error.value) <= tolerance or error.covers(0):
-        verdict = "holds"
-        reason = f"within {show_percent(tolerance)}" if abs(error.value) <= tolerance else "within its wide interval"
-    else:
-        verdict, reason = "fails", f"its assumptions are met, but it is more than {show_percent(tolerance)} off"
-    return Check(formula=name, verdict=verdict, reason=reason, predicted_bps=predicted, error=error)
-
-
-def _objections(formula: Formula, run: Steady, path: Path) -> list[str]:
-    return [objection for assumption in formula.assumptions if (objection := assumption(run, path))]
+    verdict: Holds = "does not apply"
+    if error.value is not None and not objections:
+        verdict = "holds" if abs(error.value) <= formula.tolerance or error.covers(0) else "fails"
+    return Check(
+        formula=name,
+        title=formula.title,
+        verdict=verdict,
+        predicted_bps=predicted,
+        error=error,
+        tolerance=formula.tolerance,
+        objections=objections,
+    )
 
 
 def _mean_goodput(runs: Sequence[Steady]) -> Estimate:
@@ -252,88 +213,56 @@ def _pooled(runs: Sequence[Steady]) -> Steady:
     )
 
 
-def settings(runs: Sequence[Steady]) -> list[tuple[Steady, list[Steady]]]:
-    """Group runs by congestion control, rate cap and stream count. Each group comes with its runs pooled into one."""
-    groups = defaultdict(list)
-    for run in runs:
-        groups[run.congestion_control or "", run.rate_cap_bps or 0, run.streams].append(run)
-    return [(_pooled(group), group) for _, group in sorted(groups.items())]
-
-
-def check_formulas(run: Steady, path: Path) -> list[Check]:
-    """Every formula against one run."""
-    return [
-        _judged(name, _prediction(formula, run, path), run.goodput_bps, _objections(formula, run, path))
-        for name, formula in FORMULAS.items()
-    ]
-
-
-def _over_sweep(name: str, checks: Sequence[Check]) -> dict[str, object]:
+def _over_sweep(checks: Sequence[Check]) -> SweepCheck:
     judged = [check for check in checks if check.verdict != "does not apply"]
-    errors = np.array([check.error.value for check in judged], dtype=np.float64)
-    held = sum(check.verdict == "holds" for check in judged)
-    verdict, reason = "does not apply", checks[0].reason
+    verdict: Holds = "does not apply"
+    mean_error = Estimate.unknown("it applies to no setting")
     if judged:
-        verdict = "holds" if held == len(judged) else "fails"
-        reason = (
-            f"it applies to {len(judged)} of {len(checks)} settings and holds in {held}; "
-            f"errors run from {errors.min():+.0%} to {errors.max():+.0%}"
-        )
-    mean_error = float(errors.mean()) if judged else Estimate.unknown("it applies to no setting")
-    return {
-        "formula": name,
-        "title": FORMULAS[name].title,
-        "verdict": verdict,
-        "reason": reason,
-        "mean_error": mean_error,
-    }
+        verdict = "holds" if all(check.verdict == "holds" for check in judged) else "fails"
+        mean_error = Estimate(statistics.fmean(check.error.value or 0 for check in judged))
+    return SweepCheck(formula=checks[0].formula, title=checks[0].title, verdict=verdict, mean_error=mean_error)
 
 
-def _row(run: Steady, path: Path, checks: Sequence[Check]) -> dict[str, object]:
+def _achieved(run: Steady, path: Diagnosed) -> Achieved:
     several = run.streams > 1 and len(run.flow_goodput_bps) == run.streams and run.flow_goodput_bps.any()
-    return {
-        "streams": run.streams,
-        "congestion_control": run.congestion_control,
-        "rate_cap_bps": run.rate_cap_bps,
-        "goodput_bps": run.goodput_bps,
-        "utilisation": path.bottleneck.utilisation(run.goodput_bps.value),
-        "jain_index": jain_index(rates=run.flow_goodput_bps.tolist()) if several else None,
-        "loss_event_rate": intervals.rate(run.loss_events.sum(), run.segments.sum()),
-        "rtt_s": float(np.nanmean(run.rtt_s)) if np.any(run.rtt_s > 0) else None,
-        "limit": run.limit,
-        "window_limited_share": run.window_limited_share,
-        "formulas": [vars(check) | {"title": FORMULAS[check.formula].title} for check in checks],
-    }
+    return Achieved(
+        **vars(replace(run.setting, congestion_control=run.setting.congestion_control or run.behaves_like)),
+        congestion_control_inferred=run.behaves_like is not None,
+        goodput_bps=run.goodput_bps,
+        utilisation=path.bottleneck.utilisation(run.goodput_bps.value),
+        jain_index=jain_index(rates=run.flow_goodput_bps.tolist()) if several else None,
+        loss_event_rate=intervals.rate(run.loss_events.sum(), run.segments.sum()),
+        rtt_s=float(np.nanmean(run.rtt_s)) if np.any(run.rtt_s > 0) else None,
+        limit=run.limit,
+        window_limited_share=run.window_limited_share,
+        formulas=[_check(name, run, path) for name in FORMULAS],
+        loss_events=int(run.loss_events.sum()),
+    )
 
 
-def _curves(pooled: Sequence[Steady], path: Path) -> dict[str, list[float]]:
-    """Goodput for 1, 2, ... streams: were each to get what one of the fewest got, and by the N-socket formula."""
-    if not (free := [run for run in pooled if not run.rate_cap_bps and run.goodput_bps.value]):
-        return {}
-    fewest, counts = min(free, key=lambda run: run.streams), range(1, 2 * max(16, *(run.streams for run in free)) + 1)
-    curves = {}
-    if path.cause in ("systemic", "mixed", "none") and not _room_left(fewest, path):
-        curves["in_proportion_bps"] = [(fewest.goodput_bps.value or 0) * n / fewest.streams for n in counts]
-    if (most := path.bottleneck.goodput_bps) and not path.bottleneck.capacity_is_lower_bound:
-        curves["n_socket_bps"] = [most * utilisation(streams=n) for n in counts]
-    return curves
-
-
-def summarize_throughput(runs: Sequence[Steady], path: Path) -> dict[str, object]:
-    """The `throughput` section of summary.json: each run, each setting, and each formula over the whole sweep."""
-    groups = settings(runs)
-    checks = [check_formulas(pooled, path) for pooled, _ in groups]
-    return {
-        "formulas": [
-            _over_sweep(name, column) for name, column in zip(FORMULAS, zip(*checks, strict=True), strict=False)
-        ],
-        "curves": _curves([pooled for pooled, _ in groups], path),
-        "settings": [
-            _row(pooled, path, row) | {"runs": len(group), "run_goodputs_bps": [run.goodput_bps.value for run in group]}
-            for (pooled, group), row in zip(groups, checks, strict=True)
-        ],
-        "runs": [
-            {"name": run.name, "retransmissions": run.retransmissions} | _row(run, path, check_formulas(run, path))
+def summarize_throughput(runs: Sequence[Steady], path: Diagnosed) -> Throughput:
+    """Each run, each setting, and each formula over all settings."""
+    settings = [
+        SettingThroughput(
+            **vars(_achieved(_pooled(group), path)),
+            runs=len(group),
+            run_goodputs_bps=[run.goodput_bps.value for run in group],
+        )
+        for group in by_setting(runs, lambda run: run.setting).values()
+    ]
+    found = Throughput(
+        formulas=[_over_sweep(checks) for checks in zip(*(setting.formulas for setting in settings), strict=True)],
+        curves={},
+        settings=settings,
+        runs=[
+            RunThroughput(**vars(_achieved(run, path)), name=run.name, retransmissions=run.retransmissions)
             for run in runs
         ],
-    }
+    )
+    if (sweep := found.sweep) and not sweep[0].rate_cap_bps:
+        fewest, counts = sweep[0], range(1, 2 * max(16, sweep[-1].streams) + 1)
+        if path.cause.verdict in ("systemic", "mixed", "none") and (fewest.utilisation or 0) <= FULL:
+            found.curves["in_proportion_bps"] = [(fewest.goodput_bps.value or 0) * n / fewest.streams for n in counts]
+        if (most := path.bottleneck.goodput_bps) and not path.bottleneck.capacity_is_lower_bound:
+            found.curves["n_socket_bps"] = [most * utilisation(streams=n) for n in counts]
+    return found

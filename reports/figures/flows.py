@@ -8,45 +8,60 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from lossprint.reports.figures.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY, fixed_figure, legend_above
-from lossprint.reports.text.answer import Section, counted
+from lossprint.base.estimate import Estimate
+from lossprint.reports.figures.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PURPLE,
+    RED,
+    SKY,
+    Points,
+    fixed_figure,
+    legend_above,
+)
+from lossprint.reports.text.numbers import counted
+from lossprint.schema.summary import Summary
 
 _FORMULA_COLOURS = {"mathis": RED, "padhye": PURPLE, "cubic": ORANGE, "n_socket": GREEN, "synchronized": INK}
+_CURVES = {"in_proportion_bps": ("in proportion", GREY), "n_socket_bps": ("N-socket curve", GREEN)}
 
 
-def _with_intervals(
-    axes: Axes, x: Sequence[float], rows: Sequence[Section], key: str, scale: float, **style: Any
-) -> None:
-    values = np.array([row[key] for row in rows], dtype=np.float64)
-    bounds = np.array([row.get(f"{key}_interval") or [row[key]] * 2 for row in rows], dtype=np.float64)
+def _with_intervals(axes: Axes, x: Sequence[float], figures: Sequence[Estimate], scale: float, **style: Any) -> None:
+    values = np.array([figure.value for figure in figures], dtype=np.float64)
+    bounds = np.array([(figure.low, figure.high) for figure in figures], dtype=np.float64)
     axes.errorbar(x, scale * values, scale * np.abs(bounds.T - values), capsize=2, elinewidth=1, **style)
 
 
-def loss_by_queue(summary: Section, _: Section) -> Figure | None:
+def loss_by_queue(summary: Summary, _: Points) -> Figure | None:
     """The chance of loss against the queueing delay that a packet met."""
-    if not (rows := summary["cause"]["loss_by_queue"]):
+    if not (rows := summary.cause.loss_by_queue):
         return None
     with fixed_figure() as figure:
         axes = figure.subplots()
-        _with_intervals(axes, [1e3 * row["delay_s"] for row in rows], rows, "rate", 1e3, fmt="o-", color=BLUE)
+        _with_intervals(
+            axes, [1e3 * row.delay_s for row in rows], [row.rate for row in rows], 1e3, fmt="o-", color=BLUE
+        )
         axes.set(xlabel="queueing delay, ms", ylabel="loss events per 1,000 packets", ylim=(0, None))
     return figure
 
 
-def flows_hit(summary: Section, _: Section) -> Figure | None:
+def flows_hit(summary: Summary, _: Points) -> Figure | None:
     """How many flows a congestion event hits, beside chance."""
-    together = summary["synchronization"]
-    if "share_hitting_at_least" not in together:
+    together = summary.synchronization
+    if not (together.streams and together.share_hitting_at_least and together.share_hitting_at_least_by_chance):
         return None
-    flows = np.arange(1, together["streams"] + 1)
+    flows = np.arange(1, together.streams + 1)
     with fixed_figure() as figure:
         axes = figure.subplots()
-        for row in together["share_hitting_at_least"]:
-            main = row["event_rtts"] == together["event_rtts"]
+        for row in together.share_hitting_at_least:
+            main = row.event_rtts == together.event_rtts
             style = {"color": BLUE, "marker": "o"} if main else {"color": SKY, "linewidth": 1}
-            dashes = ":" if row["event_rtts"] < together["event_rtts"] else "-"
-            axes.plot(flows, row["shares"], dashes, label=f"{row['event_rtts']:g} RTT", **style)
-        axes.plot(flows, together["share_hitting_at_least_by_chance"], "--", color=RED, label="chance")
+            dashes = ":" if row.event_rtts < together.event_rtts else "-"
+            axes.plot(flows, row.shares, dashes, label=f"{row.event_rtts:g} RTT", **style)
+        axes.plot(flows, together.share_hitting_at_least_by_chance, "--", color=RED, label="chance")
         axes.set(xlabel="flows hit", ylabel="events that hit at least so many", ylim=(0, 1.03))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -54,13 +69,15 @@ def flows_hit(summary: Section, _: Section) -> Figure | None:
     return figure
 
 
-def chance_by_window(summary: Section, _: Section) -> Figure | None:
+def chance_by_window(summary: Summary, _: Points) -> Figure | None:
     """The chance that an event hits a flow, against the flow's window."""
-    if not (rows := summary["synchronization"].get("chance_by_window")):
+    if not (rows := summary.synchronization.chance_by_window):
         return None
     with fixed_figure() as figure:
         axes = figure.subplots()
-        _with_intervals(axes, [row["window_packets"] for row in rows], rows, "chance", 1, fmt="o-", color=BLUE)
+        _with_intervals(
+            axes, [row.window_packets for row in rows], [row.chance for row in rows], 1, fmt="o-", color=BLUE
+        )
         axes.set(
             xlabel="window before the event, packets", ylabel="chance of being hit", xlim=(0, None), ylim=(0, 1.03)
         )
@@ -68,24 +85,21 @@ def chance_by_window(summary: Section, _: Section) -> Figure | None:
     return figure
 
 
-def throughput(summary: Section, _: Section) -> Figure | None:
+def throughput(summary: Summary, _: Points) -> Figure | None:
     """Measured goodput against the stream count, with each formula's prediction."""
-    if not (settings := [setting for setting in summary["throughput"]["settings"] if setting["goodput_bps"]]):
+    if not (sweep := summary.throughput.sweep):
         return None
-    kinds = [(setting["congestion_control"], setting["rate_cap_bps"]) for setting in settings]
-    kind = max(kinds, key=lambda kind: (not kind[1], kinds.count(kind)))
-    sweep = [setting for setting, its in zip(settings, kinds, strict=True) if its == kind]
-    streams = np.array([setting["streams"] for setting in sweep])
-    advice, reach = summary["recommendation"], max(*streams, summary["recommendation"]["streams"] or 0, 4)
+    streams = np.array([setting.streams for setting in sweep])
+    advice, reach = summary.recommendation, max(*streams, summary.recommendation.streams or 0, 4)
     with fixed_figure((6.0, 3.4), top=0.45) as figure:
         axes = figure.subplots()
         for setting in sweep:
-            runs = np.array(setting["run_goodputs_bps"], dtype=np.float64) / 1e6
+            runs = np.array(setting.run_goodputs_bps, dtype=np.float64) / 1e6
             if len(runs) >= 5:
                 line = {"color": GREY}
                 axes.boxplot(
                     runs,
-                    positions=[setting["streams"]],
+                    positions=[setting.streams],
                     widths=reach / 25,
                     manage_ticks=False,
                     boxprops=line,
@@ -95,58 +109,54 @@ def throughput(summary: Section, _: Section) -> Figure | None:
                     showfliers=False,
                 )
             elif len(runs) > 1:
-                axes.plot(np.full(len(runs), setting["streams"]), runs, "_", color=GREY, markersize=9)
+                axes.plot(np.full(len(runs), setting.streams), runs, "_", color=GREY, markersize=9)
         _with_intervals(
-            axes, streams.tolist(), sweep, "goodput_bps", 1e-6, fmt="o-", color=BLUE, label="measured", zorder=4
+            axes,
+            streams.tolist(),
+            [row.goodput_bps for row in sweep],
+            1e-6,
+            fmt="o-",
+            color=BLUE,
+            label="measured",
+            zorder=4,
         )
         top = axes.get_ylim()[1]
         for number, (name, colour) in enumerate(_FORMULA_COLOURS.items()):
-            checks = [next(check for check in setting["formulas"] if check["formula"] == name) for setting in sweep]
-            applies = np.array([check["verdict"] != "does not apply" for check in checks])
-            values = np.array([check["predicted_bps"] for check in checks], dtype=np.float64) / 1e6
+            checks = [next(check for check in setting.formulas if check.formula == name) for setting in sweep]
+            applies = np.array([check.verdict != "does not apply" for check in checks])
+            values = np.array([check.predicted_bps.value for check in checks], dtype=np.float64) / 1e6
             if np.isfinite(values).any() and (applies.any() or name == "mathis"):
                 x = streams + reach * 0.014 * (number + 1)
-                axes.plot(x, values, "D:", color=colour, markerfacecolor="white", label=checks[0]["title"], linewidth=1)
+                axes.plot(x, values, "D:", color=colour, markerfacecolor="white", label=checks[0].title, linewidth=1)
                 axes.plot(x[applies], values[applies], "D", color=colour)
                 top = max(top, min(float(np.nanmax(values)), 2 * top))
-        curves = summary["throughput"]["curves"]
-        for key, label, colour in (
-            ("in_proportion_bps", "in proportion", GREY),
-            ("n_socket_bps", "N-socket curve", GREEN),
-        ):
-            if key in curves:
-                values = np.array(curves[key]) / 1e6
-                axes.plot(np.arange(len(values)) + 1, values, "--", color=colour, linewidth=1, label=label, zorder=1)
-        top = max(top, 1.05 * max(curves.get("n_socket_bps", [0])) / 1e6)
-        if advice["streams"] and not advice["measured"]:
-            _with_intervals(
-                axes,
-                [advice["streams"]],
-                [advice],
-                "expected_bps",
-                1e-6,
-                fmt="*",
-                color=BLUE,
-                markersize=9,
-                label="advised",
+        curves = summary.throughput.curves
+        for key, curve in curves.items():
+            label, colour = _CURVES[key]
+            axes.plot(
+                np.arange(len(curve)) + 1, np.array(curve) / 1e6, "--", color=colour, linewidth=1, label=label, zorder=1
             )
-            top = max(top, advice["expected_bps"] / 1e6 * 1.1)
+        top = max(top, 1.05 * max(curves.get("n_socket_bps", [0])) / 1e6)
+        if advice.streams and not advice.measured:
+            style = {"fmt": "*", "color": BLUE, "markersize": 9, "label": "advised"}
+            _with_intervals(axes, [advice.streams], [advice.expected_bps], 1e-6, **style)
+            top = max(top, (advice.expected_bps.value or 0) / 1e6 * 1.1)
         axes.set(xlabel="parallel streams", ylabel="goodput, Mb/s", xlim=(0, reach * 1.1 + 0.3), ylim=(0, 1.06 * top))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         legend_above(axes)
     return figure
 
 
-def taken(summary: Section, _: Section) -> Figure | None:
+def taken(summary: Summary, _: Points) -> Figure | None:
     """What competing flows would lose on a full link, against the stream count."""
-    advice = summary["recommendation"]
-    if not advice["taken_when_full"]:
+    advice = summary.recommendation
+    if not advice.streams:
         return None
     with fixed_figure((4.0, 3.4)) as figure:
         axes = figure.subplots()
-        for row in advice["taken_when_full"]:
-            axes.plot(range(1, len(row["shares"]) + 1), row["shares"], label=counted(row["competing_flows"], "flow"))
-        axes.axvline(advice["streams"], color=GREY, linestyle="--", linewidth=1)
+        for row in advice.taken_when_full:
+            axes.plot(range(1, len(row.shares) + 1), row.shares, label=counted(row.competing_flows, "flow"))
+        axes.axvline(advice.streams, color=GREY, linestyle="--", linewidth=1)
         axes.set(xlabel="parallel streams", ylabel="throughput that the others lose", ylim=(0, 1))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.yaxis.set_major_formatter(PercentFormatter(1))

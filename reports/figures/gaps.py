@@ -11,48 +11,49 @@ from lossprint.reports.figures.style import (
     RED,
     SKY,
     WIDE,
+    Points,
     fixed_figure,
     label_logarithmic,
     legend_above,
 )
-from lossprint.reports.page import show
-from lossprint.reports.text.answer import Section
+from lossprint.reports.text.numbers import show
+from lossprint.schema.summary import Summary
 
 
 def _seconds(value: float) -> str:
     return show(value, "seconds")
 
 
-def all_gaps(summary: Section, plots: Section) -> Figure | None:
+def all_gaps(summary: Summary, plots: Points) -> Figure | None:
     """Every gap, on a logarithmic scale."""
     if not (histogram := plots["gaps"]["all"]):
         return None
     with fixed_figure() as figure:
         axes = figure.subplots()
         axes.stairs(histogram["counts"], histogram["edges_s"], fill=True, color=SKY)
-        axes.axvline(summary["bursts"]["threshold_s"], color=RED, linestyle="--", linewidth=1.1, label="threshold")
+        axes.axvline(summary.bursts.threshold_s or 0, color=RED, linestyle="--", linewidth=1.1, label="threshold")
         axes.set(xscale="log", xlabel="time from one loss to the next", ylabel="gaps")
         label_logarithmic(axes.xaxis, _seconds)
         legend_above(axes)
     return figure
 
 
-def sensitivity(summary: Section, plots: Section) -> Figure | None:
+def sensitivity(summary: Summary, plots: Points) -> Figure | None:
     """The number of bursts against the threshold."""
-    rows = summary["bursts"]["sensitivity"]
+    rows = summary.bursts.sensitivity
     if not rows or not plots["gaps"]["all"]:
         return None
     with fixed_figure() as figure:
         axes = figure.subplots()
-        axes.plot([row["threshold_s"] for row in rows], [row["count"] for row in rows], "o-", color=BLUE)
-        axes.axvline(summary["bursts"]["threshold_s"], color=RED, linestyle="--", linewidth=1.1, label="threshold")
+        axes.plot([row.threshold_s for row in rows], [row.count for row in rows], "o-", color=BLUE)
+        axes.axvline(summary.bursts.threshold_s or 0, color=RED, linestyle="--", linewidth=1.1, label="threshold")
         axes.set(xscale="log", xlabel="threshold", ylabel="bursts", ylim=(0, None))
         label_logarithmic(axes.xaxis, _seconds)
         legend_above(axes)
     return figure
 
 
-def _against_law(data: Section | None, label: str) -> Figure | None:
+def _against_law(data: Points | None, label: str) -> Figure | None:
     if not data:
         return None
     scale, unit = (1e3, "ms") if data["edges_s"][-1] < 1 else (1, "s")
@@ -75,17 +76,17 @@ def _against_law(data: Section | None, label: str) -> Figure | None:
     return figure
 
 
-def within(_: Section, plots: Section) -> Figure | None:
+def within(_: Summary, plots: Points) -> Figure | None:
     """Gaps within bursts against the exponential law."""
     return _against_law(plots["gaps"]["within"], "gap within a burst")
 
 
-def between(_: Section, plots: Section) -> Figure | None:
+def between(_: Summary, plots: Points) -> Figure | None:
     """Gaps between bursts against the normal law."""
     return _against_law(plots["gaps"]["between"], "gap between bursts")
 
 
-def sizes(_: Section, plots: Section) -> Figure | None:
+def sizes(_: Summary, plots: Points) -> Figure | None:
     """Burst sizes against the geometric law."""
     data = plots["gaps"]["sizes"]
     if not data or len(data["size"]) < 2:

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from lossprint.base.files import replacing
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
+Points = Mapping[str, Any]
+"""The content of plots.json, or a part of it."""
+
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
 INK, GREY = "#1c2733", "#8a96a3"
 PALETTE = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY, INK, GREY)

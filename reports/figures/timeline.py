@@ -18,10 +18,12 @@ from lossprint.reports.figures.style import (
     RED,
     SKY,
     WIDE,
+    Points,
     fixed_figure,
     legend_above,
 )
-from lossprint.reports.text.answer import Section, counted
+from lossprint.reports.text.numbers import counted
+from lossprint.schema.summary import Summary
 
 CAUSE_COLOURS = {"congestion": ORANGE, "systemic": RED, "policer": PURPLE, "outage": INK, "unknown": GREY}
 _MANY = 400  # More marks than this are drawn as a picture.
@@ -31,7 +33,7 @@ def _numbers(values: list[Any]) -> Floats:
     return np.array(values, dtype=np.float64)
 
 
-def _mark_losses(axes: Axes, losses: Section, height: Floats, **style: Any) -> None:
+def _mark_losses(axes: Axes, losses: Points, height: Floats, **style: Any) -> None:
     for cause, colour in CAUSE_COLOURS.items():
         if (own := np.array(losses["cause"]) == cause).any():
             time = _numbers(losses["time_s"])[own]
@@ -39,7 +41,7 @@ def _mark_losses(axes: Axes, losses: Section, height: Floats, **style: Any) -> N
             axes.plot(time, height[own], linestyle="", color=colour, label=label, rasterized=len(time) > _MANY, **style)
 
 
-def course(summary: Section, plots: Section) -> Figure | None:
+def overview(summary: Summary, plots: Points) -> Figure | None:
     """Goodput above the round trip, with each loss at the delay that it met."""
     if not (run := plots["timeline"]):
         return None
@@ -47,11 +49,11 @@ def course(summary: Section, plots: Section) -> Figure | None:
     with fixed_figure((WIDE[0], 3.9)) as figure:
         top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 3))
         top.plot(run["goodput_time_s"], _numbers(run["goodput_bps"]) / 1e6, color=BLUE, linewidth=1.1, label="goodput")
-        if policer := summary["cause"]["policer"]:
-            top.axhline(policer["rate_bps"] / 1e6, color=PURPLE, linestyle="--", linewidth=1, label="policer")
-        elif not summary["path"]["capacity_is_lower_bound"]:
+        if policer := summary.cause.policer:
+            top.axhline((policer.rate_bps.value or 0) / 1e6, color=PURPLE, linestyle="--", linewidth=1, label="policer")
+        elif not summary.path.capacity_is_lower_bound:
             top.axhline(
-                summary["path"]["capacity_bps"] / 1e6, color=GREY, linestyle="--", linewidth=1, label="capacity"
+                (summary.path.capacity_bps.value or 0) / 1e6, color=GREY, linestyle="--", linewidth=1, label="capacity"
             )
         top.set(ylabel="Mb/s", ylim=(0, 1.08 * top.get_ylim()[1]))
         bottom.fill_between(run["time_s"], low, high, color=SKY, linewidth=1, edgecolor=SKY, label="round trip")
@@ -69,7 +71,7 @@ def course(summary: Section, plots: Section) -> Figure | None:
     return figure
 
 
-def runs_raster(_: Section, plots: Section) -> Figure | None:
+def runs_raster(_: Summary, plots: Points) -> Figure | None:
     """The losses of each run on a row."""
     raster = plots["raster"]
     if not raster or not any(row["at"] for row in raster["rows"]) or (len(raster["rows"]) == 1 and plots["timeline"]):
@@ -91,7 +93,7 @@ def runs_raster(_: Section, plots: Section) -> Figure | None:
     return figure
 
 
-def flows_raster(_: Section, plots: Section) -> Figure | None:
+def flows_raster(_: Summary, plots: Points) -> Figure | None:
     """The losses of each parallel flow on a row."""
     run = plots["timeline"]
     if not run or run["streams"] < 2 or not run["losses"]["time_s"]:
@@ -107,7 +109,7 @@ def flows_raster(_: Section, plots: Section) -> Figure | None:
     return figure
 
 
-def windows(_: Section, plots: Section) -> Figure | None:
+def windows(_: Summary, plots: Points) -> Figure | None:
     """Each flow's window, and their sum."""
     run = plots["timeline"]
     if not run or not any(run["total_window_packets"]):

@@ -9,6 +9,7 @@ from lossprint.models.loss.file import build_model
 from lossprint.models.loss.fit.fitting import fit_family
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.play.player import play, sample_losses
+from lossprint.schema.settings import Setting
 
 KNOWN = {
     "bernoulli": build_model("bernoulli", loss_probability=0.01),
@@ -86,7 +87,7 @@ def reno_run(process, *, streams=1, duration_s=30, rtt_s=0.05, max_window=np.inf
             packets=Axis(at=np.flatnonzero(lost[mine]).astype(float), start=0, end=int(mine.sum())),
             sent=np.column_stack([edges, np.searchsorted(times[mine], edges)]),
             rtt_s=rtt_s,
-            rate_cap_bps=None if np.isinf(max_window) else max_window * 1448 * 8 / rtt_s,
+            declared=Setting(rate_cap_bps=None if np.isinf(max_window) else max_window * 1448 * 8 / rtt_s),
             **more,
         )
 

@@ -13,7 +13,7 @@ from scipy import special
 from lossprint.analysis.stats import intervals
 from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
 from lossprint.base.arrays import Floats, Mask
-from lossprint.base.units import show_percent, show_seconds
+from lossprint.schema.summary.path import LossAtDelay, QueueEvidence
 
 _CUTS = np.array([0.01, 0.02, 0.04, 0.07, *np.arange(0.1, 0.91, 0.05), 0.93, 0.96, 0.98])
 _EVIDENCE = 6.0  # The log-likelihood ratio that the best of those cuts reaches by chance about once in 300 paths.
@@ -31,8 +31,8 @@ class Congestion:
     congested: list[Mask]
     ceilings_s: list[float] = field(default_factory=list)
     """The queueing delays at which a buffer overflowed."""
-    evidence: list[str] = field(default_factory=list)
-    loss_by_queue: list[dict[str, object]] = field(default_factory=list)
+    evidence: QueueEvidence | None = None
+    loss_by_queue: list[LossAtDelay] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,7 +165,7 @@ def _ceiling(run: _Delays, met: Floats) -> float | None:
     return float(middle) if high - low < 0.2 * high + NOISE_S and beyond < _MAX_BEYOND else None
 
 
-def _by_queue(runs: Sequence[_Delays]) -> list[dict[str, object]]:
+def _by_queue(runs: Sequence[_Delays]) -> list[LossAtDelay]:
     events = np.concatenate([run.events for run in runs])
     if len(events) < 5:
         return []
@@ -174,33 +174,20 @@ def _by_queue(runs: Sequence[_Delays]) -> list[dict[str, object]]:
     band = np.searchsorted(cuts, packets)
     hit = np.bincount(np.searchsorted(cuts, events), minlength=len(cuts) + 1)
     return [
-        {"delay_s": np.median(packets[band == n]), "rate": intervals.rate(hit[n], counts[band == n].sum())}
+        LossAtDelay(delay_s=np.median(packets[band == n]), rate=intervals.rate(hit[n], counts[band == n].sum()))
         for n in np.unique(band)
     ]
 
 
-def _evidence(runs: Sequence[_Delays], congested: Sequence[Mask], *, managed: bool) -> list[str]:
+def _evidence(runs: Sequence[_Delays], congested: Sequence[Mask], *, managed: bool) -> QueueEvidence:
     typical = float(_cuts(runs, np.array([0.5]))[0])
     at_queue = np.concatenate([run.losses[marks] for run, marks in zip(runs, congested, strict=True)])
     others = np.concatenate(
         [run.losses[~marks & np.isfinite(run.losses)] for run, marks in zip(runs, congested, strict=True)]
     )
-    lines = []
-    if len(at_queue):
-        how = "evenly from a standing queue, as under active queue management" if managed else "with the queue"
-        lines.append(
-            f"Loss comes {how}: {len(at_queue):,} losses met a median queueing delay of "
-            f"{show_seconds(float(np.median(at_queue)))}, and all packets one of {show_seconds(typical)}."
-        )
-    if len(others):
-        low = float(np.median(others))
-        longer = 1 - sum(run.packets_below(np.array([low]))[0] for run in runs) / sum(run.counts.sum() for run in runs)
-        lines.append(
-            f"{len(others):,} {'other ' if len(at_queue) else ''}losses took no notice of the queue: they met a median "
-            f"queueing delay of {show_seconds(max(low, 0))}, and {show_percent(longer)} of all packets got through "
-            "a longer one."
-        )
-    return lines
+    at_queue_s, others_s = (float(np.median(delays)) if len(delays) else 0.0 for delays in (at_queue, others))
+    below = sum(run.packets_below(np.array([others_s]))[0] for run in runs) / sum(run.counts.sum() for run in runs)
+    return QueueEvidence(typical, len(at_queue), at_queue_s, managed, len(others), max(others_s, 0), 1 - below)
 
 
 def find_congestion(timelines: Sequence[Timeline], judged: Sequence[Mask], *, shared: bool) -> Congestion:

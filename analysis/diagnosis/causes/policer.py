@@ -4,13 +4,12 @@ A policer drops only when its bucket is empty. So between two of its drops it pa
 between them, or less if the sender paused until the bucket overflowed. A full queue does the same, but delays packets.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
 from lossprint.base.arrays import Floats, Ints, Mask
 from lossprint.base.estimate import Estimate
+from lossprint.schema.summary.path import Policer
 
 _MIN_LOSSES = 15
 _MAX_PAIRS = 4000
@@ -18,16 +17,6 @@ _SLACK_PACKETS = 1.5
 _MIN_AGREEING = 0.2
 _MAX_WAITING = 0.3
 _MIN_BUCKET = 3  # A sender that paces itself also keeps to one rate, but never gets ahead of it.
-
-
-@dataclass(frozen=True, kw_only=True)
-class Policer:
-    """Its rate counts IP headers."""
-
-    rate_bps: Estimate
-    bucket_bytes: Estimate
-    agreeing_share: float
-    """Of the stretches between drops, those that passed just what the rate allows."""
 
 
 def _stretches(time: Floats, passed: Floats) -> tuple[Floats, Floats, Ints]:

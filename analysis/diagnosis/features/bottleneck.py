@@ -1,7 +1,6 @@
 """The bottleneck's capacity, base round trip and buffer, from what got through and how long it queued."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from lossprint.analysis.stats import intervals
 from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
 from lossprint.base.arrays import Mask
 from lossprint.base.estimate import Estimate
+from lossprint.schema.summary.path import Bottleneck
 
 _WINDOW_S = 0.2
 _WINDOW_SEGMENTS = 40
@@ -17,44 +17,6 @@ _MIN_BUSY = 4
 _MIN_BURST = 8
 _OURS = 0.88
 _FULL_SPEED = 0.92  # Of the fastest rate: slower than this with a queue, and someone else is using the link.
-
-
-@dataclass(frozen=True, kw_only=True)
-class Bottleneck:
-    """Rates count IP headers."""
-
-    capacity_bps: Estimate
-    capacity_is_lower_bound: bool = True
-    base_rtt_s: Estimate
-    queue_packets: Estimate
-    queue_is_lower_bound: bool = True
-    mss_bytes: int | None = None
-    packet_bytes: int | None = None
-
-    @classmethod
-    def unknown(cls, reason: str) -> "Bottleneck":
-        """For input that shows nothing of the path."""
-        missing = Estimate.unknown(reason)
-        return cls(capacity_bps=missing, base_rtt_s=missing, queue_packets=missing)
-
-    @property
-    def goodput_bps(self) -> float | None:
-        """The capacity less the headers."""
-        if not (self.capacity_bps.value and self.mss_bytes and self.packet_bytes):
-            return None
-        return self.capacity_bps.value * self.mss_bytes / self.packet_bytes
-
-    def utilisation(self, goodput_bps: float | None) -> float | None:
-        """The share of the link that a goodput uses, if the capacity is known."""
-        most = self.goodput_bps
-        return goodput_bps / most if goodput_bps and most and not self.capacity_is_lower_bound else None
-
-    @property
-    def buffer_in_rtts(self) -> float | None:
-        """The buffer over the bandwidth-delay product."""
-        if not (self.queue_packets.value and self.capacity_bps.value and self.base_rtt_s.value and self.packet_bytes):
-            return None
-        return self.queue_packets.value * self.packet_bytes * 8 / (self.capacity_bps.value * self.base_rtt_s.value)
 
 
 def drain(timeline: Timeline) -> pd.DataFrame:

@@ -85,7 +85,7 @@ class _Selection:
         self.finalists = {name: contest.finalist(name) for name in FAMILIES if name not in contest.unfitted}
         self._played = {name: self._play(each) for name, each in self.finalists.items()}
         # A capped stream slips through more fades than a free one, and a model by time cannot allow for that.
-        free = [run for run in seen.runs if run.rate_cap_bps is None] if contest.fades else []
+        free = [run for run in seen.runs if run.setting.rate_cap_bps is None] if contest.fades else []
         self._fitted_to = seen.only(free) if sum(run.count for run in free) > seen.losses / 2 else seen
         self._fitted: dict[tuple[str, str, Scope, int], Model] = {}
 

@@ -130,7 +130,7 @@ class Contest:
         A chain whose states outlast the runs can lead by no more than learning those rates.
         """
         runs, poisson = self._seen.runs, Poisson("time")
-        settings = [(run.streams, run.rate_cap_bps) for run in runs]
+        settings = [run.setting for run in runs]
         gaps, _ = self._folded("time", "link")
         ends = np.cumsum([run.count for run in runs]) / self._seen.losses
         point = np.array([settings.index(each) for each in settings])[np.searchsorted(ends, gaps.place)]

@@ -1,16 +1,15 @@
 """How the loss rate moves with the number of streams and their rate cap, without any model."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from lossprint.analysis.inputs.trace import LossTrace
 from lossprint.base.estimate import Z
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.schema.model import SweepPoint
+from lossprint.schema.settings import Setting, by_setting
 
 _STANDARD_ERRORS = 3
 _MOST_BUSY = 0.4
@@ -18,31 +17,30 @@ _MOST_BUSY = 0.4
 
 class _Rate(NamedTuple):
     varied: float
-    """The setting whose effect is in question."""
-    held: float | None
-    """The setting that must be the same for two rates to be compared."""
+    """The figure whose effect is in question."""
+    held: Setting
+    """What must be the same for two rates to be compared."""
     per_s: float
     precision: float
     """One over the variance of the rate's logarithm."""
 
 
 def sweep_points(seen: Observations) -> tuple[SweepPoint, ...]:
-    """The loss at each stream count and rate cap."""
-    groups: dict[tuple[int, float], list[LossTrace]] = defaultdict(list)
-    for run in seen.runs:
-        groups[run.streams, run.rate_cap_bps or math.inf].append(run)
-
+    """The loss at each setting."""
     return tuple(
         SweepPoint(
-            streams=streams,
-            rate_cap_bps=runs[0].rate_cap_bps,
+            **vars(setting),
             runs=len(runs),
             losses=sum(run.count for run in runs),
             losses_per_s=seen.counted_rate("time", runs),
             loss_rate=seen.counted_rate("packets", runs),
         )
-        for (streams, _), runs in sorted(groups.items())
+        for setting, runs in sorted(by_setting(seen.runs, lambda run: run.setting).items(), key=_fewest_first)
     )
+
+
+def _fewest_first(group: tuple[Setting, object]) -> tuple[int, float]:
+    return group[0].streams, group[0].rate_cap_bps or math.inf
 
 
 def losses_grow_with_streams(points: Sequence[SweepPoint]) -> bool:
@@ -58,13 +56,13 @@ def losses_ignore_the_streams(points: Sequence[SweepPoint]) -> bool:
 
 
 def _power_of_streams(points: Sequence[SweepPoint]) -> tuple[float, float]:
-    return _power([row for point in points if (row := _rate_at(point, point.streams, point.rate_cap_bps))])
+    return _power([row for point in points if (row := _rate_at(point, point.streams, point.setting.sweep))])
 
 
 def losses_ignore_the_packet_rate(points: Sequence[SweepPoint]) -> bool:
     """Whether the losses a second are clearly nearer to staying the same than to growing with the rate cap."""
     rows = [
-        _rate_at(point, point.losses_per_s.value / point.loss_rate.value, point.streams)
+        _rate_at(point, point.losses_per_s.value / point.loss_rate.value, Setting(streams=point.streams))
         for point in points
         if point.losses_per_s.value and point.loss_rate.value
     ]
@@ -72,7 +70,7 @@ def losses_ignore_the_packet_rate(points: Sequence[SweepPoint]) -> bool:
     return 1 - power > max(0.5, _STANDARD_ERRORS * error)
 
 
-def _rate_at(point: SweepPoint, varied: float, held: float | None) -> _Rate | None:
+def _rate_at(point: SweepPoint, varied: float, held: Setting) -> _Rate | None:
     rate = point.losses_per_s
     if not (rate.value and rate.low and rate.high):
         return None
@@ -89,7 +87,7 @@ def bursts_stay_steady(seen: Observations) -> bool:
             if np.minimum(gaps, threshold.value).sum() > _MOST_BUSY * run.time.exposure:
                 return False
             bursts = 1 + int(np.sum(gaps >= threshold.value))
-            rows.append(_Rate(run.streams, run.rate_cap_bps, bursts / run.time.exposure, bursts))
+            rows.append(_Rate(run.streams, run.setting.sweep, bursts / run.time.exposure, bursts))
     power, error = _power(rows)
     return threshold.two_scales and 1 - power > max(0.5, _STANDARD_ERRORS * error)
 

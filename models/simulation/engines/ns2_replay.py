@@ -9,7 +9,7 @@ from lossprint.models.export.network import Network
 from lossprint.models.export.render import render
 from lossprint.models.export.targets.ns2 import player_tcl
 from lossprint.models.simulation.engines.ns2 import run_ns2, seed_tcl
-from lossprint.models.simulation.trial import Engine, Outcome, Replayer, Trial, simulated_outcome
+from lossprint.models.simulation.trial import Engine, Outcome, Replayer, Trial, simulated_outcome, window_packets
 from lossprint.schema.process import LossProcess
 
 _CONGESTION_CONTROLS = ("reno", "cubic", "highspeed", "htcp", "illinois", "scalable", "vegas", "veno", "westwood")
@@ -24,6 +24,7 @@ def _replay(network: Network, trial: Trial) -> Outcome:
     script = render(
         "replay.tcl.j2",
         package=__package__,
+        window_packets=window_packets(trial.load, network),
         seed=seed_tcl(trial.seed),
         player=player_tcl(trial.process),
         network=network,

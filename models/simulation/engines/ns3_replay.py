@@ -12,7 +12,7 @@ from lossprint.models.export.render import render
 from lossprint.models.export.targets.ns3 import player_cpp, process_cpp
 from lossprint.models.simulation.engines.ns2 import run_simulator
 from lossprint.models.simulation.engines.ns3 import compile_ns3
-from lossprint.models.simulation.trial import Engine, Outcome, Replayer, Trial, simulated_outcome
+from lossprint.models.simulation.trial import Engine, Outcome, Replayer, Trial, simulated_outcome, window_packets
 from lossprint.schema.process import LossProcess
 
 _CONGESTION_CONTROLS = {
@@ -50,8 +50,8 @@ def _replay(program: Path, network: Network, processes: Sequence[LossProcess], t
         "process": processes.index(trial.process),
         "streams": trial.load.streams,
         "seconds": trial.duration_s,
-        "tcp": _CONGESTION_CONTROLS[trial.load.congestion_control],
-        "windowPackets": trial.load.window_packets(network),
+        "tcp": _CONGESTION_CONTROLS[trial.load.congestion_control or "reno"],
+        "windowPackets": window_packets(trial.load, network),
         "rateCap": trial.load.rate_cap_bps or 0,
     }
     command = [str(program), *(f"--{name}={value}" for name, value in options.items())]

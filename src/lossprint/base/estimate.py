@@ -64,6 +64,12 @@ def plain(result: Any) -> Any:
     return result
 
 
+def estimate_at(stored: Mapping[str, Any], name: str) -> Estimate:
+    """The figure that `plain` wrote under this key."""
+    low, high = stored.get(f"{name}_interval", (None, None))
+    return Estimate(stored[name], low, high, stored.get(f"{name}_reason"))
+
+
 def _entries(name: str, item: Any) -> dict[str, Any]:
     if not isinstance(item, Estimate):
         return {name: plain(item)}

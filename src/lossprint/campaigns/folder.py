@@ -114,7 +114,7 @@ class CampaignFolder:
             warn(f"A run is left out. {error}")
             return None
         name = _RUN_NAME.fullmatch(folder.name)
-        path, settings = HostPair(record.sender.host, record.receiver.host), record.settings
+        path, settings = record.path, record.settings
         run = name and PlannedRun(
             int(name["cycle"]), path, settings.congestion_control, settings.streams, int(name["repeat"])
         )

@@ -10,7 +10,7 @@ from lossprint.analysis.stats.change import Series, can_test, find_changes
 from lossprint.base.estimate import CONFIDENCE, Estimate
 from lossprint.campaigns.figures import RunFigures
 from lossprint.campaigns.plan import PlannedRun
-from lossprint.schema.settings import HostPair
+from lossprint.schema.settings import HostPair, Setting
 
 Run = tuple[PlannedRun, RunFigures]
 
@@ -85,16 +85,25 @@ def ratio(runs: Sequence[Run], name: str) -> Estimate:
     return Estimate(value, value / spread, min(value * spread, 1.0) if name == "loss_rate" else value * spread)
 
 
+def setting_of(run: Run) -> Setting:
+    """What another run must share to be compared with this one."""
+    planned, made = run
+    return Setting(
+        streams=planned.streams,
+        congestion_control=planned.congestion_control,
+        rate_cap_bps=made.rate_cap_bps,
+        window_bytes=made.window_bytes,
+        ipv6=made.ipv6,
+    )
+
+
 def _counts(runs: Sequence[Run], name: str) -> np.ndarray:
     return np.array([[getattr(run[1], count) for count in _FIGURES[name]] for run in runs], dtype=float).reshape(-1, 2)
 
 
 def _series(runs: Sequence[Run]) -> Series:
     counts = np.stack([_counts(runs, name) for name in _FIGURES], axis=1)
-    settings = [
-        (run.congestion_control, run.streams, made.duration_s, made.rate_cap_bps, made.window_bytes, made.ipv6)
-        for run, made in runs
-    ]
+    settings = [(setting_of(run), run[1].duration_s) for run in runs]  # Slow start weighs more in a short run.
     numbers = {setting: number for number, setting in enumerate(dict.fromkeys(settings))}
     values = counts[..., 0] / np.where(counts[..., 1] > 0, counts[..., 1], np.nan)
     return Series(values, np.array([numbers[setting] for setting in settings], dtype=np.int64))

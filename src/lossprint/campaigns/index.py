@@ -6,15 +6,14 @@ from statistics import median
 from typing import Any
 
 from lossprint.analysis.stats.change import FALSE_ALARM_RATE, MIN_RUNS_A_SIDE
-from lossprint.base.estimate import plain
 from lossprint.base.files import write_text
 from lossprint.campaigns.folder import EXPORTS, CampaignFolder
-from lossprint.campaigns.history import History, ratio
+from lossprint.campaigns.history import History, ratio, setting_of
 from lossprint.campaigns.plan import Plan
 from lossprint.campaigns.results import Results
 from lossprint.campaigns.status import CampaignStatus
 from lossprint.reports.index import render_index
-from lossprint.schema.settings import HostPair
+from lossprint.schema.settings import HostPair, by_setting
 
 
 def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results, status: CampaignStatus) -> Path:
@@ -47,22 +46,21 @@ def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results
         "status": status,
         "paths": paths,
     }
-    write_text(folder.index, render_index(plain(overview), planned=set(plan.paths)))
+    write_text(folder.index, render_index(overview, planned=set(plan.paths)))
     return folder.index
 
 
 def _figures(history: History, latest_runs: int) -> dict[str, Any]:
     current = history.current(latest_runs)
-    rates: dict[tuple[int, str], list[float]] = {}
-    for run, figures in current:
-        rates.setdefault((run.streams, run.congestion_control), []).append(figures.goodput_bps)
-    best = max(rates, key=lambda variant: median(rates[variant]))
+    settings = by_setting(current, setting_of)
+    rates = {setting: median(figures.goodput_bps for _, figures in runs) for setting, runs in settings.items()}
+    best = max(rates, key=rates.__getitem__)
     return {
         "runs": len(history.runs),
         "current_runs": len(current),
         "loss_rate": ratio(current, "loss_rate"),
-        "goodput_bps": median(rates[best]),
-        "goodput_streams": best[0],
+        "goodput_bps": rates[best],
+        "goodput_streams": best.streams,
         "rtt_s": min((figures.rtt_s for _, figures in current if figures.rtt_s is not None), default=None),
         "history": [
             (figures.start, (figures.lost_segments or 0) / figures.segments)

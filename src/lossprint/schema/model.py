@@ -6,6 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from lossprint.base.estimate import Estimate
 from lossprint.schema.process import Clock, Positive, Scope
+from lossprint.schema.settings import HasSetting
 
 
 def _as_estimate(given: Any) -> Any:
@@ -58,6 +59,9 @@ class PathFacts(Record):
     """True if the measurement did not show where the buffer ends."""
     mss_bytes: Annotated[int, Field(gt=0)] | None = None
     congestion_control: str | None = None
+    """As a run's record, iperf or the user named it."""
+    congestion_control_guess: str | None = None
+    """If nothing named it, the one that answers loss as the sender did."""
     packet_rate_per_s: Positive | None = None
     """The mean rate of the packets that met one copy of the model while it was measured."""
 
@@ -115,11 +119,9 @@ class Case(Record):
     """False if the data rules it out."""
 
 
-class SweepPoint(Record):
-    """The loss at one stream count and rate cap."""
+class SweepPoint(Record, HasSetting):
+    """The loss at one setting."""
 
-    streams: int
-    rate_cap_bps: float | None = None
     runs: int
     losses: int
     losses_per_s: Figure

@@ -50,9 +50,31 @@ class Setting:
         return self.congestion_control or "", self.rate_cap_bps or 0, self.window_bytes or 0, self.ipv6, self.streams
 
 
+class HasSetting(BaseModel):
+    """A stored row that spells a setting out."""
+
+    streams: int
+    congestion_control: str | None = None
+    rate_cap_bps: float | None = None
+    window_bytes: int | None = None
+    ipv6: bool = False
+
+    @property
+    def setting(self) -> Setting:
+        """Those keys, as one value."""
+        return Setting(**{name: getattr(self, name) for name in HasSetting.model_fields})
+
+
 def by_setting(runs: Iterable[T], setting: Callable[[T], Setting]) -> dict[Setting, list[T]]:
     """The runs that can be compared, sweep by sweep and from the fewest streams up. Each group keeps its order."""
     return {key: list(group) for key, group in groupby(sorted(runs, key=setting), setting)}
+
+
+def main_sweep(pooled: Iterable[T], setting: Callable[[T], Setting]) -> list[T]:
+    """Of one entry for each setting, the sweep that best shows the path: uncapped if any is, and then the longest."""
+    sweeps = by_setting(sorted(pooled, key=setting), lambda each: setting(each).sweep)
+    ranks = {sweep: (not sweep.rate_cap_bps, len(own), not sweep.window_bytes) for sweep, own in sweeps.items()}
+    return sweeps[max(ranks, key=ranks.__getitem__)] if sweeps else []
 
 
 class RunSettings(BaseModel):

@@ -8,12 +8,14 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from lossprint.base.errors import LossprintError
+from lossprint.schema.settings import HostPair
+from lossprint.schema.summary import OtherPath
 from lossprint.store.layout import folder_name
 from lossprint.workflows.path.inputs import Location, PathData, as_paths, find_paths
-from lossprint.workflows.path.investigate import Findings, Options, investigate
-from lossprint.workflows.path.results import LOSSES_FILE, Analysis, attach_replay, write_results
+from lossprint.workflows.path.investigate import Options, investigate
+from lossprint.workflows.path.results import LOSSES_FILE, Analysis, write_results
 
-__all__ = ["Analysis", "analyze", "attach_replay", "fit"]
+__all__ = ["Analysis", "analyze", "fit"]
 
 _FRAME = "DataFrame"
 
@@ -68,14 +70,16 @@ def analyze(
         figure_format=figures,
         seed=seed,
     )
-    only = (path[0], path[1]) if path else None
+    only = HostPair(path[0], path[1]) if path else None
     busiest, *others = find_paths(files, receiver=as_paths(receiver or []), rotated=rotated, only=only)
     links = []
     for other in others:
-        place = Path("paths", "--".join(map(folder_name, other.ends)))
-        result = _write(investigate(other.load(), options), folder / place, options)
-        links.append({"name": result.summary["path"]["name"], "folder": place.as_posix()})
-    return _write(investigate(busiest.load(), options), folder, options, links)
+        place = Path("paths", "--".join(map(folder_name, other.hosts)))
+        result = write_results(investigate(other.load(), options), folder / place, options.figure_format)
+        links.append(OtherPath(name=result.sections.path.name, folder=place.as_posix()))
+    findings = investigate(busiest.load(), options)
+    findings.summary.other_paths = links
+    return write_results(findings, folder, options.figure_format)
 
 
 def fit(
@@ -125,7 +129,7 @@ def fit(
             lost=lost,
             interval_s=interval_s,
         )
-    return _write(investigate(PathData(file.name, ""), options, traces), folder, options)
+    return write_results(investigate(PathData(HostPair(file.name, "")), options, traces), folder, options.figure_format)
 
 
 @contextmanager
@@ -148,14 +152,3 @@ def _usable(out: Location) -> Path:
     if blocker := next((place for place in (folder, *folder.parents) if place.exists() and not place.is_dir()), None):
         raise LossprintError(f"Cannot write to {folder}: {blocker} is a file. Give --out a folder.")
     return folder
-
-
-def _write(findings: Findings, folder: Path, options: Options, others: Sequence[dict[str, str]] = ()) -> Analysis:
-    return write_results(
-        folder,
-        summary=findings.summary | {"other_paths": others},
-        plots=findings.plots,
-        model=findings.model,
-        losses=findings.losses,
-        figure_format=options.figure_format,
-    )

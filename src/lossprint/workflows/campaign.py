@@ -212,7 +212,7 @@ class Work:
         analysis = analyze(runs, out=out, seed=self.file.seed, hold_out=hold_out)
         shutil.rmtree(out / EXPORTS, ignore_errors=True)  # They are of the model that was just replaced.
         model = analysis.model.title if analysis.model.family else None
-        return {"cause": analysis.summary["cause"]["verdict"], "model": model}
+        return {"cause": analysis.sections.cause.verdict, "model": model}
 
     def _export(self, runs: list[Path], out: Path) -> "Findings":
         from lossprint.workflows.export import export

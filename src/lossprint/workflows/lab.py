@@ -113,6 +113,9 @@ def _copied(model: "ModelFile", given: dict[str, Any]) -> dict[str, Any]:
 
     loss = model.process()
     network = network_of(model.path, **{name: given.get(name) for name in ("rate_bps", "rtt_s", "queue_packets")})
+    guess = None if given.get("congestion_control") else model.path.congestion_control_guess
+    if guess:
+        note(f"The sender answered loss like {guess}, so that is assumed; set --congestion-control.")
     for assumption in network.assumptions:
         note(assumption)
     mtu = min(max(network.packet_bytes, MIN_MTU), MAX_MTU)
@@ -124,7 +127,7 @@ def _copied(model: "ModelFile", given: dict[str, Any]) -> dict[str, Any]:
         "queue_packets": network.queue_packets,
         "mtu": mtu,
         "loss": loss,
-        "congestion_control": model.path.congestion_control or "reno",
+        "congestion_control": model.path.congestion_control or guess or "reno",
     }
 
 

@@ -122,7 +122,7 @@ class _Measurement:
         """One model of two paths would describe neither."""
         names = [SENDER, RECEIVER] if isinstance(self._path, LabPath) else [host.name for host in self._path]
         for record in map(read_run, self._earlier):
-            if [record.sender.host, record.receiver.host] != (names[::-1] if reverse else names):
+            if list(record.path) != (names[::-1] if reverse else names):
                 raise LossprintError(
                     f"{self._runs} holds runs of another path, from {record.sender.host} to {record.receiver.host}. "
                     "Choose another folder."

@@ -122,7 +122,7 @@ def write_report(name: str, chosen: Study, out: Path) -> StudyResult:
             }
         )
         write_json(folder.summary, summary)
-        write_text(folder.report, render_study(summary, charts))
+        write_text(folder.report, render_study(summary, claims, charts))
     if late:
         warn(
             f"The lab fell behind real time in {len(late)} of {len(outcomes)} trials. To repeat those, delete "

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +10,25 @@ import numpy as np
 
 from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.base.errors import LossprintError
+from lossprint.base.estimate import plain
 from lossprint.models.export.network import network_of
 from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.model import Model
 from lossprint.models.loss.play.player import loss_rate
-from lossprint.models.simulation.compare import Verdict
+from lossprint.models.simulation.compare import overall_verdict
 from lossprint.models.simulation.engines.lab_replay import LAB
 from lossprint.models.simulation.engines.ns2_replay import NS2
 from lossprint.models.simulation.engines.ns3_replay import NS3
-from lossprint.models.simulation.findings import findings
 from lossprint.models.simulation.replay import burst_threshold_s, replay
-from lossprint.models.simulation.trial import Engine, Load, Outcome, loss_times
+from lossprint.models.simulation.trial import Engine, Outcome, loss_times
+from lossprint.reports.text.replay import put_into_words
 from lossprint.schema.process import LossProcess
 from lossprint.schema.run import RunRecord
+from lossprint.schema.settings import Setting
+from lossprint.schema.summary.replay import Replay, Verdict
 from lossprint.workflows.export import open_model, variant
 from lossprint.workflows.path.inputs import Location, as_paths, find_paths
-from lossprint.workflows.path.results import REPORT_FILE, attach_replay, describes
+from lossprint.workflows.path.results import attach_replay
 
 ENGINES: dict[str, Engine] = {"ns2": NS2, "ns3": NS3, "lab": LAB}
 
@@ -36,14 +40,24 @@ _MAX_JOBS = 1000
 class Validation:
     """What `validate` found."""
 
-    verdict: Verdict
-    """`pass`, `fail` or `too little data`."""
-    answer: str
-    """The verdict and its reasons, in words."""
-    summary: dict[str, Any]
-    """Every figure, as it stands under `replay` in summary.json."""
+    replay: Replay
     report: Path | None
     """The report that now shows the replay, if the model has one beside it."""
+
+    @property
+    def verdict(self) -> Verdict:
+        """`pass`, `fail` or `too little data`."""
+        return self.replay.verdict
+
+    @property
+    def answer(self) -> str:
+        """The verdict and its reasons, in words."""
+        return f"{self.replay.answer} {self.replay.details}".strip()
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """Every figure, as it stands under `replay` in summary.json."""
+        return dict(plain(self.replay))
 
 
 def validate(
@@ -78,7 +92,7 @@ def validate(
     measured, notes = _held_out(as_paths(runs), file, congestion_control)
     independent = _independent(chosen, measured, network.mss_bytes)
     threshold_s = burst_threshold_s(measured, network)
-    results = replay(
+    loads = replay(
         [process, independent] if bernoulli and independent != process else [process],
         measured,
         engine=ENGINES[engine],
@@ -89,19 +103,24 @@ def validate(
         jobs=jobs,
         seed=seed,
     )
-    summary: dict[str, Any] = {
-        "engine": engine,
-        "model": chosen.description,
-        "path": network.description,
-        "margin": margin,
-        "burst_threshold_s": threshold_s,
-        "seed": seed,
-        "notes": [*notes, *network.assumptions],
-        **findings(*results, engine=ENGINES[engine].title, margin=margin),
-    }
-    report = _attach(model, file, summary) if use == "chosen" else None
-    answer = f"{summary['answer']} {summary['details']}".strip()
-    return Validation(verdict=results[0].verdict, answer=answer, summary=summary, report=report)
+    reference = [{name: its.bernoulli for name, its in load.figures.items() if its.bernoulli} for load in loads]
+    found = Replay(
+        engine=engine,
+        model=chosen.description,
+        path=network.description,
+        margin=margin,
+        burst_threshold_s=threshold_s,
+        seed=seed,
+        notes=[*notes, *network.assumptions],
+        verdict=overall_verdict(load.figures for load in loads),
+        bernoulli_verdict=overall_verdict(reference) if any(reference) else None,
+        loads=loads,
+    )
+    put_into_words(found, engine=ENGINES[engine].title)
+    if isinstance(model, ModelFile) or use != "chosen":
+        return Validation(replay=found, report=None)
+    folder = Path(model) if Path(model).is_dir() else Path(model).parent
+    return Validation(replay=found, report=attach_replay(folder, file, found))
 
 
 def _check_options(engine: str, repeats: int | None, jobs: int | None, margin: float, seed: int) -> None:
@@ -125,12 +144,13 @@ def _held_out(
         raise LossprintError("There are no runs to compare the model with. Give run folders or captures.")
     paths = find_paths(inputs)
     if len(paths) > 1:
-        names = "; ".join(" to ".join(path.ends) for path in paths[:4])
+        names = "; ".join(" to ".join(path.hosts) for path in paths[:4])
         raise LossprintError(f"These runs cover {len(paths)} paths ({names}). Give the runs of the model's path alone.")
     data = paths[0].load()
     transfers = {transfer.id: transfer for transfer in data.transfers}
     runs = {record.id: _from_record(record, transfers.pop(record.id, None)) for record in data.records}
-    control = congestion_control or file.path.congestion_control or "reno"
+    named = congestion_control or file.path.congestion_control
+    control = named or file.path.congestion_control_guess or "reno"
     runs |= {name: _from_capture(transfer, control) for name, transfer in transfers.items()}
 
     fitted = {*file.provenance.run_ids, *file.provenance.capture_ids}
@@ -148,29 +168,24 @@ def _held_out(
         notes.append(f"{len(runs) - len(kept)} of the {len(runs)} runs are left out, as the model was fitted to them.")
     if file.evidence and not fitted:
         notes.append("The model was fitted to a table. If these runs' losses were in it, they are no fair test.")
-    if transfers and not (congestion_control or file.path.congestion_control):
-        notes.append("A capture does not name its congestion control, so reno is assumed; set --congestion-control.")
+    if transfers and not named:
+        notes.append(
+            f"A capture does not name its congestion control, so {control} is assumed; set --congestion-control."
+        )
     return kept, notes
 
 
 def _from_record(record: RunRecord, transfer: Transfer | None) -> Outcome:
-    settings = record.settings
-    load = Load(
-        streams=settings.streams,
-        congestion_control=record.congestion_control or settings.congestion_control,
-        rate_cap_bps=settings.rate_cap_bps,
-        window_bytes=settings.window_bytes,
-    )
-    return _outcome(load, settings.duration_s, record.goodput_bps, transfer)
+    return _outcome(record.setting, record.settings.duration_s, record.goodput_bps, transfer)
 
 
 def _from_capture(transfer: Transfer, congestion_control: str) -> Outcome:
     duration_s = max(transfer.span[1] - transfer.span[0], transfer.bin_s)
-    load = Load(streams=transfer.streams, congestion_control=congestion_control)
+    load = Setting(streams=transfer.streams, congestion_control=congestion_control)
     return _outcome(load, duration_s, 8 * float(transfer.flows["acked_bytes"].sum()) / duration_s, transfer)
 
 
-def _outcome(load: Load, duration_s: float, goodput_bps: float, transfer: Transfer | None) -> Outcome:
+def _outcome(load: Setting, duration_s: float, goodput_bps: float, transfer: Transfer | None) -> Outcome:
     segments = trace = None
     if transfer:
         segments = int(transfer.flows["segments"].sum())
@@ -185,14 +200,3 @@ def _independent(model: Model, measured: Sequence[Outcome], mss_bytes: int) -> L
         goodput_bps = float(np.mean([run.goodput_bps for run in measured]) / np.mean(copies))
         chance = loss_rate(model.process(), max(goodput_bps / 8 / mss_bytes, 1))
     return LossProcess.independent(min(chance, 1.0))
-
-
-def _attach(model: Path | str | ModelFile, file: ModelFile, summary: dict[str, Any]) -> Path | None:
-    """Put the replay into the report that `analyze` wrote with this model."""
-    if isinstance(model, ModelFile):
-        return None
-    folder = Path(model) if Path(model).is_dir() else Path(model).parent
-    if not describes(folder, file):
-        return None
-    attach_replay(folder, summary)
-    return folder / REPORT_FILE

@@ -11,14 +11,13 @@ from lossprint.analysis.diagnosis.diagnose import diagnose
 from lossprint.analysis.transfer.steady import steady_state
 from lossprint.analysis.transfer.synchronization import synchronization
 from lossprint.analysis.transfer.timeline import Timeline
-from lossprint.analysis.transfer.transfer import Conditions
 from lossprint.collectors.lab.path import CrossTraffic, LabPath
 from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
 from lossprint.models.loss.file import build_model
+from lossprint.reports.text.quality import across_runs
 from lossprint.schema.process import Fixed, LossProcess, State
 from lossprint.schema.settings import RunSettings
-from lossprint.workflows.path.inputs import PathData, load_transfers
-from lossprint.workflows.path.sections import warnings_section
+from lossprint.workflows.path.inputs import load_transfers
 
 pytestmark = [pytest.mark.lab, pytest.mark.needs("iperf3", "tcpdump")]
 
@@ -72,7 +71,7 @@ def test_flows_under_independent_loss_are_not(runs):
 
 @pytest.mark.parametrize(("name", "verdict"), [("together", "outage"), ("independent", "systemic"), ("capped", "none")])
 def test_the_cause_is_named(runs, name, verdict):
-    assert diagnose(timelines(runs / name)).verdict == verdict
+    assert diagnose(timelines(runs / name)).cause.verdict == verdict
 
 
 def test_others_congestion_is_congestion_and_more_streams_are_not_advised(runs, tmp_path):
@@ -98,7 +97,6 @@ def test_a_round_trip_far_below_ping_s_is_put_down_to_a_proxy(runs):
     (transfer,) = load_transfers(runs / "capped")
 
     def warned(ping_rtt_s):
-        timeline = Timeline(replace(transfer, conditions=Conditions(ping_rtt_s=ping_rtt_s)))
-        return any("proxy" in line for line in warnings_section(PathData("a", "b"), [timeline]))
+        return any("proxy" in line for line in across_runs([replace(transfer, ping_rtt_s=ping_rtt_s)], uncaptured=0))
 
-    assert (warned(transfer.conditions.ping_rtt_s), warned(0.3)) == (False, True)
+    assert (warned(transfer.ping_rtt_s), warned(0.3)) == (False, True)

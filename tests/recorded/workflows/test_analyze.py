@@ -31,7 +31,7 @@ CASES = [
 
 
 def diagnosed(capture):
-    return diagnose([Timeline(transfer) for transfer in load_transfers(capture)])
+    return diagnose([Timeline(transfer) for transfer in load_transfers(capture)]).cause
 
 
 def formula(summary, name):
@@ -75,8 +75,8 @@ def test_a_policer_is_found_though_the_sender_pauses_and_a_shaper_is_not_one():
     found = {
         capture.name.split("-")[1]: diagnosed(capture) for capture in (SHARED / "public" / "captures").glob("usc-*")
     }
-    assert found.pop("policer").summary["policer"].rate_bps.value == pytest.approx(1.5e6, rel=0.1)
-    assert [diagnosis.summary["policer"] for diagnosis in found.values()] == [None] * 4
+    assert found.pop("policer").policer.rate_bps.value == pytest.approx(1.5e6, rel=0.1)
+    assert [diagnosis.policer for diagnosis in found.values()] == [None] * 4
 
 
 @pytest.mark.shared

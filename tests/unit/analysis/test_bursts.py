@@ -5,6 +5,7 @@ from lossprint.analysis.bursts.grouping import find_threshold, resolution, split
 from lossprint.analysis.bursts.summary import spacing, summarize_bursts
 from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.base.estimate import plain
+from lossprint.reports.text.bursts import cautions
 from tests.support.traces import bursty_times, short_runs, timed
 
 
@@ -59,7 +60,8 @@ def test_the_clock_s_tick_is_found_in_epoch_seconds():
 
 def summarized(traces):
     threshold = find_threshold(traces)
-    return plain(summarize_bursts(traces, threshold, split(traces, "time", threshold.value)))
+    found = summarize_bursts(traces, threshold, split(traces, "time", threshold.value))
+    return plain(found) | {"cautions": cautions(found)}
 
 
 def test_short_runs_do_not_shrink_the_mean_gap():

@@ -37,13 +37,13 @@ def print_paragraphs(text: str) -> None:
 
 def print_analysis(analysis: "Analysis") -> None:
     """The answer that the report opens with, and where the files are."""
-    summary = analysis.summary
-    for warning in (*summary["warnings"], *(summary["bursts"]["cautions"] if summary["model"]["family"] else ())):
+    summary = analysis.sections
+    for warning in (*summary.warnings, *(summary.bursts.cautions if summary.model.family else ())):
         warn(warning)
-    print(summary["path"]["name"], end="\n\n")
+    print(summary.path.name, end="\n\n")
     print_paragraphs(analysis.answer)
     print(f"Report: {analysis.report}\nModel:  {analysis.folder / 'model.json'}")
-    if others := summary["other_paths"]:
+    if others := summary.other_paths:
         print(f"Other paths: {len(others)}, in {analysis.folder / 'paths'}")
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from lossprint.base.estimate import estimate_at
 from lossprint.cli import common
 from lossprint.cli.common import Format
 
@@ -53,7 +54,7 @@ def study(
 
     Example: lossprint study parallel-sockets --out sockets
     """
-    from lossprint.reports.page import show_estimate
+    from lossprint.reports.text.numbers import show_estimate
     from lossprint.workflows.study import study as run
 
     result = run(name, out=out, engine=engine.value, preset=preset.value, model=model, seed=seed, jobs=jobs)
@@ -67,7 +68,7 @@ def study(
             (
                 claim["paper"],
                 claim["measure"] or claim["ours_reason"],
-                show_estimate(claim, "ours", claim["style"]) + " †" * claim["fell_behind"]
+                show_estimate(estimate_at(claim, "ours"), claim["style"]) + " †" * claim["fell_behind"]
                 if claim["measure"]
                 else None,
                 claim["verdict"],

@@ -3,17 +3,16 @@
 import csv
 import json
 import sys
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lossprint.base import units
 from lossprint.cli.commands.export import ModelArgument, QueueOption, RateOption, RttOption, UseOption
 from lossprint.cli.common import Format, FormatOption, SeedOption, fraction_option, print_table
 
 if TYPE_CHECKING:
+    from lossprint.schema.summary.replay import Replay
     from lossprint.workflows.validate import Validation
 
 app = typer.Typer()
@@ -21,7 +20,6 @@ app = typer.Typer()
 FAILED_STATUS = 3
 """Apart from 1 and 2, which say that the command itself could not run."""
 
-_STYLES = {"goodput_bps": units.show_rate, "loss_rate": units.show_percent, "time_between_bursts_s": units.show_seconds}
 _CSV_LOAD = ("streams", "congestion_control", "rate_cap_bps", "window_bytes", "measured_runs", "replayed_runs")
 
 
@@ -80,7 +78,7 @@ def validate(
     if output is Format.JSON:
         typer.echo(json.dumps(result.summary, indent=2))
     elif output is Format.CSV:
-        _print_csv(result.summary)
+        _print_csv(result.replay)
     else:
         print_validation(result)
     if result.verdict == "fail":
@@ -89,41 +87,34 @@ def validate(
 
 def print_validation(result: "Validation") -> None:
     """Show the comparison and the verdict to a person."""
-    summary = result.summary
-    beside = summary["bernoulli_verdict"] is not None
+    from lossprint.reports.text.numbers import show
+    from lossprint.reports.text.replay import STYLES, show_error
+
+    replay = result.replay
     header = ["", "measured", "replayed", "error (90% interval)", "verdict"]
-    header += ["Bernoulli's error", "verdict"] * beside
-    for load in summary["loads"]:
+    header += ["Bernoulli's error", "verdict"] * (replay.bernoulli_verdict is not None)
+    for load in replay.loads:
         rows = []
-        for name, figure in load["figures"].items():
-            show = _STYLES.get(name, units.show_number)
-            values = [None if figure[side] is None else show(figure[side]) for side in ("measured", "replayed")]
-            other = [show_error(figure["bernoulli"]), figure["bernoulli"]["verdict"]] if beside else []
-            rows.append([figure["title"], *values, show_error(figure), figure["verdict"], *other])
-        title = f"{load['title']}: {load['measured_runs']} measured, {load['replayed_runs']} replayed"
-        print_table(header, rows, title=title)
+        for name, figure in load.figures.items():
+            row = [figure.title, *(show(side, STYLES[name]) for side in (figure.measured, figure.replayed))]
+            for judged in filter(None, (figure, figure.bernoulli)):
+                row += [show_error(judged), judged.verdict]
+            rows.append(row)
+        print_table(header, rows, title=f"{load.title}: {load.measured_runs} measured, {load.replayed_runs} replayed")
         typer.echo()
-    typer.echo("\n".join([f"Path: {summary['path']}.", *summary["notes"], result.answer]))
+    typer.echo("\n".join([f"Path: {replay.path}.", *replay.notes, result.answer]))
     if result.report:
         typer.echo(f"Report: {result.report}")
 
 
-def show_error(figure: Mapping[str, Any]) -> str | None:
-    """A figure's error with its interval."""
-    if figure["error"] is None:
-        return None
-    interval = figure.get("error_interval")
-    return f"{figure['error']:+.0%}" + (" ({:+.0%} to {:+.0%})".format(*interval) if interval else "")
-
-
-def _print_csv(summary: Mapping[str, Any]) -> None:
+def _print_csv(replay: "Replay") -> None:
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(
         [*_CSV_LOAD, "figure", "model", "measured", "replayed", "error", "error_low", "error_high", "verdict"]
     )
-    for load in summary["loads"]:
-        for name, figure in load["figures"].items():
-            for model, row in (("model", figure), ("bernoulli", figure["bernoulli"])):
+    for load in replay.loads:
+        for name, figure in load.figures.items():
+            for model, row in (("model", figure), ("bernoulli", figure.bernoulli)):
                 if row:
-                    figures = [row["measured"], row["replayed"], row["error"], *row.get("error_interval", (None, None))]
-                    table.writerow([*(load[key] for key in _CSV_LOAD), name, model, *figures, row["verdict"]])
+                    figures = [row.measured.value, row.replayed.value, row.error.value, row.error.low, row.error.high]
+                    table.writerow([*(getattr(load, key) for key in _CSV_LOAD), name, model, *figures, row.verdict])

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from lossprint.analysis.inputs.capture import CaptureTables, read_capture
 from lossprint.analysis.transfer.steady import Steady, counters_only
-from lossprint.analysis.transfer.transfer import Conditions, Transfer, data_flows, overlapping
+from lossprint.analysis.transfer.transfer import Transfer, data_flows, overlapping
 from lossprint.base import progress
 from lossprint.base.errors import LossprintError
 from lossprint.campaigns.folder import campaign_runs_folder
 from lossprint.collectors.probes.iperf_output.read import looks_like_iperf, read_iperf
 from lossprint.collectors.probes.iperf_output.result import IperfResult, total
 from lossprint.schema.run import RUN_FILE, RunRecord, read_run
+from lossprint.schema.settings import HostPair, Setting
 from lossprint.store.runs import find_runs, run_tables
 
 Location = str | os.PathLike[str]
-Ends = tuple[str, str]
 
 _MINOR_PATH = 0.1  # In a capture, a path with less than this share of the busiest one's bytes is background.
 _MAX_CAPTURED_PATHS = 8
@@ -29,8 +29,7 @@ _MAX_CAPTURED_PATHS = 8
 class PathData:
     """All that the inputs hold on one path."""
 
-    source: str
-    destination: str
+    hosts: HostPair
     transfers: list[Transfer] = field(default_factory=list)
     uncaptured: list[Steady] = field(default_factory=list)
     records: list[RunRecord] = field(default_factory=list)
@@ -41,7 +40,7 @@ class PathData:
 class FoundPath:
     """A path whose tables are read only when its turn comes, since a campaign's would not fit in memory together."""
 
-    ends: Ends
+    hosts: HostPair
     sent_bytes: int
     load: Callable[[], PathData]
 
@@ -52,7 +51,7 @@ def as_paths(given: Location | Sequence[Location]) -> list[Path]:
 
 
 def find_paths(
-    inputs: Sequence[Path], *, receiver: Sequence[Path] = (), rotated: bool = False, only: Ends | None = None
+    inputs: Sequence[Path], *, receiver: Sequence[Path] = (), rotated: bool = False, only: HostPair | None = None
 ) -> list[FoundPath]:
     """The paths in captures, iperf output, runs and campaigns, the busiest first."""
     if not inputs:
@@ -70,15 +69,15 @@ def find_paths(
     if receiver and len(sets) != 1:
         raise LossprintError("--receiver goes with exactly one capture. Give one, or one rotated set with --rotated.")
     found = [*_from_runs(list(folders)), *_from_files(sets, receiver, reports, only)]
-    chosen = [path for path in found if only in (None, path.ends)]
+    chosen = [path for path in found if only in (None, path.hosts)]
     if not chosen:
-        there = "; ".join(",".join(path.ends) for path in found[:5])
+        there = "; ".join(",".join(path.hosts) for path in found[:5])
         raise LossprintError(
             f"No TCP data goes from {only[0]} to {only[1]}. Choose one of these with --path: {there}."
             if only and found
             else "The input holds no data transfer over TCP. Capture while one is running."
         )
-    return sorted(chosen, key=lambda path: (-path.sent_bytes, path.ends))
+    return sorted(chosen, key=lambda path: (-path.sent_bytes, path.hosts))
 
 
 def load_transfers(inputs: Location | Sequence[Location]) -> list[Transfer]:
@@ -106,17 +105,17 @@ def _runs_in(path: Path) -> list[Path]:
 
 
 def _from_runs(folders: Sequence[Path]) -> Iterator[FoundPath]:
-    by_path: dict[Ends, dict[str, tuple[Path, RunRecord]]] = defaultdict(dict)
+    by_path: dict[HostPair, dict[str, tuple[Path, RunRecord]]] = defaultdict(dict)
     for folder in folders:
         record = read_run(folder)
-        by_path[record.sender.host, record.receiver.host].setdefault(record.id, (folder, record))  # A copy counts once.
+        by_path[record.path].setdefault(record.id, (folder, record))  # A copy counts once.
     for ends, runs in by_path.items():
         ordered = sorted(runs.values(), key=lambda run: (run[1].start, run[1].id))
         yield FoundPath(ends, sum(record.sent_bytes for _, record in ordered), partial(_load_runs, ends, ordered))
 
 
-def _load_runs(ends: Ends, runs: Sequence[tuple[Path, RunRecord]]) -> PathData:
-    data = PathData(*ends)
+def _load_runs(ends: HostPair, runs: Sequence[tuple[Path, RunRecord]]) -> PathData:
+    data = PathData(ends)
     with progress.step(f"Reading {len(runs)} {'run' if len(runs) == 1 else 'runs'}", total=len(runs)) as advance:
         for folder, record in runs:
             data.records.append(record)
@@ -127,32 +126,25 @@ def _load_runs(ends: Ends, runs: Sequence[tuple[Path, RunRecord]]) -> PathData:
 
 def _add_run(data: PathData, record: RunRecord, tables: CaptureTables | None) -> None:
     data.warnings += [*record.warnings, *(tables.warnings if tables else ())]
-    control, cap = record.congestion_control or record.settings.congestion_control, record.settings.rate_cap_bps
     if tables is None or (flows := data_flows(tables)).empty:
-        run = counters_only(
-            name=record.id,
-            streams=record.settings.streams,
-            goodput_bps=record.goodput_bps,
-            congestion_control=control,
-            rate_cap_bps=cap,
+        data.uncaptured.append(
+            counters_only(
+                record.id, record.setting, goodput_bps=record.goodput_bps, retransmissions=record.retransmissions
+            )
         )
-        data.uncaptured.append(replace(run, retransmissions=record.retransmissions))
         return
-    conditions = Conditions(
-        congestion_control=control,
-        rate_cap_bps=cap,
-        ping_rtt_s=record.ping_before.rtt_min_s if record.ping_before else None,
-    )
-    data.transfers.append(replace(Transfer.of(tables, flows, name=record.id), conditions=conditions, run_id=record.id))
+    ping_rtt_s = record.ping_before.rtt_min_s if record.ping_before else None
+    transfer = Transfer.of(tables, flows, name=record.id)
+    data.transfers.append(replace(transfer, declared=record.setting, ping_rtt_s=ping_rtt_s, run_id=record.id))
 
 
 def _from_files(
     sets: Sequence[Sequence[Path]],
     receiver: Sequence[Path],
     reports: Sequence[tuple[Path, IperfResult]],
-    only: Ends | None,
+    only: HostPair | None,
 ) -> Iterator[FoundPath]:
-    paths: dict[Ends, PathData] = {}
+    paths: dict[HostPair, PathData] = {}
     for files in sets:
         _add_capture(paths, read_capture(files, receiver=receiver or None), str(files[0]), only)
     for file, result in reports:
@@ -162,7 +154,7 @@ def _from_files(
         yield FoundPath(ends, sent, partial(replace, data))
 
 
-def _add_capture(paths: dict[Ends, PathData], tables: CaptureTables, name: str, only: Ends | None) -> None:
+def _add_capture(paths: dict[HostPair, PathData], tables: CaptureTables, name: str, only: HostPair | None) -> None:
     flows = data_flows(tables)
     sizes = (
         flows.groupby(["src", "dst"], observed=True)["payload_bytes"].sum().sort_values(ascending=False, kind="stable")
@@ -177,7 +169,7 @@ def _add_capture(paths: dict[Ends, PathData], tables: CaptureTables, name: str, 
             "List them with `lossprint flows`, and choose one with --path."
         )
     for src, dst in kept:
-        data = paths.setdefault((src, dst), PathData(src, dst))
+        data = paths.setdefault(HostPair(src, dst), PathData(HostPair(src, dst)))
         groups = overlapping(flows[(flows["src"] == src) & (flows["dst"] == dst)])
         for number, group in enumerate(groups, start=1):
             data.transfers.append(
@@ -186,7 +178,7 @@ def _add_capture(paths: dict[Ends, PathData], tables: CaptureTables, name: str, 
         data.warnings += notes
 
 
-def _add_report(paths: dict[Ends, PathData], name: str, result: IperfResult) -> None:
+def _add_report(paths: dict[HostPair, PathData], name: str, result: IperfResult) -> None:
     """A test that was also captured only adds what the capture cannot show. Any other is a run of its own."""
     if result.protocol != "TCP":
         raise LossprintError(
@@ -199,23 +191,21 @@ def _add_report(paths: dict[Ends, PathData], name: str, result: IperfResult) -> 
         streams = [stream for stream in result.streams if stream.reverse == reverse]
         ports = {(stream.src_port, stream.dst_port) for stream in streams}
         if not _label_captured(paths, ports, result.congestion_control):
-            ends = streams[0].src or "sender", streams[0].dst or "receiver"
-            data = paths.setdefault(ends, PathData(*ends))
+            ends = HostPair(streams[0].src or "sender", streams[0].dst or "receiver")
+            data = paths.setdefault(ends, PathData(ends))
             goodput_bps = sum(stream.goodput_bps or 0 for stream in streams)
-            control = result.congestion_control
-            run = counters_only(
-                name=name, streams=len(streams), goodput_bps=goodput_bps, congestion_control=control, rate_cap_bps=None
-            )
-            data.uncaptured.append(replace(run, retransmissions=total(stream.retransmits for stream in streams)))
+            setting = Setting(streams=len(streams), congestion_control=result.congestion_control)
+            repeats = total(stream.retransmits for stream in streams)
+            data.uncaptured.append(counters_only(name, setting, goodput_bps=goodput_bps, retransmissions=repeats))
             data.warnings += [*result.warnings, *([f"iperf stopped early: {result.error}"] if result.error else [])]
 
 
 def _label_captured(
-    paths: dict[Ends, PathData], ports: set[tuple[int | None, int | None]], control: str | None
+    paths: dict[HostPair, PathData], ports: set[tuple[int | None, int | None]], control: str | None
 ) -> bool:
     for data in paths.values():
         for place, transfer in enumerate(data.transfers):
             if ports & set(zip(transfer.flows["src_port"], transfer.flows["dst_port"], strict=True)):
-                data.transfers[place] = replace(transfer, conditions=Conditions(congestion_control=control))
+                data.transfers[place] = transfer.using(control)
                 return True
     return False

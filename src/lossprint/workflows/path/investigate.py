@@ -1,8 +1,7 @@
 """Runs every analysis over one path's data, in the order in which each needs the last."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -23,13 +22,17 @@ from lossprint.base.errors import LossprintError
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.select.choice import fit_model
-from lossprint.models.throughput import against_runs
 from lossprint.models.throughput.advice import recommend
+from lossprint.models.throughput.against_runs import Diagnosed, summarize_throughput
+from lossprint.reports.text import cause, quality
+from lossprint.reports.text.summary import put_into_words
 from lossprint.schema.model import PathFacts, Provenance
+from lossprint.schema.settings import by_setting
+from lossprint.schema.summary import Summary
+from lossprint.schema.summary.path import MeasuredPath
+from lossprint.schema.summary.throughput import Achieved
 from lossprint.workflows.path import sections
 from lossprint.workflows.path.inputs import PathData
-
-_NONE_HELD = "No run was held out, since too few share a stream count and a rate cap. Measure with more repeats."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +69,7 @@ class Options:
 class Findings:
     """Everything that a results folder holds."""
 
-    summary: dict[str, object]
+    summary: Summary
     plots: dict[str, object]
     model: ModelFile
     losses: pd.DataFrame
@@ -74,41 +77,41 @@ class Findings:
 
 def _held_out(transfers: Sequence[Transfer], share: float) -> set[int]:
     """Runs spread evenly over time within each setting. Each setting keeps at least one for the fit."""
-    settings = defaultdict(list)
-    for place, transfer in enumerate(transfers):
-        conditions = transfer.conditions
-        settings[transfer.streams, conditions.rate_cap_bps, conditions.congestion_control].append(place)
     return {
         place
-        for places in settings.values()
+        for places in by_setting(range(len(transfers)), lambda place: transfers[place].setting).values()
         for n, place in enumerate(places)
         if int((n + 1) * share + 1e-9) > int(n * share + 1e-9)
     }
 
 
-def _left_out(diagnosis: Diagnosis, options: Options) -> str | None:
-    own, total = sum(map(np.count_nonzero, diagnosis.own)), sum(map(len, diagnosis.own))
-    if not own or options.include_congestion:
-        return None
-    how = "overrunning the policer" if diagnosis.verdict == "policer" else "filling the queue"
-    if own == total:
-        return (
-            f"No loss model is fitted: the test caused every loss itself, by {how}, and a simulator's own link will do "
-            "the same. To model those losses anyway, use --include-congestion."
-        )
-    return f"The model leaves out the {own:,} of {total:,} losses that the test caused itself, by {how}."
+def _measured_path(
+    data: PathData, timelines: Sequence[Timeline], diagnosis: Diagnosis, main: Achieved | None
+) -> MeasuredPath:
+    """`main` is the first setting of the sweep that the answer speaks of."""
+    named = main.setting.congestion_control if main else None
+    return MeasuredPath(
+        **vars(diagnosis.bottleneck),
+        name=str(data.hosts) if data.hosts.destination else data.hosts.source,
+        source=data.hosts.source,
+        destination=data.hosts.destination or None,
+        congestion_control=main.congestion_control if main else None,
+        congestion_control_inferred=bool(timelines) and named is None,
+        window_kept=window_kept(timelines, named),
+    )
 
 
-def _path_facts(diagnosis: Diagnosis, control: str | None) -> PathFacts:
-    found = diagnosis.bottleneck
+def _path_facts(path: MeasuredPath) -> PathFacts:
+    guessed, queue = path.congestion_control_inferred, path.queue_packets.value
     return PathFacts(
-        capacity_bps=found.capacity_bps.value or None,
-        capacity_is_lower_bound=found.capacity_is_lower_bound and bool(found.capacity_bps.value),
-        base_rtt_s=found.base_rtt_s.value,
-        queue_packets=None if found.queue_packets.value is None else round(found.queue_packets.value),
-        queue_is_lower_bound=found.queue_is_lower_bound and found.queue_packets.value is not None,
-        mss_bytes=found.mss_bytes,
-        congestion_control=control,
+        capacity_bps=path.capacity_bps.value or None,
+        capacity_is_lower_bound=path.capacity_is_lower_bound and bool(path.capacity_bps.value),
+        base_rtt_s=path.base_rtt_s.value,
+        queue_packets=None if queue is None else round(queue),
+        queue_is_lower_bound=path.queue_is_lower_bound and queue is not None,
+        mss_bytes=path.mss_bytes,
+        congestion_control=None if guessed else path.congestion_control,
+        congestion_control_guess=path.congestion_control if guessed else None,
     )
 
 
@@ -132,10 +135,7 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
     """`listed` holds losses that came from a user's table rather than from the path's captures."""
     transfers = data.transfers
     if options.congestion_control:
-        transfers = [
-            replace(t, conditions=replace(t.conditions, congestion_control=options.congestion_control))
-            for t in transfers
-        ]
+        transfers = [transfer.using(options.congestion_control) for transfer in transfers]
     timelines = [Timeline(transfer) for transfer in transfers]
     traces = [transfer.trace() for transfer in transfers] or list(listed)
 
@@ -147,25 +147,19 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
             else undiagnosed("unknown" if not listed or any(t.count for t in listed) else "none", reason)
         )
         together = synchronization(timelines, event_rtts=options.event_rtts, seed=options.seed)
-        kept = window_kept(timelines)
-        runs = [steady_state(timeline, behaves_like(kept)) for timeline in timelines] + data.uncaptured
-    controls = [run.congestion_control for run in runs]
-    control = max(controls, key=controls.count, default=None)
-    inferred = bool(timelines) and not any(transfer.conditions.congestion_control for transfer in transfers)
-    path = against_runs.Path(
-        bottleneck=diagnosis.bottleneck,
-        cause=diagnosis.verdict,
-        self_inflicted=diagnosis.self_inflicted,
-        synchronized={"synchronized": True, "not synchronized": False}.get(str(together["verdict"])),
-        congestion_control_inferred=inferred,
-    )
+        guess = behaves_like(window_kept(timelines, None))
+        runs = [steady_state(timeline, guess) for timeline in timelines] + data.uncaptured
+    diagnosed = Diagnosed(diagnosis.bottleneck, diagnosis.cause, together)
+    throughput = summarize_throughput(runs, diagnosed)
+    path = _measured_path(data, timelines, diagnosis, next(iter(throughput.sweep or throughput.settings), None))
 
     with progress.step("Testing the gaps"):
         threshold = find_threshold(traces, "time", options.threshold_s)
         bursts = split(traces, "time", threshold.value)
         tests = examine_gaps(traces, bursts, seed=options.seed)
 
-    held, left_out = _held_out(transfers, options.hold_out), _left_out(diagnosis, options)
+    held, own = _held_out(transfers, options.hold_out), sum(int(marks.sum()) for marks in diagnosis.own)
+    left_out = cause.left_out(diagnosis.cause, own) if own and not options.include_congestion else None
     fitted = [place for place in range(len(traces)) if place not in held]
     provenance = Provenance(
         inputs=options.inputs,
@@ -180,33 +174,32 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
         family=options.family,
         states=options.states,
         seed=options.seed,
-        path=_path_facts(diagnosis, control),
+        path=_path_facts(path),
         provenance=provenance,
     )
 
-    name = f"{data.source} → {data.destination}" if data.destination else data.source
-    summary = {
-        "path": {"name": name, "source": data.source, "destination": data.destination or None}
-        | vars(diagnosis.bottleneck)
-        | {"congestion_control": control, "congestion_control_inferred": inferred, "window_kept": kept},
-        "losses": sections.losses_section(traces, bursts, timelines),
-        "bursts": summarize_bursts(traces, threshold, bursts),
-        "tests": tests.summary,
-        "synchronization": together,
-        "cause": diagnosis.summary,
-        "throughput": against_runs.summarize_throughput(runs, path),
-        "recommendation": recommend([pooled for pooled, _ in against_runs.settings(runs)], path),
-        "model": sections.model_section(model, left_out),
-        "warnings": sections.warnings_section(data, timelines)
-        + ([_NONE_HELD] if options.hold_out and not held else []),
-        "provenance": sections.provenance_section(
+    warnings = quality.condensed([*data.warnings, *quality.across_runs(transfers, uncaptured=len(data.uncaptured))])
+    summary = Summary(
+        path=path,
+        losses=sections.losses_section(traces, bursts, timelines),
+        bursts=summarize_bursts(traces, threshold, bursts),
+        tests=tests.summary,
+        synchronization=together,
+        cause=diagnosis.cause,
+        throughput=throughput,
+        recommendation=recommend(throughput.sweep, diagnosed),
+        model=sections.model_section(model, left_out),
+        warnings=warnings + ([quality.NONE_HELD_OUT] if options.hold_out and not held else []),
+        provenance=sections.provenance_section(
             data,
             inputs=options.inputs,
             runs=len(runs) or len(traces),
             held_out=[transfers[place].id for place in sorted(held)],
             seed=options.seed,
         ),
-    }
+    )
+    put_into_words(summary)
+
     shown = max(range(len(timelines)), key=lambda n: (transfers[n].streams, len(transfers[n].losses)), default=None)
     drawn: dict[str, object] = {
         "timeline": None if shown is None else plots.run_plot(timelines[shown], diagnosis.causes[shown].tolist()),

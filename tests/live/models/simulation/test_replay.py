@@ -5,11 +5,13 @@ import pytest
 from lossprint.base.errors import LossprintError
 from lossprint.models.export.network import Network
 from lossprint.models.loss.file import build_model
+from lossprint.models.simulation.compare import overall_verdict
 from lossprint.models.simulation.engines.ns2_replay import NS2
 from lossprint.models.simulation.engines.ns3_replay import NS3
 from lossprint.models.simulation.replay import replay
-from lossprint.models.simulation.trial import Load, Outcome, Trial
+from lossprint.models.simulation.trial import Outcome, Trial
 from lossprint.schema.process import LossProcess
+from lossprint.schema.settings import Setting
 
 NETWORK = Network(capacity_bps=10e6, rtt_s=0.05, queue_packets=40)
 LOSSY, CLEAN = LossProcess.independent(0.01), LossProcess.independent(0)
@@ -32,7 +34,7 @@ def transfer(engine):
     with engine.prepare(NETWORK, [LOSSY, CLEAN]) as run:
 
         def transfer(process, duration_s, streams=1, congestion_control="reno", **limits):
-            load = Load(streams=streams, congestion_control=congestion_control, **limits)
+            load = Setting(streams=streams, congestion_control=congestion_control, **limits)
             return run(Trial(process=process, load=load, duration_s=duration_s, seed=1))
 
         yield transfer
@@ -62,7 +64,7 @@ def test_every_congestion_control_that_is_offered_sends(engine, transfer):
 
 
 def test_a_congestion_control_that_the_engine_lacks_is_refused_before_any_work():
-    load = Load(streams=1, congestion_control="bbr")
+    load = Setting(streams=1, congestion_control="bbr")
     measured = [Outcome(load=load, duration_s=10, goodput_bps=1e6, segments=None, trace=None)]
     with pytest.raises(LossprintError, match=r"bbr, which ns-2 lacks.*--engine lab"):
         replay([LOSSY], measured, engine=NS2, network=NETWORK, threshold_s=0.05, margin=0.2)
@@ -71,9 +73,10 @@ def test_a_congestion_control_that_the_engine_lacks_is_refused_before_any_work()
 @pytest.mark.needs("ns")
 def test_the_true_model_passes_and_its_rate_without_bursts_fails():
     bursty = build_model("gilbert", loss_after_delivery=0.005, loss_after_loss=0.6)
-    load = Load(streams=2, congestion_control="reno", window_bytes=35 * 1448)
+    load = Setting(streams=2, congestion_control="reno", window_bytes=35 * 1448)
     with NS2.prepare(NETWORK, []) as run:
         measured = [run(Trial(process=bursty.process(), load=load, duration_s=30, seed=seed)) for seed in range(6)]
     processes = [bursty.process(), LossProcess.independent(bursty.summary.loss_rate.value)]
-    true, flat = replay(processes, measured, engine=NS2, network=NETWORK, threshold_s=0.05, margin=0.2, repeats=6)
-    assert (true.verdict, flat.verdict) == ("pass", "fail")
+    (load,) = replay(processes, measured, engine=NS2, network=NETWORK, threshold_s=0.05, margin=0.2, repeats=6)
+    flat = {name: figure.bernoulli for name, figure in load.figures.items()}
+    assert (overall_verdict([load.figures]), overall_verdict([flat])) == ("pass", "fail")

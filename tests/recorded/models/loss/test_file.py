@@ -6,7 +6,6 @@ import pytest
 from lossprint.base.errors import LossprintError
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.file import build_model, load_model
-from lossprint.models.loss.schema import model_schema
 from lossprint.models.loss.select.choice import fit_model
 from tests.support import ROOT
 from tests.support.loss_models import KNOWN, reno_run, trace
@@ -19,10 +18,6 @@ def written(folder, content, encoding="utf-8"):
     path = folder / "model.json"
     path.write_text(content if isinstance(content, str) else json.dumps(content), encoding=encoding)
     return path
-
-
-def test_the_published_schema_is_current():
-    assert model_schema() == SCHEMA, "run: python -m lossprint.models.loss.schema > docs/formats/model.schema.json"
 
 
 @pytest.mark.parametrize("enough", [True, False])

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from lossprint.models.simulation.compare import compare, overall_verdict
-from lossprint.models.simulation.trial import Load, Outcome, loss_times
+from lossprint.models.simulation.trial import Outcome, loss_times
+from lossprint.schema.settings import Setting
 
-LOAD = Load(streams=1, congestion_control="reno")
+LOAD = Setting(streams=1, congestion_control="reno")
 
 
 def runs(seed, count=12, *, goodput_bps=1e7, spread=0.05, bursts=100, size=3, captured=True):

@@ -1,0 +1,42 @@
+"""What weakens a path's results: the warnings that came with its inputs, and what only shows across its runs."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from lossprint.analysis.transfer.transfer import Transfer
+from lossprint.reports.text.numbers import show
+
+NONE_HELD_OUT = "No run was held out, since too few share their settings. Measure with more repeats."
+
+_MAX_WARNINGS = 30
+
+
+def across_runs(transfers: Sequence[Transfer], *, uncaptured: int) -> Iterator[str]:
+    """Signs that the runs do not show one path from end to end."""
+    for transfer in transfers:
+        tcp, ping = transfer.base_rtt_s, transfer.ping_rtt_s
+        if tcp and ping and tcp < 0.5 * ping and ping - tcp > 0.005:
+            yield (
+                f"TCP's round trip ({show(tcp, 'seconds')}) is far below ping's ({show(ping, 'seconds')}): a proxy has "
+                "probably split the connection, and these results describe only the path as far as that proxy."
+            )
+            break
+    if transfers and uncaptured:
+        yield f"{uncaptured} of the runs have no capture, and add only their throughput."
+    bases = [base for transfer in transfers if (base := transfer.base_rtt_s)]
+    if len(bases) > 1 and np.quantile(bases, 0.9) > 1.5 * min(bases) + 0.005:
+        yield "The shortest round trip differs by half between runs. If the route changed, analyze them apart."
+
+
+def condensed(warnings: Sequence[str]) -> list[str]:
+    """Each warning once, the commonest first. Those that differ only in their figures are one warning."""
+    examples: dict[str, str] = {}
+    kinds = Counter(examples.setdefault(re.sub(r"(?<![\w.-])\d[\d.,]*", "", text), text) for text in warnings)
+    lines = [
+        text if times == 1 else f"{text} (Seen in {times} runs.)" for text, times in kinds.most_common(_MAX_WARNINGS)
+    ]
+    more = len(kinds) - len(lines)
+    return lines + [f"There are {more} more warnings, in the runs' own files."] * (more > 0)

@@ -1,0 +1,89 @@
+"""A replay's verdict, its reasons, and what would settle it."""
+
+from collections.abc import Iterable
+
+from lossprint.base.units import show_percent
+from lossprint.models.simulation.compare import FEWEST_RUNS, LOSS_MARGIN_FACTOR
+from lossprint.reports.text.numbers import MISSING, show_estimate
+from lossprint.reports.text.throughput import setting_name
+from lossprint.schema.summary.replay import Comparison, Figure, Replay
+
+FIGURES: dict[Figure, str] = {
+    "goodput_bps": "throughput",
+    "loss_rate": "loss rate",
+    "mean_burst_size": "mean burst size",
+    "time_between_bursts_s": "time between bursts",
+}
+STYLES: dict[Figure, str] = dict(zip(FIGURES, ("rate", "percent", "number", "seconds"), strict=True))
+
+
+def show_error(figure: Comparison) -> str:
+    """A figure's error with its interval."""
+    return MISSING if figure.error.value is None else show_estimate(figure.error, "error")
+
+
+def put_into_words(replay: Replay, *, engine: str) -> None:
+    """Fill in the titles and sentences. `engine` is the engine's title."""
+    for load in replay.loads:
+        load.title = setting_name(load.setting)
+        for name, figure in load.figures.items():
+            figure.title = FIGURES[name]
+    replay.answer = _verdict(replay, engine)
+    replay.details = " ".join(filter(None, (_remedy(replay), _hacker(replay), _beside(replay))))
+
+
+def _verdict(result: Replay, engine: str) -> str:
+    margin, worst = result.margin, _worst(load.figures["goodput_bps"] for load in result.loads)
+    if result.verdict == "pass":
+        loss_known = any(load.figures["loss_rate"].measured.value is not None for load in result.loads)
+        loss = f", and the loss rate within {show_percent(LOSS_MARGIN_FACTOR * margin)}" if loss_known else ""
+        return (
+            f"The model passes in {engine}: throughput is within {show_percent(margin)} of the measured "
+            f"(at worst {worst:+.0%}){loss}."
+        )
+    if result.verdict == "fail":
+        failures = [
+            f"with {load.title}, {FIGURES[name]} is off by {comparison.error.value:+.0%}"
+            for load in result.loads
+            for name, comparison in load.figures.items()
+            if comparison.verdict == "fail"
+        ]
+        more = f"; and {len(failures) - 3} more" if len(failures) > 3 else ""
+        return f"The model fails in {engine}: {'; '.join(failures[:3])}{more}."
+    return (
+        f"There is too little data to pass or fail the model in {engine}; "
+        f"its throughput is off by at worst {worst:+.0%}."
+    )
+
+
+def _remedy(result: Replay) -> str:
+    if result.verdict != "too little data":
+        return ""
+    if min(load.measured_runs for load in result.loads) < FEWEST_RUNS:
+        return f"A verdict needs {FEWEST_RUNS} measured runs of each load that the model was not fitted to."
+    if min(load.replayed_runs for load in result.loads) < FEWEST_RUNS:
+        return f"A verdict needs {FEWEST_RUNS} replays of each load; raise --repeats."
+    return "An error's interval reaches across the margin. Measure more or longer runs, or raise --repeats."
+
+
+def _hacker(result: Replay) -> str:
+    met = [load.figures["goodput_bps"].in_each_others_intervals for load in result.loads]
+    if not (known := [each for each in met if each is not None]):
+        return ""
+    return (
+        "The median throughputs lie in each other's 90% intervals (Hacker et al.'s criterion) "
+        f"under {sum(known)} of {len(known)} {'load' if len(known) == 1 else 'loads'}."
+    )
+
+
+def _beside(result: Replay) -> str:
+    if not (verdict := result.bernoulli_verdict):
+        return ""
+    outcome = {"pass": "passes", "fail": "fails", "too little data": "gets no verdict"}[verdict]
+    too = " too" if verdict == result.verdict != "too little data" else ""
+    worst = _worst(filter(None, (load.figures["goodput_bps"].bernoulli for load in result.loads)))
+    return f"Bernoulli loss of the same rate {outcome}{too}, with throughput off by at worst {worst:+.0%}."
+
+
+def _worst(goodputs: Iterable[Comparison]) -> float:
+    return max((goodput.error.value or 0.0 for goodput in goodputs), key=abs)

@@ -1,0 +1,22 @@
+"""Fills in the sentences of a summary, which the analyses leave empty."""
+
+from lossprint.reports.text import bursts, cause, throughput
+from lossprint.reports.text.answer import answer
+from lossprint.schema.summary import Summary
+
+
+def put_into_words(summary: Summary) -> None:
+    """The answer comes last, since it quotes the others."""
+    summary.cause.evidence = list(cause.evidence(summary.cause))
+    summary.bursts.cautions = bursts.cautions(summary.bursts)
+    tests, achieved = summary.tests, summary.throughput
+    for test in (*tests.ad.values(), *tests.ks.values(), *tests.bds.values(), tests.each_burst, tests.stationarity):
+        test.reason = bursts.reason(test)
+    for run in (*achieved.settings, *achieved.runs):
+        for check in run.formulas:
+            check.reason = throughput.check_reason(check, run, summary.path)
+    for place, formula in enumerate(achieved.formulas):
+        formula.reason = throughput.sweep_reason([setting.formulas[place] for setting in achieved.settings])
+    summary.recommendation.why = throughput.advice_reason(summary)
+    summary.recommendation.cost = throughput.cost_to_others(summary.recommendation)
+    summary.answer = answer(summary)
