@@ -31,7 +31,7 @@ CASES = [
 
 
 def diagnosed(capture):
-    return diagnose([Timeline(transfer) for transfer in load_transfers(capture)]).cause
+    return diagnose([Timeline(transfer) for transfer in load_transfers(capture)])
 
 
 def formula(summary, name):
@@ -56,7 +56,7 @@ def test_bursts_agree_with_the_link_s_log(tmp_path):
 @pytest.mark.parametrize("case", CASES)
 def test_the_cause_is_named_from_the_sender_s_capture(case):
     drops = pd.read_csv(TRUTH / case / "drops.csv").replace(dict.fromkeys(["random", "gilbert", "burst"], "systemic"))
-    assert diagnosed(TRUTH / case / "sender.pcap.zst").verdict in right_verdicts(drops)[0]
+    assert diagnosed(TRUTH / case / "sender.pcap.zst").cause.verdict in right_verdicts(drops)[0]
 
 
 @pytest.mark.shared
@@ -75,8 +75,8 @@ def test_a_policer_is_found_though_the_sender_pauses_and_a_shaper_is_not_one():
     found = {
         capture.name.split("-")[1]: diagnosed(capture) for capture in (SHARED / "public" / "captures").glob("usc-*")
     }
-    assert found.pop("policer").policer.rate_bps.value == pytest.approx(1.5e6, rel=0.1)
-    assert [diagnosis.policer for diagnosis in found.values()] == [None] * 4
+    assert found.pop("policer").cause.policer.rate_bps.value == pytest.approx(1.5e6, rel=0.1)
+    assert [diagnosis.cause.policer for diagnosis in found.values()] == [None] * 4
 
 
 @pytest.mark.shared
@@ -98,7 +98,7 @@ def test_mathis_does_not_apply_to_bbr_behind_a_policer(tmp_path):
 
 @pytest.mark.shared
 def test_the_receiver_s_capture_gives_losses_but_no_cause():
-    assert diagnosed(TRUTH / "droptail" / "receiver.pcap.zst").verdict == "unknown"
+    assert diagnosed(TRUTH / "droptail" / "receiver.pcap.zst").cause.verdict == "unknown"
 
 
 @pytest.mark.shared
