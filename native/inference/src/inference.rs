@@ -2,15 +2,15 @@
 
 use lossprint_capture::Segment;
 
-use crate::arrivals::Arrivals;
-use crate::caveats::Caveats;
+use crate::base::ordered::Ordered;
+use crate::base::time::{Clock, Nanos, SECOND};
+use crate::connection::connections::Connections;
+use crate::connection::flow::Books;
 use crate::connection::{Connection, Registry};
-use crate::connections::Connections;
-use crate::flow::Books;
-use crate::ordered::Ordered;
-use crate::rows::{FlowSummary, Loss};
-use crate::series::Series;
-use crate::time::{Clock, Nanos, SECOND};
+use crate::evidence::arrivals::Arrivals;
+use crate::output::caveats::Caveats;
+use crate::output::rows::{FlowSummary, Loss};
+use crate::output::series::Series;
 
 /// With this many connections open, the least promising quarter is closed.
 pub const MAX_CONNECTIONS: usize = 20_000;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use lossprint_capture::Reader;
 
 use crate::ahead::Ahead;
-use crate::arrivals::ArrivalsBuilder;
+use crate::evidence::arrivals::ArrivalsBuilder;
 use crate::inference::{Ending, Inference, Rows, Settings};
 
 const REPORT_EVERY: Duration = Duration::from_millis(50);

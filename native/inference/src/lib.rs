@@ -18,37 +18,16 @@
 //! capture if there is one, and the `ledger` turns the lost copies into `rows`.
 
 mod ahead;
-mod arrivals;
-mod caveats;
+mod base;
 mod connection;
-mod connections;
-mod docket;
-mod ecn;
-mod fifo;
-mod flow;
-mod handshake;
+mod evidence;
 mod inference;
-mod ip_ids;
-mod iperf;
 mod job;
-mod ledger;
-mod ordered;
-mod originals;
-mod round_trip;
-mod rows;
-mod scoreboard;
-mod segment_size;
-mod sequence;
-mod series;
-pub mod table;
-mod time;
-mod transmission;
-mod upstream;
-mod verdict;
-mod window;
+mod output;
 
-pub use arrivals::{Arrivals, ArrivalsBuilder};
+pub use evidence::arrivals::{Arrivals, ArrivalsBuilder};
 pub use inference::{Ending, Inference, MAX_CONNECTIONS, Rows, Settings};
 pub use job::{Failure, Job};
-pub use rows::{Counts, Ends, Evidence, FlowSummary, Loss, SeriesRow, Side};
-pub use series::Series;
+pub use output::rows::{Counts, Ends, Evidence, FlowSummary, Loss, SeriesRow, Side};
+pub use output::series::Series;
+pub use output::table;

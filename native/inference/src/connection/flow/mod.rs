@@ -1,0 +1,249 @@
+//! One direction of a connection.
+//!
+//! `send` follows the data, `gaps` what is missing from it, and `ack` the receiver's answers. Together they put every
+//! doubtful range of bytes on the docket. `settle` decides each case once no more evidence can come.
+
+mod ack;
+mod discards;
+mod gaps;
+mod send;
+mod settle;
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use crate::base::ordered::Ordered;
+use crate::base::sequence::{MAX_WINDOW, Position, Span, unwrap};
+use crate::base::time::{Nanos, SECOND};
+use crate::connection::handshake::Terms;
+use crate::connection::iperf::Opening;
+use crate::connection::measures::ecn::Marks;
+use crate::connection::measures::ip_ids::IpIds;
+use crate::connection::measures::round_trip::RoundTrip;
+use crate::connection::measures::segment_size::SegmentSize;
+use crate::connection::measures::window::Window;
+use crate::evidence::arrivals::Witness;
+use crate::evidence::docket::Docket;
+use crate::evidence::originals::Originals;
+use crate::evidence::scoreboard::Scoreboard;
+use crate::evidence::upstream::Holes;
+use crate::output::ledger::Ledger;
+use crate::output::rows::{Counts, Ends, FlowSummary, Loss, Side};
+use crate::output::series::Series;
+
+/// What all flows write to.
+#[derive(Default)]
+pub struct Books {
+    pub series: Option<Series>,
+    pub losses: Ordered<Loss>,
+    /// Scratch space for the bytes that one ACK is the first to report.
+    news: Vec<Span>,
+}
+
+/// The wire segments sent so far by all flows from one address to another.
+pub type PathCount = Rc<Cell<u64>>;
+
+#[derive(Default)]
+pub struct Flow {
+    id: u64,
+    ends: Ends,
+    path: PathCount,
+    pub opening: Opening,
+    pub witness: Option<Witness>,
+    counts: Counts,
+    side: Side,
+    handshake_rtt: Option<Nanos>,
+    sack_permitted: bool,
+    started: Nanos,
+
+    sent: Sent,
+    heard: Heard,
+    originals: Originals,
+    docket: Docket,
+    holes: Holes,
+    ledger: Ledger,
+    rtt: RoundTrip,
+    size: SegmentSize,
+    window: Window,
+    marks: Marks,
+}
+
+/// What the sender's packets have shown.
+#[derive(Default)]
+struct Sent {
+    first: Position,
+    /// `first` comes from the SYN, so nothing was sent before the capture began.
+    from_start: bool,
+    /// The end of the highest byte sent.
+    next: Position,
+    bytes: u64,
+    ids: IpIds,
+    /// Ids skipped since the last new data, which the next new data may show to have gone to a gap.
+    unplaced_ids: u64,
+    last_data: Nanos,
+    last_new_data: Nanos,
+    last_was_full: bool,
+    /// The next sequence number may have gone to a FIN or a window probe, which are not data.
+    skips_one: bool,
+    /// `next` at the last timeout, when the sender gave up on everything in flight.
+    given_up: Position,
+    /// Bytes sent again and not yet acknowledged.
+    repairing: Position,
+    /// Packets captured again in the same place, which may be the network's doing.
+    twins: u64,
+    /// The latest original that is known to have been sent while the receiver's capture ran.
+    witnessed: u64,
+}
+
+/// What the receiver's ACKs have shown.
+#[derive(Default)]
+struct Heard {
+    board: Scoreboard,
+    last_ack: Option<Nanos>,
+    last_advance: Nanos,
+    /// The index of the latest transmission known to have arrived.
+    horizon: u64,
+    /// The most transmissions that have overtaken one.
+    reordering: u64,
+    /// How much longer than a round trip an overtaken segment takes, smoothed.
+    lateness: Option<Nanos>,
+    echo: Option<u32>,
+    sack_seen: bool,
+    dsack_seen: bool,
+    options_cut: bool,
+    /// Without SACK: segments held beyond the cumulative ACK, as duplicate ACKs count them.
+    held_beyond: Position,
+    /// A duplicate ACK has come since the cumulative ACK last moved.
+    stalled: bool,
+    last_duplicate: Nanos,
+    /// Cases credited to a retransmission by timing alone, which the next ACKs may overturn.
+    doubtful: Vec<Position>,
+    ids: IpIds,
+    last_id_gap: Nanos,
+    /// Fingerprints of the latest ACKs, kept only if the capture holds packets twice.
+    recent: Vec<(u64, Nanos)>,
+}
+
+impl Flow {
+    /// A flow whose first captured data starts at `seq`.
+    pub fn new(id: u64, ends: Ends, path: PathCount, terms: &Terms, seq: u32, now: Nanos) -> Self {
+        let known = terms.first_seq.filter(|&first| seq.wrapping_sub(first) < MAX_WINDOW as u32);
+        let first = Position::from(known.unwrap_or(seq));
+        let mut flow = Self {
+            id,
+            ends,
+            path,
+            handshake_rtt: terms.to_sender.zip(terms.to_receiver).map(|(up, down)| up + down),
+            sack_permitted: terms.sack_permitted,
+            started: now,
+            sent: Sent { first, from_start: known.is_some(), next: first, last_data: now, ..Sent::default() },
+            heard: Heard {
+                board: Scoreboard::new(first),
+                last_advance: now,
+                last_ack: terms.to_receiver.map(|_| now),
+                ..Heard::default()
+            },
+            ..Self::default()
+        };
+        terms.to_sender.into_iter().for_each(|half| flow.rtt.to_sender.sample(half));
+        terms.to_receiver.into_iter().for_each(|half| flow.rtt.to_receiver.sample(half));
+        terms.mss.into_iter().flatten().for_each(|mss| flow.size.announce(mss));
+        flow.window.scale = terms.window_scale;
+        if terms.accurate_ecn {
+            flow.marks.use_accurate_ecn();
+        }
+        flow.side = flow.rtt.side();
+        flow
+    }
+
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// The length of the stream so far.
+    pub fn stream_bytes(&self) -> u64 {
+        (self.sent.next - self.sent.first) as u64
+    }
+
+    pub fn first(&self) -> Position {
+        self.sent.first
+    }
+
+    /// How far `seq` is beyond the highest byte sent.
+    #[inline]
+    pub fn distance_to(&self, seq: u32) -> Position {
+        unwrap(seq, self.sent.next) - self.sent.next
+    }
+
+    /// Whether `seq` lies among the bytes sent.
+    pub fn has_sent(&self, seq: u32) -> bool {
+        (self.sent.first - self.sent.next..=1).contains(&self.distance_to(seq))
+    }
+
+    pub fn acks_seen(&self) -> bool {
+        self.heard.last_ack.is_some()
+    }
+
+    /// The snap length hid the receiver's options, so that no SACK block was seen.
+    pub fn sack_hidden(&self) -> bool {
+        self.heard.options_cut && !self.heard.sack_seen
+    }
+
+    /// Bytes in flight as Linux counts them: sent, and neither acknowledged nor given up as lost.
+    #[inline(always)]
+    fn flight(&self) -> u32 {
+        let mut unanswered = self.sent.next - self.heard.board.highest().max(self.sent.given_up);
+        if self.heard.held_beyond > 0 {
+            unanswered -= self.heard.held_beyond * Position::from(self.size.full());
+        }
+        (unanswered.max(0) + self.sent.repairing).clamp(0, MAX_WINDOW) as u32
+    }
+
+    /// Near the receiver, little is in flight beyond the capture point, whatever the sender's window.
+    fn sees_flight(&self) -> bool {
+        self.side != Side::Receiver && self.side != Side::Middle
+    }
+
+    #[inline(always)]
+    fn update_window(&mut self, now: Nanos, books: &mut Books) {
+        let since = self.window.update(now, self.sent.next - self.heard.board.cumulative());
+        if let (Some(since), Some(series)) = (since, &mut books.series) {
+            series.add_window_limited(self.id, since, now);
+        }
+    }
+
+    /// Call after [`Flow::settle_all`].
+    pub fn summary(&self) -> FlowSummary {
+        let mut counts = Counts { ecn_marks: self.marks.total(), ..self.counts };
+        if self.side != Side::Sender && !self.captured_twice() {
+            counts.capture_duplicates -= self.sent.twins;
+            counts.duplicates = counts.duplicates.max(self.sent.twins);
+        }
+        let acked_bytes = (self.heard.board.cumulative() - self.sent.first).max(0) as u64;
+        let acking = self.heard.last_advance - self.started;
+        let window_known = self.acks_seen() && self.window.scale.is_some() && self.sees_flight();
+        FlowSummary {
+            flow: self.id,
+            ends: self.ends,
+            start: self.started,
+            end: self.sent.last_data.max(self.heard.last_advance),
+            side: if self.witness.is_some() { Side::Both } else { self.side },
+            counts,
+            acked_bytes,
+            mss_bytes: self.size.full(),
+            rtt_min: self.ledger.rtt_min(),
+            rtt_mean: self.ledger.rtt_mean(),
+            handshake_rtt: self.handshake_rtt,
+            goodput_bps: (acking > 0)
+                .then(|| (8.0 * acked_bytes as f64 * SECOND as f64 / acking as f64).round() as u64),
+            window_limited: (window_known || self.window.limited > 0).then_some(self.window.limited),
+            ..FlowSummary::default()
+        }
+    }
+
+    /// No network copies a quarter of all packets, so the capture did.
+    #[inline]
+    fn captured_twice(&self) -> bool {
+        self.counts.capture_duplicates * 4 > self.counts.segments
+    }
+}

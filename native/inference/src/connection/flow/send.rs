@@ -1,0 +1,301 @@
+//! The sender's packets: new data, retransmissions, late originals, and packets that were only captured again.
+
+use lossprint_capture::{Ecn, Flags, Segment};
+
+use super::discards::is_too_old;
+use super::{Books, Flow};
+use crate::base::sequence::{Position, Span, segments_in, unwrap};
+use crate::base::time::{MILLISECOND, Nanos, SECOND};
+use crate::evidence::docket::{Case, Cover};
+use crate::evidence::transmission::{Sight, Stamp, Transmission};
+
+/// Common stacks wait a round trip and at least 200 ms before they time out. This leaves room for a coarse timer.
+pub(super) const SHORTEST_TIMEOUT: Nanos = 180 * MILLISECOND;
+/// Where the round trip is unknown, a gap that is filled sooner than this is taken for reordering.
+const ASSUMED_RTT: Nanos = 3 * MILLISECOND;
+const TIDY_PACKETS: u64 = 1024;
+
+/// Tells apart the places where one capture can see a packet. The TTL does so for a mirror of both sides of a router.
+#[inline]
+fn tap(packet: &Segment) -> u32 {
+    packet.interface << 10 | (packet.direction as u32) << 8 | u32::from(packet.ttl)
+}
+
+impl Flow {
+    /// Counts a packet as captured, without taking it as part of the stream.
+    #[inline]
+    pub fn count_only(&mut self, packet: &Segment) {
+        self.counts.data_packets += u64::from(packet.payload_len > 0);
+        self.counts.payload_bytes += u64::from(packet.payload_len);
+    }
+
+    #[inline(always)]
+    pub fn on_data(&mut self, packet: &Segment, now: Nanos, books: &mut Books) {
+        self.count_only(packet);
+        let start = unwrap(packet.seq.wrapping_add(packet.flags.has(Flags::SYN).into()), self.sent.next);
+        let (mut len, mss, stamp) = (packet.payload_len, self.size.of(packet), Stamp::of(packet));
+        // Built where it is needed, so that for the common packet it never leaves the registers.
+        let whole = || Transmission {
+            start,
+            len: packet.payload_len,
+            mss,
+            time: now,
+            stamp,
+            tap: tap(packet),
+            ..Transmission::default()
+        };
+        let mut unseen_part = None;
+        if start < self.sent.next || len == 1 {
+            let Some(part) = self.unseen_part(whole()) else { return };
+            (len, unseen_part) = (part.len, Some(part));
+        }
+
+        let segments = segments_in(len.into(), mss);
+        if packet.ecn == Ecn::CongestionExperienced {
+            self.marks.seen += segments;
+        }
+        if let Some(timestamps) = packet.options.timestamps {
+            self.rtt.on_data(timestamps.echo, now, self.sent.last_data);
+        }
+        let id = unseen_part.as_ref().map_or(stamp.ip_id, |part| part.stamp.ip_id);
+        let skipped_ids = self.sent.ids.skipped_before(id, segments);
+        if start == self.sent.next && skipped_ids + self.sent.unplaced_ids == 0 {
+            self.holes.on_calm_packet(false);
+            self.send_new(whole(), books);
+        } else {
+            self.send_out_of_turn(unseen_part.unwrap_or_else(whole), skipped_ids, books);
+        }
+
+        self.sent.last_data = now;
+        self.sent.last_was_full = len >= mss.into();
+        self.sent.skips_one |= packet.flags.has(Flags::FIN);
+        self.update_window(now, books);
+        if self.counts.data_packets.is_multiple_of(TIDY_PACKETS) {
+            self.tidy(now, books);
+        }
+    }
+
+    /// What is left of a packet without probes and without the bytes that it has been captured with before.
+    #[inline(never)]
+    fn unseen_part(&mut self, sent: Transmission) -> Option<Transmission> {
+        if sent.len == 1 && self.is_probe(&sent) {
+            self.sent.ids.skipped_before(sent.stamp.ip_id, 1);
+            None
+        } else if sent.start < self.sent.next && self.was_captured_before(&sent) {
+            (sent.end() > self.sent.next).then(|| sent.from(self.sent.next))
+        } else {
+            Some(sent)
+        }
+    }
+
+    /// A packet from the sender without payload. Its sequence number still shows how much has been sent.
+    pub fn on_empty(&mut self, packet: &Segment, now: Nanos, books: &mut Books) {
+        let stamp = Stamp::of(packet);
+        self.sent.ids.skipped_before(stamp.ip_id, 1);
+        let seq = unwrap(packet.seq, self.sent.next);
+        if seq > self.sent.next + 1 && !self.window.is(0) {
+            self.open_gap(seq, stamp, now, books);
+        }
+        self.sent.skips_one |= packet.flags.has(Flags::FIN);
+    }
+
+    /// A keep-alive repeats the last byte (RFC 9293, 3.8.4), and a window probe offers the next one (3.8.6.1).
+    fn is_probe(&mut self, sent: &Transmission) -> bool {
+        let acked = self.heard.board.cumulative();
+        if self.window.is(0) && sent.start >= acked && sent.start >= self.sent.next {
+            self.sent.skips_one = true;
+            return true;
+        }
+        let idle = acked >= self.sent.next || (!self.acks_seen() && sent.time - self.sent.last_data >= SECOND);
+        idle && sent.end() == self.sent.next
+    }
+
+    /// Whether this very packet is in the capture already, as with `-i any`, a bond or a mirror port.
+    fn was_captured_before(&mut self, packet: &Transmission) -> bool {
+        // A true repeat takes a round trip.
+        let too_soon = self.rtt.to_sender.min.and(self.rtt.to_receiver.min).map_or(MILLISECOND, |_| self.rtt.min() / 2);
+        let (ids_count_up, captured_twice) = (self.sent.ids.count_up(), self.captured_twice());
+        let same = |earlier: &&Transmission| {
+            let stamp = earlier.stamp.skip(earlier.segment_at(packet.start));
+            let waited = packet.time - earlier.time;
+            let named = stamp.ip_id.is_some() && ids_count_up;
+            let forwarded = earlier.tap != packet.tap && (captured_twice || stamp != Stamp::default());
+            earlier.sight.is_captured()
+                && !stamp.differs_from(packet.stamp)
+                && (waited <= too_soon || (waited < 2 * SECOND && (named || forwarded)))
+        };
+        let earlier = match self.docket.at(packet.start) {
+            Some((_, case)) => case.copies.iter().map(|copy| &copy.sent).rfind(same),
+            None => self.originals.at(packet.start).filter(same),
+        };
+        let Some(earlier) = earlier else { return false };
+        let segments = segments_in(packet.end().min(self.sent.next) - packet.start, packet.mss);
+        self.counts.capture_duplicates += segments;
+        self.sent.twins += if earlier.tap == packet.tap { segments } else { 0 };
+        true
+    }
+
+    /// Gives a transmission its place in the order of sending.
+    #[inline(always)]
+    pub(super) fn number(&mut self, sent: &mut Transmission, books: &mut Books) {
+        let segments = sent.segments();
+        sent.index = self.counts.segments;
+        sent.byte_index = self.sent.bytes;
+        sent.path_index = self.path.replace(self.path.get() + segments);
+        sent.flight = self.flight();
+        sent.timeouts = self.counts.timeouts as u8;
+        self.counts.segments += segments;
+        self.sent.bytes += u64::from(sent.len);
+        if let Some(series) = &mut books.series {
+            let bin = series.bin(self.id, sent.time);
+            bin.sent_segments += segments;
+            bin.sent_bytes += u64::from(sent.len);
+            bin.flight_bytes = bin.flight_bytes.max(self.sees_flight().then_some(sent.flight.saturating_add(sent.len)));
+        }
+    }
+
+    #[inline(always)]
+    fn send_new(&mut self, mut sent: Transmission, books: &mut Books) {
+        if is_too_old(sent.stamp, self.heard.echo) {
+            sent.sight = Sight::Late;
+        }
+        self.number(&mut sent, books);
+        self.keep_original(sent);
+    }
+
+    #[inline(always)]
+    pub(super) fn keep_original(&mut self, sent: Transmission) {
+        if self.witness.as_ref().is_some_and(|witness| sent.start < witness.end()) {
+            self.sent.witnessed = sent.index;
+        }
+        self.sent.next = sent.end();
+        self.sent.last_new_data = sent.time;
+        self.sent.skips_one = false;
+        self.originals.push(sent);
+    }
+
+    #[inline(never)]
+    fn send_out_of_turn(&mut self, mut sent: Transmission, skipped_ids: u64, books: &mut Books) {
+        let late = sent.start < self.sent.next && self.is_late(&sent);
+        if !late {
+            self.find_missing(&sent, skipped_ids, books);
+        }
+        if sent.start >= self.sent.next {
+            return self.send_new(sent, books);
+        }
+        let old = sent.start..sent.end().min(self.sent.next);
+        let new = (sent.end() > old.end).then(|| sent.from(old.end));
+        sent.len = (old.end - old.start) as u32;
+        self.open_cases(old.clone(), sent.time);
+        if late {
+            self.replace_missing(&sent);
+        } else {
+            self.counts.timeouts += u64::from(self.is_timeout(&sent));
+            self.number(&mut sent, books);
+            self.retransmit(sent);
+        }
+        if let Some(new) = new {
+            // The new bytes ride in the last segment of the old ones, if that has room.
+            if !sent.len.is_multiple_of(sent.mss.into()) && !late {
+                self.counts.segments -= 1;
+                self.path.set(self.path.get() - 1);
+                books.series.iter_mut().for_each(|series| series.bin(self.id, sent.time).sent_segments -= 1);
+            }
+            self.send_new(new, books);
+        }
+    }
+
+    pub(super) fn retransmit(&mut self, sent: Transmission) {
+        self.counts.retransmissions += sent.segments();
+        // Only reordering before the capture point can show a packet that is older than the receiver's echo.
+        let discarded = is_too_old(sent.stamp, self.heard.echo);
+        for (start, case) in self.docket.within(sent.start..sent.end()) {
+            case.add(sent, discarded && sent.sight.is_captured());
+            if case.cover.is_none() && !std::mem::replace(&mut case.repairing, true) {
+                self.sent.repairing += case.end - start;
+            }
+        }
+    }
+
+    /// The timer runs from the last progress, and sends the first unacknowledged segment (RFC 6298, 5).
+    fn is_timeout(&mut self, sent: &Transmission) -> bool {
+        let Some((_, case)) = self.docket.at(sent.start) else { return false };
+        let patience = self.rtt.min() + SHORTEST_TIMEOUT;
+        let Some(last_ack) = self.heard.last_ack else { return sent.time - self.sent.last_data >= patience };
+        let acked = self.heard.board.cumulative();
+        let timed_out = if sent.start < acked {
+            // Its ACK has passed the capture point, but not reached the sender.
+            sent.time - self.sent.last_data >= patience
+        } else {
+            let previous =
+                case.copies.iter().rfind(|copy| copy.sent.sight != Sight::Presumed).map(|copy| copy.sent.time);
+            let repaired = case.copies.len() > 1;
+            // While ACKs still come, they and not the timer prompt a retransmission. Only SACK can prompt a second.
+            let unprompted = sent.time - last_ack > self.rtt.smoothed() / 2 || (repaired && !self.sack_in_use());
+            let waited = sent.time - self.heard.last_advance.max(previous.unwrap_or(0));
+            sent.start == acked && unprompted && waited >= patience
+        };
+        if timed_out {
+            (self.sent.given_up, self.heard.held_beyond) = (self.sent.next, 0);
+        }
+        timed_out
+    }
+
+    /// Whether this is a transmission that was thought missing, rather than a new one.
+    fn is_late(&self, packet: &Transmission) -> bool {
+        let case = self.docket.at(packet.start);
+        case.is_some_and(|(_, case)| case.copies.iter().any(|copy| self.lateness_test(packet)(&copy.sent)))
+    }
+
+    fn lateness_test(&self, packet: &Transmission) -> impl Fn(&Transmission) -> bool + use<> {
+        let (stamp, now, ids_count_up) = (packet.stamp, packet.time, self.sent.ids.count_up());
+        let rtt = self.rtt.min() - self.rtt.min() / 8;
+        let soonest_repair = if self.rtt.to_sender.min.is_some() { rtt } else { rtt.max(ASSUMED_RTT) };
+        // A repair is sent a round trip later, so with the usual tick of 1 ms it has a later timestamp.
+        let same_tick_is_late = stamp.timestamp.is_some() && rtt > ASSUMED_RTT;
+        move |missing| {
+            let too_soon = now - missing.known_at() < soonest_repair;
+            let same_tick = same_tick_is_late && stamp.timestamp == missing.stamp.timestamp;
+            matches!(missing.sight, Sight::Gap | Sight::Presumed)
+                && stamp.precedes(missing.stamp, ids_count_up).unwrap_or(too_soon || same_tick)
+        }
+    }
+
+    fn replace_missing(&mut self, packet: &Transmission) {
+        let is_this = self.lateness_test(packet);
+        for (start, case) in self.docket.within(packet.start..packet.end()) {
+            if let Some(copy) = case.copies.iter_mut().find(|copy| is_this(&copy.sent)) {
+                let Transmission { stamp, time, tap, .. } = packet.from(start);
+                copy.sent =
+                    Transmission { sight: Sight::Late, spacing_us: 0, stamp, time, tap, ..copy.sent.from(start) };
+                self.heard.reordering = self.heard.reordering.max(self.counts.segments - copy.sent.index);
+            }
+        }
+    }
+
+    /// Makes sure that every byte of `span` is in a case.
+    pub(super) fn open_cases(&mut self, span: Span, now: Nanos) {
+        let mut start = span.start;
+        while start < span.end {
+            if let Some((_, case)) = self.docket.at(start) {
+                start = case.end;
+                continue;
+            }
+            let (run_end, held) = self.heard.board.run_from(start);
+            let limit = span.end.min(run_end).min(self.docket.next_start(start).unwrap_or(Position::MAX));
+            let original = match self.originals.first_after(start) {
+                Some(original) if original.start <= start => *original,
+                next => {
+                    let len = (next.map_or(limit, |next| next.start.min(limit)) - start) as u32;
+                    let (mss, time) = (self.size.of_unseen(), next.map_or(now, |next| next.time));
+                    Transmission { start, len, mss, time, sight: Sight::Forgotten, ..Transmission::default() }
+                }
+            };
+            let mut case = Case::new(limit.min(original.end()), original);
+            case.cover = held.then_some(Cover { time: now, certain: true, ..Cover::default() });
+            let end = case.end;
+            self.docket.open(start, case);
+            start = end;
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! IP ids as a count of packets. Linux numbers each connection's IPv4 packets, so a skipped id is a missing packet.
+
+use crate::base::sequence::ids_after;
+
+/// Follows one direction's ids, and learns whether they can be trusted.
+#[derive(Default)]
+pub struct IpIds {
+    expected: Option<u16>,
+    in_step: u64,
+    out_of_step: u64,
+}
+
+impl IpIds {
+    /// Takes the id of a packet of `segments` wire segments. Returns how many ids were skipped just before it.
+    #[inline(always)]
+    pub fn skipped_before(&mut self, id: Option<u16>, segments: u64) -> u64 {
+        let Some(id) = id else {
+            self.expected = self.expected.filter(|&next| next == 0).map(|_| segments as u16);
+            return 0;
+        };
+        let skipped = self.expected.map_or(0, |expected| ids_after(id, expected));
+        self.in_step += u64::from(skipped == 0);
+        self.out_of_step += u64::from(skipped != 0);
+        if skipped >= 0 || !self.count_up() {
+            self.expected = Some(id.wrapping_add(segments as u16));
+        }
+        skipped.max(0) as u64
+    }
+
+    /// Whether later packets have higher ids, mostly without gaps. Random ids do not.
+    #[inline]
+    pub fn count_up(&self) -> bool {
+        self.in_step >= 4 && self.in_step > self.out_of_step
+    }
+}

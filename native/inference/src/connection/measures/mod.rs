@@ -1,0 +1,7 @@
+//! What a flow measures beside its losses. Each file follows one quantity from packet to packet.
+
+pub mod ecn;
+pub mod ip_ids;
+pub mod round_trip;
+pub mod segment_size;
+pub mod window;

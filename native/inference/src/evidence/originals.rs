@@ -1,0 +1,62 @@
+//! The first transmission of every recent byte, in sequence order.
+
+use crate::base::fifo::Fifo;
+use crate::base::sequence::Position;
+use crate::base::time::Nanos;
+use crate::evidence::transmission::Transmission;
+
+/// Enough for a window of 100,000 packets that stands still for four round trips.
+const MAX_PACKETS: usize = 460_000;
+
+#[derive(Default)]
+pub struct Originals {
+    sent: Fifo<Transmission, MAX_PACKETS>,
+    /// Where the last search ended. The next ACK is nearly always for one of the two packets that follow.
+    cursor: usize,
+}
+
+impl Originals {
+    #[inline(always)]
+    pub fn push(&mut self, original: Transmission) {
+        self.sent.push(original);
+    }
+
+    /// The first packet that ends after `byte`. It holds `byte`, unless that has been forgotten.
+    pub fn first_after(&self, byte: Position) -> Option<&Transmission> {
+        self.sent.get(self.sent.partition_point(|sent| sent.end() <= byte))
+    }
+
+    /// The packet that holds `byte`.
+    pub fn at(&self, byte: Position) -> Option<&Transmission> {
+        self.first_after(byte).filter(|sent| sent.start <= byte)
+    }
+
+    /// The end of the last packet that was sent before transmission `index`.
+    pub fn end_before(&self, index: u64) -> Option<Position> {
+        self.sent[..self.sent.partition_point(|sent| sent.index < index)].last().map(Transmission::end)
+    }
+
+    /// Like `at`, but fast for a byte just after that of the last call.
+    #[inline(always)]
+    pub fn next_at(&mut self, byte: Position) -> Option<&Transmission> {
+        let sent = &*self.sent;
+        // Counted without branches: whether an ACK covers one packet or two cannot be predicted.
+        let passed = |ahead: usize| usize::from(sent.get(self.cursor + ahead).is_some_and(|next| next.start <= byte));
+        self.cursor += passed(1) + passed(2);
+        if !sent.get(self.cursor).is_some_and(|guess| guess.start <= byte && byte < guess.end()) {
+            self.cursor = sent.partition_point(|sent| sent.end() <= byte);
+        }
+        sent.get(self.cursor).filter(|sent| sent.start <= byte)
+    }
+
+    /// Forgets the packets that end by `position` and were sent before `time`.
+    pub fn forget(&mut self, position: Position, time: Nanos) {
+        let old = self.sent.partition_point(|sent| sent.end() <= position && sent.time < time);
+        self.sent.drop_first(old);
+        self.cursor = self.cursor.saturating_sub(old);
+    }
+
+    pub fn release_memory(&mut self) {
+        self.sent.release_memory();
+    }
+}

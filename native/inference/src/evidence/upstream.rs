@@ -1,0 +1,77 @@
+//! Retransmissions that were lost before the capture point.
+//!
+//! They leave no gap in the sequence numbers. But a sender repairs its holes lowest first, a round trip after each
+//! appeared, so a skipped IP id or a skipped hole says which bytes went missing once more.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use crate::base::sequence::{Position, Span};
+use crate::base::time::Nanos;
+use crate::evidence::docket::Docket;
+
+/// Holes at the capture point, by whether the sender can know of them yet.
+#[derive(Default)]
+pub struct Holes {
+    recent: VecDeque<(Nanos, Span)>,
+    /// Ends by start. Some have been filled since.
+    due: BTreeMap<Position, Position>,
+    /// Packets that came when no hole was open, by whether an IP id was skipped before them.
+    calm: u64,
+    unexplained: u64,
+}
+
+impl Holes {
+    pub fn add(&mut self, now: Nanos, span: Span) {
+        self.recent.push_back((now, span));
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.recent.is_empty() && self.due.is_empty()
+    }
+
+    /// Notes whether an id was skipped where no loss explains it, as when a host numbers all its connections together.
+    #[inline]
+    pub fn on_calm_packet(&mut self, skipped_id: bool) {
+        self.calm += 1;
+        self.unexplained += u64::from(skipped_id);
+    }
+
+    pub fn ids_are_private(&self) -> bool {
+        self.unexplained * 25 <= self.calm
+    }
+
+    /// Takes up to `mss` bytes of the lowest hole under `below` that has been open since `known_by` or earlier.
+    pub fn take_due(&mut self, docket: &Docket, known_by: Nanos, below: Position, mss: u16) -> Option<Span> {
+        while let Some((_, span)) = self.recent.pop_front_if(|(since, _)| *since <= known_by) {
+            let end = self.due.entry(span.start).or_insert(span.end);
+            *end = span.end.max(*end);
+        }
+        while let Some(hole) = self.due.first_entry().filter(|hole| *hole.key() < below) {
+            let (start, end) = hole.remove_entry();
+            let (next, open) = match docket.at(start) {
+                Some((_, case)) if case.cover.is_none() && !case.latest().sight.is_captured() => {
+                    let is_due = case.latest().time_at(start) <= known_by;
+                    (case.end.min(if is_due { start + Position::from(mss) } else { end }), is_due)
+                }
+                Some((_, case)) => (case.end, false),
+                None => (docket.next_start(start).unwrap_or(end), false),
+            };
+            if next < end {
+                self.due.insert(next, end);
+            }
+            if open {
+                return Some(start..next.min(end));
+            }
+        }
+        None
+    }
+
+    /// Forgets the holes that end at or before `settled`.
+    pub fn forget_below(&mut self, settled: Position) {
+        while self.recent.pop_front_if(|(_, span)| span.end <= settled).is_some() {}
+        while let Some(hole) = self.due.first_entry().filter(|hole| *hole.get() <= settled) {
+            hole.remove();
+        }
+    }
+}

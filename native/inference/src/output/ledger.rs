@@ -1,0 +1,86 @@
+//! One flow's losses on their way out: put in sending order, given the round trips around them, and counted.
+
+use crate::base::fifo::Fifo;
+use crate::base::ordered::Ordered;
+use crate::base::time::Nanos;
+use crate::output::rows::{Counts, Loss};
+
+const MAX_WAITING: usize = 1 << 16;
+const MAX_SAMPLES: usize = 1 << 19;
+
+#[derive(Clone, Copy)]
+struct Sample {
+    index: u64,
+    acked: Nanos,
+    rtt: Nanos,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    waiting: Ordered<Loss>,
+    /// Ascending in both index and time.
+    samples: Fifo<Sample, MAX_SAMPLES>,
+    event_ends: Option<Nanos>,
+    rtt_min: Option<Nanos>,
+    rtt_sum: u128,
+    rtt_count: u64,
+}
+
+impl Ledger {
+    /// The transmission with this index, later than any sampled before, took `rtt` to be acknowledged.
+    #[inline(always)]
+    pub fn add_sample(&mut self, index: u64, acked: Nanos, rtt: Nanos) {
+        self.samples.push(Sample { index, acked, rtt });
+        self.rtt_min = Some(self.rtt_min.map_or(rtt, |min| min.min(rtt)));
+        self.rtt_sum += rtt as u128;
+        self.rtt_count += 1;
+    }
+
+    pub fn rtt_min(&self) -> Option<Nanos> {
+        self.rtt_min
+    }
+
+    pub fn rtt_mean(&self) -> Option<Nanos> {
+        self.rtt_sum.checked_div(self.rtt_count.into()).map(|mean| mean as Nanos)
+    }
+
+    /// Books a loss. Its `rtt` stands if no sample had come by its time.
+    pub fn add_loss(&mut self, mut loss: Loss) {
+        let rtt_before = |at: usize| at.checked_sub(1).map(|at| self.samples[at].rtt);
+        let after = self.samples.partition_point(|sample| sample.index <= loss.segment_index);
+        loss.rtt = rtt_before(self.samples.partition_point(|sample| sample.acked <= loss.time)).or(loss.rtt);
+        loss.rtt_before = rtt_before(after);
+        loss.rtt_after = self.samples.get(after).map(|sample| sample.rtt);
+        self.waiting.push(loss);
+    }
+
+    /// Hands on the losses from before `settled`, a moment before which no more will be found.
+    pub fn release(&mut self, settled: Nanos, counts: &mut Counts, mut emit: impl FnMut(Loss)) {
+        let known = self.samples.partition_point(|sample| sample.acked <= settled);
+        self.samples.drop_first(known.saturating_sub(1));
+
+        let mut ready = self.waiting.release(|loss| (loss.time, loss.byte_index), (settled, 0), MAX_WAITING).peekable();
+        while let Some(mut loss) = ready.next() {
+            // A segment that was sent again in smaller pieces was judged piece by piece.
+            while let Some(rest) = ready.next_if(|next| {
+                next.segment_index == loss.segment_index && next.seq == loss.seq.wrapping_add(loss.length)
+            }) {
+                loss.length += rest.length;
+            }
+            counts.lost_segments += 1;
+            counts.lost_retransmissions += u64::from(loss.attempt > 1);
+            if self.event_ends.is_none_or(|end| loss.time > end) {
+                counts.loss_events += 1;
+                self.event_ends = Some(loss.time + loss.rtt_before.or(loss.rtt).unwrap_or(0));
+            }
+            emit(loss);
+        }
+    }
+
+    pub fn release_memory(&mut self) {
+        self.samples.release_memory();
+        if self.waiting.len() == 0 {
+            self.waiting = Ordered::default();
+        }
+    }
+}

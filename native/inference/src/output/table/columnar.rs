@@ -1,0 +1,81 @@
+//! Tables as one array a column, ready to become a data frame.
+
+use std::marker::PhantomData;
+
+use foldhash::HashMap;
+use lossprint_capture::Address;
+
+use super::{Cell, Row};
+use crate::base::time::SECOND;
+
+/// One column, as values in the machine's byte order.
+#[derive(Default)]
+pub struct Values {
+    /// As NumPy names it.
+    pub dtype: &'static str,
+    pub bytes: Vec<u8>,
+    /// If the column is text, its values are places in this list.
+    pub labels: Option<Vec<String>>,
+    hosts: HashMap<Address, u32>,
+}
+
+impl Values {
+    fn like(cell: Cell) -> Self {
+        let (dtype, labels) = match cell {
+            Cell::Count(_) => ("int64", None),
+            Cell::MaybeCount(_) | Cell::Seconds(_) => ("float64", None),
+            Cell::Flag(_) => ("bool", None),
+            Cell::Word(_) | Cell::Host(_) => ("uint32", Some(Vec::new())),
+        };
+        Self { dtype, labels, ..Self::default() }
+    }
+
+    fn push(&mut self, cell: Cell) {
+        let seconds = |time| (time / SECOND) as f64 + (time % SECOND) as f64 / SECOND as f64;
+        match cell {
+            Cell::Count(count) => self.bytes.extend(count.to_ne_bytes()),
+            Cell::MaybeCount(count) => self.bytes.extend(count.map_or(f64::NAN, |count| count as f64).to_ne_bytes()),
+            Cell::Seconds(time) => self.bytes.extend(time.map_or(f64::NAN, seconds).to_ne_bytes()),
+            Cell::Flag(flag) => self.bytes.push(flag.into()),
+            Cell::Word(word) => {
+                let labels = self.labels.get_or_insert_default();
+                let place = labels.iter().position(|label| label == word).map(|place| place as u32);
+                self.bytes.extend(place.unwrap_or_else(|| add(labels, word.to_owned())).to_ne_bytes());
+            }
+            Cell::Host(host) => {
+                let labels = self.labels.get_or_insert_default();
+                self.bytes
+                    .extend(self.hosts.entry(host).or_insert_with(|| add(labels, host.to_string())).to_ne_bytes());
+            }
+        }
+    }
+}
+
+fn add(labels: &mut Vec<String>, label: String) -> u32 {
+    labels.push(label);
+    labels.len() as u32 - 1
+}
+
+pub struct Columnar<R> {
+    columns: Vec<Values>,
+    rows: PhantomData<R>,
+}
+
+impl<R: Row> Default for Columnar<R> {
+    fn default() -> Self {
+        let columns = R::COLUMNS.iter().map(|(_, value)| Values::like(value(&R::default()))).collect();
+        Self { columns, rows: PhantomData }
+    }
+}
+
+impl<R: Row> Columnar<R> {
+    pub fn push(&mut self, row: &R) {
+        for (column, (_, value)) in self.columns.iter_mut().zip(R::COLUMNS) {
+            column.push(value(row));
+        }
+    }
+
+    pub fn into_columns(self) -> impl Iterator<Item = (&'static str, Values)> {
+        R::COLUMNS.iter().map(|(name, _)| *name).zip(self.columns)
+    }
+}

@@ -1,0 +1,105 @@
+//! The results as tables. Each column is defined once, here, for CSV, JSON and data frames alike.
+
+mod columnar;
+mod text;
+
+pub use columnar::{Columnar, Values};
+use lossprint_capture::Address;
+pub use text::{Format, TextTable};
+
+use crate::base::time::Nanos;
+use crate::output::rows::{FlowSummary, Loss, SeriesRow};
+
+/// One value. `None` is a figure that the capture cannot give.
+#[derive(Clone, Copy)]
+pub enum Cell {
+    Count(u64),
+    MaybeCount(Option<u64>),
+    Seconds(Option<Nanos>),
+    Flag(bool),
+    Word(&'static str),
+    Host(Address),
+}
+
+/// A column's name, and how to get its value from a row.
+pub type Column<R> = (&'static str, fn(&R) -> Cell);
+
+pub trait Row: Default + 'static {
+    const COLUMNS: &'static [Column<Self>];
+}
+
+use Cell::{Count, Flag, Host, MaybeCount, Seconds, Word};
+
+impl Row for Loss {
+    const COLUMNS: &'static [Column<Self>] = &[
+        ("time", |r| Seconds(Some(r.time))),
+        ("src", |r| Host(r.ends.src)),
+        ("src_port", |r| Count(r.ends.src_port.into())),
+        ("dst", |r| Host(r.ends.dst)),
+        ("dst_port", |r| Count(r.ends.dst_port.into())),
+        ("seq", |r| Count(r.seq.into())),
+        ("length", |r| Count(r.length.into())),
+        ("flow", |r| Count(r.flow)),
+        ("attempt", |r| Count(r.attempt.into())),
+        ("evidence", |r| Word(r.evidence.name())),
+        ("flight_bytes", |r| MaybeCount(r.flight_bytes.map(u64::from))),
+        ("rtt_s", |r| Seconds(r.rtt)),
+        ("segment_index", |r| Count(r.segment_index)),
+        ("byte_index", |r| Count(r.byte_index)),
+        ("path_segment_index", |r| Count(r.path_segment_index)),
+        ("rtt_before_s", |r| Seconds(r.rtt_before)),
+        ("rtt_after_s", |r| Seconds(r.rtt_after)),
+        ("timeout", |r| Flag(r.timeout)),
+    ];
+}
+
+impl Row for FlowSummary {
+    const COLUMNS: &'static [Column<Self>] = &[
+        ("flow", |r| Count(r.flow)),
+        ("src", |r| Host(r.ends.src)),
+        ("src_port", |r| Count(r.ends.src_port.into())),
+        ("dst", |r| Host(r.ends.dst)),
+        ("dst_port", |r| Count(r.ends.dst_port.into())),
+        ("vlan", |r| Count(r.vlan.into())),
+        ("start", |r| Seconds(Some(r.start))),
+        ("end", |r| Seconds(Some(r.end))),
+        ("side", |r| Word(r.side.name())),
+        ("control", |r| Flag(r.control)),
+        ("data_packets", |r| Count(r.counts.data_packets)),
+        ("payload_bytes", |r| Count(r.counts.payload_bytes)),
+        ("segments", |r| Count(r.counts.segments)),
+        ("acked_bytes", |r| Count(r.acked_bytes)),
+        ("mss_bytes", |r| Count(r.mss_bytes.into())),
+        ("lost_segments", |r| Count(r.counts.lost_segments)),
+        ("loss_events", |r| Count(r.counts.loss_events)),
+        ("retransmissions", |r| Count(r.counts.retransmissions)),
+        ("needless_retransmissions", |r| Count(r.counts.needless_retransmissions)),
+        ("lost_retransmissions", |r| Count(r.counts.lost_retransmissions)),
+        ("reordered", |r| Count(r.counts.reordered)),
+        ("duplicates", |r| Count(r.counts.duplicates)),
+        ("timeouts", |r| Count(r.counts.timeouts)),
+        ("ecn_marks", |r| Count(r.counts.ecn_marks)),
+        ("capture_missed", |r| Count(r.counts.capture_missed)),
+        ("capture_duplicates", |r| Count(r.counts.capture_duplicates)),
+        ("rtt_min_s", |r| Seconds(r.rtt_min)),
+        ("rtt_mean_s", |r| Seconds(r.rtt_mean)),
+        ("handshake_rtt_s", |r| Seconds(r.handshake_rtt)),
+        ("goodput_bps", |r| MaybeCount(r.goodput_bps)),
+        ("window_limited_s", |r| Seconds(r.window_limited)),
+    ];
+}
+
+impl Row for SeriesRow {
+    const COLUMNS: &'static [Column<Self>] = &[
+        ("flow", |r| Count(r.flow)),
+        ("time", |r| Seconds(Some(r.time))),
+        ("sent_segments", |r| Count(r.sent_segments)),
+        ("sent_bytes", |r| Count(r.sent_bytes)),
+        ("delivered_bytes", |r| Count(r.delivered_bytes)),
+        ("flight_bytes", |r| MaybeCount(r.flight_bytes.map(u64::from))),
+        ("rtt_min_s", |r| Seconds(r.rtt_min)),
+        ("rtt_max_s", |r| Seconds(r.rtt_max)),
+        ("window_bytes", |r| MaybeCount(r.window_bytes.map(u64::from))),
+        ("window_limited_s", |r| Seconds(Some(r.window_limited))),
+    ];
+}
