@@ -1,16 +1,16 @@
 //! What both fuzz targets do with their segments.
 
 use lossprint_capture::Segment;
-use lossprint_inference::{ArrivalsBuilder, Inference, Settings};
+use lossprint_inference::{ReceiverCaptureBuilder, Inference, Settings};
 
 /// Runs inference, with a receiver's capture if one is given, and checks what must hold for any input.
 pub fn infer(segments: &[Segment], at_receiver: Option<&[Segment]>, series: bool) {
-    let arrivals = at_receiver.map(|segments| {
-        let mut arrivals = ArrivalsBuilder::default();
-        segments.iter().for_each(|segment| arrivals.push(segment));
-        arrivals.finish()
+    let receiver = at_receiver.map(|segments| {
+        let mut receiver = ReceiverCaptureBuilder::default();
+        segments.iter().for_each(|segment| receiver.push(segment));
+        receiver.finish()
     });
-    let mut inference = Inference::new(Settings { series, arrivals });
+    let mut inference = Inference::new(Settings { series, receiver });
     segments.iter().for_each(|segment| inference.push(segment));
     let ending = inference.finish();
     let (flows, losses) = (ending.rows.flows, ending.rows.losses);

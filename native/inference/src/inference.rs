@@ -4,17 +4,17 @@ use lossprint_capture::Segment;
 
 use crate::base::ordered::Ordered;
 use crate::base::time::{Clock, Nanos, SECOND};
-use crate::connection::connections::Connections;
-use crate::connection::flow::Books;
-use crate::connection::{Connection, Registry};
-use crate::evidence::arrivals::Arrivals;
-use crate::output::caveats::Caveats;
+use crate::connection::flow::Output;
+use crate::connection::lookup::Connections;
+use crate::connection::{CaptureState, Connection};
+use crate::evidence::receiver::ReceiverCapture;
 use crate::output::rows::{FlowSummary, Loss};
 use crate::output::series::Series;
+use crate::output::warnings::Warnings;
 
 /// With this many connections open, the least promising quarter is closed.
 pub const MAX_CONNECTIONS: usize = 20_000;
-/// A closed connection is kept this long after its last packet, for stragglers.
+/// A closed connection is kept this long after its last packet, for delayed packets.
 const LINGER: Nanos = 10 * SECOND;
 /// Longer than any retransmission timer, which stops doubling at two minutes.
 const SILENCE: Nanos = 130 * SECOND;
@@ -28,7 +28,7 @@ pub struct Settings {
     /// Whether to follow each flow over time, which takes memory in proportion to the capture's length.
     pub series: bool,
     /// The same traffic as captured at the receiver.
-    pub arrivals: Option<Arrivals>,
+    pub receiver: Option<ReceiverCapture>,
 }
 
 /// Rows that are final. The caller takes them out whenever it likes.
@@ -53,10 +53,10 @@ pub struct Inference {
     pub rows: Rows,
     clock: Clock,
     connections: Connections,
-    registry: Registry,
-    books: Books,
+    capture: CaptureState,
+    out: Output,
     finished_flows: Ordered<FlowSummary>,
-    caveats: Caveats,
+    warnings: Warnings,
     since_sweep: usize,
     last_sweep: Nanos,
 }
@@ -64,9 +64,9 @@ pub struct Inference {
 impl Inference {
     pub fn new(settings: Settings) -> Self {
         let mut inference = Self::default();
-        inference.books.series = settings.series.then(Series::default);
-        inference.caveats.two_ended = settings.arrivals.is_some();
-        inference.registry.arrivals = settings.arrivals;
+        inference.out.series = settings.series.then(Series::default);
+        inference.warnings.two_ended = settings.receiver.is_some();
+        inference.capture.receiver = settings.receiver;
         inference
     }
 
@@ -75,7 +75,7 @@ impl Inference {
         let now = self.clock.advance(packet.time_ns);
         let (slot, direction) = self.connections.place_of(packet, now);
         let connection = self.connections.get(slot);
-        if !connection.on_routine_packet(direction, packet, now, &mut self.books) {
+        if !connection.on_routine_packet(direction, packet, now, &mut self.out) {
             self.push_other(slot, direction, packet, now);
         }
         self.since_sweep += 1;
@@ -90,7 +90,7 @@ impl Inference {
             self.close(slot);
             (slot, direction) = self.connections.place_of(packet, now);
         }
-        self.connections.get(slot).on_packet(direction, packet, now, &mut self.registry, &mut self.books);
+        self.connections.get(slot).on_packet(direction, packet, now, &mut self.capture, &mut self.out);
     }
 
     /// A sweep visits every connection, so it waits for several times as many packets.
@@ -104,23 +104,23 @@ impl Inference {
         let slots: Vec<_> = self.connections.iter_mut().map(|(slot, _)| slot).collect();
         slots.into_iter().for_each(|slot| self.close(slot));
         self.release(Nanos::MAX, u64::MAX);
-        self.books.series.iter_mut().for_each(|series| series.finish(&self.clock));
-        self.caveats.steps_back = self.clock.steps_back;
-        Ending { rows: self.rows, series: self.books.series, warnings: self.caveats.warnings() }
+        self.out.series.iter_mut().for_each(|series| series.finish(&self.clock));
+        self.warnings.steps_back = self.clock.steps_back;
+        Ending { rows: self.rows, series: self.out.series, warnings: self.warnings.messages() }
     }
 
     #[cold]
     fn close(&mut self, slot: usize) {
         let mut connection = self.connections.remove(slot);
-        connection.flows_mut().for_each(|flow| flow.settle_all(&mut self.books));
-        self.caveats.add_connection(&connection);
+        connection.flows_mut().for_each(|flow| flow.resolve_all(&mut self.out));
+        self.warnings.add_connection(&connection);
         for (flow, summary) in connection.summaries() {
-            self.caveats.add_flow(flow, &summary);
+            self.warnings.add_flow(flow, &summary);
             self.finished_flows.push(summary);
         }
     }
 
-    /// Settles the connections that have ended or fallen silent, and releases the rows that are final.
+    /// Resolves the connections that have ended or fallen silent, and releases the rows that are final.
     #[cold]
     fn sweep(&mut self) {
         let now = self.clock.now();
@@ -128,7 +128,7 @@ impl Inference {
         if self.connections.len() >= MAX_CONNECTIONS {
             self.make_room();
         }
-        let (mut ended, mut settled, mut first_open_flow) = (Vec::new(), now, u64::MAX);
+        let (mut ended, mut resolved, mut first_open_flow) = (Vec::new(), now, u64::MAX);
         for (slot, connection) in self.connections.iter_mut() {
             let idle = now - connection.last_seen;
             if idle
@@ -143,18 +143,18 @@ impl Inference {
                 ended.push(slot);
                 continue;
             }
-            let was_resting = std::mem::replace(&mut connection.resting, idle > SILENCE);
+            let was_resolved = std::mem::replace(&mut connection.is_resolved, idle > SILENCE);
             for flow in connection.flows_mut() {
                 first_open_flow = first_open_flow.min(flow.id());
                 if idle <= SILENCE {
-                    settled = settled.min(flow.tidy(now, &mut self.books));
-                } else if !was_resting {
-                    flow.settle_all(&mut self.books);
+                    resolved = resolved.min(flow.resolve_due(now, &mut self.out));
+                } else if !was_resolved {
+                    flow.resolve_all(&mut self.out);
                 }
             }
         }
         ended.into_iter().for_each(|slot| self.close(slot));
-        self.release(settled, first_open_flow);
+        self.release(resolved, first_open_flow);
     }
 
     fn make_room(&mut self) {
@@ -165,15 +165,15 @@ impl Inference {
             self.connections.iter_mut().map(|(slot, c)| (!c.is_closed(), matters(c), c.last_seen, slot)).collect();
         let (evicted, ..) = ranked.select_nth_unstable(MAX_CONNECTIONS / 4);
         for &mut (open, matters, _, slot) in evicted {
-            self.caveats.evicted += u64::from(open && matters);
+            self.warnings.evicted += u64::from(open && matters);
             self.close(slot);
         }
     }
 
-    fn release(&mut self, settled: Nanos, first_open_flow: u64) {
+    fn release(&mut self, resolved: Nanos, first_open_flow: u64) {
         let clock = &self.clock;
         let order = |loss: &Loss| (loss.time, loss.path_segment_index, loss.flow, loss.byte_index);
-        let losses = self.books.losses.release(order, (settled, 0, 0, 0), MAX_WAITING_LOSSES);
+        let losses = self.out.losses.release(order, (resolved, 0, 0, 0), MAX_WAITING_LOSSES);
         self.rows.losses.extend(losses.map(|loss| Loss { time: clock.as_captured(loss.time), ..loss }));
         let flows = self.finished_flows.release(|flow| flow.flow, first_open_flow, MAX_WAITING_FLOWS);
         self.rows.flows.extend(flows.map(|flow| {

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use lossprint_capture::Reader;
 
-use crate::ahead::Ahead;
-use crate::evidence::arrivals::ArrivalsBuilder;
+use crate::evidence::receiver::ReceiverCaptureBuilder;
 use crate::inference::{Ending, Inference, Rows, Settings};
+use crate::read_ahead::ReadAhead;
 
 const REPORT_EVERY: Duration = Duration::from_millis(50);
 
@@ -42,20 +42,20 @@ impl Job {
             report(rows, bytes_read).continue_value().ok_or(Failure::Stopped)
         };
         let (mut settings, mut warnings, mut read_before) =
-            (Settings { series: self.series, arrivals: None }, vec![], 0);
+            (Settings { series: self.series, receiver: None }, vec![], 0);
         if !self.receiver.is_empty() {
-            let mut receiver = Ahead::of(Reader::open(&self.receiver).map_err(Failure::Receiver)?);
-            let mut arrivals = ArrivalsBuilder::default();
-            while let Some(batch) = receiver.next_batch() {
-                batch.segments.iter().for_each(|packet| arrivals.push(packet));
+            let mut reader = ReadAhead::of(Reader::open(&self.receiver).map_err(Failure::Receiver)?);
+            let mut receiver = ReceiverCaptureBuilder::default();
+            while let Some(batch) = reader.next_batch() {
+                batch.segments.iter().for_each(|packet| receiver.push(packet));
                 read_before = batch.bytes_read;
                 report_if_due(&mut Rows::default(), read_before)?;
             }
-            let theirs = receiver.finish().map_err(Failure::Receiver)?;
+            let theirs = reader.finish().map_err(Failure::Receiver)?;
             warnings.extend(theirs.iter().map(|warning| format!("At the receiver: {warning}")));
-            settings.arrivals = Some(arrivals.finish());
+            settings.receiver = Some(receiver.finish());
         }
-        let (mut capture, mut inference) = (Ahead::of(capture), Inference::new(settings));
+        let (mut capture, mut inference) = (ReadAhead::of(capture), Inference::new(settings));
         while let Some(batch) = capture.next_batch() {
             for packet in &batch.segments {
                 inference.push(packet);

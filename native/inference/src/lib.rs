@@ -12,20 +12,19 @@
 //! inference.finish().rows.losses.iter().for_each(|loss| println!("{loss:?}"));
 //! ```
 //!
-//! `connections` finds a packet's `connection`, which hands it to one `flow` as data and to the other as an ACK. A flow
-//! keeps its `originals` and the receiver's `scoreboard`. Bytes that are sent again, or skipped, become a case on its
-//! `docket`. When the evidence is in, `verdict` says which copies arrived, `arrivals` corrects that from a second
-//! capture if there is one, and the `ledger` turns the lost copies into `rows`.
+//! `job` reads a capture and feeds `inference`. A packet's `connection` hands it to one flow as data and to the other
+//! as an ACK. Bytes that are sent again, or skipped, become an unresolved range, on which the flow gathers `evidence`
+//! until it can say which copies arrived. The others leave as rows of `output`.
 
-mod ahead;
 mod base;
 mod connection;
 mod evidence;
 mod inference;
 mod job;
 mod output;
+mod read_ahead;
 
-pub use evidence::arrivals::{Arrivals, ArrivalsBuilder};
+pub use evidence::receiver::{ReceiverCapture, ReceiverCaptureBuilder};
 pub use inference::{Ending, Inference, MAX_CONNECTIONS, Rows, Settings};
 pub use job::{Failure, Job};
 pub use output::rows::{Counts, Ends, Evidence, FlowSummary, Loss, SeriesRow, Side};

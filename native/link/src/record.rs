@@ -26,7 +26,7 @@ pub struct Dropped {
     pub cause: Cause,
 }
 
-/// `collectors/lab/report.py` says what each includes.
+/// `collectors/lab/real_time/report.py` says what each includes.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Counters {
     pub link: String,

@@ -1,4 +1,6 @@
-//! The hidden chain's likelihood, on flat arrays of doubles. `models/loss/hidden_chain.py` packs them.
+//! The hidden chain's likelihood, on flat arrays of doubles.
+//!
+//! `models/loss/families/common/hidden_chain.py` packs them.
 
 use lossprint_markov::{Chain, Gap, Matrix, Mode};
 use pyo3::buffer::PyBuffer;

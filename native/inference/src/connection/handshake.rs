@@ -25,7 +25,7 @@ struct Syn {
 
 /// The handshake as it bears on one flow. Whatever the capture missed is `None`.
 #[derive(Default)]
-pub struct Terms {
+pub struct Negotiated {
     pub first_seq: Option<u32>,
     pub syn: Option<Stamp>,
     pub mss: [Option<u16>; 2],
@@ -81,8 +81,8 @@ impl Handshake {
         self.syns.iter().flatten().all(|syn| syn.answered_after.is_some())
     }
 
-    /// The terms of the flow that is sent in `direction`.
-    pub fn terms(&self, direction: usize) -> Terms {
+    /// What was negotiated for the flow that is sent in `direction`.
+    pub fn negotiated(&self, direction: usize) -> Negotiated {
         let (sender, receiver) = (self.syns[direction], self.syns[1 - direction]);
         let timed = |syn: Option<Syn>| syn.filter(|syn| !syn.repeated)?.answered_after;
         let seen = || sender.iter().chain(&receiver);
@@ -90,7 +90,7 @@ impl Handshake {
         let answer = seen().find(|syn| syn.flags.has(Flags::ACK));
         let unscaled = seen().any(|syn| syn.window_scale.is_none() && !syn.cut);
         let asks_accurate_ecn = seen().any(|syn| !syn.flags.has(Flags::ACK) && syn.flags.has(Flags::AE));
-        Terms {
+        Negotiated {
             first_seq: sender.map(|syn| syn.seq.wrapping_add(1)),
             syn: sender.map(|syn| syn.stamp),
             mss: [sender, receiver].map(|syn| syn?.mss),

@@ -2,10 +2,10 @@
 //!
 //! State that a header updates belongs here. What shows whether a segment arrived is kept in `evidence`.
 
-pub mod connections;
 pub mod flow;
 mod handshake;
 mod iperf;
+pub mod lookup;
 mod measures;
 
 use foldhash::HashMap;
@@ -13,10 +13,10 @@ use lossprint_capture::{Address, Encapsulation, Flags, Segment};
 
 use crate::base::sequence::MAX_WINDOW;
 use crate::base::time::Nanos;
-use crate::connection::flow::{Books, Flow, PathCount};
+use crate::connection::flow::{Flow, Output, PathCount};
 use crate::connection::handshake::Handshake;
 use crate::connection::iperf::{Opening, is_control};
-use crate::evidence::arrivals::Arrivals;
+use crate::evidence::receiver::ReceiverCapture;
 use crate::evidence::transmission::Stamp;
 use crate::output::rows::{Ends, FlowSummary};
 
@@ -24,13 +24,13 @@ const MAX_IDLE_PATHS: usize = 1 << 15;
 
 /// What a new flow needs from the capture as a whole.
 #[derive(Default)]
-pub struct Registry {
-    pub arrivals: Option<Arrivals>,
+pub struct CaptureState {
+    pub receiver: Option<ReceiverCapture>,
     flows: u64,
     paths: HashMap<(Address, Address), PathCount>,
 }
 
-impl Registry {
+impl CaptureState {
     fn path(&mut self, ends: Ends) -> PathCount {
         if self.paths.len() >= MAX_IDLE_PATHS && self.paths.len() == self.paths.capacity() {
             self.paths.retain(|_, count| PathCount::strong_count(count) > 1);
@@ -45,8 +45,8 @@ pub struct Connection {
     /// Each direction's, once it has been seen.
     pub encapsulations: [Option<Encapsulation>; 2],
     pub last_seen: Nanos,
-    /// Its flows were settled after the last packet.
-    pub resting: bool,
+    /// Its flows were resolved after the last packet.
+    pub is_resolved: bool,
     /// Packets with the ACK flag.
     pub acks: u64,
     /// The handshake needs no more attention, and the end has not begun.
@@ -66,7 +66,7 @@ impl Connection {
             ends: Ends::of(packet),
             encapsulations: [Some(packet.encapsulation), None],
             last_seen: now,
-            resting: false,
+            is_resolved: false,
             acks: 0,
             is_established: false,
             handshake: Handshake::default(),
@@ -92,7 +92,7 @@ impl Connection {
     /// Takes the commonest packets, data or a pure ACK in the middle of a transfer, as `on_packet` would.
     /// Returns false for any other.
     #[inline(always)]
-    pub fn on_routine_packet(&mut self, direction: usize, packet: &Segment, now: Nanos, books: &mut Books) -> bool {
+    pub fn on_routine_packet(&mut self, direction: usize, packet: &Segment, now: Nanos, out: &mut Output) -> bool {
         let control = Flags::SYN | Flags::FIN | Flags::RST | Flags::ACK;
         if packet.flags.0 & control.0 != Flags::ACK.0 || !self.is_established {
             return false;
@@ -100,13 +100,13 @@ impl Connection {
         let [first, second] = &mut self.flows;
         let (own, other) = if direction == 0 { (first, second) } else { (second, first) };
         match (own, other) {
-            (None, Some(other)) if packet.payload_len == 0 => other.on_ack(packet, now, books),
+            (None, Some(other)) if packet.payload_len == 0 => other.on_ack(packet, now, out),
             (Some(own), None) if packet.payload_len > 0 && own.distance_to(packet.seq).abs() < MAX_WINDOW => {
-                own.on_data(packet, now, books);
+                own.on_data(packet, now, out);
             }
             _ => return false,
         }
-        (self.last_seen, self.resting) = (now, false);
+        (self.last_seen, self.is_resolved) = (now, false);
         true
     }
 
@@ -134,10 +134,10 @@ impl Connection {
         direction: usize,
         packet: &Segment,
         now: Nanos,
-        registry: &mut Registry,
-        books: &mut Books,
+        capture: &mut CaptureState,
+        out: &mut Output,
     ) {
-        (self.last_seen, self.resting) = (now, false);
+        (self.last_seen, self.is_resolved) = (now, false);
         let flags = packet.flags;
         if flags.has(Flags::SYN) {
             self.handshake.on_syn(direction, packet, now);
@@ -149,40 +149,40 @@ impl Connection {
             self.acks += 1;
             self.handshake.on_ack(direction, now);
             if let Some(flow) = &mut self.flows[1 - direction] {
-                flow.on_ack(packet, now, books);
+                flow.on_ack(packet, now, out);
             }
         }
 
         self.is_established = self.handshake.is_answered() && self.finished == [false; 2] && self.strays == 0;
 
         if packet.payload_len > 0 && self.flows[direction].is_none() {
-            self.flows[direction] = Some(self.start_flow(direction, packet, now, registry));
+            self.flows[direction] = Some(self.start_flow(direction, packet, now, capture));
         }
         let Some(flow) = &mut self.flows[direction] else { return };
         // A reset's payload is a diagnostic text, and no part of the stream (RFC 9293, 3.5.3).
         if flags.has(Flags::RST) || flow.distance_to(packet.seq).abs() >= MAX_WINDOW {
             flow.count_only(packet);
         } else if packet.payload_len > 0 {
-            flow.on_data(packet, now, books);
+            flow.on_data(packet, now, out);
         } else if !flags.has(Flags::SYN) {
-            flow.on_empty(packet, now, books);
+            flow.on_empty(packet, now, out);
         }
     }
 
     #[cold]
-    fn start_flow(&self, direction: usize, packet: &Segment, now: Nanos, registry: &mut Registry) -> Box<Flow> {
-        let (ends, terms) = (Ends::of(packet), self.handshake.terms(direction));
+    fn start_flow(&self, direction: usize, packet: &Segment, now: Nanos, capture: &mut CaptureState) -> Box<Flow> {
+        let (ends, negotiated) = (Ends::of(packet), self.handshake.negotiated(direction));
         let seq = packet.seq.wrapping_add(packet.flags.has(Flags::SYN).into());
-        let mut flow = Box::new(Flow::new(registry.flows, ends, registry.path(ends), &terms, seq, now));
-        registry.flows += 1;
+        let mut flow = Box::new(Flow::new(capture.flows, ends, capture.path(ends), &negotiated, seq, now));
+        capture.flows += 1;
         flow.opening = Opening::of(packet);
-        if let Some(arrivals) = &registry.arrivals {
-            flow.witness = arrivals.find(ends, flow.first(), terms.syn, Stamp::of(packet));
+        if let Some(receiver) = &capture.receiver {
+            flow.receiver = receiver.find(ends, flow.first(), negotiated.syn, Stamp::of(packet));
         }
         flow
     }
 
-    /// Each flow with its summary. Call after they are settled.
+    /// Each flow with its summary. Call after they are resolved.
     pub fn summaries(&self) -> impl Iterator<Item = (&Flow, FlowSummary)> {
         (0..2).filter_map(|direction| {
             let flow = self.flows[direction].as_deref()?;

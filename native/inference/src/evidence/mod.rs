@@ -2,10 +2,10 @@
 //!
 //! A flow fills these structures. None of them knows the flow.
 
-pub mod arrivals;
-pub mod docket;
+pub mod holes;
 pub mod originals;
+pub mod receiver;
 pub mod scoreboard;
 pub mod transmission;
-pub mod upstream;
+pub mod unresolved;
 pub mod verdict;

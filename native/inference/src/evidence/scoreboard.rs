@@ -45,7 +45,7 @@ impl Scoreboard {
 
     /// Moves the cumulative ACK up to `ack`, and calls `news` with the bytes not held before.
     #[inline(always)]
-    pub fn advance(&mut self, ack: Position, mut news: impl FnMut(Span)) {
+    pub fn advance(&mut self, ack: Position, mut newly_acked: impl FnMut(Span)) {
         if ack <= self.cumulative {
             return;
         }
@@ -55,7 +55,7 @@ impl Scoreboard {
         {
             let (start, end) = block.remove_entry();
             if from < start {
-                news(from..start);
+                newly_acked(from..start);
             }
             from = end;
             if end > ack {
@@ -63,14 +63,14 @@ impl Scoreboard {
             }
         }
         if from < ack {
-            news(from..ack);
+            newly_acked(from..ack);
         }
         self.cumulative = ack;
         self.highest = self.highest.max(ack);
     }
 
     /// Adds a SACK block, and calls `news` with the bytes not held before.
-    pub fn add(&mut self, block: Span, mut news: impl FnMut(Span)) {
+    pub fn add(&mut self, block: Span, mut newly_acked: impl FnMut(Span)) {
         let Span { mut start, mut end } = block.start.max(self.cumulative)..block.end;
         if start >= end {
             return;
@@ -79,7 +79,7 @@ impl Scoreboard {
         // Nearly every block repeats the top one, or makes it longer.
         if let Some(mut top) = self.blocks.last_entry().filter(|top| (*top.key()..=*top.get()).contains(&start)) {
             if *top.get() < end {
-                news(top.insert(end)..end);
+                newly_acked(top.insert(end)..end);
             }
             return;
         }
@@ -95,13 +95,13 @@ impl Scoreboard {
         while let Some((&upper, &upper_end)) = self.blocks.range(from..=last.max(from)).next() {
             self.blocks.remove(&upper);
             if from < upper {
-                news(from..upper);
+                newly_acked(from..upper);
             }
             from = upper_end;
             end = end.max(upper_end);
         }
         if from < end {
-            news(from..end);
+            newly_acked(from..end);
         }
         self.blocks.insert(start, end);
     }
@@ -125,15 +125,15 @@ mod tests {
 
         #[test]
         fn agrees_with_one_flag_for_each_byte(acks in prop::collection::vec((0..8u8, 0..60i64, 0..12i64), 0..40)) {
-            let (mut board, mut held) = (Scoreboard::new(0), [false; 80]);
+            let (mut scoreboard, mut held) = (Scoreboard::new(0), [false; 80]);
             for (kind, start, len) in acks {
-                let mut news = Vec::new();
+                let mut newly_acked = Vec::new();
                 let span = if kind == 0 { 0..start } else { start..start + len };
-                if kind == 0 { board.advance(start, |span| news.push(span)) } else { board.add(span.clone(), |span| news.push(span)) }
+                if kind == 0 { scoreboard.advance(start, |span| newly_acked.push(span)) } else { scoreboard.add(span.clone(), |span| newly_acked.push(span)) }
                 let expected: Vec<_> = span.filter(|&byte| !std::mem::replace(&mut held[byte as usize], true)).collect();
-                prop_assert_eq!(news.into_iter().flatten().collect::<Vec<_>>(), expected);
+                prop_assert_eq!(newly_acked.into_iter().flatten().collect::<Vec<_>>(), expected);
                 for byte in 0..80 {
-                    let (end, is_held) = board.run_from(byte);
+                    let (end, is_held) = scoreboard.run_from(byte);
                     prop_assert!(end > byte && (byte..end.min(80)).all(|b| held[b as usize] == is_held));
                 }
             }

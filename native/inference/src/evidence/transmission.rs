@@ -44,7 +44,7 @@ impl Stamp {
 
 /// How a transmission is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Sight {
+pub enum Observed {
     #[default]
     Captured,
     /// Captured, after segments that were sent later.
@@ -57,7 +57,7 @@ pub enum Sight {
     Forgotten,
 }
 
-impl Sight {
+impl Observed {
     pub fn is_captured(self) -> bool {
         matches!(self, Self::Captured | Self::Late)
     }
@@ -71,7 +71,7 @@ pub struct Transmission {
     pub start: Position,
     pub len: u32,
     pub mss: u16,
-    pub sight: Sight,
+    pub observed: Observed,
     /// The flow's timeouts so far, this one's own included. It wraps.
     pub timeouts: u8,
     /// When the first wire segment passed the capture point, or would have.

@@ -1,7 +1,7 @@
 //! The results: the rows, what completes and counts them, the warnings, and the formats in which they leave.
 
-pub mod caveats;
-pub mod ledger;
+pub mod pending;
 pub mod rows;
 pub mod series;
 pub mod table;
+pub mod warnings;

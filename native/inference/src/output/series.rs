@@ -5,7 +5,7 @@ use crate::output::rows::SeriesRow;
 
 const FIRST_WIDTH: Nanos = 10 * MILLISECOND;
 const MAX_BINS: usize = 2_000_000;
-/// A window that stayed full for longer than this many bins is booked to the last of them.
+/// A window that stayed full for longer than this many bins is credited to the last of them.
 const MAX_SPREAD: Nanos = 1000;
 
 #[derive(Clone, Copy, Default)]

@@ -112,7 +112,7 @@ fn skipped_ip_ids_show_the_lost_end_of_a_flight() {
 }
 
 #[test]
-fn a_twin_from_the_network_is_a_duplicate() {
+fn a_copy_from_the_network_is_a_duplicate() {
     let seen = play(
         AT_RECEIVER,
         "

@@ -54,7 +54,7 @@ fn losses_more_than_a_round_trip_apart_are_two_events() {
 }
 
 #[test]
-fn the_series_books_round_trips_by_sending_and_deliveries_by_ack() {
+fn the_series_dates_round_trips_by_sending_and_deliveries_by_ack() {
     let seen = play(
         AT_SENDER,
         "

@@ -76,7 +76,7 @@ fn a_dsack_shows_that_a_very_late_original_arrived() {
 }
 
 #[test]
-fn a_dsack_behind_a_retransmission_is_its_twin_on_a_path_that_duplicates() {
+fn a_dsack_behind_a_retransmission_is_its_duplicate_on_a_path_that_duplicates() {
     let seen = play(
         AT_SENDER,
         "

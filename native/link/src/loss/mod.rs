@@ -1,4 +1,4 @@
-//! Plays a loss process by the rules in `models/loss/process.py`.
+//! Plays a loss process by the rules in `src/lossprint/schema/process.py`.
 
 mod machine;
 mod sojourn;

@@ -4,13 +4,13 @@ use std::hash::BuildHasher;
 
 use lossprint_capture::{Flags, Segment};
 
-use super::{Books, Flow};
+use super::{Flow, Output};
 use crate::base::sequence::{MAX_WINDOW, Position, Span, segments_in, unwrap};
 use crate::base::time::{MILLISECOND, Nanos};
-use crate::evidence::docket::{Cover, MAX_COPIES};
 use crate::evidence::scoreboard::Scoreboard;
-use crate::evidence::transmission::{Sight, Stamp, Transmission};
-use crate::evidence::verdict::{Covering, first_arrival};
+use crate::evidence::transmission::{Observed, Stamp, Transmission};
+use crate::evidence::unresolved::{FirstAck, MAX_COPIES};
+use crate::evidence::verdict::{CoveringAck, first_arrival};
 
 const RECENT_ACKS: usize = 32;
 const MAX_DOUBTFUL: usize = 4096;
@@ -35,58 +35,58 @@ struct Answered {
 
 impl Answered {
     fn by(sent: &Transmission, byte: Position) -> Self {
-        Self { index: sent.index_at(byte), sent: (sent.sight == Sight::Captured).then_some(sent.time) }
+        Self { index: sent.index_at(byte), sent: (sent.observed == Observed::Captured).then_some(sent.time) }
     }
 }
 
 impl Flow {
     #[inline(always)]
-    pub fn on_ack(&mut self, packet: &Segment, now: Nanos, books: &mut Books) {
+    pub fn on_ack(&mut self, packet: &Segment, now: Nanos, out: &mut Output) {
         let mut cumulative = unwrap(packet.ack, self.sent.next);
         if (cumulative - self.sent.next).abs() >= MAX_WINDOW || (self.captured_twice() && self.is_repeat(packet, now)) {
             return;
         }
         if cumulative > self.sent.next + 1 {
-            self.open_gap(cumulative, Stamp::default(), now, books);
+            self.open_gap(cumulative, Stamp::default(), now, out);
         }
         cumulative = cumulative.min(self.sent.next);
-        let silence = now - self.heard.last_ack.unwrap_or(self.started);
-        if self.heard.last_ack.replace(now).is_none() && !self.sent.from_start && cumulative < self.sent.first {
-            self.heard.board = Scoreboard::new(cumulative);
+        let silence = now - self.acks.last_ack.unwrap_or(self.started);
+        if self.acks.last_ack.replace(now).is_none() && !self.sent.from_start && cumulative < self.sent.first {
+            self.acks.scoreboard = Scoreboard::new(cumulative);
         }
-        if self.heard.ids.skipped_before(Stamp::of(packet).ip_id, 1) > 0 {
-            self.heard.last_id_gap = now;
+        if self.acks.ids.skipped_before(Stamp::of(packet).ip_id, 1) > 0 {
+            self.acks.last_id_gap = now;
         }
-        self.heard.options_cut |= packet.options.cut;
+        self.acks.options_cut |= packet.options.cut;
         if let Some(timestamps) = packet.options.timestamps {
             self.rtt.on_ack(timestamps.value, now);
         }
 
         let echo = packet.options.timestamps.map(|timestamps| timestamps.echo);
-        let ack = Ack { time: now, silence, previous: self.heard.board.cumulative(), echo };
-        let plain = packet.options.sack.is_empty() && self.heard.board.highest() == ack.previous;
-        if plain && cumulative > ack.previous && !self.docket.reaches(ack.previous) {
-            self.heard.board.advance(cumulative, |_| {});
+        let ack = Ack { time: now, silence, previous: self.acks.scoreboard.cumulative(), echo };
+        let plain = packet.options.sack.is_empty() && self.acks.scoreboard.highest() == ack.previous;
+        if plain && cumulative > ack.previous && !self.unresolved.reaches(ack.previous) {
+            self.acks.scoreboard.advance(cumulative, |_| {});
             let span = ack.previous..cumulative;
             let answered = self.last_original(&span);
             let timed = answered.is_some_and(|answered| self.deliver_originals(&span, answered, &ack));
-            self.note_delivery(span.end - span.start, answered, timed, now, books);
+            self.note_delivery(span.end - span.start, answered, timed, now, out);
         } else {
-            self.on_eventful_ack(packet, cumulative, &ack, books);
+            self.on_eventful_ack(packet, cumulative, &ack, out);
         }
 
         if cumulative > ack.previous {
-            self.heard.last_advance = now;
-            self.heard.stalled = false;
-            if self.heard.held_beyond > 0 {
+            self.acks.last_advance = now;
+            self.acks.stalled = false;
+            if self.acks.held_beyond > 0 {
                 let passed = segments_in(cumulative - ack.previous, self.size.full()) as Position;
                 let all = cumulative == self.sent.next;
-                self.heard.held_beyond = if all { 0 } else { (self.heard.held_beyond - (passed - 1)).max(0) };
+                self.acks.held_beyond = if all { 0 } else { (self.acks.held_beyond - (passed - 1)).max(0) };
             }
         }
-        // An ACK that was overtaken on its way holds old news.
+        // An ACK that was overtaken on its way is out of date.
         if cumulative >= ack.previous {
-            self.heard.echo = echo;
+            self.acks.echo = echo;
             // A SYN's window is not scaled, and its ECN flags negotiate.
             if !packet.flags.has(Flags::SYN) {
                 self.marks.on_ack(packet.flags);
@@ -94,15 +94,15 @@ impl Flow {
                     self.window.advertise(packet.window, self.size.full());
                 }
             }
-            self.update_window(now, books);
-            if let Some(series) = &mut books.series {
+            self.update_window(now, out);
+            if let Some(series) = &mut out.series {
                 series.bin(self.id, now).window_bytes = self.window.bytes();
             }
         }
     }
 
     pub(super) fn sack_in_use(&self) -> bool {
-        self.heard.sack_seen || self.sack_permitted
+        self.acks.sack_seen || self.sack_permitted
     }
 
     #[cold]
@@ -113,7 +113,7 @@ impl Flow {
         let fingerprint = foldhash::fast::FixedState::default().hash_one(fields);
         // Without IP ids, true duplicate ACKs are alike too, and only time tells them apart.
         let patience = if stamp.ip_id.is_some() { 1000 * MILLISECOND } else { MILLISECOND / 2 };
-        let recent = &mut self.heard.recent;
+        let recent = &mut self.acks.recent;
         if recent.iter().rev().any(|&(other, time)| other == fingerprint && now - time <= patience) {
             return true;
         }
@@ -129,8 +129,8 @@ impl Flow {
         &mut self,
         packet: &Segment,
         cumulative: Position,
-        news: &mut Vec<Span>,
-        books: &mut Books,
+        newly_acked: &mut Vec<Span>,
+        out: &mut Output,
     ) -> Option<Span> {
         let next = self.sent.next;
         let mut blocks = packet.options.sack.iter().map(|block| unwrap(block.start, next)..unwrap(block.end, next));
@@ -138,58 +138,58 @@ impl Flow {
         let is_dsack =
             first.end <= cumulative || second.is_some_and(|outer| outer.start <= first.start && first.end <= outer.end);
         // A firewall that renumbers a connection may forget the blocks, which then mean nothing.
-        let reach = (next - self.heard.board.cumulative()).max(1 << 20);
+        let reach = (next - self.acks.scoreboard.cumulative()).max(1 << 20);
         let sensible =
             |block: &Span| block.start < block.end && block.start > cumulative - reach && block.end < next + reach;
         for block in (!is_dsack).then(|| first.clone()).into_iter().chain(blocks).filter(sensible) {
             if block.end > self.sent.next + 1 {
-                self.open_gap(block.end, Stamp::default(), self.heard.last_ack.unwrap_or(0), books);
+                self.open_gap(block.end, Stamp::default(), self.acks.last_ack.unwrap_or(0), out);
             }
-            self.heard.board.add(block.start..block.end.min(self.sent.next), |span| news.push(span));
-            (self.heard.sack_seen, self.heard.held_beyond) = (true, 0);
+            self.acks.scoreboard.add(block.start..block.end.min(self.sent.next), |span| newly_acked.push(span));
+            (self.acks.sack_seen, self.acks.held_beyond) = (true, 0);
         }
         (is_dsack && sensible(&first)).then_some(first)
     }
 
     /// Takes an ACK that does more, or less, than to acknowledge the next bytes, which were sent once.
     #[inline(never)]
-    fn on_eventful_ack(&mut self, packet: &Segment, cumulative: Position, ack: &Ack, books: &mut Books) {
-        let mut news = std::mem::take(&mut books.news);
-        self.heard.board.advance(cumulative, |span| news.push(span));
-        let dsack = self.read_sack(packet, cumulative, &mut news, books);
+    fn on_eventful_ack(&mut self, packet: &Segment, cumulative: Position, ack: &Ack, out: &mut Output) {
+        let mut newly_acked = std::mem::take(&mut out.newly_acked);
+        self.acks.scoreboard.advance(cumulative, |span| newly_acked.push(span));
+        let dsack = self.read_sack(packet, cumulative, &mut newly_acked, out);
         let bare = packet.payload_len == 0 && !packet.flags.has(Flags::FIN);
-        if !news.is_empty() {
-            self.deliver(&news, ack, dsack.as_ref(), books);
+        if !newly_acked.is_empty() {
+            self.deliver(&newly_acked, ack, dsack.as_ref(), out);
         }
         if let Some(dsack) = dsack {
             self.on_dsack(dsack, ack.time);
-        } else if bare && news.is_empty() && cumulative == ack.previous && cumulative < self.sent.next {
+        } else if bare && newly_acked.is_empty() && cumulative == ack.previous && cumulative < self.sent.next {
             self.on_duplicate_ack(packet, ack);
         }
-        if cumulative > ack.previous && self.heard.board.highest() > cumulative {
+        if cumulative > ack.previous && self.acks.scoreboard.highest() > cumulative {
             self.on_newer_echo(ack.echo, ack.time);
         }
-        news.clear();
-        books.news = news;
+        newly_acked.clear();
+        out.newly_acked = newly_acked;
     }
 
     /// Takes the bytes that this ACK is the first to report.
-    fn deliver(&mut self, news: &[Span], ack: &Ack, dsack: Option<&Span>, books: &mut Books) {
+    fn deliver(&mut self, newly_acked: &[Span], ack: &Ack, dsack: Option<&Span>, out: &mut Output) {
         let (mut latest, mut timed) = (None, true);
-        for span in news {
-            let last_case_end = self.docket.last_end_in(span);
-            let passes = last_case_end.is_none_or(|end| end < span.end);
+        for span in newly_acked {
+            let last_range_end = self.unresolved.last_end_in(span);
+            let passes = last_range_end.is_none_or(|end| end < span.end);
             let answered = if passes { self.last_original(span) } else { None };
             latest = latest.max(answered);
-            if last_case_end.is_some() {
-                let (by_case, all_certain) = self.cover_cases(span, ack, dsack, answered.map(|last| last.index));
-                latest = latest.max(by_case);
+            if last_range_end.is_some() {
+                let (by_range, all_certain) = self.ack_ranges(span, ack, dsack, answered.map(|last| last.index));
+                latest = latest.max(by_range);
                 timed &= all_certain;
             } else if let Some(answered) = answered {
                 timed &= self.deliver_originals(span, answered, ack);
             }
         }
-        self.note_delivery(news.iter().map(|span| span.end - span.start).sum(), latest, timed, ack.time, books);
+        self.note_delivery(newly_acked.iter().map(|span| span.end - span.start).sum(), latest, timed, ack.time, out);
     }
 
     /// The original transmission of the last byte of `span`, which has just been acknowledged.
@@ -202,19 +202,21 @@ impl Flow {
         Some(Answered::by(sent, span.end - 1))
     }
 
-    /// Moves the horizon to the `latest` transmission answered, and takes its round trip if it is `timed`.
+    /// Moves `last_delivered` to the `latest` transmission answered, and takes its round trip if it is `timed`.
     #[inline(always)]
-    fn note_delivery(&mut self, bytes: Position, latest: Option<Answered>, timed: bool, now: Nanos, books: &mut Books) {
-        if let Some(series) = &mut books.series {
+    fn note_delivery(&mut self, bytes: Position, latest: Option<Answered>, timed: bool, now: Nanos, out: &mut Output) {
+        if let Some(series) = &mut out.series {
             series.bin(self.id, now).delivered_bytes += bytes as u64;
         }
-        let Some(Answered { index, sent }) = latest.filter(|latest| latest.index >= self.heard.horizon) else { return };
-        self.heard.horizon = index;
+        let Some(Answered { index, sent }) = latest.filter(|latest| latest.index >= self.acks.last_delivered) else {
+            return;
+        };
+        self.acks.last_delivered = index;
         let Some(sent) = sent.filter(|_| timed) else { return };
         self.rtt.to_receiver.sample(now - sent);
         if let Some(rtt) = self.rtt.whole(now - sent) {
-            self.ledger.add_sample(index, now, rtt);
-            if let Some(series) = &mut books.series {
+            self.pending.add_sample(index, now, rtt);
+            if let Some(series) = &mut out.series {
                 series.bin(self.id, sent).add_rtt(rtt);
             }
         }
@@ -224,38 +226,38 @@ impl Flow {
     #[inline(always)]
     fn deliver_originals(&mut self, span: &Span, answered: Answered, ack: &Ack) -> bool {
         let index = answered.index;
-        let overtaken = index < self.heard.horizon;
-        let awaited = self.heard.stalled && !self.heard.sack_seen && span.start == ack.previous;
-        if overtaken && self.heard.sack_seen {
+        let overtaken = index < self.acks.last_delivered;
+        let awaited = self.acks.stalled && !self.acks.sack_seen && span.start == ack.previous;
+        if overtaken && self.acks.sack_seen {
             self.counts.reordered += segments_in(span.end - span.start, self.size.full());
-            self.heard.reordering = self.heard.reordering.max(self.heard.horizon - index);
+            self.acks.reordering = self.acks.reordering.max(self.acks.last_delivered - index);
             answered.sent.into_iter().for_each(|sent| self.on_late_delivery(ack.time - sent));
-        } else if awaited && self.docket.len() == 0 && span.end - span.start > self.size.full().into() {
+        } else if awaited && self.unresolved.len() == 0 && span.end - span.start > self.size.full().into() {
             self.counts.reordered += 1;
         } else if !overtaken && span.end <= self.sent.given_up {
             self.sent.given_up = span.end; // The timeout was needless, as F-RTO would find (RFC 5682).
         }
-        if !overtaken && !self.heard.doubtful.is_empty() {
-            self.overturn(index);
+        if !overtaken && !self.acks.doubtful.is_empty() {
+            self.reassign_doubtful(index);
         }
         !awaited
     }
 
     /// Transmission `index` has only now arrived, so no later one can have drawn an earlier ACK.
-    fn overturn(&mut self, index: u64) {
-        for start in self.heard.doubtful.drain(..) {
-            let Some(case) = self.docket.get_mut(start) else { continue };
-            let earlier = case.copies.iter().rposition(|copy| copy.sent.index_at(start) < index);
-            if let (Some(cover), Some(earlier)) = (&mut case.cover, earlier) {
-                cover.first = cover.first.min(earlier);
+    fn reassign_doubtful(&mut self, index: u64) {
+        for start in self.acks.doubtful.drain(..) {
+            let Some(range) = self.unresolved.get_mut(start) else { continue };
+            let earlier = range.copies.iter().rposition(|copy| copy.sent.index_at(start) < index);
+            if let (Some(first_ack), Some(earlier)) = (&mut range.first_ack, earlier) {
+                first_ack.copy = first_ack.copy.min(earlier);
             }
         }
     }
 
-    /// Notes this ACK in the cases of `span`. If it goes on over bytes that were sent once, `passes` is their index.
+    /// Notes this ACK in the ranges of `span`. If it goes on over bytes that were sent once, `passes` is their index.
     ///
     /// Returns the latest copy that it surely answers, and whether there was no doubt about any.
-    fn cover_cases(
+    fn ack_ranges(
         &mut self,
         span: &Span,
         ack: &Ack,
@@ -265,73 +267,73 @@ impl Flow {
         let (soonest, hidden) = (self.rtt.soonest_ack(), self.sack_hidden());
         let rtt = self.rtt.to_receiver.latest;
         let steady_rtt = (ack.silence < rtt / 4).then_some(rtt);
-        let tail_missing = self.heard.board.highest() < self.sent.given_up;
-        let heard = &self.heard;
+        let tail_missing = self.acks.scoreboard.highest() < self.sent.given_up;
+        let acks = &self.acks;
         let mut late = None;
         let (mut latest, mut earliest, mut all_certain) = (None::<Answered>, None, true);
         let mut doubtful = Vec::new();
-        for (start, case) in self.docket.within(span.clone()).filter(|(_, case)| case.cover.is_none()) {
-            let (is_head, original) = (start == ack.previous, case.copies[0].sent.index_at(start));
+        for (start, range) in self.unresolved.within(span.clone()).filter(|(_, range)| range.first_ack.is_none()) {
+            let (is_head, original) = (start == ack.previous, range.copies[0].sent.index_at(start));
             // Without SACK, only the first missing segment is known to be missing.
-            if is_head || heard.sack_seen {
-                case.missing_at = heard.horizon.max(if is_head && heard.stalled { original + 1 } else { 0 });
+            if is_head || acks.sack_seen {
+                range.missing_at = acks.last_delivered.max(if is_head && acks.stalled { original + 1 } else { 0 });
             }
             let again = dsack.is_some_and(|dsack| dsack.contains(&start));
-            let may_have_waited = !is_head && !heard.sack_seen && heard.last_duplicate > case.copies[0].sent.time;
+            let may_have_waited = !is_head && !acks.sack_seen && acks.last_duplicate > range.copies[0].sent.time;
             // New data in or just behind the last copy shares its ACK.
-            let last = case.latest().index_at(case.end - 1);
+            let last = range.latest().index_at(range.end - 1);
             let passes = passes.is_some_and(|index| !(last..=last + 1).contains(&index));
-            let prompted = case.missing_at > original || if may_have_waited { hidden } else { !passes };
-            let covering = Covering {
+            let prompted = range.missing_at > original || if may_have_waited { hidden } else { !passes };
+            let covering = CoveringAck {
                 time: ack.time,
                 soonest,
                 echo: ack.echo.filter(|_| is_head && !again),
                 prompted: prompted && !again,
                 steady_rtt,
             };
-            let cover = Cover { blackout: again && tail_missing, ..first_arrival(start, case, &covering) };
-            case.cover = Some(cover);
-            if std::mem::take(&mut case.repairing) {
-                self.sent.repairing -= case.end - start;
+            let first_ack = FirstAck { after_outage: again && tail_missing, ..first_arrival(start, range, &covering) };
+            range.first_ack = Some(first_ack);
+            if std::mem::take(&mut range.repairing) {
+                self.sent.repairing -= range.end - start;
             }
 
-            let sent = &case.copies[cover.first].sent;
-            if cover.certain && sent.sight != Sight::Forgotten {
-                let answered = Answered::by(sent, case.end - 1);
+            let sent = &range.copies[first_ack.copy].sent;
+            if first_ack.certain && sent.observed != Observed::Forgotten {
+                let answered = Answered::by(sent, range.end - 1);
                 latest = latest.max(Some(answered));
                 earliest = earliest.or((start == span.start).then_some(answered.index));
-            } else if cover.first > 0 && !cover.echoed {
+            } else if first_ack.copy > 0 && !first_ack.echoed {
                 doubtful.push(start);
             }
-            if cover.first == 0
-                && original < case.missing_at
-                && heard.sack_seen
-                && sent.sight == Sight::Captured
+            if first_ack.copy == 0
+                && original < range.missing_at
+                && acks.sack_seen
+                && sent.observed == Observed::Captured
                 && !again
             {
                 late = Some(ack.time - sent.time);
             }
             // Bytes that waited behind a late segment are acknowledged late, and an ACK may have been lost before a DSACK.
-            let waited = is_head && !heard.sack_seen && sent.index_at(start) < case.missing_at;
-            all_certain &= (cover.certain || may_have_waited) && !waited && !again;
+            let waited = is_head && !acks.sack_seen && sent.index_at(start) < range.missing_at;
+            all_certain &= (first_ack.certain || may_have_waited) && !waited && !again;
         }
         late.into_iter().for_each(|elapsed| self.on_late_delivery(elapsed));
-        if let Some(index) = earliest.filter(|&index| index >= self.heard.horizon) {
-            self.overturn(index);
+        if let Some(index) = earliest.filter(|&index| index >= self.acks.last_delivered) {
+            self.reassign_doubtful(index);
         }
-        if self.heard.doubtful.len() < MAX_DOUBTFUL {
-            self.heard.doubtful.append(&mut doubtful);
+        if self.acks.doubtful.len() < MAX_DOUBTFUL {
+            self.acks.doubtful.append(&mut doubtful);
         }
         (latest, all_certain)
     }
 
     fn on_dsack(&mut self, span: Span, now: Nanos) {
-        self.heard.dsack_seen = true;
+        self.acks.dsack_seen = true;
         let mut sent_again = false;
-        for (_, case) in self.docket.within(span.clone()) {
+        for (_, range) in self.unresolved.within(span.clone()) {
             sent_again = true;
-            if case.dsacks.len() < MAX_COPIES {
-                case.dsacks.push(now);
+            if range.dsacks.len() < MAX_COPIES {
+                range.dsacks.push(now);
             }
         }
         // A keep-alive's byte is reported too.
@@ -342,12 +344,12 @@ impl Flow {
 
     /// Takes an ACK that reports nothing new while data is outstanding. So some segment arrived that was not the next.
     fn on_duplicate_ack(&mut self, packet: &Segment, ack: &Ack) {
-        if self.heard.sack_seen {
+        if self.acks.sack_seen {
             self.on_bare_ack(ack.echo, ack.time);
         } else if self.window.is(packet.window) {
             // Otherwise it may be a window update (RFC 5681, 2).
-            (self.heard.stalled, self.heard.last_duplicate) = (true, ack.time);
-            self.heard.held_beyond += 1;
+            (self.acks.stalled, self.acks.last_duplicate) = (true, ack.time);
+            self.acks.held_beyond += 1;
         }
     }
 }

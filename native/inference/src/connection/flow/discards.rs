@@ -6,7 +6,7 @@
 use super::Flow;
 use crate::base::sequence::{Position, Span, ticks_after};
 use crate::base::time::Nanos;
-use crate::evidence::transmission::{Sight, Stamp};
+use crate::evidence::transmission::{Observed, Stamp};
 
 /// How many missing segments are searched for a discarded one, lowest first.
 const SEARCHED: usize = 16;
@@ -24,15 +24,15 @@ impl Flow {
     /// The missing originals that the receiver would now refuse, each with how overdue it is.
     fn refusable(&self, echo: Option<u32>, now: Nanos) -> Vec<(Span, Nanos)> {
         let mut found = Vec::new();
-        let board = &self.heard.board;
+        let scoreboard = &self.acks.scoreboard;
         let mut budget = SEARCHED;
-        for mut start in board.holes().take(SEARCHED) {
-            let end = board.run_from(start).0;
+        for mut start in scoreboard.holes().take(SEARCHED) {
+            let end = scoreboard.run_from(start).0;
             while let Some(original) = self.originals.at(start).filter(|_| start < end && budget > 0) {
                 let span = start..end.min(original.end()).min(start + Position::from(original.mss));
-                let noted = self.docket.at(start).is_some_and(|(_, case)| case.copies[0].discarded);
+                let noted = self.unresolved.at(start).is_some_and(|(_, range)| range.copies[0].discarded);
                 (start, budget) = (span.end, budget - 1);
-                if !noted && original.sight == Sight::Captured && is_too_old(original.stamp, echo) {
+                if !noted && original.observed == Observed::Captured && is_too_old(original.stamp, echo) {
                     found.push((span, now - original.time - self.rtt.to_receiver.latest));
                 }
             }
@@ -42,27 +42,27 @@ impl Flow {
 
     /// An ACK that reports nothing answers a discard: that of the segment which is about as late as late ones are.
     pub(super) fn on_bare_ack(&mut self, echo: Option<u32>, now: Nanos) {
-        let Some(usual) = self.heard.lateness else { return };
+        let Some(usual) = self.acks.lateness else { return };
         let candidates = self.refusable(echo, now).into_iter().filter(|&(_, overdue)| overdue <= 3 * usual);
         if let Some((span, _)) = candidates.min_by_key(|(_, overdue)| (overdue - usual).abs()) {
-            self.open_cases(span.clone(), now);
-            self.docket.within(span).for_each(|(_, case)| case.copies[0].discarded = true);
+            self.mark_unresolved(span.clone(), now);
+            self.unresolved.within(span).for_each(|(_, range)| range.copies[0].discarded = true);
         }
     }
 
     /// The echo has moved on while segments are missing. Those that may still come would be refused.
     pub(super) fn on_newer_echo(&mut self, echo: Option<u32>, now: Nanos) {
-        let Some(usual) = self.heard.lateness else { return };
+        let Some(usual) = self.acks.lateness else { return };
         for (span, _) in self.refusable(echo, now).into_iter().filter(|&(_, overdue)| overdue < usual) {
-            self.open_cases(span.clone(), now);
-            self.docket.within(span).for_each(|(_, case)| case.refusable = true);
+            self.mark_unresolved(span.clone(), now);
+            self.unresolved.within(span).for_each(|(_, range)| range.refusable = true);
         }
     }
 
     /// A segment that was overtaken has been acknowledged, `elapsed` after it was sent.
     pub(super) fn on_late_delivery(&mut self, elapsed: Nanos) {
         let overdue = (elapsed - self.rtt.to_receiver.latest).clamp(0, self.rtt.smoothed().saturating_mul(8));
-        self.heard.lateness = Some(self.heard.lateness.map_or(overdue, |usual| usual + (overdue - usual) / 8));
+        self.acks.lateness = Some(self.acks.lateness.map_or(overdue, |usual| usual + (overdue - usual) / 8));
     }
 
     pub(super) fn reordering_prevails(&self) -> bool {

@@ -1,25 +1,25 @@
 //! Transmissions that never passed the capture point: lost before it, still on their way, or missed by the capture.
 
 use super::send::SHORTEST_TIMEOUT;
-use super::{Books, Flow};
+use super::{Flow, Output};
 use crate::base::sequence::{Position, Span, segments_in};
 use crate::base::time::{MICROSECOND, MILLISECOND, Nanos};
-use crate::evidence::docket::Case;
-use crate::evidence::transmission::{Sight, Stamp, Transmission};
+use crate::evidence::transmission::{Observed, Stamp, Transmission};
+use crate::evidence::unresolved::UnresolvedRange;
 use crate::output::rows::Side;
 
 /// Bounds the work that one packet can cause.
 const MAX_PRESUMED: u64 = 1024;
 
 impl Flow {
-    /// Books whatever must have been sent between the last packet and this one.
-    pub(super) fn find_missing(&mut self, packet: &Transmission, skipped_ids: u64, books: &mut Books) {
+    /// Records whatever must have been sent between the last packet and this one.
+    pub(super) fn find_missing(&mut self, packet: &Transmission, skipped_ids: u64, out: &mut Output) {
         let gap = packet.start - self.sent.next;
         let in_gap = if gap > 0 { segments_in(gap, self.size.of_unseen()) } else { 0 };
         let silence = packet.time - self.sent.last_data;
         let timed_out = silence >= self.rtt.min() + SHORTEST_TIMEOUT;
         if gap == 0 && !timed_out && self.holes.is_empty() {
-            self.holes.on_calm_packet(true);
+            self.holes.on_packet_without_holes(true);
         }
 
         let ids_count_packets = self.sent.ids.count_up() && self.holes.ids_are_private();
@@ -28,17 +28,17 @@ impl Flow {
         if ids_count_packets {
             let below = if timed_out { Position::MAX } else { packet.start };
             let rtt = self.rtt.min() - self.rtt.min() / 8;
-            unexplained -= self.presume_repairs(packet, below, rtt, unexplained, books);
+            unexplained -= self.presume_repairs(packet, below, rtt, unexplained, out);
             self.sent.unplaced_ids = if gap < 0 && !timed_out { unexplained } else { 0 };
         } else if gap < 0 && self.side != Side::Sender {
             // Without ids to count them, a hole was skipped only if the sender has surely had time to hear of it.
-            self.presume_repairs(packet, packet.start, self.rtt.smoothed(), MAX_PRESUMED, books);
+            self.presume_repairs(packet, packet.start, self.rtt.smoothed(), MAX_PRESUMED, out);
         }
 
         if gap == 1 && self.sent.skips_one {
             self.sent.next += 1;
         } else if gap > 0 {
-            self.open_gap(packet.start, packet.stamp, packet.time, books);
+            self.open_gap(packet.start, packet.stamp, packet.time, out);
         }
         let repairs_tail = timed_out && gap <= 0 && packet.len >= packet.mss.into() && self.side != Side::Sender;
         if ids_count_packets && repairs_tail && unexplained > 0 {
@@ -47,52 +47,52 @@ impl Flow {
             let backoffs = (silence / (self.rtt.min() + SHORTEST_TIMEOUT) + 1).ilog2().saturating_sub(1);
             let backoffs = u64::from(backoffs).min(unexplained - 1);
             let tail = (unexplained - backoffs) as Position * Position::from(packet.mss);
-            self.open_gap(self.sent.next + tail, packet.stamp, packet.time, books);
+            self.open_gap(self.sent.next + tail, packet.stamp, packet.time, out);
             let head = packet.start..packet.start + Position::from(packet.mss);
-            self.open_cases(head.clone(), packet.time);
+            self.mark_unresolved(head.clone(), packet.time);
             for backoff in (1..=backoffs).rev() {
-                self.presume(head.clone(), packet, self.sent.last_data + (silence >> backoff), books);
+                self.presume(head.clone(), packet, self.sent.last_data + (silence >> backoff), out);
             }
         }
     }
 
-    /// Books up to `limit` retransmissions of holes under `below` that have been open for `rtt`. Returns how many.
+    /// Records up to `limit` retransmissions of holes under `below` that have been open for `rtt`. Returns how many.
     fn presume_repairs(
         &mut self,
         packet: &Transmission,
         below: Position,
         rtt: Nanos,
         limit: u64,
-        books: &mut Books,
+        out: &mut Output,
     ) -> u64 {
         let known_by = packet.time - rtt.max(MICROSECOND);
         let time = self.sent.last_data.midpoint(packet.time).max(known_by + 1);
         for presumed in 0..limit {
-            let Some(hole) = self.holes.take_due(&self.docket, known_by, below, self.size.of_unseen()) else {
+            let Some(hole) = self.holes.take_due(&self.unresolved, known_by, below, self.size.of_unseen()) else {
                 return presumed;
             };
-            self.presume(hole, packet, time, books);
+            self.presume(hole, packet, time, out);
         }
         limit
     }
 
-    fn presume(&mut self, span: Span, shown_by: &Transmission, time: Nanos, books: &mut Books) {
+    fn presume(&mut self, span: Span, shown_by: &Transmission, time: Nanos, out: &mut Output) {
         let mut sent = Transmission {
             start: span.start,
             len: (span.end - span.start) as u32,
             mss: self.size.of_unseen(),
-            sight: Sight::Presumed,
+            observed: Observed::Presumed,
             time,
             stamp: shown_by.stamp,
             ..Transmission::default()
         };
-        self.number(&mut sent, books);
+        self.number(&mut sent, out);
         self.retransmit(sent);
         self.holes.add(time, span);
     }
 
-    /// Books the bytes up to `end` as sent but not seen. `stamp` is that of the packet that showed them to be missing.
-    pub(super) fn open_gap(&mut self, end: Position, stamp: Stamp, now: Nanos, books: &mut Books) {
+    /// Records the bytes up to `end` as sent but not seen. `stamp` is that of the packet that showed them to be missing.
+    pub(super) fn open_gap(&mut self, end: Position, stamp: Stamp, now: Nanos, out: &mut Output) {
         let (start, mss) = (self.sent.next, self.size.of_unseen());
         // They are spread evenly since the last packet. After a long silence, they belong to its beginning if the
         // sender was in full flow and is now probing, and to its end if the sender had run out of data.
@@ -104,7 +104,7 @@ impl Flow {
             start,
             len: (end - start) as u32,
             mss,
-            sight: Sight::Gap,
+            observed: Observed::Gap,
             time: from + spacing,
             spacing_us: (spacing / MICROSECOND) as u32,
             stamp,
@@ -115,9 +115,9 @@ impl Flow {
             self.sent.next = end;
             return;
         }
-        self.number(&mut sent, books);
+        self.number(&mut sent, out);
         self.keep_original(sent);
-        self.docket.open(start, Case::new(end, sent));
+        self.unresolved.insert(start, UnresolvedRange::new(end, sent));
         self.holes.add(sent.time, start..end);
     }
 }

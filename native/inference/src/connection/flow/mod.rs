@@ -1,13 +1,13 @@
 //! One direction of a connection.
 //!
 //! `send` follows the data, `gaps` what is missing from it, and `ack` the receiver's answers. Together they put every
-//! doubtful range of bytes on the docket. `settle` decides each case once no more evidence can come.
+//! doubtful range of bytes in `unresolved`, and `resolve` decides each once no more evidence can come.
 
 mod ack;
 mod discards;
 mod gaps;
+mod resolve;
 mod send;
-mod settle;
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -15,29 +15,29 @@ use std::rc::Rc;
 use crate::base::ordered::Ordered;
 use crate::base::sequence::{MAX_WINDOW, Position, Span, unwrap};
 use crate::base::time::{Nanos, SECOND};
-use crate::connection::handshake::Terms;
+use crate::connection::handshake::Negotiated;
 use crate::connection::iperf::Opening;
 use crate::connection::measures::ecn::Marks;
 use crate::connection::measures::ip_ids::IpIds;
 use crate::connection::measures::round_trip::RoundTrip;
 use crate::connection::measures::segment_size::SegmentSize;
 use crate::connection::measures::window::Window;
-use crate::evidence::arrivals::Witness;
-use crate::evidence::docket::Docket;
+use crate::evidence::holes::Holes;
 use crate::evidence::originals::Originals;
+use crate::evidence::receiver::ReceiverView;
 use crate::evidence::scoreboard::Scoreboard;
-use crate::evidence::upstream::Holes;
-use crate::output::ledger::Ledger;
+use crate::evidence::unresolved::UnresolvedRanges;
+use crate::output::pending::PendingLosses;
 use crate::output::rows::{Counts, Ends, FlowSummary, Loss, Side};
 use crate::output::series::Series;
 
 /// What all flows write to.
 #[derive(Default)]
-pub struct Books {
+pub struct Output {
     pub series: Option<Series>,
     pub losses: Ordered<Loss>,
     /// Scratch space for the bytes that one ACK is the first to report.
-    news: Vec<Span>,
+    newly_acked: Vec<Span>,
 }
 
 /// The wire segments sent so far by all flows from one address to another.
@@ -49,7 +49,7 @@ pub struct Flow {
     ends: Ends,
     path: PathCount,
     pub opening: Opening,
-    pub witness: Option<Witness>,
+    pub receiver: Option<ReceiverView>,
     counts: Counts,
     side: Side,
     handshake_rtt: Option<Nanos>,
@@ -57,11 +57,11 @@ pub struct Flow {
     started: Nanos,
 
     sent: Sent,
-    heard: Heard,
+    acks: Acks,
     originals: Originals,
-    docket: Docket,
+    unresolved: UnresolvedRanges,
     holes: Holes,
-    ledger: Ledger,
+    pending: PendingLosses,
     rtt: RoundTrip,
     size: SegmentSize,
     window: Window,
@@ -90,19 +90,19 @@ struct Sent {
     /// Bytes sent again and not yet acknowledged.
     repairing: Position,
     /// Packets captured again in the same place, which may be the network's doing.
-    twins: u64,
+    repeats: u64,
     /// The latest original that is known to have been sent while the receiver's capture ran.
-    witnessed: u64,
+    receiver_ran_until: u64,
 }
 
 /// What the receiver's ACKs have shown.
 #[derive(Default)]
-struct Heard {
-    board: Scoreboard,
+struct Acks {
+    scoreboard: Scoreboard,
     last_ack: Option<Nanos>,
     last_advance: Nanos,
     /// The index of the latest transmission known to have arrived.
-    horizon: u64,
+    last_delivered: u64,
     /// The most transmissions that have overtaken one.
     reordering: u64,
     /// How much longer than a round trip an overtaken segment takes, smoothed.
@@ -116,7 +116,7 @@ struct Heard {
     /// A duplicate ACK has come since the cumulative ACK last moved.
     stalled: bool,
     last_duplicate: Nanos,
-    /// Cases credited to a retransmission by timing alone, which the next ACKs may overturn.
+    /// Ranges credited to a retransmission by timing alone, which the next ACKs may overturn.
     doubtful: Vec<Position>,
     ids: IpIds,
     last_id_gap: Nanos,
@@ -126,30 +126,30 @@ struct Heard {
 
 impl Flow {
     /// A flow whose first captured data starts at `seq`.
-    pub fn new(id: u64, ends: Ends, path: PathCount, terms: &Terms, seq: u32, now: Nanos) -> Self {
-        let known = terms.first_seq.filter(|&first| seq.wrapping_sub(first) < MAX_WINDOW as u32);
+    pub fn new(id: u64, ends: Ends, path: PathCount, negotiated: &Negotiated, seq: u32, now: Nanos) -> Self {
+        let known = negotiated.first_seq.filter(|&first| seq.wrapping_sub(first) < MAX_WINDOW as u32);
         let first = Position::from(known.unwrap_or(seq));
         let mut flow = Self {
             id,
             ends,
             path,
-            handshake_rtt: terms.to_sender.zip(terms.to_receiver).map(|(up, down)| up + down),
-            sack_permitted: terms.sack_permitted,
+            handshake_rtt: negotiated.to_sender.zip(negotiated.to_receiver).map(|(up, down)| up + down),
+            sack_permitted: negotiated.sack_permitted,
             started: now,
             sent: Sent { first, from_start: known.is_some(), next: first, last_data: now, ..Sent::default() },
-            heard: Heard {
-                board: Scoreboard::new(first),
+            acks: Acks {
+                scoreboard: Scoreboard::new(first),
                 last_advance: now,
-                last_ack: terms.to_receiver.map(|_| now),
-                ..Heard::default()
+                last_ack: negotiated.to_receiver.map(|_| now),
+                ..Acks::default()
             },
             ..Self::default()
         };
-        terms.to_sender.into_iter().for_each(|half| flow.rtt.to_sender.sample(half));
-        terms.to_receiver.into_iter().for_each(|half| flow.rtt.to_receiver.sample(half));
-        terms.mss.into_iter().flatten().for_each(|mss| flow.size.announce(mss));
-        flow.window.scale = terms.window_scale;
-        if terms.accurate_ecn {
+        negotiated.to_sender.into_iter().for_each(|half| flow.rtt.to_sender.sample(half));
+        negotiated.to_receiver.into_iter().for_each(|half| flow.rtt.to_receiver.sample(half));
+        negotiated.mss.into_iter().flatten().for_each(|mss| flow.size.announce(mss));
+        flow.window.scale = negotiated.window_scale;
+        if negotiated.accurate_ecn {
             flow.marks.use_accurate_ecn();
         }
         flow.side = flow.rtt.side();
@@ -181,20 +181,20 @@ impl Flow {
     }
 
     pub fn acks_seen(&self) -> bool {
-        self.heard.last_ack.is_some()
+        self.acks.last_ack.is_some()
     }
 
     /// The snap length hid the receiver's options, so that no SACK block was seen.
     pub fn sack_hidden(&self) -> bool {
-        self.heard.options_cut && !self.heard.sack_seen
+        self.acks.options_cut && !self.acks.sack_seen
     }
 
     /// Bytes in flight as Linux counts them: sent, and neither acknowledged nor given up as lost.
     #[inline(always)]
     fn flight(&self) -> u32 {
-        let mut unanswered = self.sent.next - self.heard.board.highest().max(self.sent.given_up);
-        if self.heard.held_beyond > 0 {
-            unanswered -= self.heard.held_beyond * Position::from(self.size.full());
+        let mut unanswered = self.sent.next - self.acks.scoreboard.highest().max(self.sent.given_up);
+        if self.acks.held_beyond > 0 {
+            unanswered -= self.acks.held_beyond * Position::from(self.size.full());
         }
         (unanswered.max(0) + self.sent.repairing).clamp(0, MAX_WINDOW) as u32
     }
@@ -205,34 +205,34 @@ impl Flow {
     }
 
     #[inline(always)]
-    fn update_window(&mut self, now: Nanos, books: &mut Books) {
-        let since = self.window.update(now, self.sent.next - self.heard.board.cumulative());
-        if let (Some(since), Some(series)) = (since, &mut books.series) {
+    fn update_window(&mut self, now: Nanos, out: &mut Output) {
+        let since = self.window.update(now, self.sent.next - self.acks.scoreboard.cumulative());
+        if let (Some(since), Some(series)) = (since, &mut out.series) {
             series.add_window_limited(self.id, since, now);
         }
     }
 
-    /// Call after [`Flow::settle_all`].
+    /// Call after [`Flow::resolve_all`].
     pub fn summary(&self) -> FlowSummary {
         let mut counts = Counts { ecn_marks: self.marks.total(), ..self.counts };
         if self.side != Side::Sender && !self.captured_twice() {
-            counts.capture_duplicates -= self.sent.twins;
-            counts.duplicates = counts.duplicates.max(self.sent.twins);
+            counts.capture_duplicates -= self.sent.repeats;
+            counts.duplicates = counts.duplicates.max(self.sent.repeats);
         }
-        let acked_bytes = (self.heard.board.cumulative() - self.sent.first).max(0) as u64;
-        let acking = self.heard.last_advance - self.started;
+        let acked_bytes = (self.acks.scoreboard.cumulative() - self.sent.first).max(0) as u64;
+        let acking = self.acks.last_advance - self.started;
         let window_known = self.acks_seen() && self.window.scale.is_some() && self.sees_flight();
         FlowSummary {
             flow: self.id,
             ends: self.ends,
             start: self.started,
-            end: self.sent.last_data.max(self.heard.last_advance),
-            side: if self.witness.is_some() { Side::Both } else { self.side },
+            end: self.sent.last_data.max(self.acks.last_advance),
+            side: if self.receiver.is_some() { Side::Both } else { self.side },
             counts,
             acked_bytes,
             mss_bytes: self.size.full(),
-            rtt_min: self.ledger.rtt_min(),
-            rtt_mean: self.ledger.rtt_mean(),
+            rtt_min: self.pending.rtt_min(),
+            rtt_mean: self.pending.rtt_mean(),
             handshake_rtt: self.handshake_rtt,
             goodput_bps: (acking > 0)
                 .then(|| (8.0 * acked_bytes as f64 * SECOND as f64 / acking as f64).round() as u64),

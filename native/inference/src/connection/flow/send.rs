@@ -3,17 +3,17 @@
 use lossprint_capture::{Ecn, Flags, Segment};
 
 use super::discards::is_too_old;
-use super::{Books, Flow};
+use super::{Flow, Output};
 use crate::base::sequence::{Position, Span, segments_in, unwrap};
 use crate::base::time::{MILLISECOND, Nanos, SECOND};
-use crate::evidence::docket::{Case, Cover};
-use crate::evidence::transmission::{Sight, Stamp, Transmission};
+use crate::evidence::transmission::{Observed, Stamp, Transmission};
+use crate::evidence::unresolved::{FirstAck, UnresolvedRange};
 
 /// Common stacks wait a round trip and at least 200 ms before they time out. This leaves room for a coarse timer.
 pub(super) const SHORTEST_TIMEOUT: Nanos = 180 * MILLISECOND;
 /// Where the round trip is unknown, a gap that is filled sooner than this is taken for reordering.
 const ASSUMED_RTT: Nanos = 3 * MILLISECOND;
-const TIDY_PACKETS: u64 = 1024;
+const RESOLVE_PACKETS: u64 = 1024;
 
 /// Tells apart the places where one capture can see a packet. The TTL does so for a mirror of both sides of a router.
 #[inline]
@@ -30,7 +30,7 @@ impl Flow {
     }
 
     #[inline(always)]
-    pub fn on_data(&mut self, packet: &Segment, now: Nanos, books: &mut Books) {
+    pub fn on_data(&mut self, packet: &Segment, now: Nanos, out: &mut Output) {
         self.count_only(packet);
         let start = unwrap(packet.seq.wrapping_add(packet.flags.has(Flags::SYN).into()), self.sent.next);
         let (mut len, mss, stamp) = (packet.payload_len, self.size.of(packet), Stamp::of(packet));
@@ -60,18 +60,18 @@ impl Flow {
         let id = unseen_part.as_ref().map_or(stamp.ip_id, |part| part.stamp.ip_id);
         let skipped_ids = self.sent.ids.skipped_before(id, segments);
         if start == self.sent.next && skipped_ids + self.sent.unplaced_ids == 0 {
-            self.holes.on_calm_packet(false);
-            self.send_new(whole(), books);
+            self.holes.on_packet_without_holes(false);
+            self.send_new(whole(), out);
         } else {
-            self.send_out_of_turn(unseen_part.unwrap_or_else(whole), skipped_ids, books);
+            self.send_out_of_turn(unseen_part.unwrap_or_else(whole), skipped_ids, out);
         }
 
         self.sent.last_data = now;
         self.sent.last_was_full = len >= mss.into();
         self.sent.skips_one |= packet.flags.has(Flags::FIN);
-        self.update_window(now, books);
-        if self.counts.data_packets.is_multiple_of(TIDY_PACKETS) {
-            self.tidy(now, books);
+        self.update_window(now, out);
+        if self.counts.data_packets.is_multiple_of(RESOLVE_PACKETS) {
+            self.resolve_due(now, out);
         }
     }
 
@@ -89,19 +89,19 @@ impl Flow {
     }
 
     /// A packet from the sender without payload. Its sequence number still shows how much has been sent.
-    pub fn on_empty(&mut self, packet: &Segment, now: Nanos, books: &mut Books) {
+    pub fn on_empty(&mut self, packet: &Segment, now: Nanos, out: &mut Output) {
         let stamp = Stamp::of(packet);
         self.sent.ids.skipped_before(stamp.ip_id, 1);
         let seq = unwrap(packet.seq, self.sent.next);
         if seq > self.sent.next + 1 && !self.window.is(0) {
-            self.open_gap(seq, stamp, now, books);
+            self.open_gap(seq, stamp, now, out);
         }
         self.sent.skips_one |= packet.flags.has(Flags::FIN);
     }
 
     /// A keep-alive repeats the last byte (RFC 9293, 3.8.4), and a window probe offers the next one (3.8.6.1).
     fn is_probe(&mut self, sent: &Transmission) -> bool {
-        let acked = self.heard.board.cumulative();
+        let acked = self.acks.scoreboard.cumulative();
         if self.window.is(0) && sent.start >= acked && sent.start >= self.sent.next {
             self.sent.skips_one = true;
             return true;
@@ -120,24 +120,24 @@ impl Flow {
             let waited = packet.time - earlier.time;
             let named = stamp.ip_id.is_some() && ids_count_up;
             let forwarded = earlier.tap != packet.tap && (captured_twice || stamp != Stamp::default());
-            earlier.sight.is_captured()
+            earlier.observed.is_captured()
                 && !stamp.differs_from(packet.stamp)
                 && (waited <= too_soon || (waited < 2 * SECOND && (named || forwarded)))
         };
-        let earlier = match self.docket.at(packet.start) {
-            Some((_, case)) => case.copies.iter().map(|copy| &copy.sent).rfind(same),
+        let earlier = match self.unresolved.at(packet.start) {
+            Some((_, range)) => range.copies.iter().map(|copy| &copy.sent).rfind(same),
             None => self.originals.at(packet.start).filter(same),
         };
         let Some(earlier) = earlier else { return false };
         let segments = segments_in(packet.end().min(self.sent.next) - packet.start, packet.mss);
         self.counts.capture_duplicates += segments;
-        self.sent.twins += if earlier.tap == packet.tap { segments } else { 0 };
+        self.sent.repeats += if earlier.tap == packet.tap { segments } else { 0 };
         true
     }
 
     /// Gives a transmission its place in the order of sending.
     #[inline(always)]
-    pub(super) fn number(&mut self, sent: &mut Transmission, books: &mut Books) {
+    pub(super) fn number(&mut self, sent: &mut Transmission, out: &mut Output) {
         let segments = sent.segments();
         sent.index = self.counts.segments;
         sent.byte_index = self.sent.bytes;
@@ -146,7 +146,7 @@ impl Flow {
         sent.timeouts = self.counts.timeouts as u8;
         self.counts.segments += segments;
         self.sent.bytes += u64::from(sent.len);
-        if let Some(series) = &mut books.series {
+        if let Some(series) = &mut out.series {
             let bin = series.bin(self.id, sent.time);
             bin.sent_segments += segments;
             bin.sent_bytes += u64::from(sent.len);
@@ -155,18 +155,18 @@ impl Flow {
     }
 
     #[inline(always)]
-    fn send_new(&mut self, mut sent: Transmission, books: &mut Books) {
-        if is_too_old(sent.stamp, self.heard.echo) {
-            sent.sight = Sight::Late;
+    fn send_new(&mut self, mut sent: Transmission, out: &mut Output) {
+        if is_too_old(sent.stamp, self.acks.echo) {
+            sent.observed = Observed::Late;
         }
-        self.number(&mut sent, books);
+        self.number(&mut sent, out);
         self.keep_original(sent);
     }
 
     #[inline(always)]
     pub(super) fn keep_original(&mut self, sent: Transmission) {
-        if self.witness.as_ref().is_some_and(|witness| sent.start < witness.end()) {
-            self.sent.witnessed = sent.index;
+        if self.receiver.as_ref().is_some_and(|receiver| sent.start < receiver.end()) {
+            self.sent.receiver_ran_until = sent.index;
         }
         self.sent.next = sent.end();
         self.sent.last_new_data = sent.time;
@@ -175,23 +175,23 @@ impl Flow {
     }
 
     #[inline(never)]
-    fn send_out_of_turn(&mut self, mut sent: Transmission, skipped_ids: u64, books: &mut Books) {
+    fn send_out_of_turn(&mut self, mut sent: Transmission, skipped_ids: u64, out: &mut Output) {
         let late = sent.start < self.sent.next && self.is_late(&sent);
         if !late {
-            self.find_missing(&sent, skipped_ids, books);
+            self.find_missing(&sent, skipped_ids, out);
         }
         if sent.start >= self.sent.next {
-            return self.send_new(sent, books);
+            return self.send_new(sent, out);
         }
         let old = sent.start..sent.end().min(self.sent.next);
         let new = (sent.end() > old.end).then(|| sent.from(old.end));
         sent.len = (old.end - old.start) as u32;
-        self.open_cases(old.clone(), sent.time);
+        self.mark_unresolved(old.clone(), sent.time);
         if late {
             self.replace_missing(&sent);
         } else {
             self.counts.timeouts += u64::from(self.is_timeout(&sent));
-            self.number(&mut sent, books);
+            self.number(&mut sent, out);
             self.retransmit(sent);
         }
         if let Some(new) = new {
@@ -199,52 +199,52 @@ impl Flow {
             if !sent.len.is_multiple_of(sent.mss.into()) && !late {
                 self.counts.segments -= 1;
                 self.path.set(self.path.get() - 1);
-                books.series.iter_mut().for_each(|series| series.bin(self.id, sent.time).sent_segments -= 1);
+                out.series.iter_mut().for_each(|series| series.bin(self.id, sent.time).sent_segments -= 1);
             }
-            self.send_new(new, books);
+            self.send_new(new, out);
         }
     }
 
     pub(super) fn retransmit(&mut self, sent: Transmission) {
         self.counts.retransmissions += sent.segments();
         // Only reordering before the capture point can show a packet that is older than the receiver's echo.
-        let discarded = is_too_old(sent.stamp, self.heard.echo);
-        for (start, case) in self.docket.within(sent.start..sent.end()) {
-            case.add(sent, discarded && sent.sight.is_captured());
-            if case.cover.is_none() && !std::mem::replace(&mut case.repairing, true) {
-                self.sent.repairing += case.end - start;
+        let discarded = is_too_old(sent.stamp, self.acks.echo);
+        for (start, range) in self.unresolved.within(sent.start..sent.end()) {
+            range.add(sent, discarded && sent.observed.is_captured());
+            if range.first_ack.is_none() && !std::mem::replace(&mut range.repairing, true) {
+                self.sent.repairing += range.end - start;
             }
         }
     }
 
     /// The timer runs from the last progress, and sends the first unacknowledged segment (RFC 6298, 5).
     fn is_timeout(&mut self, sent: &Transmission) -> bool {
-        let Some((_, case)) = self.docket.at(sent.start) else { return false };
+        let Some((_, range)) = self.unresolved.at(sent.start) else { return false };
         let patience = self.rtt.min() + SHORTEST_TIMEOUT;
-        let Some(last_ack) = self.heard.last_ack else { return sent.time - self.sent.last_data >= patience };
-        let acked = self.heard.board.cumulative();
+        let Some(last_ack) = self.acks.last_ack else { return sent.time - self.sent.last_data >= patience };
+        let acked = self.acks.scoreboard.cumulative();
         let timed_out = if sent.start < acked {
             // Its ACK has passed the capture point, but not reached the sender.
             sent.time - self.sent.last_data >= patience
         } else {
             let previous =
-                case.copies.iter().rfind(|copy| copy.sent.sight != Sight::Presumed).map(|copy| copy.sent.time);
-            let repaired = case.copies.len() > 1;
+                range.copies.iter().rfind(|copy| copy.sent.observed != Observed::Presumed).map(|copy| copy.sent.time);
+            let repaired = range.copies.len() > 1;
             // While ACKs still come, they and not the timer prompt a retransmission. Only SACK can prompt a second.
             let unprompted = sent.time - last_ack > self.rtt.smoothed() / 2 || (repaired && !self.sack_in_use());
-            let waited = sent.time - self.heard.last_advance.max(previous.unwrap_or(0));
+            let waited = sent.time - self.acks.last_advance.max(previous.unwrap_or(0));
             sent.start == acked && unprompted && waited >= patience
         };
         if timed_out {
-            (self.sent.given_up, self.heard.held_beyond) = (self.sent.next, 0);
+            (self.sent.given_up, self.acks.held_beyond) = (self.sent.next, 0);
         }
         timed_out
     }
 
     /// Whether this is a transmission that was thought missing, rather than a new one.
     fn is_late(&self, packet: &Transmission) -> bool {
-        let case = self.docket.at(packet.start);
-        case.is_some_and(|(_, case)| case.copies.iter().any(|copy| self.lateness_test(packet)(&copy.sent)))
+        let range = self.unresolved.at(packet.start);
+        range.is_some_and(|(_, range)| range.copies.iter().any(|copy| self.lateness_test(packet)(&copy.sent)))
     }
 
     fn lateness_test(&self, packet: &Transmission) -> impl Fn(&Transmission) -> bool + use<> {
@@ -256,45 +256,45 @@ impl Flow {
         move |missing| {
             let too_soon = now - missing.known_at() < soonest_repair;
             let same_tick = same_tick_is_late && stamp.timestamp == missing.stamp.timestamp;
-            matches!(missing.sight, Sight::Gap | Sight::Presumed)
+            matches!(missing.observed, Observed::Gap | Observed::Presumed)
                 && stamp.precedes(missing.stamp, ids_count_up).unwrap_or(too_soon || same_tick)
         }
     }
 
     fn replace_missing(&mut self, packet: &Transmission) {
         let is_this = self.lateness_test(packet);
-        for (start, case) in self.docket.within(packet.start..packet.end()) {
-            if let Some(copy) = case.copies.iter_mut().find(|copy| is_this(&copy.sent)) {
+        for (start, range) in self.unresolved.within(packet.start..packet.end()) {
+            if let Some(copy) = range.copies.iter_mut().find(|copy| is_this(&copy.sent)) {
                 let Transmission { stamp, time, tap, .. } = packet.from(start);
                 copy.sent =
-                    Transmission { sight: Sight::Late, spacing_us: 0, stamp, time, tap, ..copy.sent.from(start) };
-                self.heard.reordering = self.heard.reordering.max(self.counts.segments - copy.sent.index);
+                    Transmission { observed: Observed::Late, spacing_us: 0, stamp, time, tap, ..copy.sent.from(start) };
+                self.acks.reordering = self.acks.reordering.max(self.counts.segments - copy.sent.index);
             }
         }
     }
 
-    /// Makes sure that every byte of `span` is in a case.
-    pub(super) fn open_cases(&mut self, span: Span, now: Nanos) {
+    /// Makes sure that every byte of `span` is in an unresolved range.
+    pub(super) fn mark_unresolved(&mut self, span: Span, now: Nanos) {
         let mut start = span.start;
         while start < span.end {
-            if let Some((_, case)) = self.docket.at(start) {
-                start = case.end;
+            if let Some((_, range)) = self.unresolved.at(start) {
+                start = range.end;
                 continue;
             }
-            let (run_end, held) = self.heard.board.run_from(start);
-            let limit = span.end.min(run_end).min(self.docket.next_start(start).unwrap_or(Position::MAX));
+            let (run_end, held) = self.acks.scoreboard.run_from(start);
+            let limit = span.end.min(run_end).min(self.unresolved.next_start(start).unwrap_or(Position::MAX));
             let original = match self.originals.first_after(start) {
                 Some(original) if original.start <= start => *original,
                 next => {
                     let len = (next.map_or(limit, |next| next.start.min(limit)) - start) as u32;
                     let (mss, time) = (self.size.of_unseen(), next.map_or(now, |next| next.time));
-                    Transmission { start, len, mss, time, sight: Sight::Forgotten, ..Transmission::default() }
+                    Transmission { start, len, mss, time, observed: Observed::Forgotten, ..Transmission::default() }
                 }
             };
-            let mut case = Case::new(limit.min(original.end()), original);
-            case.cover = held.then_some(Cover { time: now, certain: true, ..Cover::default() });
-            let end = case.end;
-            self.docket.open(start, case);
+            let mut range = UnresolvedRange::new(limit.min(original.end()), original);
+            range.first_ack = held.then_some(FirstAck { time: now, certain: true, ..FirstAck::default() });
+            let end = range.end;
+            self.unresolved.insert(start, range);
             start = end;
         }
     }

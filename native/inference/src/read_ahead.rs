@@ -22,14 +22,14 @@ pub struct Batch {
 }
 
 /// When it is dropped, its thread ends at the next batch. Nothing waits for that, since a pipe may stay silent.
-pub struct Ahead {
+pub struct ReadAhead {
     current: Batch,
     filled: Receiver<Batch>,
     spent: Sender<Batch>,
     thread: JoinHandle<Result<Vec<Warning>, Error>>,
 }
 
-impl Ahead {
+impl ReadAhead {
     pub fn of(reader: Reader) -> Self {
         let ((fill, filled), (spent, empty)) = (mpsc::sync_channel(BATCHES_AHEAD), mpsc::channel());
         Self { current: Batch::default(), filled, spent, thread: thread::spawn(move || read(reader, &empty, &fill)) }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use crate::base::sequence::{Position, Span};
 use crate::base::time::Nanos;
-use crate::evidence::docket::Docket;
+use crate::evidence::unresolved::UnresolvedRanges;
 
 /// Holes at the capture point, by whether the sender can know of them yet.
 #[derive(Default)]
@@ -16,7 +16,7 @@ pub struct Holes {
     /// Ends by start. Some have been filled since.
     due: BTreeMap<Position, Position>,
     /// Packets that came when no hole was open, by whether an IP id was skipped before them.
-    calm: u64,
+    without_holes: u64,
     unexplained: u64,
 }
 
@@ -32,30 +32,36 @@ impl Holes {
 
     /// Notes whether an id was skipped where no loss explains it, as when a host numbers all its connections together.
     #[inline]
-    pub fn on_calm_packet(&mut self, skipped_id: bool) {
-        self.calm += 1;
+    pub fn on_packet_without_holes(&mut self, skipped_id: bool) {
+        self.without_holes += 1;
         self.unexplained += u64::from(skipped_id);
     }
 
     pub fn ids_are_private(&self) -> bool {
-        self.unexplained * 25 <= self.calm
+        self.unexplained * 25 <= self.without_holes
     }
 
     /// Takes up to `mss` bytes of the lowest hole under `below` that has been open since `known_by` or earlier.
-    pub fn take_due(&mut self, docket: &Docket, known_by: Nanos, below: Position, mss: u16) -> Option<Span> {
+    pub fn take_due(
+        &mut self,
+        unresolved: &UnresolvedRanges,
+        known_by: Nanos,
+        below: Position,
+        mss: u16,
+    ) -> Option<Span> {
         while let Some((_, span)) = self.recent.pop_front_if(|(since, _)| *since <= known_by) {
             let end = self.due.entry(span.start).or_insert(span.end);
             *end = span.end.max(*end);
         }
         while let Some(hole) = self.due.first_entry().filter(|hole| *hole.key() < below) {
             let (start, end) = hole.remove_entry();
-            let (next, open) = match docket.at(start) {
-                Some((_, case)) if case.cover.is_none() && !case.latest().sight.is_captured() => {
-                    let is_due = case.latest().time_at(start) <= known_by;
-                    (case.end.min(if is_due { start + Position::from(mss) } else { end }), is_due)
+            let (next, open) = match unresolved.at(start) {
+                Some((_, range)) if range.first_ack.is_none() && !range.latest().observed.is_captured() => {
+                    let is_due = range.latest().time_at(start) <= known_by;
+                    (range.end.min(if is_due { start + Position::from(mss) } else { end }), is_due)
                 }
-                Some((_, case)) => (case.end, false),
-                None => (docket.next_start(start).unwrap_or(end), false),
+                Some((_, range)) => (range.end, false),
+                None => (unresolved.next_start(start).unwrap_or(end), false),
             };
             if next < end {
                 self.due.insert(next, end);
@@ -67,10 +73,10 @@ impl Holes {
         None
     }
 
-    /// Forgets the holes that end at or before `settled`.
-    pub fn forget_below(&mut self, settled: Position) {
-        while self.recent.pop_front_if(|(_, span)| span.end <= settled).is_some() {}
-        while let Some(hole) = self.due.first_entry().filter(|hole| *hole.get() <= settled) {
+    /// Forgets the holes that end at or before `resolved`.
+    pub fn forget_below(&mut self, resolved: Position) {
+        while self.recent.pop_front_if(|(_, span)| span.end <= resolved).is_some() {}
+        while let Some(hole) = self.due.first_entry().filter(|hole| *hole.get() <= resolved) {
             hole.remove();
         }
     }

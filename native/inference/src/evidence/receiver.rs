@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use lossprint_capture::{Flags, Segment};
 
 use crate::base::sequence::{MAX_WINDOW, Position, Span, ids_after, segments_in, ticks_after, unwrap};
-use crate::evidence::docket::Case;
 use crate::evidence::transmission::Stamp;
+use crate::evidence::unresolved::UnresolvedRange;
 use crate::evidence::verdict::Verdict;
 use crate::output::rows::Ends;
 
@@ -20,7 +20,7 @@ const RUN_TICKS: i32 = 16;
 
 /// A packet that did not simply continue the stream.
 #[derive(Clone, Copy)]
-struct Straggler {
+struct OutOfOrder {
     start: Position,
     len: u32,
     stamp: Stamp,
@@ -55,25 +55,25 @@ impl Run {
     }
 }
 
-/// What one flow delivered. Every byte of `span` outside `gaps` came in one of the `runs`; `stragglers` are the rest.
+/// What one flow delivered. Every byte of `span` outside `gaps` came in one of the `runs`; the rest are `out_of_order`.
 #[derive(Default)]
-pub struct Delivered {
+pub struct ReceivedFlow {
     ends: Ends,
     syn: Option<(u32, Stamp)>,
     span: Span,
     runs: Vec<Run>,
     gaps: Vec<Span>,
-    stragglers: Vec<Straggler>,
-    longest_straggler: u32,
+    out_of_order: Vec<OutOfOrder>,
+    longest_out_of_order: u32,
     latest: Option<(u32, Stamp)>,
     first_timestamp: Option<u32>,
 }
 
-impl Delivered {
+impl ReceivedFlow {
     fn add(&mut self, packet: &Segment, seq: u32, stamp: Stamp) {
         let start = unwrap(seq, self.span.end);
         let end = start + Position::from(packet.payload_len);
-        // A twin of the packet before it was made by the network or by the capture.
+        // A copy of the packet before it was made by the network or by the capture.
         if self.latest.replace((seq, stamp)) == Some((seq, stamp)) && stamp != Stamp::default() && end <= self.span.end
         {
             return;
@@ -83,8 +83,8 @@ impl Delivered {
             self.gaps.push(self.span.end..start);
         } else if start < self.span.end {
             let len = (end.min(self.span.end) - start) as u32;
-            self.stragglers.push(Straggler { start, len, stamp });
-            self.longest_straggler = self.longest_straggler.max(len);
+            self.out_of_order.push(OutOfOrder { start, len, stamp });
+            self.longest_out_of_order = self.longest_out_of_order.max(len);
         }
         if end > self.span.end {
             let last_len = packet.payload_len;
@@ -108,12 +108,12 @@ impl Delivered {
 
 /// Takes the receiver's capture, packet by packet.
 #[derive(Default)]
-pub struct ArrivalsBuilder {
-    flows: Vec<Delivered>,
+pub struct ReceiverCaptureBuilder {
+    flows: Vec<ReceivedFlow>,
     current: HashMap<Ends, usize>,
 }
 
-impl ArrivalsBuilder {
+impl ReceiverCaptureBuilder {
     pub fn push(&mut self, packet: &Segment) {
         let syn = packet.flags.has(Flags::SYN);
         if !syn && packet.payload_len == 0 {
@@ -127,7 +127,7 @@ impl ArrivalsBuilder {
         });
         let at = known.unwrap_or_else(|| {
             let span = seq.into()..seq.into();
-            self.flows.push(Delivered { ends, syn: syn.then_some((seq, stamp)), span, ..Delivered::default() });
+            self.flows.push(ReceivedFlow { ends, syn: syn.then_some((seq, stamp)), span, ..ReceivedFlow::default() });
             self.current.insert(ends, self.flows.len() - 1);
             self.flows.len() - 1
         });
@@ -136,39 +136,39 @@ impl ArrivalsBuilder {
         }
     }
 
-    pub fn finish(self) -> Arrivals {
-        let mut arrivals = Arrivals::default();
+    pub fn finish(self) -> ReceiverCapture {
+        let mut capture = ReceiverCapture::default();
         for mut flow in self.flows.into_iter().filter(|flow| !flow.span.is_empty()) {
-            flow.stragglers.sort_by_key(|straggler| straggler.start);
+            flow.out_of_order.sort_by_key(|packet| packet.start);
             let flow = Rc::new(flow);
-            arrivals.by_ends.entry(flow.ends).or_default().push(flow.clone());
+            capture.by_ends.entry(flow.ends).or_default().push(flow.clone());
             if let Some((first, stamp)) = flow.syn {
-                arrivals.by_first_seq.entry(first).or_default().push(flow.clone());
+                capture.by_first_seq.entry(first).or_default().push(flow.clone());
                 if let Some(timestamp) = stamp.timestamp {
-                    arrivals.by_syn_timestamp.entry(timestamp).or_default().push(flow.clone());
+                    capture.by_syn_timestamp.entry(timestamp).or_default().push(flow.clone());
                 }
             }
-            arrivals.longest.push(flow);
+            capture.longest.push(flow);
         }
-        arrivals.longest.sort_by_key(|flow| flow.span.start - flow.span.end);
-        arrivals.longest.truncate(MAX_SEARCHED);
-        arrivals
+        capture.longest.sort_by_key(|flow| flow.span.start - flow.span.end);
+        capture.longest.truncate(MAX_SEARCHED);
+        capture
     }
 }
 
-/// The receiver's capture, ready to be asked.
+/// The receiver's capture, indexed by flow.
 #[derive(Default)]
-pub struct Arrivals {
-    by_ends: HashMap<Ends, Vec<Rc<Delivered>>>,
-    by_first_seq: HashMap<u32, Vec<Rc<Delivered>>>,
-    by_syn_timestamp: HashMap<u32, Vec<Rc<Delivered>>>,
-    longest: Vec<Rc<Delivered>>,
+pub struct ReceiverCapture {
+    by_ends: HashMap<Ends, Vec<Rc<ReceivedFlow>>>,
+    by_first_seq: HashMap<u32, Vec<Rc<ReceivedFlow>>>,
+    by_syn_timestamp: HashMap<u32, Vec<Rc<ReceivedFlow>>>,
+    longest: Vec<Rc<ReceivedFlow>>,
 }
 
-impl Arrivals {
+impl ReceiverCapture {
     /// Finds the flow whose data starts at `start`, although NAT may have changed its ends and a firewall its numbers.
-    pub(crate) fn find(&self, ends: Ends, start: Position, syn: Option<Stamp>, stamp: Stamp) -> Option<Witness> {
-        fn listed(flows: Option<&Vec<Rc<Delivered>>>) -> &[Rc<Delivered>] {
+    pub(crate) fn find(&self, ends: Ends, start: Position, syn: Option<Stamp>, stamp: Stamp) -> Option<ReceiverView> {
+        fn listed(flows: Option<&Vec<Rc<ReceivedFlow>>>) -> &[Rc<ReceivedFlow>] {
             flows.map_or(&[], |flows| &flows[..flows.len().min(MAX_SEARCHED)])
         }
         fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
@@ -179,27 +179,27 @@ impl Arrivals {
         let as_numbered = (same_first.iter().find(|flow| flow.ends == ends))
             .or_else(|| same_first.iter().find(|flow| flow.resembles(ends, seq, stamp)))
             .or_else(|| {
-                let unsure = |flow: &&Rc<Delivered>| syn.is_none() || flow.syn.is_none();
+                let unsure = |flow: &&Rc<ReceivedFlow>| syn.is_none() || flow.syn.is_none();
                 same_ends.iter().chain(&self.longest).filter(unsure).find(|flow| flow.resembles(ends, seq, stamp))
             });
         if let Some(flow) = as_numbered {
-            return Some(Witness { shift: unwrap(seq, flow.span.start) - start, flow: flow.clone() });
+            return Some(ReceiverView { shift: unwrap(seq, flow.span.start) - start, flow: flow.clone() });
         }
         let syn = syn?;
-        let same_syn = |flow: &&Rc<Delivered>| flow.syn.is_some_and(|(_, other)| !other.differs_from(syn));
+        let same_syn = |flow: &&Rc<ReceivedFlow>| flow.syn.is_some_and(|(_, other)| !other.differs_from(syn));
         let same_timestamp = listed(syn.timestamp.and_then(|timestamp| self.by_syn_timestamp.get(&timestamp)));
         let flow = only(same_ends.iter().filter(same_syn)).or_else(|| only(same_timestamp.iter().filter(same_syn)))?;
-        Some(Witness { shift: flow.span.start - start, flow: flow.clone() })
+        Some(ReceiverView { shift: flow.span.start - start, flow: flow.clone() })
     }
 }
 
 /// One flow's arrivals, in the positions of the first capture.
-pub struct Witness {
-    flow: Rc<Delivered>,
+pub struct ReceiverView {
+    flow: Rc<ReceivedFlow>,
     shift: Position,
 }
 
-impl Witness {
+impl ReceiverView {
     /// The end of the last byte that the receiver's capture holds.
     pub fn end(&self) -> Position {
         self.flow.span.end - self.shift
@@ -211,35 +211,41 @@ impl Witness {
         gaps.iter().map(move |gap| (gap.start - self.shift).max(byte)..gap.end - self.shift)
     }
 
-    /// Corrects `belief`, which rests on ACKs, for the segment at `byte`. `None` if the receiver's capture cannot.
+    /// Corrects the verdict `by_acks` for the segment at `byte`. `None` if the receiver's capture cannot.
     ///
     /// `followed` is the number of copies after which data was sent that is in the receiver's capture. Any others may
     /// have arrived after it ended.
-    pub fn correct(&self, byte: Position, case: &Case, belief: Verdict, followed: usize) -> Option<Verdict> {
+    pub fn correct(
+        &self,
+        byte: Position,
+        range: &UnresolvedRange,
+        by_acks: Verdict,
+        followed: usize,
+    ) -> Option<Verdict> {
         let (flow, there) = (&self.flow, byte + self.shift);
         if !flow.span.contains(&there) {
             return None;
         }
         let in_turn = self.gaps_from(byte).next().is_none_or(|gap| gap.start > byte);
-        let from = flow.stragglers.partition_point(|s| s.start + Position::from(flow.longest_straggler) <= there);
-        let stragglers = flow.stragglers[from..].iter().take_while(|s| s.start <= there);
+        let from = flow.out_of_order.partition_point(|s| s.start + Position::from(flow.longest_out_of_order) <= there);
+        let out_of_order = flow.out_of_order[from..].iter().take_while(|s| s.start <= there);
 
         // Among copies that the stamps cannot tell apart, the one that the ACKs favour is taken.
         let best = |copies: u64| {
-            let favoured = [copies & belief.arrived, copies & !belief.lost].into_iter().find(|&set| set != 0);
+            let favoured = [copies & by_acks.arrived, copies & !by_acks.lost].into_iter().find(|&set| set != 0);
             favoured.map_or_else(|| copies.checked_ilog2().map_or(0, |last| 1 << last), |set| set & set.wrapping_neg())
         };
         let copies_where = |test: &dyn Fn(Stamp) -> bool| {
-            let fits = case
+            let fits = range
                 .copies
                 .iter()
-                .map(|c| c.sent.sight.is_captured() && test(c.sent.stamp.skip(c.sent.segment_at(byte))));
+                .map(|c| c.sent.observed.is_captured() && test(c.sent.stamp.skip(c.sent.segment_at(byte))));
             fits.zip(0..).fold(0, |set: u64, (fits, copy)| set | u64::from(fits) << copy)
         };
-        let (all, captured) = ((1u64 << case.copies.len()) - 1, copies_where(&|_| true));
+        let (all, captured) = ((1u64 << range.copies.len()) - 1, copies_where(&|_| true));
         let (mut arrived, mut anonymous) = (0u64, 0);
-        for straggler in stragglers.filter(|s| there < s.start + Position::from(s.len)) {
-            let stamp = straggler.stamp.skip(((there - straggler.start) / Position::from(case.latest().mss)) as u64);
+        for packet in out_of_order.filter(|s| there < s.start + Position::from(s.len)) {
+            let stamp = packet.stamp.skip(((there - packet.start) / Position::from(range.latest().mss)) as u64);
             // Some middleboxes renumber IP ids.
             let mut fitting = copies_where(&|sent| !sent.differs_from(stamp));
             if fitting == 0 && stamp.timestamp.is_some() {
@@ -253,18 +259,18 @@ impl Witness {
             }
         }
         if in_turn && let Some(run) = flow.runs[..flow.runs.partition_point(|run| run.start <= there)].last() {
-            match copies_where(&|sent| run.may_hold(sent, case.latest().mss)) {
+            match copies_where(&|sent| run.may_hold(sent, range.latest().mss)) {
                 fitting if fitting != 0 && anonymous == 0 => arrived |= best(fitting & !arrived),
                 _ => anonymous += 1,
             }
         }
-        for _ in 0..anonymous.min(case.copies.len()) {
+        for _ in 0..anonymous.min(range.copies.len()) {
             arrived |= best(all & !arrived);
         }
-        if arrived == 0 && case.cover.is_some() {
+        if arrived == 0 && range.first_ack.is_some() {
             return None; // The bytes were acknowledged, so it is the receiver's capture that lost them.
         }
-        let judged = (1u64 << followed.max(arrived.checked_ilog2().unwrap_or(0) as usize)) - 1;
-        Some(Verdict { lost: all & !arrived & (judged | belief.lost), arrived, duplicates: belief.duplicates })
+        let decided = (1u64 << followed.max(arrived.checked_ilog2().unwrap_or(0) as usize)) - 1;
+        Some(Verdict { lost: all & !arrived & (decided | by_acks.lost), arrived, duplicates: by_acks.duplicates })
     }
 }

@@ -9,7 +9,7 @@ use crate::output::rows::{FlowSummary, Side};
 const BULK_SEGMENTS: u64 = 100;
 
 #[derive(Default)]
-pub struct Caveats {
+pub struct Warnings {
     pub two_ended: bool,
     pub steps_back: u64,
     pub evicted: u64,
@@ -28,7 +28,7 @@ fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-impl Caveats {
+impl Warnings {
     pub fn add_connection(&mut self, connection: &Connection) {
         let one_way = connection.encapsulations[1].is_none();
         self.acks_only += u64::from(one_way && !connection.has_data() && connection.acks >= BULK_SEGMENTS / 2);
@@ -52,7 +52,7 @@ impl Caveats {
         self.unmatched += u64::from(self.two_ended && summary.side != Side::Receiver);
     }
 
-    pub fn warnings(&self) -> Vec<String> {
+    pub fn messages(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         let mut warn = |count: u64, noun: &str, text: &dyn Fn(String) -> String| {
             if count > 0 {

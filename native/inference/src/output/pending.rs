@@ -16,7 +16,7 @@ struct Sample {
 }
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct PendingLosses {
     waiting: Ordered<Loss>,
     /// Ascending in both index and time.
     samples: Fifo<Sample, MAX_SAMPLES>,
@@ -26,7 +26,7 @@ pub struct Ledger {
     rtt_count: u64,
 }
 
-impl Ledger {
+impl PendingLosses {
     /// The transmission with this index, later than any sampled before, took `rtt` to be acknowledged.
     #[inline(always)]
     pub fn add_sample(&mut self, index: u64, acked: Nanos, rtt: Nanos) {
@@ -44,7 +44,7 @@ impl Ledger {
         self.rtt_sum.checked_div(self.rtt_count.into()).map(|mean| mean as Nanos)
     }
 
-    /// Books a loss. Its `rtt` stands if no sample had come by its time.
+    /// Adds a loss. Its `rtt` stands if no sample had come by its time.
     pub fn add_loss(&mut self, mut loss: Loss) {
         let rtt_before = |at: usize| at.checked_sub(1).map(|at| self.samples[at].rtt);
         let after = self.samples.partition_point(|sample| sample.index <= loss.segment_index);
@@ -54,14 +54,15 @@ impl Ledger {
         self.waiting.push(loss);
     }
 
-    /// Hands on the losses from before `settled`, a moment before which no more will be found.
-    pub fn release(&mut self, settled: Nanos, counts: &mut Counts, mut emit: impl FnMut(Loss)) {
-        let known = self.samples.partition_point(|sample| sample.acked <= settled);
+    /// Hands on the losses from before `resolved`, a moment before which no more will be found.
+    pub fn release(&mut self, resolved: Nanos, counts: &mut Counts, mut emit: impl FnMut(Loss)) {
+        let known = self.samples.partition_point(|sample| sample.acked <= resolved);
         self.samples.drop_first(known.saturating_sub(1));
 
-        let mut ready = self.waiting.release(|loss| (loss.time, loss.byte_index), (settled, 0), MAX_WAITING).peekable();
+        let mut ready =
+            self.waiting.release(|loss| (loss.time, loss.byte_index), (resolved, 0), MAX_WAITING).peekable();
         while let Some(mut loss) = ready.next() {
-            // A segment that was sent again in smaller pieces was judged piece by piece.
+            // A segment that was sent again in smaller pieces was decided piece by piece.
             while let Some(rest) = ready.next_if(|next| {
                 next.segment_index == loss.segment_index && next.seq == loss.seq.wrapping_add(loss.length)
             }) {

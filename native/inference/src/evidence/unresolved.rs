@@ -11,7 +11,7 @@ use crate::evidence::transmission::Transmission;
 /// Linux gives up after 15 timeouts, so no real sender comes near this.
 pub const MAX_COPIES: usize = 48;
 
-/// One transmission of a case's bytes.
+/// One transmission of a range's bytes.
 #[derive(Clone, Copy, Debug)]
 pub struct Attempt {
     pub sent: Transmission,
@@ -19,29 +19,29 @@ pub struct Attempt {
     pub discarded: bool,
 }
 
-/// What the first ACK to cover a case's bytes said.
+/// What the first ACK to cover a range's bytes said.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Cover {
+pub struct FirstAck {
     pub time: Nanos,
     /// The copy that arrived first, by the evidence so far.
-    pub first: usize,
+    pub copy: usize,
     /// The timestamp echo named that copy.
     pub echoed: bool,
     /// No other copy could have drawn this ACK.
     pub certain: bool,
     /// The ACK ends a silence in which the path lost both this copy's ACK and the last data sent.
-    pub blackout: bool,
+    pub after_outage: bool,
 }
 
 /// Bytes that share one history.
 #[derive(Clone, Debug, Default)]
-pub struct Case {
+pub struct UnresolvedRange {
     pub end: Position,
     /// In the order of sending.
     pub copies: Vec<Attempt>,
     /// The bytes were still missing when the transmission with this index arrived. So all earlier copies were overtaken.
     pub missing_at: u64,
-    pub cover: Option<Cover>,
+    pub first_ack: Option<FirstAck>,
     /// If the original was merely late, the receiver threw it away as too old.
     pub refusable: bool,
     /// A retransmission of the bytes counts as in flight.
@@ -50,11 +50,11 @@ pub struct Case {
     pub dsacks: Vec<Nanos>,
 }
 
-impl Case {
+impl UnresolvedRange {
     pub fn new(end: Position, original: Transmission) -> Self {
-        let mut case = Self { end, copies: Vec::with_capacity(2), ..Self::default() };
-        case.add(original, false);
-        case
+        let mut range = Self { end, copies: Vec::with_capacity(2), ..Self::default() };
+        range.add(original, false);
+        range
     }
 
     pub fn add(&mut self, sent: Transmission, discarded: bool) {
@@ -68,74 +68,74 @@ impl Case {
     }
 }
 
-/// Cases by their first byte. They do not overlap.
+/// Ranges by their first byte. They do not overlap.
 #[derive(Default)]
-pub struct Docket {
+pub struct UnresolvedRanges {
     /// Boxed, because a tree's smallest node has room for eleven, and most short flows have one.
-    cases: BTreeMap<Position, Box<Case>>,
-    /// No case reaches beyond this, so that the common ACK needs no search.
+    ranges: BTreeMap<Position, Box<UnresolvedRange>>,
+    /// No range reaches beyond this, so that the common ACK needs no search.
     end: Option<Position>,
 }
 
-impl Docket {
+impl UnresolvedRanges {
     pub fn len(&self) -> usize {
-        self.cases.len()
+        self.ranges.len()
     }
 
-    pub fn open(&mut self, start: Position, case: Case) {
-        self.end = self.end.max(Some(case.end));
-        self.cases.insert(start, Box::new(case));
+    pub fn insert(&mut self, start: Position, range: UnresolvedRange) {
+        self.end = self.end.max(Some(range.end));
+        self.ranges.insert(start, Box::new(range));
     }
 
-    /// Whether there may be a case at or after `byte`.
+    /// Whether there may be a range at or after `byte`.
     #[inline]
     pub fn reaches(&self, byte: Position) -> bool {
         self.end.is_some_and(|end| end > byte)
     }
 
-    /// Where the last case that overlaps `span` ends.
+    /// Where the last range that overlaps `span` ends.
     pub fn last_end_in(&self, span: &Span) -> Option<Position> {
-        let (_, last) = self.reaches(span.start).then(|| self.cases.range(..span.end).next_back())??;
+        let (_, last) = self.reaches(span.start).then(|| self.ranges.range(..span.end).next_back())??;
         (last.end > span.start).then_some(last.end)
     }
 
-    /// The case that holds `byte`, with its start.
-    pub fn at(&self, byte: Position) -> Option<(Position, &Case)> {
-        let (&start, case) = self.cases.range(..=byte).next_back()?;
-        (case.end > byte).then_some((start, &**case))
+    /// The range that holds `byte`, with its start.
+    pub fn at(&self, byte: Position) -> Option<(Position, &UnresolvedRange)> {
+        let (&start, range) = self.ranges.range(..=byte).next_back()?;
+        (range.end > byte).then_some((start, &**range))
     }
 
-    /// The start of the first case at or after `byte`.
+    /// The start of the first range at or after `byte`.
     pub fn next_start(&self, byte: Position) -> Option<Position> {
-        self.cases.range(byte..).next().map(|(&start, _)| start)
+        self.ranges.range(byte..).next().map(|(&start, _)| start)
     }
 
-    pub fn get_mut(&mut self, start: Position) -> Option<&mut Case> {
-        self.cases.get_mut(&start).map(|case| &mut **case)
+    pub fn get_mut(&mut self, start: Position) -> Option<&mut UnresolvedRange> {
+        self.ranges.get_mut(&start).map(|range| &mut **range)
     }
 
-    /// The cases in `span`. One that crosses an edge is first cut in two there.
-    pub fn within(&mut self, span: Span) -> impl Iterator<Item = (Position, &mut Case)> {
+    /// The ranges in `span`. One that crosses an edge is first cut in two there.
+    pub fn within(&mut self, span: Span) -> impl Iterator<Item = (Position, &mut UnresolvedRange)> {
         self.cut(span.start);
         self.cut(span.end);
-        self.cases.range_mut(span).map(|(&start, case)| (start, &mut **case))
+        self.ranges.range_mut(span).map(|(&start, range)| (start, &mut **range))
     }
 
     fn cut(&mut self, at: Position) {
-        if let Some((_, lower)) = self.cases.range_mut(..at).next_back().filter(|(_, case)| case.end > at) {
+        if let Some((_, lower)) = self.ranges.range_mut(..at).next_back().filter(|(_, range)| range.end > at) {
             let upper = lower.clone();
             lower.end = at;
-            self.cases.insert(at, upper);
+            self.ranges.insert(at, upper);
         }
     }
 
-    pub fn first(&self) -> Option<(Position, &Case)> {
-        self.cases.first_key_value().map(|(&start, case)| (start, &**case))
+    pub fn first(&self) -> Option<(Position, &UnresolvedRange)> {
+        self.ranges.first_key_value().map(|(&start, range)| (start, &**range))
     }
 
-    pub fn take_first(&mut self) -> Option<(Position, Box<Case>)> {
-        let first = self.cases.pop_first();
-        if self.cases.is_empty() {
+    pub fn take_first(&mut self) -> Option<(Position, Box<UnresolvedRange>)> {
+        let first = self.ranges.pop_first();
+        if self.ranges.is_empty() {
             *self = Self::default();
         }
         first
