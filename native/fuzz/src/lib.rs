@@ -1,15 +1,11 @@
 //! What both fuzz targets do with their segments.
 
 use lossprint_capture::Segment;
-use lossprint_inference::{ReceiverCaptureBuilder, Inference, Settings};
+use lossprint_inference::{Inference, ReceiverCapture, Settings};
 
 /// Runs inference, with a receiver's capture if one is given, and checks what must hold for any input.
 pub fn infer(segments: &[Segment], at_receiver: Option<&[Segment]>, series: bool) {
-    let receiver = at_receiver.map(|segments| {
-        let mut receiver = ReceiverCaptureBuilder::default();
-        segments.iter().for_each(|segment| receiver.push(segment));
-        receiver.finish()
-    });
+    let receiver = at_receiver.map(ReceiverCapture::of);
     let mut inference = Inference::new(Settings { series, receiver });
     segments.iter().for_each(|segment| inference.push(segment));
     let ending = inference.finish();

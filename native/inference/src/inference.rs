@@ -131,15 +131,8 @@ impl Inference {
         let (mut ended, mut resolved, mut first_open_flow) = (Vec::new(), now, u64::MAX);
         for (slot, connection) in self.connections.iter_mut() {
             let idle = now - connection.last_seen;
-            if idle
-                > if connection.is_closed() {
-                    LINGER
-                } else if connection.has_data() {
-                    Nanos::MAX
-                } else {
-                    SILENCE
-                }
-            {
+            let kept_for = if connection.is_closed() { LINGER } else { SILENCE };
+            if idle > kept_for && (connection.is_closed() || !connection.has_data()) {
                 ended.push(slot);
                 continue;
             }

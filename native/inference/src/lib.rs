@@ -24,7 +24,7 @@ mod job;
 mod output;
 mod read_ahead;
 
-pub use evidence::receiver::{ReceiverCapture, ReceiverCaptureBuilder};
+pub use evidence::receiver::ReceiverCapture;
 pub use inference::{Ending, Inference, MAX_CONNECTIONS, Rows, Settings};
 pub use job::{Failure, Job};
 pub use output::rows::{Counts, Ends, Evidence, FlowSummary, Loss, SeriesRow, Side};

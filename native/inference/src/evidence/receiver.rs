@@ -166,6 +166,12 @@ pub struct ReceiverCapture {
 }
 
 impl ReceiverCapture {
+    pub fn of(packets: &[Segment]) -> Self {
+        let mut builder = ReceiverCaptureBuilder::default();
+        packets.iter().for_each(|packet| builder.push(packet));
+        builder.finish()
+    }
+
     /// Finds the flow whose data starts at `start`, although NAT may have changed its ends and a firewall its numbers.
     pub(crate) fn find(&self, ends: Ends, start: Position, syn: Option<Stamp>, stamp: Stamp) -> Option<ReceiverView> {
         fn listed(flows: Option<&Vec<Rc<ReceivedFlow>>>) -> &[Rc<ReceivedFlow>] {

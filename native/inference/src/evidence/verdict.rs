@@ -49,17 +49,8 @@ pub fn first_arrival(start: Position, range: &UnresolvedRange, ack: &CoveringAck
         (Some(only), None) => first_ack(only, false, true),
         (Some(earliest), Some(latest)) => {
             let unseen = !range.copies[earliest].sent.observed.is_captured();
-            first_ack(
-                if unseen {
-                    latest
-                } else if ack.prompted {
-                    likeliest.unwrap_or(earliest)
-                } else {
-                    earliest
-                },
-                false,
-                false,
-            )
+            let seen = likeliest.filter(|_| ack.prompted).unwrap_or(earliest);
+            first_ack(if unseen { latest } else { seen }, false, false)
         }
         _ => first_ack(candidates.clone().next_back().unwrap_or(0), false, false),
     }
@@ -164,17 +155,13 @@ pub fn decide(start: Position, range: &UnresolvedRange, flow: &FlowFacts) -> Ver
 /// The strongest reason for calling this copy lost.
 pub fn evidence(start: Position, range: &UnresolvedRange, copy: usize, flow: &FlowFacts) -> Evidence {
     let sent = &range.copies[copy].sent;
+    let overtaken = flow.acks_seen && sent.index_at(start) < range.missing_at;
     match range.first_ack {
         _ if sent.observed == Observed::Gap => Evidence::Gap,
         _ if sent.observed == Observed::Presumed => Evidence::SendingOrder,
         Some(first_ack) if copy > first_ack.copy => Evidence::NoDsack,
-        _ if flow.acks_seen && sent.index_at(start) < range.missing_at => {
-            if flow.sack_seen {
-                Evidence::Sack
-            } else {
-                Evidence::StalledAck
-            }
-        }
+        _ if overtaken && flow.sack_seen => Evidence::Sack,
+        _ if overtaken => Evidence::StalledAck,
         Some(first_ack) if first_ack.echoed => Evidence::Timestamp,
         Some(_) => Evidence::AckTiming,
         None => Evidence::Retransmission,

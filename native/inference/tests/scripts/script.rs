@@ -4,7 +4,7 @@
 //! `0:1000` is a payload, and `0:3000/1000` the same as three packets. The other words are flags, or `name=value`.
 
 use lossprint_capture::{Address, Ecn, Few, Flags, SackBlock, Segment, Timestamps};
-use lossprint_inference::{FlowSummary, Inference, Loss, ReceiverCaptureBuilder, SeriesRow, Settings};
+use lossprint_inference::{FlowSummary, Inference, Loss, ReceiverCapture, SeriesRow, Settings};
 
 pub const MS: i64 = 1_000_000;
 pub const EPOCH: i64 = 1_700_000_000_000 * MS;
@@ -112,11 +112,7 @@ impl Outcome {
 pub const NOTHING: [&str; 0] = [];
 
 pub fn infer(capture: &[Segment], receiver: Option<&[Segment]>) -> Outcome {
-    let receiver = receiver.map(|packets| {
-        let mut builder = ReceiverCaptureBuilder::default();
-        packets.iter().for_each(|packet| builder.push(packet));
-        builder.finish()
-    });
+    let receiver = receiver.map(ReceiverCapture::of);
     let mut inference = Inference::new(Settings { series: true, receiver });
     capture.iter().for_each(|packet| inference.push(packet));
     let ending = inference.finish();

@@ -1,6 +1,5 @@
 //! Transmissions that never passed the capture point: lost before it, still on their way, or missed by the capture.
 
-use super::send::SHORTEST_TIMEOUT;
 use super::{Flow, Output};
 use crate::base::sequence::{Position, Span, segments_in};
 use crate::base::time::{MICROSECOND, MILLISECOND, Nanos};
@@ -17,7 +16,7 @@ impl Flow {
         let gap = packet.start - self.sent.next;
         let in_gap = if gap > 0 { segments_in(gap, self.size.of_unseen()) } else { 0 };
         let silence = packet.time - self.sent.last_data;
-        let timed_out = silence >= self.rtt.min() + SHORTEST_TIMEOUT;
+        let timed_out = silence >= self.rtt.shortest_timeout();
         if gap == 0 && !timed_out && self.holes.is_empty() {
             self.holes.on_packet_without_holes(true);
         }
@@ -27,8 +26,7 @@ impl Flow {
         let mut unexplained = skipped_ids.saturating_sub(in_gap).min(MAX_PRESUMED);
         if ids_count_packets {
             let below = if timed_out { Position::MAX } else { packet.start };
-            let rtt = self.rtt.min() - self.rtt.min() / 8;
-            unexplained -= self.presume_repairs(packet, below, rtt, unexplained, out);
+            unexplained -= self.presume_repairs(packet, below, self.rtt.soonest_repair(), unexplained, out);
             self.sent.unplaced_ids = if gap < 0 && !timed_out { unexplained } else { 0 };
         } else if gap < 0 && self.side != Side::Sender {
             // Without ids to count them, a hole was skipped only if the sender has surely had time to hear of it.
@@ -44,7 +42,7 @@ impl Flow {
         if ids_count_packets && repairs_tail && unexplained > 0 {
             // The whole tail of the flight was lost, so no later segment showed a gap. Only the ids tell how much.
             // A timer that backed off has used one of them at each doubling.
-            let backoffs = (silence / (self.rtt.min() + SHORTEST_TIMEOUT) + 1).ilog2().saturating_sub(1);
+            let backoffs = (silence / self.rtt.shortest_timeout() + 1).ilog2().saturating_sub(1);
             let backoffs = u64::from(backoffs).min(unexplained - 1);
             let tail = (unexplained - backoffs) as Position * Position::from(packet.mss);
             self.open_gap(self.sent.next + tail, packet.stamp, packet.time, out);

@@ -88,12 +88,8 @@ impl Flow {
         let scoreboard = &self.acks.scoreboard;
         let mut holes: Vec<Span> = scoreboard.holes().map(|start| start..scoreboard.run_from(start).0).collect();
         // After a timeout, the ACK of a retransmission shows that nothing beyond the highest block has come.
-        holes.extend(
-            self.originals
-                .end_before(self.acks.last_delivered)
-                .filter(|_| self.sees_holes())
-                .map(|end| scoreboard.highest()..end),
-        );
+        let overtaken = self.originals.end_before(self.acks.last_delivered).filter(|_| self.sees_holes());
+        holes.extend(overtaken.map(|end| scoreboard.highest()..end));
         holes.extend(self.receiver.iter().flat_map(|receiver| receiver.gaps_from(scoreboard.cumulative())));
         let Some(remembered) = self.originals.first_after(Position::MIN).map(|oldest| oldest.start) else { return };
         for hole in holes {
@@ -125,11 +121,11 @@ impl Flow {
         if range.repairing {
             self.sent.repairing -= range.end - start;
         }
+        let plausible = segments_in(range.end - start, range.latest().mss) <= MAX_UNREPAIRED_SEGMENTS;
         if range.first_ack.is_none() && self.acks_seen() {
             // No ACK will tell any more. The last copy counts as lost only if more has overtaken it than ever did one that came.
             let by_repair = start >= self.acks.scoreboard.highest() && self.sees_holes();
             let margin = self.acks.reordering.max(if by_repair { 0 } else { DUPLICATE_THRESHOLD - 1 });
-            let plausible = segments_in(range.end - start, range.latest().mss) <= MAX_UNREPAIRED_SEGMENTS;
             let passed = match range.latest().observed {
                 _ if !plausible => 0,
                 _ if self.sees_holes() => self.acks.last_delivered,
@@ -140,30 +136,24 @@ impl Flow {
         }
         let facts = self.facts();
         let by_acks = decide(start, &range, &facts);
-        if self.receiver.is_none() || segments_in(range.end - start, range.latest().mss) > MAX_UNREPAIRED_SEGMENTS {
-            return self
-                .record_verdict(start..range.end, &range, by_acks, |copy| evidence(start, &range, copy, &facts));
+        let reason = |copy| evidence(start, &range, copy, &facts);
+        if self.receiver.is_none() || !plausible {
+            return self.record(start..range.end, &range, by_acks, reason);
         }
         for span in range.latest().wire_segments(start..range.end) {
             let followed = range.copies.partition_point(|copy| copy.sent.index < self.sent.receiver_ran_until);
             match self.receiver.as_ref().and_then(|receiver| receiver.correct(span.start, &range, by_acks, followed)) {
-                Some(verdict) => self.record_verdict(span, &range, verdict, |_| Evidence::Receiver),
-                None => self.record_verdict(span, &range, by_acks, |copy| evidence(start, &range, copy, &facts)),
+                Some(verdict) => self.record(span, &range, verdict, |_| Evidence::Receiver),
+                None => self.record(span, &range, by_acks, reason),
             }
         }
     }
 
     /// Counts the verdict on `span`, which is part or all of a range, and adds its losses to the pending ones.
-    fn record_verdict(
-        &mut self,
-        span: Span,
-        range: &UnresolvedRange,
-        verdict: Verdict,
-        evidence: impl Fn(usize) -> Evidence,
-    ) {
+    fn record(&mut self, span: Span, range: &UnresolvedRange, verdict: Verdict, reason: impl Fn(usize) -> Evidence) {
         let repaired = range.copies.len() > 1;
         for (copy, attempt) in range.copies.iter().enumerate() {
-            let sent = &attempt.sent;
+            let (sent, arrived) = (&attempt.sent, verdict.has_arrived(copy));
             // A segment that was cut between two ranges is counted where it begins.
             let segments = sent.segments_starting_in(&span);
             let needless = verdict.arrived & ((1 << copy) - 1) != 0 && span.start >= self.sent.first;
@@ -172,13 +162,11 @@ impl Flow {
                 Observed::Forgotten => {}
                 _ if verdict.is_lost(copy) => {
                     self.rtt.saw_upstream_loss |= sent.observed == Observed::Gap && repaired;
-                    self.record_losses(span.clone(), range, copy, evidence(copy));
+                    self.record_losses(span.clone(), range, copy, reason(copy));
                 }
-                Observed::Gap if verdict.has_arrived(copy) || !self.acks_seen() => {
-                    self.counts.capture_missed += segments
-                }
+                Observed::Gap if arrived || !self.acks_seen() => self.counts.capture_missed += segments,
                 Observed::Late => self.counts.reordered += segments,
-                Observed::Captured if verdict.has_arrived(copy) && sent.index_at(span.start) < range.missing_at => {
+                Observed::Captured if arrived && sent.index_at(span.start) < range.missing_at => {
                     self.counts.reordered += segments;
                 }
                 _ => {}

@@ -9,8 +9,6 @@ use crate::base::time::{MILLISECOND, Nanos, SECOND};
 use crate::evidence::transmission::{Observed, Stamp, Transmission};
 use crate::evidence::unresolved::{FirstAck, UnresolvedRange};
 
-/// Common stacks wait a round trip and at least 200 ms before they time out. This leaves room for a coarse timer.
-pub(super) const SHORTEST_TIMEOUT: Nanos = 180 * MILLISECOND;
 /// Where the round trip is unknown, a gap that is filled sooner than this is taken for reordering.
 const ASSUMED_RTT: Nanos = 3 * MILLISECOND;
 const RESOLVE_PACKETS: u64 = 1024;
@@ -220,7 +218,7 @@ impl Flow {
     /// The timer runs from the last progress, and sends the first unacknowledged segment (RFC 6298, 5).
     fn is_timeout(&mut self, sent: &Transmission) -> bool {
         let Some((_, range)) = self.unresolved.at(sent.start) else { return false };
-        let patience = self.rtt.min() + SHORTEST_TIMEOUT;
+        let patience = self.rtt.shortest_timeout();
         let Some(last_ack) = self.acks.last_ack else { return sent.time - self.sent.last_data >= patience };
         let acked = self.acks.scoreboard.cumulative();
         let timed_out = if sent.start < acked {
@@ -249,7 +247,7 @@ impl Flow {
 
     fn lateness_test(&self, packet: &Transmission) -> impl Fn(&Transmission) -> bool + use<> {
         let (stamp, now, ids_count_up) = (packet.stamp, packet.time, self.sent.ids.count_up());
-        let rtt = self.rtt.min() - self.rtt.min() / 8;
+        let rtt = self.rtt.soonest_repair();
         let soonest_repair = if self.rtt.to_sender.min.is_some() { rtt } else { rtt.max(ASSUMED_RTT) };
         // A repair is sent a round trip later, so with the usual tick of 1 ms it has a later timestamp.
         let same_tick_is_late = stamp.timestamp.is_some() && rtt > ASSUMED_RTT;

@@ -84,6 +84,16 @@ impl RoundTrip {
         self.to_receiver.min.unwrap_or(0) + self.to_sender.min.unwrap_or(0)
     }
 
+    /// Common stacks wait a round trip and at least 200 ms before they time out. This leaves room for a coarse timer.
+    pub fn shortest_timeout(&self) -> Nanos {
+        self.min() + 180 * MILLISECOND
+    }
+
+    /// The least time from a loss to its retransmission.
+    pub fn soonest_repair(&self) -> Nanos {
+        self.min() - self.min() / 8
+    }
+
     pub fn smoothed(&self) -> Nanos {
         self.to_receiver.smoothed + if self.sender_is_here() { 0 } else { self.to_sender.smoothed }
     }
