@@ -21,6 +21,9 @@ class Link:
 def chain_log_likelihoods(states: int, chain: object, gaps: object) -> bytes:
     """The log-likelihood of each gap under a hidden chain, as doubles. Both inputs are arrays of doubles."""
 
+def opens_loss_event(losses: object) -> bytes:
+    """Whether each loss begins a loss event. Rows of doubles, in order of time: flow, time, rtt_before_s, rtt_s."""
+
 class CaptureError(Exception):
     """Its arguments: the message, whether tshark may read the file, and whether it is the receiver's capture."""
 

@@ -27,6 +27,7 @@ mod read_ahead;
 pub use evidence::receiver::ReceiverCapture;
 pub use inference::{Ending, Inference, MAX_CONNECTIONS, Rows, Settings};
 pub use job::{Failure, Job};
+pub use output::loss_events::LossEvents;
 pub use output::rows::{Counts, Ends, Evidence, FlowSummary, Loss, SeriesRow, Side};
 pub use output::series::Series;
 pub use output::table;

@@ -2,7 +2,7 @@
 
 mod capture;
 mod link;
-
+mod loss_events;
 mod markov;
 
 use pyo3::prelude::*;
@@ -12,6 +12,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     capture::register(module)?;
     link::register(module)?;
+    module.add_function(wrap_pyfunction!(loss_events::opens_loss_event, module)?)?;
     module.add_function(wrap_pyfunction!(markov::chain_log_likelihoods, module)?)?;
     Ok(())
 }

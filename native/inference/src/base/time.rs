@@ -11,6 +11,11 @@ pub const MICROSECOND: Nanos = 1_000;
 pub const MILLISECOND: Nanos = 1_000_000;
 pub const SECOND: Nanos = 1_000_000_000;
 
+/// As data frames hold it. The two parts are converted apart, because a double has too few digits for epoch nanoseconds.
+pub fn seconds(time: Nanos) -> f64 {
+    (time / SECOND) as f64 + (time % SECOND) as f64 / SECOND as f64
+}
+
 /// Packets stamped on different processors are out of order by less than this, without any clock being set.
 const JITTER: Nanos = MILLISECOND;
 const MAX_STEPS: usize = 1 << 16;

@@ -2,7 +2,8 @@
 
 use crate::base::fifo::Fifo;
 use crate::base::ordered::Ordered;
-use crate::base::time::Nanos;
+use crate::base::time::{Nanos, seconds};
+use crate::output::loss_events::LossEvents;
 use crate::output::rows::{Counts, Loss};
 
 const MAX_WAITING: usize = 1 << 16;
@@ -20,7 +21,7 @@ pub struct PendingLosses {
     waiting: Ordered<Loss>,
     /// Ascending in both index and time.
     samples: Fifo<Sample, MAX_SAMPLES>,
-    event_ends: Option<Nanos>,
+    events: LossEvents,
     rtt_min: Option<Nanos>,
     rtt_sum: u128,
     rtt_count: u64,
@@ -70,10 +71,8 @@ impl PendingLosses {
             }
             counts.lost_segments += 1;
             counts.lost_retransmissions += u64::from(loss.attempt > 1);
-            if self.event_ends.is_none_or(|end| loss.time > end) {
-                counts.loss_events += 1;
-                self.event_ends = Some(loss.time + loss.rtt_before.or(loss.rtt).unwrap_or(0));
-            }
+            let opens = self.events.opens(seconds(loss.time), loss.rtt_before.map(seconds), loss.rtt.map(seconds));
+            counts.loss_events += u64::from(opens);
             emit(loss);
         }
     }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use lossprint_capture::Address;
 
 use super::{Cell, Row};
-use crate::base::time::SECOND;
+use crate::base::time::seconds;
 
 /// One column, as values in the machine's byte order.
 #[derive(Default)]
@@ -31,7 +31,6 @@ impl Values {
     }
 
     fn push(&mut self, cell: Cell) {
-        let seconds = |time| (time / SECOND) as f64 + (time % SECOND) as f64 / SECOND as f64;
         match cell {
             Cell::Count(count) => self.bytes.extend(count.to_ne_bytes()),
             Cell::MaybeCount(count) => self.bytes.extend(count.map_or(f64::NAN, |count| count as f64).to_ne_bytes()),
