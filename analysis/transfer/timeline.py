@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from lossprint.analysis.transfer.loss_events import opens_event
+from lossprint import _native
 from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.base.arrays import Floats, Ints
 
@@ -104,8 +104,10 @@ class Timeline:
 
     @cached_property
     def loss_events(self) -> pd.DataFrame:
-        """The first loss of each loss event: TCP cuts its window once for all that it loses within a round trip."""
-        return self.transfer.losses[opens_event(self.transfer, self.typical_rtt_s)]
+        """The first loss of each loss event, by the rule with which the core counts `flows.loss_events`."""
+        losses = self.transfer.losses
+        rows = losses[["flow", "time", "rtt_before_s", "rtt_s"]].to_numpy(dtype=np.float64)
+        return losses[np.frombuffer(_native.opens_loss_event(rows.ravel()), dtype=bool)]
 
     @cached_property
     def steady_from(self) -> float:

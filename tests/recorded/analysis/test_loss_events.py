@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from lossprint.analysis.inputs.capture import CaptureTables, read_capture
-from lossprint.analysis.transfer.loss_events import opens_event
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.analysis.transfer.transfer import Transfer, data_flows
 from tests.support import ROOT, SHARED
@@ -65,4 +64,5 @@ def test_the_counts_are_near_those_of_the_true_drops_and_round_trips(case, true_
 )
 def test_an_event_lasts_for_the_round_trip_of_its_first_loss(stored, rows, expected):
     losses = pd.DataFrame(rows, columns=["flow", "time", "rtt_before_s", "rtt_s"])
-    assert opens_event(replace(stored, losses=losses.assign(time=losses["time"] + EPOCH))).tolist() == expected
+    events = Timeline(replace(stored, losses=losses.assign(time=losses["time"] + EPOCH))).loss_events
+    assert losses.index.isin(events.index).tolist() == expected

@@ -30,15 +30,15 @@ def losses_section(traces: Sequence[LossTrace], bursts: Bursts, timelines: Seque
         return int(sum(timeline.transfer.flows[column].sum() for timeline in timelines)) if timelines else None
 
     segments = exposure("packets")
-    events = sum(len(timeline.loss_events) for timeline in timelines)
+    events = total("loss_events")
     losses = Losses(
         count=count if traces else None,
         segments=None if segments is None else round(segments),
         rate=counted_rate(traces, "packets", bursts),
         watched_s=exposure("time"),
         per_s=counted_rate(traces, "time", bursts),
-        events=events if timelines else None,
-        event_rate=intervals.share(events, segments or 0) if timelines else Estimate.unknown("it needs a capture"),
+        events=events,
+        event_rate=Estimate.unknown("it needs a capture") if events is None else intervals.share(events, segments or 0),
         retransmissions=total("retransmissions"),
         needless_retransmissions=total("needless_retransmissions"),
         timeouts=total("timeouts"),
