@@ -61,7 +61,7 @@ def run(
                 with ExitStack() as showing:
                     return read(ends[0], ends[1], _reporter([*ends[0], *ends[1]], write, showing, show_progress))
             except _native.CaptureError as error:
-                message, needs_tshark, at_receiver = error.args
+                message, needs_tshark, at_receiver, foreign = error.args
             for copy, original in originals.items():
                 message = message.replace(str(copy), str(original))
             paths = ends[at_receiver]
@@ -69,7 +69,7 @@ def run(
                 raise LossprintError(message)
             from lossprint.analysis.inputs.tshark import converted
 
-            ends[at_receiver] = cleanup.enter_context(converted(paths, refusal=message))
+            ends[at_receiver] = cleanup.enter_context(converted(paths, refusal=message, foreign=foreign))
             originals.update(zip(ends[at_receiver], paths, strict=True))
 
 

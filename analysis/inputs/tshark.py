@@ -12,26 +12,25 @@ from lossprint.base.programs import find_program, how_to_install
 
 
 @contextmanager
-def converted(paths: Sequence[Path], *, refusal: str) -> Iterator[list[Path]]:
-    """Temporary pcapng copies of the IP packets in these files. `refusal` is what the core said of them."""
+def converted(paths: Sequence[Path], *, refusal: str, foreign: str | None) -> Iterator[list[Path]]:
+    """Temporary pcapng copies of the IP packets in these files.
+
+    `refusal` is what the core said of them. `foreign` is its cause alone, if the core knows the format for Wireshark's.
+    """
     tshark = find_program("tshark")
     if not tshark:
-        hint = "" if "tshark" in refusal else " If Wireshark opens it, install tshark."
+        hint = "" if foreign else " If Wireshark opens it, install tshark."
         raise LossprintError(f"{refusal}{hint} On Debian or Ubuntu, run: {how_to_install('tshark')}")
-    # What the core says of a format that it knows to be Wireshark's ends in advice that does not apply here.
-    cause, known, _ = refusal.partition(", which is read through tshark")
     if not all(path.is_file() for path in paths):
         raise LossprintError(
-            f"{cause}, which tshark can convert only from a file. Save it first." if known else refusal
+            f"{foreign}, which tshark can convert only from a file. Save it first." if foreign else refusal
         )
     with tempfile.TemporaryDirectory(prefix="lossprint-") as folder:
         copies = [Path(folder, f"{number}.pcapng") for number in range(len(paths))]
         for path, copy in zip(paths, copies, strict=True):
-            complaint = _export_ip(tshark, path, copy)
-            if complaint and not known:
-                raise LossprintError(refusal)
-            if complaint:
-                raise LossprintError(f"{cause}, and tshark cannot read it either. Copy it again. It says: {complaint}")
+            if complaint := _export_ip(tshark, path, copy):
+                unread = f"{foreign}, and tshark cannot read it either. Copy it again. It says: {complaint}"
+                raise LossprintError(unread if foreign else refusal)
         yield copies
 
 

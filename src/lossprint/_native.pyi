@@ -25,7 +25,8 @@ def opens_loss_event(losses: object) -> bytes:
     """Whether each loss begins a loss event. Rows of doubles, in order of time: flow, time, rtt_before_s, rtt_s."""
 
 class CaptureError(Exception):
-    """Its arguments: the message, whether tshark may read the file, and whether it is the receiver's capture."""
+    """Its arguments: the message, whether tshark may read the file, whether it is the receiver's capture, and the
+    cause alone if the file is in one of Wireshark's formats (else None)."""
 
 Columns: TypeAlias = dict[str, tuple[str, bytearray, list[str] | None]]
 """Each column's NumPy type and values. If it is text, the values are places in the list."""

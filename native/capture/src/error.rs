@@ -44,6 +44,15 @@ impl Error {
     pub fn needs_tshark(&self) -> bool {
         matches!(self.kind, ErrorKind::NotACapture | ErrorKind::ForeignFormat(_) | ErrorKind::ForeignLinkType(_))
     }
+
+    /// The cause without the remedy, if the file is known to be a capture of a kind that only Wireshark reads.
+    pub fn foreign(&self) -> Option<String> {
+        match self.kind {
+            ErrorKind::ForeignFormat(format) => Some(format!("{} is in {format} format", self.name)),
+            ErrorKind::ForeignLinkType(link) => Some(format!("{} has link type {link}", self.name)),
+            _ => None,
+        }
+    }
 }
 
 /// Why a file cannot be read further.

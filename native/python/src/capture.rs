@@ -45,8 +45,12 @@ fn supervise<T: Send + 'static>(
         py.check_signals()?;
     }
     worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(|failure| match failure {
-        Failure::Capture(error) => CaptureError::new_err((error.to_string(), error.needs_tshark(), false)),
-        Failure::Receiver(error) => CaptureError::new_err((error.to_string(), error.needs_tshark(), true)),
+        Failure::Capture(error) => {
+            CaptureError::new_err((error.to_string(), error.needs_tshark(), false, error.foreign()))
+        }
+        Failure::Receiver(error) => {
+            CaptureError::new_err((error.to_string(), error.needs_tshark(), true, error.foreign()))
+        }
         Failure::Stopped => unreachable!("the channel outlives the worker"),
     })
 }
