@@ -1,11 +1,12 @@
 """A run folder while it is being written. It ends up whole, or with nothing of the run in it."""
 
 import errno
-import fcntl
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import lock_descriptor
 
 from lossprint.base.errors import LossprintError
 from lossprint.collectors.failure import Cause, RunError
@@ -24,10 +25,8 @@ def claimed(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         _refuse_if_used(folder)
         with (folder / UNFINISHED).open("a") as mark:
-            try:
-                fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise RunError(f"Another run is writing to {folder}. Choose another folder.", Cause.BUSY) from None
+            if not lock_descriptor(mark.fileno(), blocking=False):
+                raise RunError(f"Another run is writing to {folder}. Choose another folder.", Cause.BUSY)
             try:
                 _refuse_if_used(folder)
                 _clear(folder)

@@ -3,7 +3,6 @@
 A lab is alive while its folder is locked. Its namespaces have no names, so they end with the last process inside.
 """
 
-import fcntl
 import os
 import random
 import shutil
@@ -11,10 +10,11 @@ import signal
 import stat
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from lossprint.base.errors import LossprintError
+from lossprint.base.locks import lock_folder, locked_folder
 
 _MARK_ADDRESS = "198.19.19.198"  # the same in either byte order, as /proc shows it in the machine's own
 _MARK_HEX = "C61313C6"
@@ -31,46 +31,27 @@ def home() -> Path:
     return folder
 
 
-@contextmanager
-def _guarded() -> Iterator[Path]:
-    """Keeps a sweep from seeing a new folder in the moment before it is locked."""
-    folder = home()
-    guard = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(guard, fcntl.LOCK_EX)
-        yield folder
-    finally:
-        fcntl.flock(guard, fcntl.LOCK_UN)  # closing is not enough if another thread has just forked
-        os.close(guard)
-
-
 def create() -> tuple[Path, int]:
     """A new lab's folder, and the descriptor whose being open shows that the lab is alive."""
-    with _guarded() as parent:
+    with locked_folder(home()) as parent:  # or a sweep could see the folder in the moment before it is locked
         folder = parent / str(random.SystemRandom().randrange(10**8, 10**9))
         folder.mkdir(mode=0o700)
-        lock = os.open(folder, os.O_RDONLY)
-        fcntl.flock(lock, fcntl.LOCK_EX)
-    return folder, lock
+        return folder, lock_folder(folder)
 
 
 def _is_alive(folder: Path) -> bool | None:
     """None if the folder has gone."""
     try:
-        probe = os.open(folder, os.O_RDONLY)
-    except FileNotFoundError:
-        return None
-    try:
-        fcntl.flock(probe, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        with locked_folder(folder, shared=True, wait=False):
+            return False
     except BlockingIOError:
         return True
-    finally:
-        os.close(probe)
-    return False
+    except FileNotFoundError:
+        return None
 
 
 def _folders(*, alive: bool) -> list[Path]:
-    with _guarded() as parent:
+    with locked_folder(home()) as parent:
         return [folder for folder in sorted(parent.iterdir()) if folder.name.isdigit() and _is_alive(folder) is alive]
 
 

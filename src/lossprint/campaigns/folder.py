@@ -1,6 +1,5 @@
 """A campaign's folder. docs/formats/campaign.md shows the layout."""
 
-import fcntl
 import os
 import re
 import threading
@@ -10,6 +9,7 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from filelock import lock_descriptor
 from pydantic import ValidationError
 
 from lossprint.base.errors import LossprintError, warn
@@ -76,13 +76,9 @@ class CampaignFolder:
         folder = self.runs / _path_name(path)
         folder.mkdir(parents=True, exist_ok=True)
         with (folder / ".lock").open("a") as lock:
-            while True:
-                try:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                except BlockingIOError:
-                    if (cancel or threading.Event()).wait(_POLL_S):
-                        raise LossprintError("The campaign was interrupted. Run it again to resume.") from None
+            while not lock_descriptor(lock.fileno(), blocking=False):
+                if (cancel or threading.Event()).wait(_POLL_S):
+                    raise LossprintError("The campaign was interrupted. Run it again to resume.")
             yield
 
     def whole_runs(self) -> dict[PlannedRun, RunFigures]:

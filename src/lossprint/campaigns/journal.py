@@ -4,7 +4,6 @@ Whether a run exists is decided by its folder alone. The journal adds what folde
 cycles), and a few figures of each run, so that an index need not open ten thousand tables.
 """
 
-import fcntl
 import os
 import threading
 import time
@@ -14,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
+from filelock import lock_descriptor
 from pydantic import Field, TypeAdapter, ValidationError
 
 from lossprint.base.errors import LossprintError
@@ -231,7 +231,7 @@ class Journal:
                 return
             try:
                 with self._file.open("a+b", buffering=0) as stream:
-                    fcntl.flock(stream, fcntl.LOCK_EX)
+                    lock_descriptor(stream.fileno(), poll_interval=0.002)
                     self._locked = stream.fileno()
                     yield self._locked
             except OSError as error:

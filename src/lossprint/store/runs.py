@@ -1,10 +1,9 @@
 """Run folders: finding them, reading their tables, and trading their captures for those tables."""
 
 import dataclasses
-import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +13,7 @@ from lossprint import __version__
 from lossprint.analysis.inputs.capture import CaptureTables, read_capture
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.files import replacing, write_json
+from lossprint.base.locks import locked_folder
 from lossprint.schema.run import FORMAT_VERSION, RUN_FILE, Checksum, End, RunRecord, read_run, read_versioned
 
 TABLES_FILE = "tables.json"
@@ -48,20 +48,20 @@ def run_tables(folder: Path) -> CaptureTables | None:
     record = read_run(folder)
     if record.status != "captured":
         return None
-    with _guard(folder, fcntl.LOCK_SH):
+    with _guard(folder, shared=True):
         return _stored_if_sound(folder, record) or _derive(folder, record)
 
 
 def store_tables(folder: Path) -> None:
     """Keep the run's tables beside its captures, so that later readers need not derive them again."""
-    with _guard(folder, fcntl.LOCK_EX):
+    with _guard(folder):
         _store(folder, read_run(folder))
 
 
 def prune_captures(folder: Path) -> int:
     """Delete the run's captures, once its tables are stored and have been read back. Gives the bytes deleted."""
     record = read_run(folder)
-    with _guard(folder, fcntl.LOCK_EX):
+    with _guard(folder):
         captures = _captures(folder, record)
         if not captures:
             return 0
@@ -73,15 +73,12 @@ def prune_captures(folder: Path) -> int:
 
 
 @contextmanager
-def _guard(folder: Path, mode: int) -> Iterator[None]:
+def _guard(folder: Path, *, shared: bool = False) -> Iterator[None]:
     """Keep one process from pruning a run while another reads it."""
-    handle = os.open(folder, os.O_RDONLY)
-    try:
+    with ExitStack() as held:
         with suppress(OSError):  # NFS cannot lock a folder. A reader that loses the race there fails, harming nothing.
-            fcntl.flock(handle, mode)
+            held.enter_context(locked_folder(folder, shared=shared))
         yield
-    finally:
-        os.close(handle)
 
 
 def _captures(folder: Path, record: RunRecord) -> list[Path]:
