@@ -1,6 +1,5 @@
 """Reading the files that people save, and writing files so that a crash never leaves half of one."""
 
-import codecs
 import json
 import os
 import secrets
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from lossprint.base.errors import LossprintError
+
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
 
 
 @contextmanager
@@ -62,13 +63,9 @@ def read_text(path: Path, *, what: str, max_bytes: int) -> str:
 
 def decode_text(data: bytes) -> str:
     """Decode as `read_text` does."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    elif len(data) >= 4 and data[0] and data[2] and not (data[1] or data[3]):
-        text = data.decode("utf-16-le", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
+    # Imported here to keep start-up quick. charset-normalizer would take some short tables of numbers for UTF-16.
+    import chardet
+
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    text = data.decode(encoding or "cp1252", errors="replace")  # no encoding means that it does not look like text
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -7,6 +7,7 @@ from lossprint import LossprintError
 from lossprint.base import units
 from lossprint.base.estimate import Estimate, plain
 from lossprint.base.files import read_text, replacing
+from lossprint.base.locks import lock_folder, locked_folder
 
 
 @pytest.mark.parametrize(
@@ -66,6 +67,22 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding):
     (tmp_path / "file").write_bytes("café\r\nau lait".encode(encoding))
     assert read_text(tmp_path / "file", what="a menu", max_bytes=100) == "café\nau lait"
+
+
+@pytest.mark.parametrize(("text", "encoding"), [(".5\n.5\n", "ascii"), ("1\xa0605,5\n", "cp1252"), ("", "ascii")])
+def test_a_short_file_is_not_taken_for_another_encoding(tmp_path, text, encoding):
+    (tmp_path / "file").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "file", what="a table", max_bytes=100) == text
+
+
+def test_readers_share_a_folder_and_keep_a_writer_out(tmp_path):
+    with locked_folder(tmp_path, shared=True):
+        with locked_folder(tmp_path, shared=True, wait=False):
+            pass
+        with pytest.raises(BlockingIOError):
+            lock_folder(tmp_path, wait=False)
+    with locked_folder(tmp_path, wait=False):
+        assert not list(tmp_path.iterdir())
 
 
 def test_an_oversized_file_is_refused(tmp_path):
