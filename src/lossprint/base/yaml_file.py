@@ -6,8 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-import yaml
 from pydantic import AliasChoices, BaseModel, ValidationError
+from ruamel import yaml
+from ruamel.yaml.composer import Composer, MaxDepthExceededError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.resolver import VersionedResolver
 
 from lossprint.base.errors import LossprintError
 from lossprint.base.files import read_text
@@ -18,7 +21,8 @@ MAX_VALUES = 200_000
 """Counted with every alias written out, which is what stops a small file from unfolding into a huge one."""
 
 _MAX_SHOWN = 5
-_TAG = "tag:yaml.org,2002:"
+_TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
+_NAME = re.compile(r"[-+]?(0[\dbox]\w*|\d{32,}|\.(inf|nan))|.*_.*|\d{4}-.*|=", re.IGNORECASE | re.DOTALL)
 _PASTED = {
     "\t": "Indent with spaces, not tabs.",
     "\N{NO-BREAK SPACE}": "Replace the no-break spaces there with ordinary ones.",
@@ -37,20 +41,41 @@ class KeyedError(ValueError):
         self.location = location
 
 
-class _Loader(yaml.SafeLoader):
-    """Reads plain values by YAML 1.2's rules. By 1.1's, a host called `no` is false, `010` is 8 and `1e-3` is text."""
+class _Resolver(VersionedResolver):
+    """YAML 1.2's rules, except that what may be a name stays text: `010`, `0x1f`, `1_2` and `2026-03-31`."""
 
-    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+    processing_version = (1, 2)
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        return self.DEFAULT_SCALAR_TAG if value and _NAME.fullmatch(value) else super().resolve(kind, value, implicit)
 
 
-for _kind, _pattern, _first in (
-    ("null", r"~|null|Null|NULL|", [*"~nN", ""]),
-    ("bool", r"true|True|TRUE|false|False|FALSE", "tTfF"),
-    ("int", r"[-+]?(0|[1-9][0-9]{0,30})", "-+0123456789"),
-    ("float", r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)", "-+.0123456789"),
-    ("merge", r"<<", "<"),
-):
-    _Loader.add_implicit_resolver(_TAG + _kind, re.compile(f"(?:{_pattern})$"), list(_first))
+class _Composer(Composer):
+    """Refuses what ruamel.yaml lets through: tags, aliases that unfold past the limits, and equal keys beside `<<`."""
+
+    def __init__(self, loader: yaml.YAML) -> None:
+        super().__init__(loader)
+        self.warn_double_anchors = False
+        self._count = 0
+        self._extents: dict[yaml.Node, tuple[int, int]] = {}  # the size and height of each finished value
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event, before = self.parser.peek_event(), self._count
+        if tag := getattr(event, "tag", None):
+            raise _refuse(f"tags such as {tag.replace('tag:yaml.org,2002:', '!!')} are not read", event)
+        if not isinstance(event, yaml.AliasEvent):
+            node = super().compose_node(parent, index)
+            below = max((self._extents[child][1] for child in _children(node)), default=0)
+            self._extents[node] = (self._count - before + 1, below + isinstance(event, yaml.CollectionStartEvent))
+        elif (node := self.anchors.get(self.parser.get_event().anchor)) not in self._extents:
+            raise _refuse(f"the alias *{event.anchor} names no value that ends before it", event)
+        size, height = self._extents[node]
+        self._count = before + size
+        if self.depth + height > MAX_DEPTH:
+            raise _refuse(_TOO_DEEP, event)
+        if self._count > MAX_VALUES:
+            raise _refuse(f"the file holds more than {MAX_VALUES:,} values, aliases included", event)
+        return node
 
 
 def load_yaml(
@@ -60,11 +85,11 @@ def load_yaml(
     text = read_text(path, what=what, max_bytes=max_bytes)
     try:
         root, values = _parse(text)
-    except yaml.MarkedYAMLError as error:
+    except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = ", ".join(filter(None, (error.context, error.problem)))
         raise LossprintError(f"{path}{line}: {problem}. {_remedy(text, error)}") from None
-    except (yaml.YAMLError, ValueError):
+    except (YAMLError, ValueError, OverflowError, AssertionError):  # the last is for a `%YAML 1.3` line
         raise LossprintError(f"{path} is not YAML text. Give the path of {what}.") from None
     if root is None or not isinstance(values, dict):
         found = "is empty" if values is None else "has no `key: value` lines at its top level"
@@ -79,76 +104,40 @@ def load_yaml(
 
 
 def _parse(text: str) -> tuple[yaml.Node | None, Any]:
-    _check_size(text)
-    loader = _Loader(text)
-    root = loader.get_single_node()
-    if root is None:
-        return None, None
-    _check_keys(root, set())
-    return root, loader.construct_document(root)
+    # The parser in C refuses a colon within brackets, as in [host:22].
+    loader: Any = yaml.YAML(typ="safe", pure=True)
+    loader.Resolver, loader.Composer, loader.max_depth = _Resolver, _Composer, MAX_DEPTH + 1
+    try:
+        root = loader.compose(text)
+    except MaxDepthExceededError as error:
+        raise MarkedYAMLError(problem=_TOO_DEEP, problem_mark=error.problem_mark) from None
+    return root, root and loader.constructor.construct_document(root)
 
 
-def _remedy(text: str, error: yaml.MarkedYAMLError) -> str:
+def _remedy(text: str, error: MarkedYAMLError) -> str:
     """The parser's own words do not show the characters that come with pasted text."""
     number = error.problem_mark.line if error.problem_mark else 0
     nearby = "\n".join(text.split("\n")[max(number - 1, 0) : number + 1])
     return next((remedy for found, remedy in _PASTED.items() if found in nearby), "Correct the YAML there.")
 
 
-def _refuse(problem: str, mark: Any) -> yaml.MarkedYAMLError:
-    return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+def _refuse(problem: str, at: Any) -> MarkedYAMLError:
+    return MarkedYAMLError(problem=problem, problem_mark=at.start_mark)
 
 
-def _check_size(text: str) -> None:
-    """Walk the events, which takes neither recursion nor memory, before anything is built from them."""
-    count = 0
-    anchored: dict[str | None, tuple[int, int]] = {}  # the size and height of each finished value
-    opened: list[tuple[str | None, int]] = []  # the anchor of each open collection, and the count at its start
-    heights = [0]
-    for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-        if tag := getattr(event, "tag", None):
-            raise _refuse(f"tags such as {tag.replace(_TAG, '!!')} are not read", event.start_mark)
-        if isinstance(event, yaml.CollectionStartEvent):
-            anchored.pop(event.anchor, None)
-            opened.append((event.anchor, count))
-            heights.append(0)
-            count += 1
-        elif isinstance(event, yaml.CollectionEndEvent):
-            (anchor, before), height = opened.pop(), heights.pop() + 1
-            anchored[anchor] = (count - before, height)
-            heights[-1] = max(heights[-1], height)
-        elif isinstance(event, yaml.ScalarEvent):
-            anchored[event.anchor] = (1, 0)
-            count += 1
-        elif isinstance(event, yaml.AliasEvent):
-            if event.anchor not in anchored:
-                raise _refuse(f"the alias *{event.anchor} names no value that ends before it", event.start_mark)
-            size, height = anchored[event.anchor]
-            count += size
-            heights[-1] = max(heights[-1], height)
-        if len(opened) + heights[-1] > MAX_DEPTH:
-            raise _refuse(f"values are nested more than {MAX_DEPTH} deep", event.start_mark)
-        if count > MAX_VALUES:
-            raise _refuse(f"the file holds more than {MAX_VALUES:,} values, aliases included", event.start_mark)
-
-
-def _check_keys(node: yaml.Node, seen: set[int]) -> None:
-    """PyYAML would silently keep the last of two equal keys."""
-    if id(node) in seen:
-        return
-    seen.add(id(node))
+def _children(node: yaml.Node) -> Iterator[yaml.Node]:
+    """A collection's values. A mapping's keys are checked on the way."""
     if isinstance(node, yaml.SequenceNode):
-        for item in node.value:
-            _check_keys(item, seen)
+        yield from node.value
     elif isinstance(node, yaml.MappingNode):
         lines: dict[str, int] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise _refuse("a key must be a plain word. Put text that has braces in quotes", key.start_mark)
+                raise _refuse("a key must be a plain word. Put text that has braces in quotes", key)
             if key.value in lines:
-                raise _refuse(f"the key `{key.value}` is already on line {lines[key.value]}", key.start_mark)
+                raise _refuse(f"the key `{key.value}` is already on line {lines[key.value]}", key)
             lines[key.value] = key.start_mark.line + 1
-            _check_keys(value, seen)
+            yield value
 
 
 def _check_version(path: Path, model: type[BaseModel], version: object) -> None:

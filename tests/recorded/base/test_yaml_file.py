@@ -59,6 +59,8 @@ CHAIN = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(
         ("items:\n- name: a\n  count: 13", "line 3, items[0].count: 13 is unlucky."),
         ("items: [" + "3, " * 9 + "]", "... and 4 more."),
         ("items: []\nanything: 1\nitems: []", "line 3: the key `items` is already on line 1"),
+        ("a: &a {x: 1}\nb: {<<: *a, y: 1, y: 2}", "line 2: the key `y` is already on line 2"),
+        ("%YAML 1.3\n---\nanything: 1", "is not YAML text"),
         ("items:\n\t- name: a", "line 2: while scanning for the next token"),
         ("items:\n\t- name: a", "Indent with spaces, not tabs"),
         ("anything:\N{NO-BREAK SPACE}1\nitems: []", "Replace the no-break spaces"),
