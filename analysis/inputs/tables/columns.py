@@ -35,6 +35,8 @@ _NAMES = {
     "segment_index": "segmentindex",
     "path_segment_index": "pathsegmentindex",
 }
+LABELS = ("run", "flow", "src", "dst", "src_port", "dst_port", "status", "date")
+COUNTS = ("order", "segment_index", "path_segment_index")
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,13 @@
-"""Finds the table in a text file: its delimiter, its header below any titles, and its rows above any totals."""
+"""Finds the table in a text file: its delimiter, its header below any titles, and its rows above any totals.
+
+`csv` splits the lines. `csv.Sniffer` does not choose the delimiter, because titles and decimal commas mislead it: the
+delimiter is the one under which a line names a column of times or losses.
+"""
 
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -161,7 +165,7 @@ def _bare_layout(head: list[str], source: str, time_column: str | None, decimal:
     above = next((cells for text in reversed(head[:first]) if (cells := _split(text, delimiter))), [])
     if len(row) == 1 and time_column in (None, "1"):
         return _Layout(delimiter, Header((above[0] if above else "",), {"value": 0}), first)
-    header = replace(read_header([""] * len(row), time_column), names=("",) * len(row))
+    header = read_header([""] * len(row), time_column)
     if "time" in header.roles:
         return _Layout(delimiter, header, first)
     if re.fullmatch(r"-?\d+,\d+", line) and len(above) < 2:

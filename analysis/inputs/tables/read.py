@@ -1,29 +1,19 @@
 """Reads a user's own record of losses, whichever of the accepted kinds it is."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
+import pandas as pd
 
 from lossprint.analysis.inputs.tables.columns import UNITS_S
-from lossprint.analysis.inputs.tables.dates import read_dates
 from lossprint.analysis.inputs.tables.delimited import read_delimited
-from lossprint.analysis.inputs.tables.numbers import NUMBER, read_numbers
+from lossprint.analysis.inputs.tables.frames import FRAME, read_frame, read_parquet
 from lossprint.analysis.inputs.tables.ping import is_ping, read_ping
-from lossprint.analysis.inputs.tables.series import (
-    bare_series,
-    evenly,
-    is_binary,
-    losses_among,
-    marked_losses,
-    series_trace,
-)
-from lossprint.analysis.inputs.tables.table import Table, matches, read_parquet
+from lossprint.analysis.inputs.tables.rows import typed_rows
+from lossprint.analysis.inputs.tables.series import bare_series, evenly, losses_among, series_trace
 from lossprint.analysis.inputs.tables.traces import table_traces
-from lossprint.analysis.inputs.trace import Axis, LossTrace
-from lossprint.base.arrays import Floats
-from lossprint.base.errors import LossprintError, warn
+from lossprint.analysis.inputs.trace import LossTrace
+from lossprint.base.errors import LossprintError
 from lossprint.base.files import read_text
 
 MAX_BYTES = 500_000_000
@@ -43,11 +33,10 @@ _OTHER_FILES = {
     b"PK\x03\x04": _WORKBOOK,
     b"\xd0\xcf\x11\xe0": _WORKBOOK,
 }
-_MISSING = r"(?i:|-|na|n/a|#n/a|nan|nat|null|none|\\n)"
 
 
 def read_loss_table(
-    path: Path,
+    given: Path | pd.DataFrame,
     *,
     time_column: str | None = None,
     time_unit: str | None = None,
@@ -69,11 +58,13 @@ def read_loss_table(
     if interval_s is not None and not 0 < interval_s < math.inf:
         raise LossprintError("--interval must be above 0. Give the time from one packet to the next, like 200ms.")
 
-    source, name = str(path), path.stem
-    if _is_parquet(path):
-        table, decimal = read_parquet(path, time_column), decimal or "."
+    source, name = (FRAME, FRAME) if isinstance(given, pd.DataFrame) else (str(given), given.stem)
+    if isinstance(given, pd.DataFrame):
+        table, decimal = read_frame(given, time_column), decimal or "."
+    elif _is_parquet(given):
+        table, decimal = read_parquet(given, time_column), decimal or "."
     else:
-        text = read_text(path, what="a table of losses", max_bytes=MAX_BYTES).rstrip("\x1a\0")
+        text = read_text(given, what="a table of losses", max_bytes=MAX_BYTES).rstrip("\x1a\0")
         _check_text(text, source)
         if time_column is None and (ones := bare_series(text, source)) is not None:
             return [series_trace(name, losses_among(ones, lost, source), evenly(len(ones), interval_s))]
@@ -84,20 +75,9 @@ def read_loss_table(
         table = read_delimited(lines, source, time_column, decimal)
         del lines
 
-    table.header.require_clear(source)
-    if "value" in table.cells and (time_column or not is_binary(table, "value")):
-        table = replace(
-            table, header=replace(table.header, roles={"time": 0}), cells=table.cells.set_axis(["time"], axis=1)
-        )
-    table = _without_missing_times(table)
-    if table.cells.empty:
-        return [LossTrace(name=name, time=Axis(at=np.empty(0), start=0.0, end=0.0, edges_known=False))]
-    times = _read_times(table, time_unit, date_order, decimal) if "time" in table.cells else None
-    is_lost = marked_losses(table, lost, time_chosen=time_column is not None)
-    # A table that marks every row as lost is a list of losses, not a path that loses everything.
-    if is_lost is not None and times is not None and is_lost.all():
-        is_lost = None
-    return table_traces(table, name, times, is_lost, interval_s)
+    chosen = time_column is not None
+    rows = typed_rows(table, time_chosen=chosen, time_unit=time_unit, date_order=date_order, decimal=decimal, lost=lost)
+    return table_traces(rows, source, name, interval_s)
 
 
 def _check_choice(flag: str, value: object, choices: list[str] | list[int]) -> None:
@@ -129,19 +109,3 @@ def _check_text(text: str, source: str) -> None:
         raise LossprintError(
             f"{source} is JSON. Save the table as CSV, or give iperf3's output to `lossprint analyze`."
         )
-
-
-def _without_missing_times(table: Table) -> Table:
-    if "time" not in table.cells:
-        return table
-    missing = matches(table.cells["time"], _MISSING)
-    if missing.any():
-        warn(f"{missing.sum()} row(s) without a time were left out; the first is {table.place(int(missing.argmax()))}.")
-    return table.only(~missing)
-
-
-def _read_times(table: Table, time_unit: str | None, date_order: str | None, decimal: str | None) -> Floats:
-    """The majority decides between numbers and dates, so that an error names the odd cell and not the first."""
-    if matches(table.cells["time"], NUMBER).mean() >= 0.5:
-        return read_numbers(table, time_unit, decimal)
-    return read_dates(table, date_order)

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from lossprint.analysis.inputs.tables.table import MAX_ROWS, Table, matches, too_many_rows
+from lossprint.analysis.inputs.tables.table import MAX_ROWS, TEXT, Table, matches, numbers_in, too_many_rows
 from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.base.arrays import Floats, Mask
 from lossprint.base.errors import LossprintError
@@ -44,22 +44,29 @@ def losses_among(ones: Mask, lost: int | None, source: str) -> Mask:
 
 def is_binary(table: Table, role: str) -> bool:
     """Whether the column is one of yes and no, even if a few cells are neither."""
-    return bool(len(table.cells)) and matches(table.cells[role], f"{_YES}|{_NO}").mean() > 0.9
+    ones, zeros = _ones_and_zeros(table, role)
+    return bool((ones | zeros).sum() > 0.9 * len(ones)) or table.cells[role].dtype.kind == "b"
+
+
+def _ones_and_zeros(table: Table, role: str) -> tuple[Mask, Mask]:
+    cells = table.cells[role]
+    if cells.dtype == TEXT:
+        return matches(cells, _YES), matches(cells, _NO)
+    return numbers_in(cells) == 1, numbers_in(cells) == 0
 
 
 def marked_losses(table: Table, lost: int | None, *, time_chosen: bool) -> Mask | None:
     """Which rows are losses, if the table has a column that says so."""
     if "status" in table.cells and (is_lost := matches(table.cells["status"], _LOST)).any():
-        if not (known := is_lost | matches(table.cells["status"], _ARRIVED)).all():
-            table.refuse("status", ~known, "means neither lost nor received. Keep only the rows that are losses.")
+        known = is_lost | matches(table.cells["status"], _ARRIVED)
+        table.require("status", known, "means neither lost nor received. Keep only the rows that are losses.")
         return is_lost
     role = next((role for role in ("lost", "arrived", "value") if role in table.cells), None)
-    if role is None or (time_chosen and not is_binary(table, role)):
+    if role is None or (not (binary := is_binary(table, role)) and time_chosen):
         return None
-    ones = matches(table.cells[role], _YES)
-    if not (known := ones | matches(table.cells[role], _NO)).all():
-        remedy = "If every row is one loss, name the column of times with --time-column."
-        table.refuse(role, ~known, f"is neither 0 nor 1. {'Mend that row.' if is_binary(table, role) else remedy}")
+    ones, zeros = _ones_and_zeros(table, role)
+    remedy = "Mend that row." if binary else "If every row is one loss, name the column of times with --time-column."
+    table.require(role, ones | zeros, f"is neither 0 nor 1. {remedy}")
     if role == "value":
         return losses_among(ones, lost, table.source)
     return ones if (role == "lost" if lost is None else lost == 1) else ~ones

@@ -7,42 +7,31 @@ import numpy as np
 import pandas as pd
 
 from lossprint.analysis.inputs.tables.series import evenly, series_trace
-from lossprint.analysis.inputs.tables.table import Table, matches
 from lossprint.analysis.inputs.trace import Axis, LossTrace
-from lossprint.base.arrays import Floats, Mask
+from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError, warn
 
 MAX_GROUPS = 100_000
 """Runs, and flows in all."""
 
 
-def table_traces(
-    table: Table, name: str, times: Floats | None, is_lost: Mask | None, interval_s: float | None
-) -> list[LossTrace]:
-    """`is_lost` is None if every row is a loss. One of it and `times` is given."""
-    rows = table.cells.reset_index(drop=True)
-    for role in ("order", "segment_index", "path_segment_index"):
-        if role in rows:
-            whole = matches(rows[role], r"\d{1,15}").all()
-            rows = rows.assign(**{role: rows[role].astype(np.float64)}) if whole else rows.drop(columns=role)
-    rows = rows.drop(columns=["time", "lost"], errors="ignore")
-    if times is not None:
-        rows["time"] = times
-    if is_lost is not None:
-        rows["lost"] = is_lost
+def table_traces(rows: pd.DataFrame, source: str, name: str, interval_s: float | None) -> list[LossTrace]:
+    """`rows` is what `typed_rows` gives."""
+    if not len(rows):
+        return [LossTrace(name=name, time=Axis(at=np.empty(0), start=0.0, end=0.0, edges_known=False))]
     if order := [role for role in ("time", "order") if role in rows]:
         rows = rows.sort_values(order, kind="stable")
 
     path = [role for role in ("src", "dst") if role in rows]
     if path and (paths := len(rows[path].drop_duplicates())) > 1:
-        warn(f"{table.source} has {paths} pairs of src and dst, which are pooled. For one path's model, keep its rows.")
+        warn(f"{source} has {paths} pairs of src and dst, which are pooled. For one path's model, keep its rows.")
     else:
         path = []
     run = ["run"] * ("run" in rows) + path
     flow = ["flow"] if "flow" in rows else [role for role in ("src_port", "dst_port") if role in rows]
     if run + flow and len(rows[run + flow].drop_duplicates()) > MAX_GROUPS:
         raise LossprintError(
-            f"{table.source} has over {MAX_GROUPS:,} runs or flows, which is the limit. Remove the column that names "
+            f"{source} has over {MAX_GROUPS:,} runs or flows, which is the limit. Remove the column that names "
             "them, or fit a part of the table."
         )
     columns = {str(role): rows[role].to_numpy() for role in rows.select_dtypes(["number", "bool"])}

@@ -1,9 +1,7 @@
 """From captures, runs or a table of losses to a summary, a model and a report."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -16,8 +14,6 @@ from lossprint.workflows.path.investigate import Options, investigate
 from lossprint.workflows.path.results import LOSSES_FILE, Analysis, write_results
 
 __all__ = ["Analysis", "analyze", "fit"]
-
-_FRAME = "DataFrame"
 
 
 def analyze(
@@ -111,39 +107,27 @@ def fit(
         interval_s: the time between the packets of a series, or of pings without timestamps.
         threshold_s: as for `analyze`, as are `family`, `states`, `figures` and `seed`.
     """
+    from lossprint.analysis.inputs.tables.frames import FRAME
     from lossprint.analysis.inputs.tables.read import read_loss_table
 
-    folder, listed = _usable(out), _FRAME if isinstance(table, pd.DataFrame) else str(table)
+    given = table if isinstance(table, pd.DataFrame) else Path(table)
+    folder, listed = _usable(out), str(table) if isinstance(given, Path) else FRAME
     options = Options(
         inputs=(listed,), threshold_s=threshold_s, family=family, states=states, figure_format=figures, seed=seed
     )
-    with _as_file(table) as file:
-        if file.resolve() == (folder / LOSSES_FILE).resolve():
-            raise LossprintError(f"The results would replace {file}. Give --out another folder.")
-        traces = read_loss_table(
-            file,
-            time_column=time_column,
-            time_unit=time_unit,
-            date_order=date_order,
-            decimal=decimal,
-            lost=lost,
-            interval_s=interval_s,
-        )
-    return write_results(investigate(PathData(HostPair(file.name, "")), options, traces), folder, options.figure_format)
-
-
-@contextmanager
-def _as_file(table: Location | pd.DataFrame) -> Iterator[Path]:
-    if not isinstance(table, pd.DataFrame):
-        yield Path(table)
-        return
-    with TemporaryDirectory() as scratch:
-        file = Path(scratch, _FRAME)
-        # Columns of mixed objects have no type in Parquet.
-        table.astype(dict.fromkeys(table.select_dtypes("object", exclude="str"), "string")).rename(
-            columns=str
-        ).to_parquet(file)
-        yield file
+    if isinstance(given, Path) and given.resolve() == (folder / LOSSES_FILE).resolve():
+        raise LossprintError(f"The results would replace {given}. Give --out another folder.")
+    traces = read_loss_table(
+        given,
+        time_column=time_column,
+        time_unit=time_unit,
+        date_order=date_order,
+        decimal=decimal,
+        lost=lost,
+        interval_s=interval_s,
+    )
+    path = PathData(HostPair(Path(listed).name, ""))
+    return write_results(investigate(path, options, traces), folder, options.figure_format)
 
 
 def _usable(out: Location) -> Path:

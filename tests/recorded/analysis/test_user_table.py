@@ -112,6 +112,33 @@ def test_parquet(read, column):
     assert trace.streams == 2
 
 
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.Index(TIMES),
+        pd.Index(map(str, TIMES)),
+        pd.to_datetime([round(time * 1000) for time in TIMES], unit="ms", utc=True).tz_convert("Asia/Kolkata"),
+        pd.to_timedelta([round(time * 1000) for time in TIMES], unit="ms"),
+    ],
+    ids=["seconds", "text", "dates", "durations"],
+)
+@pytest.mark.parametrize("as_index", [False, True])
+def test_a_dataframe_is_read_with_its_types(times, as_index):
+    frame = pd.DataFrame({"time": times, "lost": [False, True, True, False], "run": 1.0, "note": [1, "a", None, 2j]})
+    (trace,) = read_loss_table(frame.set_index("time") if as_index else frame)
+    assert (trace.name, trace.time.at.tolist(), trace.packets.at.tolist()) == ("1", TIMES[1:3], [1, 2])
+
+
+def test_a_dataframe_is_refused_by_its_row():
+    with pytest.raises(LossprintError, match=r"^DataFrame, row 2: '3' is neither 0 nor 1"):
+        read_loss_table(pd.DataFrame({"time": [1.0, 2.0], "lost": [0, 3]}))
+
+
+@pytest.mark.parametrize("text", ["2026-03-04 12:00 GMT+2", "04.03.2026 15:30 +530", "4 Mar 2026 10:00 a.m. utc"])
+def test_dates_that_dateutil_alone_would_misread_or_refuse(read, text):
+    assert read(f"time\n{text}\n")[0].time.at.tolist() == [datetime(2026, 3, 4, 10, tzinfo=UTC).timestamp()]
+
+
 def test_no_gap_spans_two_runs(read):
     traces = read("run,time\n10,5\n2,1\n10,3\n2,9\n")
     assert [(trace.name, trace.time.at.tolist()) for trace in traces] == [("2", [1, 9]), ("10", [3, 5])]
@@ -182,6 +209,10 @@ def test_an_ambiguous_file_stops_and_names_the_option_that_settles_it(read, cont
         ("time\n1.79818E+09\n1.79818E+09\n", "rounded by a spreadsheet"),
         ("time\n23:59:58\n00:00:03\n", "past midnight"),
         ("time\n2026-02-30 10:00\n", "line 2.*not a time"),
+        ("time\nMar 13 10:00\n", "line 2.*not a time"),
+        ("time\n13/01/2026 10:00\n01/14/2026 10:00\n", "line 3.*not a time"),
+        ("date,time\n2026-02-03 10:00,10:00\n", "line 2.*not a time"),
+        ("time\n1\n٣\n", "line 3.*not a number"),
         ("time\n2026-02-03 10:00Z\n2026-02-03 11:00\n", "line 3.*zone"),
         ("Dear colleague,\nsee attached.\n", "no times"),
         (b"\xd4\xc3\xb2\xa1\x02\0", "packet capture"),
