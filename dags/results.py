@@ -6,9 +6,9 @@ from typing import Any
 from airflow.sdk import DAG, Asset, TriggerRule, task
 
 from lossprint.base.progress import note
-from lossprint.campaigns.journal import Step
 from lossprint.dags.assets import EXPORTS, MODELS, RUNS, announce, announced, work_of
 from lossprint.dags.settings import TASK_DEFAULTS, link, max_mapped_tasks
+from lossprint.schema.campaign import Step
 
 _PATHS_A_TASK = 10
 

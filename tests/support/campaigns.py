@@ -5,10 +5,8 @@ from itertools import pairwise
 
 import yaml
 
-from lossprint.campaigns.figures import RunFigures
 from lossprint.campaigns.folder import CampaignFolder
-from lossprint.campaigns.journal import Finished
-from lossprint.campaigns.plan import PlannedRun
+from lossprint.schema.campaign import Finished, PlannedRun, RunFigures
 from lossprint.schema.run import read_run
 from lossprint.schema.settings import HostPair
 from lossprint.store.runs import find_runs

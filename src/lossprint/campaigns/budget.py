@@ -7,8 +7,9 @@ import time
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.units import show_bytes
 from lossprint.campaigns.folder import CampaignFolder, size_on_disk
-from lossprint.campaigns.journal import Pruned, Started, State, Stopped
-from lossprint.campaigns.plan import Plan, PlannedRun
+from lossprint.campaigns.journal import State
+from lossprint.campaigns.plan import Plan
+from lossprint.schema.campaign import PlannedRun, Pruned, Started, Stopped
 
 DAY_S = 86_400
 

@@ -14,11 +14,10 @@ from pydantic import ValidationError
 
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.files import write_json
-from lossprint.campaigns.figures import RunFigures, figures_of
 from lossprint.campaigns.file import CampaignFile
-from lossprint.campaigns.journal import Finished, Journal
-from lossprint.campaigns.plan import PlannedRun
-from lossprint.schema.run import RUN_FILE, read_run, read_versioned
+from lossprint.campaigns.journal import Journal
+from lossprint.schema.campaign import Finished, PlannedRun, RunFigures
+from lossprint.schema.run import RUN_FILE, RunRecord, read_run, read_versioned
 from lossprint.schema.settings import HostPair
 from lossprint.store.layout import campaign_folder, folder_name
 
@@ -127,6 +126,39 @@ class CampaignFolder:
 
 
 _REWRITE = "Delete it and run the campaign from its file, which writes it again and keeps the runs."
+
+
+def figures_of(folder: Path, record: RunRecord) -> RunFigures:
+    """Sum up a whole run. One whose captures cannot be read keeps its throughput."""
+    from lossprint.store.runs import run_tables  # It brings pandas, which planning and parsing DAGs do without.
+
+    try:
+        tables = run_tables(folder)
+    except LossprintError as error:
+        warn(f"The losses of {folder} are left out. {error}")
+        tables = None
+
+    def total(column: str) -> int | None:
+        return None if tables is None or tables.flows.empty else int(tables.flows[column].sum())
+
+    return RunFigures(
+        id=record.id,
+        start=record.start,
+        end=record.end,
+        duration_s=record.settings.duration_s,
+        rate_cap_bps=record.settings.rate_cap_bps,
+        window_bytes=record.settings.window_bytes,
+        ipv6=record.settings.ipv6,
+        status=record.status,
+        goodput_bps=record.goodput_bps,
+        sent_bytes=record.sent_bytes,
+        retransmissions=record.retransmissions,
+        rtt_s=record.ping_before.rtt_min_s if record.ping_before else None,
+        segments=total("segments"),
+        lost_segments=total("lost_segments"),
+        loss_events=total("loss_events"),
+        warnings=len(record.warnings),
+    )
 
 
 def _path_name(path: HostPair) -> str:

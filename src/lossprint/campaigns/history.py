@@ -8,8 +8,7 @@ from scipy.special import stdtrit
 
 from lossprint.analysis.stats.change import Series, can_test, find_changes
 from lossprint.base.estimate import CONFIDENCE, Estimate
-from lossprint.campaigns.figures import RunFigures
-from lossprint.campaigns.plan import PlannedRun
+from lossprint.schema.campaign import PlannedRun, RunFigures
 from lossprint.schema.settings import HostPair, Setting
 
 Run = tuple[PlannedRun, RunFigures]

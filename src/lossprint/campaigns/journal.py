@@ -6,103 +6,31 @@ cycles), and a few figures of each run, so that an index need not open ten thous
 
 import os
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from filelock import lock_descriptor
 from pydantic import Field, TypeAdapter, ValidationError
 
 from lossprint.base.errors import LossprintError
-from lossprint.campaigns.figures import RunFigures
-from lossprint.campaigns.plan import PlannedRun
+from lossprint.schema.campaign import (
+    Began,
+    Derived,
+    Event,
+    Failed,
+    Finished,
+    PlannedRun,
+    Pruned,
+    RunFigures,
+    Started,
+    Step,
+    Stopped,
+)
 from lossprint.schema.settings import HostPair
 
-Step = Literal["analyze", "export"]
-"""What is done to a path's runs, in this order."""
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class _Event:
-    time: float = field(default_factory=time.time)
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Began(_Event):
-    """A cycle began."""
-
-    event: Literal["began"] = "began"
-    cycle: int
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Started(_Event):
-    """An attempt at a run began. It counts as using this much until it ends, and for good if it is killed."""
-
-    event: Literal["started"] = "started"
-    run: PlannedRun
-    traffic_bytes: int
-    disk_bytes: int
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Finished(_Event):
-    """A run is whole."""
-
-    event: Literal["finished"] = "finished"
-    run: PlannedRun
-    figures: RunFigures
-    disk_bytes: int
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Failed(_Event):
-    """An attempt failed, or was left out because its path was dead."""
-
-    event: Literal["failed"] = "failed"
-    run: PlannedRun
-    cause: str
-    host: str | None
-    message: str
-    traffic_bytes: int = 0
-    """The most that it can be expected to have sent."""
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Stopped(_Event):
-    """A limit kept a run from starting."""
-
-    event: Literal["stopped"] = "stopped"
-    message: str
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Pruned(_Event):
-    """A run's captures gave way to its tables."""
-
-    event: Literal["pruned"] = "pruned"
-    run: PlannedRun
-    disk_bytes: int
-    """What the run takes now."""
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Derived(_Event):
-    """Results were made for a path, or could not be."""
-
-    event: Literal["derived"] = "derived"
-    step: Step
-    path: HostPair
-    inputs: str
-    """A hash of all that went in. While it stays the same, the work is not done again."""
-    findings: dict[str, str | None] = field(default_factory=dict)
-    problem: str | None = None
-
-
-Event = Began | Started | Finished | Failed | Stopped | Pruned | Derived
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])
 
 

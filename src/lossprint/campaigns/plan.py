@@ -14,6 +14,7 @@ from typing import NamedTuple
 from lossprint.campaigns.file import CampaignFile
 from lossprint.campaigns.rounds import colour
 from lossprint.collectors.hosts.host import Host
+from lossprint.schema.campaign import PlannedRun
 from lossprint.schema.settings import HostPair, RunSettings
 
 RUN_OVERHEAD_S = 3.0
@@ -21,16 +22,6 @@ RUN_OVERHEAD_S = 3.0
 
 _MIN_BATCH_S = 120.0
 """Airflow takes seconds to start a task, so a task should have minutes of work."""
-
-
-class PlannedRun(NamedTuple):
-    """One run of a campaign. These fields name its folder, so it can be there only once."""
-
-    cycle: int
-    path: HostPair
-    congestion_control: str
-    streams: int
-    repeat: int
 
 
 class Batch(NamedTuple):

@@ -11,8 +11,8 @@ from lossprint.base.errors import warn
 from lossprint.campaigns.file import CampaignFile
 from lossprint.campaigns.folder import EXPORTS, CampaignFolder
 from lossprint.campaigns.history import histories
-from lossprint.campaigns.journal import Derived, Step
 from lossprint.campaigns.runner import explain
+from lossprint.schema.campaign import Derived, Step
 from lossprint.schema.settings import HostPair
 
 Findings = dict[str, str | None]

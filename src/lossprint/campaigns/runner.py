@@ -13,12 +13,11 @@ from lossprint.base.errors import LossprintError
 from lossprint.base.progress import log, note, step
 from lossprint.base.units import show_rate
 from lossprint.campaigns.budget import Budget, LimitReachedError, prune
-from lossprint.campaigns.figures import figures_of
-from lossprint.campaigns.folder import CampaignFolder, size_on_disk
-from lossprint.campaigns.journal import Failed, Finished, Started
-from lossprint.campaigns.plan import Batch, Plan, PlannedRun
+from lossprint.campaigns.folder import CampaignFolder, figures_of, size_on_disk
+from lossprint.campaigns.plan import Batch, Plan
 from lossprint.collectors.failure import Cause, Patience, RunError
 from lossprint.collectors.run.recording import record_run
+from lossprint.schema.campaign import Failed, Finished, PlannedRun, Started
 from lossprint.schema.settings import HostPair
 
 _DEAD_AFTER = 3

@@ -8,8 +8,9 @@ from datetime import UTC, datetime, timedelta
 from lossprint.base.units import show_bytes, show_seconds
 from lossprint.campaigns.budget import expected_disk_bytes
 from lossprint.campaigns.folder import CampaignFolder, size_on_disk
-from lossprint.campaigns.journal import Failed, State
-from lossprint.campaigns.plan import Plan, PlannedRun
+from lossprint.campaigns.journal import State
+from lossprint.campaigns.plan import Plan
+from lossprint.schema.campaign import Failed, PlannedRun
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,10 +15,10 @@ from lossprint.base.progress import note
 from lossprint.campaigns.budget import prune
 from lossprint.campaigns.file import CampaignFile, load_campaign_file
 from lossprint.campaigns.folder import EXPORTS, CampaignFolder
-from lossprint.campaigns.journal import Began, Step
 from lossprint.campaigns.plan import Batch, Plan
 from lossprint.campaigns.runner import Runner
 from lossprint.campaigns.status import CampaignPlan, CampaignStatus, cost_of, status_of
+from lossprint.schema.campaign import Began, Step
 from lossprint.store.layout import campaign_folder
 
 if TYPE_CHECKING:

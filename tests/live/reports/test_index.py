@@ -8,9 +8,8 @@ import yaml
 
 import lossprint
 from lossprint.campaigns.folder import CampaignFolder
-from lossprint.campaigns.journal import Failed
-from lossprint.campaigns.plan import PlannedRun
 from lossprint.reports.index import MAX_MATRIX_HOSTS
+from lossprint.schema.campaign import Failed, PlannedRun
 from lossprint.schema.settings import HostPair
 from tests.support.campaigns import made_up_run, store_made_up
 

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from lossprint.campaigns.journal import Began, Failed, Finished, Journal, Started
+from lossprint.campaigns.journal import Journal
+from lossprint.schema.campaign import Began, Failed, Finished, Started
 from tests.support.campaigns import made_up_run
 
 RUN, FIGURES = made_up_run(sent_bytes=700)

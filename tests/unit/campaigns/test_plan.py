@@ -3,7 +3,8 @@ from itertools import product
 import pytest
 
 from lossprint.campaigns.file import CampaignFile
-from lossprint.campaigns.plan import Plan, PlannedRun
+from lossprint.campaigns.plan import Plan
+from lossprint.schema.campaign import PlannedRun
 from lossprint.schema.settings import HostPair
 
 
