@@ -1,7 +1,8 @@
 """Anderson-Darling and Kolmogorov-Smirnov tests of truncated laws whose parameters come from the same sample.
 
 Tables for known parameters hardly ever reject here, and those for estimated ones ignore truncation. So each p-value
-comes from samples that are drawn, cut and refitted just as the data was. Everything works on rows of samples at once.
+comes from samples that are drawn, cut and refitted just as the data was. SciPy's `goodness_of_fit` cannot hold the
+cuts fixed while it refits, and fits its samples one by one. Everything here works on rows of samples at once.
 """
 
 import math
@@ -13,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from lossprint.analysis.stats.law_fit import MIN_GAPS
-from lossprint.analysis.stats.laws import Exponential, Normal, Truncated
+from lossprint.analysis.stats.laws import STANDARD_NORMAL, Exponential, Truncated
 from lossprint.analysis.stats.verdict import judged, too_few, untested
 from lossprint.base.arrays import Floats
 from lossprint.schema.summary.losses import Hypothesis
@@ -63,7 +64,7 @@ def _normal_chances(rows: Floats, low: float, high: float) -> tuple[Floats, Floa
     mean, sd = seen_mean, np.sqrt(seen_variance)
     for _ in range(_STEPS):
         ends = np.clip([(low - mean) / sd, (high - mean) / sd], -40, 40)
-        density = np.exp(-0.5 * ends**2) / math.sqrt(2 * math.pi) / (special.ndtr(ends[1]) - special.ndtr(ends[0]))
+        density = np.exp(STANDARD_NORMAL.log_density(ends)) / (special.ndtr(ends[1]) - special.ndtr(ends[0]))
         first, second = density[0] - density[1], 1 + ends[0] * density[0] - ends[1] * density[1]
         spread = np.sqrt((seen_variance + (seen_mean - mean) ** 2) / second)
         mean, sd = np.clip(seen_mean - sd * first, low, high), np.minimum(spread, 30 * np.sqrt(seen_variance))
@@ -91,7 +92,7 @@ def _exponential_null(high: float, n: int, seed: int) -> tuple[Floats, Floats]:
 
 @lru_cache(maxsize=512)
 def _normal_null(low: float, high: float, n: int, seed: int) -> tuple[Floats, Floats]:
-    return _null(Truncated(Normal(0, 1), low, high), lambda rows: _normal_chances(rows, low, high)[0], n, seed)
+    return _null(Truncated(STANDARD_NORMAL, low, high), lambda rows: _normal_chances(rows, low, high)[0], n, seed)
 
 
 def _p_values(chances: Floats, null: tuple[Floats, Floats]) -> tuple[Floats, Floats]:

@@ -1,8 +1,13 @@
-"""The laws that gaps are compared with, written out so that a likelihood costs microseconds."""
+"""The laws of gaps and sojourns.
+
+They are written out because a fit evaluates thousands of likelihoods, and each call to a `scipy.stats` distribution
+spends longer on checking its arguments than a whole likelihood takes here.
+"""
 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar, Self
 
 import numpy as np
@@ -39,6 +44,11 @@ class Law(ABC):
     def mean_above(self, x: Floats) -> Floats:
         """The mean of the gaps above `x`."""
 
+    def excess(self, x: Floats) -> Floats:
+        """The integral of the survival function from `x` on."""
+        with np.errstate(all="ignore"):  # Far enough out the product is 0 times infinity, and stands for 0.
+            return np.fmax(np.exp(self.log_survival(x)) * (self.mean_above(x) - x), 0)
+
 
 @dataclass(frozen=True)
 class Exponential(Law):
@@ -62,6 +72,21 @@ class Exponential(Law):
         return x + self.mean
 
 
+class Geometric(Exponential):
+    """The memoryless law on 1, 2, ... Its density is the probability of each."""
+
+    name = "geometric"
+
+    def log_density(self, x: Floats) -> Floats:
+        return self.log_survival(x - 1) - math.log(self.mean)
+
+    def log_survival(self, x: Floats) -> Floats:
+        return x * math.log(max(1 - 1 / self.mean, 1e-12))
+
+    def exceeded(self, chance: Floats) -> Floats:
+        return np.ceil(np.log(chance) / self.log_survival(np.ones(1)))
+
+
 @dataclass(frozen=True)
 class Normal(Law):
     name = "normal"
@@ -72,8 +97,18 @@ class Normal(Law):
     def near(cls, mean: float, sd: float) -> Self:
         return cls(mean, sd)
 
+    @classmethod
+    def with_moments_above_zero(cls, mean: float, sd: float) -> Self:
+        """The member whose positive part has this mean and sd."""
+        variations, centres = _positive_part_table()
+        if sd <= variations[0] * mean:
+            return cls(mean, sd)
+        centre = float(np.interp(sd / mean, variations, centres))
+        scale = mean / (centre + float(STANDARD_NORMAL.mean_above(np.array(-centre))))
+        return cls(centre * scale, scale)
+
     def log_density(self, x: Floats) -> Floats:
-        return -0.5 * ((x - self.mean) / self.sd) ** 2 - math.log(self.sd) - _LOG_ROOT_2PI
+        return -0.5 * ((x - self.mean) / self.sd) ** 2 - (math.log(self.sd) + _LOG_ROOT_2PI)
 
     def log_survival(self, x: Floats) -> Floats:
         return np.asarray(special.log_ndtr((self.mean - x) / self.sd))
@@ -84,6 +119,26 @@ class Normal(Law):
     def mean_above(self, x: Floats) -> Floats:
         return self.mean + self.sd**2 * np.exp(self.log_density(x) - self.log_survival(x))
 
+    def variance_above(self, x: Floats) -> Floats:
+        """The variance of the gaps above `x`."""
+        mean = self.mean_above(x)
+        return self.sd**2 - (mean - self.mean) * (mean - x)
+
+    def draw_above(self, x: float, count: int, rng: np.random.Generator) -> Floats:
+        """Random gaps above `x`, drawn by the logarithms of their chances so that `x` may lie far out in the tail."""
+        log_chances = self.log_survival(np.array(x)) - rng.exponential(size=count)
+        return np.asarray(self.mean - self.sd * special.ndtri_exp(log_chances))
+
+
+STANDARD_NORMAL = Normal(0, 1)
+
+
+@cache
+def _positive_part_table() -> tuple[Floats, Floats]:
+    """The coefficient of variation of a normal law's positive part, ascending, against the law's mean in sds."""
+    cuts = np.linspace(-7, 1.5, 40_000)
+    return np.sqrt(STANDARD_NORMAL.variance_above(cuts)) / (STANDARD_NORMAL.mean_above(cuts) - cuts), -cuts
+
 
 @dataclass(frozen=True)
 class Lognormal(Law):
@@ -93,14 +148,15 @@ class Lognormal(Law):
 
     @classmethod
     def near(cls, mean: float, sd: float) -> Self:
-        spread = 1 + (sd / mean) ** 2
-        return cls(mean / math.sqrt(spread), math.sqrt(math.log(spread)))
+        """The member with just these moments."""
+        return cls(mean / math.hypot(1, sd / mean), math.sqrt(math.log1p((sd / mean) ** 2)))
 
     def _score(self, x: Floats) -> Floats:
-        return np.log(x / self.median) / self.sigma
+        return np.log(np.maximum(x / self.median, 1e-300)) / self.sigma
 
     def log_density(self, x: Floats) -> Floats:
-        return -0.5 * self._score(x) ** 2 - np.log(x * self.sigma) - _LOG_ROOT_2PI
+        z = self._score(x)
+        return -z * (z / 2 + self.sigma) - (math.log(self.median * self.sigma) + _LOG_ROOT_2PI)
 
     def log_survival(self, x: Floats) -> Floats:
         return np.asarray(special.log_ndtr(-self._score(x)))

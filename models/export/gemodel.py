@@ -7,8 +7,9 @@ import numpy as np
 from scipy import optimize, special
 
 from lossprint.base.arrays import Floats
+from lossprint.models.loss.families.gilbert_elliott import GilbertElliott
 from lossprint.models.loss.play.steady import Behaviour
-from lossprint.schema.process import Exponential, LossProcess, State
+from lossprint.schema.process import Exponential, LossProcess
 
 _SIZE_WEIGHT = 10
 """Where both cannot be had, the size of bursts matters more to TCP than the spacing inside them."""
@@ -24,9 +25,7 @@ class Gemodel(NamedTuple):
 
     def process(self) -> LossProcess:
         """The same chain, ready to play."""
-        good = State(sojourn=Exponential(mean=1 / self.good_to_bad), next=(0, 1), loss_probability=self.loss_when_good)
-        bad = State(sojourn=Exponential(mean=1 / self.bad_to_good), next=(1, 0), loss_probability=self.loss_when_bad)
-        return LossProcess(clock="packets", states=(good, bad))
+        return GilbertElliott().process(self)
 
 
 def independent_chance(process: LossProcess) -> float | None:

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from lossprint.models.loss.play.player import mean_sojourn, stationary
-from lossprint.schema.process import Clock, Fixed, Lognormal, LossProcess, Normal, Sojourn
+from lossprint.models.loss.play.player import stationary
+from lossprint.models.loss.play.sojourn import mean_sojourn, squared_variation
+from lossprint.schema.process import Clock, LossProcess, Sojourn
 
 Matrix = NDArray[np.float64]
 
@@ -71,19 +72,9 @@ def _power(matrix: Matrix, exponent: float) -> Matrix:
     return np.asarray(np.linalg.matrix_power(matrix, int(whole)) @ last, dtype=np.float64)
 
 
-def _spread(sojourn: Sojourn) -> float:
-    """The variance over the squared mean."""
-    if isinstance(sojourn, Normal):
-        mean = mean_sojourn(sojourn, "time")
-        return (sojourn.sd**2 - (mean - sojourn.mean) * (mean - sojourn.minimum)) / mean**2
-    if isinstance(sojourn, Lognormal):
-        return math.expm1(sojourn.sigma**2)
-    return 0.0 if isinstance(sojourn, Fixed) else 1.0
-
-
 def _phases(sojourn: Sojourn, most: int, clock: Clock) -> tuple[Matrix, Matrix]:
     """The chance of starting in each phase, and the rates between phases (per second, or per packet)."""
-    mean, spread = mean_sojourn(sojourn, clock), _spread(sojourn)
+    mean, spread = mean_sojourn(sojourn, clock), squared_variation(sojourn)
     fastest = 1.0 if clock == "packets" else math.inf
     if spread > 1.01 and most > 1:
         # Two exponentials that each hold half of the mean.

@@ -6,8 +6,9 @@ import numpy as np
 
 from lossprint.base.arrays import Floats
 from lossprint.models.export.target import Nearest, Rendering, Source
+from lossprint.models.loss.families.common.hidden_chain import markov_states
 from lossprint.models.loss.play.player import stationary
-from lossprint.schema.process import Exponential, LossProcess, State
+from lossprint.schema.process import Exponential, LossProcess
 
 FORMAT_VERSION = 1
 
@@ -50,12 +51,7 @@ def export(source: Source) -> Rendering:
 
 def _process(generator: Floats, rates: Floats) -> LossProcess:
     """The MMPP, ready to play."""
-    states = []
-    for number, (row, rate) in enumerate(zip(generator, rates, strict=True)):
-        leave = -row[number]
-        chances = np.clip(row / leave, 0, 1) if leave else np.eye(len(rates))[number]
-        states.append(State(sojourn=Exponential(mean=1 / (leave or 1)), next=tuple(chances), strike_rate_per_s=rate))
-    return LossProcess(clock="time", states=tuple(states))
+    return LossProcess(clock="time", states=markov_states(generator, rates, "time"))
 
 
 def _exact(process: LossProcess) -> Matrices | None:

@@ -1,12 +1,13 @@
 """Bursts of geometric size with exponential gaps inside, parted by normal or lognormal gaps."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
 
+from lossprint.analysis.stats.laws import Exponential, Geometric, Law, Lognormal, Normal
 from lossprint.models.loss.families.common.family import Figures, Parameter, Values
-from lossprint.models.loss.families.common.gap_laws import CutNormal, GapLaw, Lognormal, Memoryless
-from lossprint.models.loss.families.common.renewal import RenewalFamily
+from lossprint.models.loss.families.common.renewal import Mixture, RenewalFamily
 from lossprint.models.loss.fit.gaps import Gaps
 
 
@@ -16,7 +17,7 @@ class BurstRenewal(RenewalFamily):
     name = "burst_renewal"
     title = "Burst renewal"
     clocks = ("time", "packets")
-    long_law: ClassVar[type[CutNormal | Lognormal]] = CutNormal
+    long_law: ClassVar[Callable[[float, float], Law]] = Normal.with_moments_above_zero
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -27,13 +28,15 @@ class BurstRenewal(RenewalFamily):
             self.length("between_sd", "Standard deviation of the gap between bursts", may_be_zero=True),
         )
 
-    def parts(self, values: Values) -> list[tuple[float, GapLaw]]:
+    def parts(self, values: Values) -> list[tuple[float, Law]]:
         size, within, between, sd = values
-        return [(1 - 1 / size, Memoryless(within, self.clock)), (1 / size, self.long_law(between, sd, self.clock))]
+        short = Exponential(within) if self.clock == "time" else Geometric(within)
+        return [(1 - 1 / size, short), (1 / size, type(self).long_law(between, sd))]
 
     def summary(self, values: Values) -> Figures:
         size, within, between, _ = values
-        (_, short), (_, long) = self.parts([*values[:3], max(values[3], 1e-3 * between)])
+        parts = self.parts([*values[:3], max(values[3], 1e-3 * between)])
+        short, long = (Mixture([(1, law)], self.clock) for _, law in parts)
         # The best threshold is the one that puts the fewest gaps on the wrong side.
         cuts = np.geomspace(min(within, between) / 2, between, 200)
         cuts = np.floor(cuts) if self.clock == "packets" else cuts
@@ -55,5 +58,5 @@ class LognormalBurstRenewal(BurstRenewal):
 
     name = "burst_renewal_lognormal"
     title = "Burst renewal with lognormal gaps"
-    long_law = Lognormal
+    long_law = Lognormal.near
     max_spread = 30.0

@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from lossprint.base.arrays import Floats
-from lossprint.models.loss.families.common.family import SMALLEST, Family, Figures, Parameter, Values, probability
-from lossprint.models.loss.families.common.hidden_chain import HiddenChain
+from lossprint.models.loss.families.common.family import SMALLEST, Parameter, Values, probability
+from lossprint.models.loss.families.common.hidden_chain import HiddenChain, HiddenChainFamily
 from lossprint.models.loss.fit.gaps import Gaps
-from lossprint.schema.process import Exponential, State
 
 
-class GilbertElliott(Family):
+class GilbertElliott(HiddenChainFamily):
     """The model of netem's `gemodel`."""
 
     name = "gilbert_elliott"
@@ -24,19 +22,6 @@ class GilbertElliott(Family):
             probability("loss_when_bad", "Chance of a loss in the bad state", low=SMALLEST),
             probability("loss_when_good", "Chance of a loss in the good state"),
         )
-
-    def machine(self, values: Values) -> tuple[State, ...]:
-        enter, leave, when_bad, when_good = values
-        return (
-            State(sojourn=Exponential(mean=1 / enter), next=(0.0, 1.0), loss_probability=when_good),
-            State(sojourn=Exponential(mean=1 / leave), next=(1.0, 0.0), loss_probability=when_bad),
-        )
-
-    def summary(self, values: Values) -> Figures:
-        return self.chain(values).figures()
-
-    def likelihood(self, values: Values, gaps: Gaps) -> Floats:
-        return self.chain(values).log_likelihoods(gaps)
 
     def starts(self, gaps: Gaps) -> list[Values]:
         slow: Values = [gaps.rate / 30, gaps.rate / 10, min(2.5 * gaps.rate, 0.9), gaps.rate / 2]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
+from lossprint.analysis.stats.laws import STANDARD_NORMAL
 from lossprint.base.arrays import Floats
 from lossprint.models.loss.families.common.family import SMALLEST, Family, Figures, Parameter, UnsupportedError, Values
 from lossprint.models.loss.fit.cycles import Cycles
@@ -76,7 +77,7 @@ class KState(Family):
         rows = np.flatnonzero(~cycles.short)
         periods = lasts + self.lossless_sojourns_s(values)
         early = (periods - end[rows, None]) / blur
-        density = np.exp(-(early**2) / 2).mean(axis=1) / (blur * math.sqrt(math.tau))
+        density = np.exp(STANDARD_NORMAL.log_density(early)).mean(axis=1) / blur
         survival, excess = ndtr(early).mean(axis=1), np.maximum(blur * early, 0).mean(axis=1)
         to_loss = gaps.to_loss[rows]
         chance = np.where(

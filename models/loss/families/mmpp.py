@@ -5,16 +5,15 @@ from itertools import permutations
 import numpy as np
 
 from lossprint.base.arrays import Floats
-from lossprint.models.loss.families.common.family import Family, Figures, Parameter, Values
-from lossprint.models.loss.families.common.hidden_chain import HiddenChain
+from lossprint.models.loss.families.common.family import Parameter, Values
+from lossprint.models.loss.families.common.hidden_chain import HiddenChain, HiddenChainFamily
 from lossprint.models.loss.fit.gaps import Gaps
 from lossprint.models.loss.fit.maximum import Box
-from lossprint.schema.process import Exponential, State
 
 _NEVER = 1e-9
 
 
-class Mmpp(Family):
+class Mmpp(HiddenChainFamily):
     """States are numbered from 1. A fit puts the quietest first."""
 
     name = "mmpp"
@@ -41,23 +40,6 @@ class Mmpp(Family):
             raise ValueError("every state needs a switch rate above 0 to some other state")
         if chain.shares @ chain.loss <= 0:
             raise ValueError("some state that is visited needs a loss rate above 0")
-
-    def machine(self, values: Values) -> tuple[State, ...]:
-        chain = self.chain(values)
-        return tuple(
-            State(
-                sojourn=Exponential(mean=-1 / row[number]),
-                next=tuple(np.minimum(np.maximum(row, 0) / -row[number], 1).tolist()),
-                strike_rate_per_s=rate,
-            )
-            for number, (row, rate) in enumerate(zip(chain.generator, chain.loss, strict=True))
-        )
-
-    def summary(self, values: Values) -> Figures:
-        return self.chain(values).figures()
-
-    def likelihood(self, values: Values, gaps: Gaps) -> Floats:
-        return self.chain(values).log_likelihoods(gaps)
 
     def starts(self, gaps: Gaps) -> list[Values]:
         if self.states > 2:

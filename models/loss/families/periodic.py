@@ -1,7 +1,7 @@
 """Single losses at regular distances, as the Mathis formula assumes."""
 
+from lossprint.analysis.stats.laws import Law, Normal
 from lossprint.models.loss.families.common.family import Figures, Parameter, Values
-from lossprint.models.loss.families.common.gap_laws import CutNormal, GapLaw
 from lossprint.models.loss.families.common.renewal import RenewalFamily
 from lossprint.models.loss.fit.gaps import Gaps
 
@@ -20,8 +20,8 @@ class Periodic(RenewalFamily):
             self.length("jitter", "Standard deviation of that gap", may_be_zero=True),
         )
 
-    def parts(self, values: Values) -> list[tuple[float, GapLaw]]:
-        return [(1.0, CutNormal(values[0], values[1], self.clock))]
+    def parts(self, values: Values) -> list[tuple[float, Law]]:
+        return [(1.0, Normal.with_moments_above_zero(*values))]
 
     def summary(self, values: Values) -> Figures:
         return Figures(1 / values[0], 1.0, values[0], 0.0)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import log_ndtr, ndtri_exp
 
 from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError
-from lossprint.schema.process import Clock, Exponential, Fixed, LossProcess, Normal, Sojourn
+from lossprint.models.loss.play.sojourn import draw_sojourns, mean_sojourn
+from lossprint.schema.process import LossProcess
 
 Seed = int | np.random.Generator
 
@@ -135,7 +135,7 @@ def _walk(process: LossProcess, length: float, rng: np.random.Generator) -> _Wal
 
     # A random instant falls in a long visit more often than in a short one.
     state = int(rng.choice(len(states), p=time_shares(process)))
-    draws = _draw(states[state].sojourn, process.clock, _LENGTH_BIAS_DRAWS, rng)
+    draws = draw_sojourns(states[state].sojourn, process.clock, _LENGTH_BIAS_DRAWS, rng)
     first = float(rng.choice(draws, p=draws / draws.sum()))
     elapsed = first * rng.random()
     now = -(math.floor(elapsed) if process.clock == "packets" else elapsed)
@@ -147,7 +147,7 @@ def _walk(process: LossProcess, length: float, rng: np.random.Generator) -> _Wal
         lengths = np.empty(len(chain))
         for number, each in enumerate(states):
             here = chain == number
-            lengths[here] = _draw(each.sojourn, process.clock, int(here.sum()), rng)
+            lengths[here] = draw_sojourns(each.sojourn, process.clock, int(here.sum()), rng)
         visited.append(chain)
         edges.append(edges[-1][-1] + np.cumsum(lengths))
     edge = np.concatenate(edges)
@@ -155,37 +155,8 @@ def _walk(process: LossProcess, length: float, rng: np.random.Generator) -> _Wal
     return _Walk(np.concatenate(visited)[:count], edge[:count], np.minimum(edge[1 : count + 1], length))
 
 
-def _draw(law: Sojourn, clock: Clock, count: int, rng: np.random.Generator) -> Floats:
-    if isinstance(law, Fixed):
-        draws = np.full(count, law.length)
-    elif isinstance(law, Exponential):
-        if clock == "packets":
-            return rng.geometric(min(1 / law.mean, 1), count).astype(float)
-        draws = rng.exponential(law.mean, count)
-    elif isinstance(law, Normal):
-        kept = log_ndtr((law.mean - law.minimum) / law.sd)
-        draws = law.mean - law.sd * ndtri_exp(kept - rng.exponential(size=count))
-    else:
-        draws = rng.lognormal(math.log(law.median), law.sigma, count)
-    return np.maximum(np.floor(draws + 0.5), 1) if clock == "packets" else draws
-
-
 def _mean_sojourns(process: LossProcess) -> Floats:
     return np.array([mean_sojourn(state.sojourn, process.clock) for state in process.states])
-
-
-def mean_sojourn(law: Sojourn, clock: Clock) -> float:
-    """The mean length of a visit."""
-    if isinstance(law, Fixed):
-        mean = math.floor(law.length + 0.5) if clock == "packets" else law.length
-    elif isinstance(law, Exponential):
-        mean = law.mean
-    elif isinstance(law, Normal):
-        z = (law.mean - law.minimum) / law.sd
-        mean = law.mean + law.sd * math.exp(-z * z / 2 - log_ndtr(z)) / math.sqrt(2 * math.pi)
-    else:
-        mean = law.median * math.exp(law.sigma**2 / 2)
-    return max(mean, 1.0) if clock == "packets" else mean
 
 
 def time_shares(process: LossProcess) -> Floats:

@@ -1,7 +1,8 @@
 """Hacker, Noble and Athey's scaling of one loss process that several streams share (their section 5.2.3)."""
 
-from lossprint.models.loss.play.player import mean_sojourn, time_shares
-from lossprint.schema.process import Exponential, Fixed, Lognormal, LossProcess, Normal, Sojourn, State
+from lossprint.models.loss.play.player import time_shares
+from lossprint.models.loss.play.sojourn import mean_sojourn, shortened
+from lossprint.schema.process import Exponential, LossProcess, State
 
 _NOMINAL_PACKETS_PER_S = 1000.0
 """Serves only to rank states that lose by chance against states that strike."""
@@ -16,7 +17,7 @@ def scale_for_streams(process: LossProcess, streams: int) -> LossProcess:
     intensities = [_intensity(state, process) for state in process.states]
     overall = float(time_shares(process) @ intensities)
     states = tuple(
-        _hastened(state, streams, process) if intensity <= overall * (1 + 1e-9) else state
+        _sped_up(state, streams, process) if intensity <= overall * (1 + 1e-9) else state
         for state, intensity in zip(process.states, intensities, strict=True)
     )
     return process.model_copy(update={"states": states, "scope": "link"})
@@ -29,8 +30,8 @@ def _intensity(state: State, process: LossProcess) -> float:
     return strikes + packets * state.loss_probability
 
 
-def _hastened(state: State, factor: int, process: LossProcess) -> State:
-    sojourn = _divided(state.sojourn, factor)
+def _sped_up(state: State, factor: int, process: LossProcess) -> State:
+    sojourn = shortened(state.sojourn, factor)
     if process.clock == "packets" and isinstance(sojourn, Exponential):
         sojourn = Exponential(mean=max(sojourn.mean, 1.0))
     return State(
@@ -40,15 +41,3 @@ def _hastened(state: State, factor: int, process: LossProcess) -> State:
         strike_on_entry=state.strike_on_entry,
         strike_rate_per_s=state.strike_rate_per_s * factor,
     )
-
-
-def _divided(sojourn: Sojourn, factor: int) -> Sojourn:
-    match sojourn:
-        case Fixed():
-            return Fixed(length=sojourn.length / factor)
-        case Exponential():
-            return Exponential(mean=sojourn.mean / factor)
-        case Normal():
-            return Normal(mean=sojourn.mean / factor, sd=sojourn.sd / factor, minimum=sojourn.minimum / factor)
-        case Lognormal():
-            return Lognormal(median=sojourn.median / factor, sigma=sojourn.sigma)

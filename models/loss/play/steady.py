@@ -1,4 +1,4 @@
-"""A loss process under traffic of a constant packet rate, the one footing on which all clocks can be compared."""
+"""A loss process under traffic of a constant packet rate, in which models on either clock can be compared."""
 
 import math
 from dataclasses import dataclass
@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lossprint.base.arrays import Floats
-from lossprint.models.loss.play.player import loss_rate, mean_sojourn, play, sample_losses, time_shares
+from lossprint.models.loss.play.player import loss_rate, play, sample_losses, time_shares
+from lossprint.models.loss.play.sojourn import mean_sojourn
 from lossprint.schema.process import LossProcess
 
 _SAMPLED_LOSSES = 200_000

@@ -13,9 +13,8 @@ from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import Estimate
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.families.common.family import Family, UnsupportedError, Values
-from lossprint.models.loss.families.gilbert_elliott import GilbertElliott
+from lossprint.models.loss.families.common.hidden_chain import HiddenChainFamily
 from lossprint.models.loss.families.k_state import KState, PublishedKState
-from lossprint.models.loss.families.mmpp import Mmpp
 from lossprint.models.loss.file import MmppMatrices, ModelFile, SixState
 from lossprint.models.loss.fit.fitting import fit_family
 from lossprint.models.loss.fit.observations import Observations
@@ -185,7 +184,7 @@ class _Selection:
         best = chosen if chosen in entered else self.contest.preferred(entered)
         model = self._fit(best.family, best.scope, best.values)
         values, reason = list(model.values.values()), None
-        if isinstance(best.family, Mmpp | GilbertElliott):
+        if isinstance(best.family, HiddenChainFamily):
             chain = best.family.chain(values)
             generator, rates = chain.generator.tolist(), chain.loss.tolist()
         else:

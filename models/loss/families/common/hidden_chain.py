@@ -1,16 +1,30 @@
 """Losses that a hidden Markov chain drives: the MMPP in time, and the Gilbert-Elliott model in packets."""
 
 import math
+from abc import abstractmethod
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lossprint import _native
 from lossprint.base.arrays import Floats
-from lossprint.models.loss.families.common.family import Figures
+from lossprint.models.loss.families.common.family import Family, Figures, Values
 from lossprint.models.loss.fit.gaps import Gaps
 from lossprint.models.loss.play.player import stationary
-from lossprint.schema.process import Clock
+from lossprint.schema.process import Clock, Exponential, State
+
+
+def markov_states(generator: Floats, loss: Floats, clock: Clock) -> tuple[State, ...]:
+    """The machine that plays a chain, given as for `HiddenChain`. A state that is never left returns to itself."""
+    return tuple(
+        State(
+            sojourn=Exponential(mean=1 / (-row[number] or 1)),
+            next=(np.clip(row / -row[number], 0, 1) if row[number] else np.eye(len(loss))[number]).tolist(),
+            loss_probability=0 if clock == "time" else loss[number],
+            strike_rate_per_s=loss[number] if clock == "time" else 0,
+        )
+        for number, row in enumerate(generator)
+    )
 
 
 class HiddenChain:
@@ -64,6 +78,24 @@ class HiddenChain:
         beyond = weights * np.exp(self.exponents * cut)
         ends = max(float(beyond.sum().real), 1e-12)
         return Figures(rate, 1 / ends, cut + float((beyond @ tails).real) / ends, threshold)
+
+
+class HiddenChainFamily(Family):
+    """A family whose models are hidden chains."""
+
+    @abstractmethod
+    def chain(self, values: Values) -> HiddenChain:
+        """The chain that these values make."""
+
+    def machine(self, values: Values) -> tuple[State, ...]:
+        chain = self.chain(values)
+        return markov_states(chain.generator, chain.loss, self.clock)
+
+    def summary(self, values: Values) -> Figures:
+        return self.chain(values).figures()
+
+    def likelihood(self, values: Values, gaps: Gaps) -> Floats:
+        return self.chain(values).log_likelihoods(gaps)
 
 
 def _modes(exponents: NDArray[np.inexact], vectors: NDArray[np.inexact]) -> Floats:

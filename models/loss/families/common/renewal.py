@@ -7,25 +7,27 @@ from typing import ClassVar
 
 import numpy as np
 
+from lossprint.analysis.stats.laws import Geometric, Law
 from lossprint.base.arrays import Floats
 from lossprint.models.loss.families.common.family import Family, Values
-from lossprint.models.loss.families.common.gap_laws import MAX_NORMAL_SPREAD, GapLaw
 from lossprint.models.loss.fit.gaps import BEFORE, SILENT, Gaps
 from lossprint.models.loss.fit.maximum import Box, maximise
-from lossprint.schema.process import State
+from lossprint.models.loss.play.sojourn import sojourn_of
+from lossprint.schema.process import Clock, State
 
 _LEAST = 1e-300
+_ZERO = np.zeros(())
 
 
 class RenewalFamily(Family):
     """Each gap is drawn afresh from one of several laws. The last two parameters are the longest law's mean and sd."""
 
-    max_spread: ClassVar[float] = MAX_NORMAL_SPREAD
-    """The most that this sd may be, over that mean."""
+    max_spread: ClassVar[float] = 0.8
+    """The most that this sd may be, over that mean. A normal law that is any wider lies mostly below zero."""
 
     @abstractmethod
-    def parts(self, values: Values) -> list[tuple[float, GapLaw]]:
-        """Each law, with the share of the gaps that follow it."""
+    def parts(self, values: Values) -> list[tuple[float, Law]]:
+        """Each law, with the share of the gaps that follow its positive part."""
 
     def check(self, values: Values) -> None:
         super().check(values)
@@ -36,11 +38,11 @@ class RenewalFamily(Family):
     def machine(self, values: Values) -> tuple[State, ...]:
         parts = self.parts(values)
         shares = tuple(share for share, _ in parts)
-        return tuple(State(sojourn=law.sojourn(), next=shares, strike_on_entry=True) for _, law in parts)
+        return tuple(State(sojourn=sojourn_of(law), next=shares, strike_on_entry=True) for _, law in parts)
 
     def likelihood(self, values: Values, gaps: Gaps) -> Floats:
         *others, sd = self.canonical(values)
-        return _Mixture(self.parts([*others, max(sd, gaps.resolution)])).log_likelihoods(gaps)
+        return Mixture(self.parts([*others, max(sd, gaps.resolution)]), self.clock).log_likelihoods(gaps)
 
     def box(self, gaps: Gaps) -> Box:
         box = super().box(gaps)
@@ -66,10 +68,13 @@ class RenewalFamily(Family):
         return [*values[:-1], values[-1] if values[-1] > gaps.resolution * 1.05 else 0.0]
 
 
-class _Mixture:
-    def __init__(self, parts: Sequence[tuple[float, GapLaw]]) -> None:
-        self._parts = [(share, law) for share, law in parts if share > 0]
-        self._mean = sum(share * law.mean for share, law in self._parts)
+class Mixture:
+    """The positive parts of several laws, mixed. On the packet clock a continuous law is rounded to whole packets."""
+
+    def __init__(self, parts: Sequence[tuple[float, Law]], clock: Clock) -> None:
+        self._parts = [(share / math.exp(law.log_survival(_ZERO)), law) for share, law in parts if share > 0]
+        self._mean = sum(share * float(law.mean_above(_ZERO)) for share, law in parts if share > 0)
+        self._rounding = 0.5 if clock == "packets" else 0.0
 
     def log_likelihoods(self, gaps: Gaps) -> Floats:
         """One term a gap.
@@ -80,7 +85,7 @@ class _Mixture:
         terms = self._log_density(gaps.span)
         rows = gaps.edge_rows
         length, from_loss, to_loss = gaps.length[rows], gaps.from_loss[rows], gaps.to_loss[rows]
-        survival = self._survival(length)
+        survival = self.survival(length)
         seen = np.where(
             from_loss,
             np.where(to_loss, np.exp(terms[rows]), survival),
@@ -101,7 +106,7 @@ class _Mixture:
         begins, half = gaps.table[rows, BEFORE], gaps.table[rows, SILENT] / 2
         after = np.maximum(gaps.length[rows] - begins - 2 * half, 0)
         points = np.stack([begins, begins + 2 * half, half, half + after, after])
-        survival, excess = self._survival(points), self._excess(points) / self._mean
+        survival, excess = self.survival(points), self._excess(points) / self._mean
         unseen = np.where(gaps.from_loss[rows], survival[0] - survival[1], excess[0] - excess[1])
         to_loss = gaps.to_loss[rows]
         from_middle = np.where(to_loss, np.exp(self._log_density(half + after)), survival[3])
@@ -116,8 +121,15 @@ class _Mixture:
             total = np.maximum(total, other) + np.log(1 + np.exp(np.maximum(-np.abs(total - other), -50)))
         return total
 
-    def _survival(self, length: Floats) -> Floats:
-        return np.asarray(sum(share * law.survival(length) for share, law in self._parts))
+    def survival(self, length: Floats) -> Floats:
+        """The chance that a gap is longer. On the packet clock `length` counts the packets that were delivered."""
+        rounded = length + self._rounding
+        return np.asarray(
+            sum(
+                share * np.exp(law.log_survival(length if isinstance(law, Geometric) else rounded))
+                for share, law in self._parts
+            )
+        )
 
     def _excess(self, length: Floats) -> Floats:
         return np.asarray(sum(share * law.excess(length) for share, law in self._parts))
