@@ -10,7 +10,8 @@ import numpy as np
 from lossprint.analysis.bursts.grouping import PAPER_THRESHOLD_S, Bursts, Threshold, axes, find_threshold, split
 from lossprint.analysis.inputs.trace import LossTrace, Unit
 from lossprint.analysis.stats import intervals
-from lossprint.analysis.stats.law_fit import MIN_GAPS, fit_law, log_interval
+from lossprint.analysis.stats.intervals import log_interval
+from lossprint.analysis.stats.law_fit import MIN_GAPS, fit_law
 from lossprint.analysis.stats.laws import Gamma, Law, Normal, Truncated
 from lossprint.base.arrays import Floats
 from lossprint.base.estimate import Estimate

@@ -61,7 +61,10 @@ def can_test(series: Series) -> bool:
 
 
 def find_changes(paths: Sequence[Series], *, seed: int = 0) -> list[list[Change]]:
-    """Each path's changes in time order. The false-alarm rate is shared between the paths (Bonferroni)."""
+    """Each path's changes in time order. The false-alarm rate is shared between the paths (Bonferroni).
+
+    statsmodels' `multipletests` starts from finished p-values, but here the level sets how long the shuffling goes on.
+    """
     level = FALSE_ALARM_RATE / max(sum(map(can_test, paths)), 1)
     return [_segment(series, 0, len(series), level, np.random.default_rng(seed)) for series in paths]
 

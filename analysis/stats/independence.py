@@ -42,7 +42,8 @@ def _standard_error(close: Mask) -> float:
 def bds(values: Floats, *, seed: int = 0) -> Hypothesis:
     """The test of Brock, Dechert and Scheinkman in two dimensions, at one standard deviation.
 
-    The effect size is the relative excess of close successive pairs.
+    The effect size is the relative excess of close successive pairs. statsmodels' `bds` gives the same statistic, but
+    neither that effect size nor the permutation test that short series need, and on long ones takes 30 times as long.
     """
     if len(values) < _MIN_VALUES:
         return too_few(len(values), _MIN_VALUES)
@@ -81,18 +82,17 @@ def stationarity(strata: Sequence[Sequence[Floats]]) -> Hypothesis:
 
     The effect size is the share of the ranks' variance that the groups explain.
     """
+    from scipy.stats import kruskal
+
     statistic, freedom, count = 0.0, 0, 0
     for stratum in strata:
         groups = [group for group in stratum if len(group)]
         if len(groups) < 2 or sum(map(len, groups)) < 2 * len(groups):
             continue
-        _, place, ties = np.unique(np.concatenate(groups), return_inverse=True, return_counts=True)
-        ranks = (np.cumsum(ties) - ties / 2)[place]
-        if len(ties) > 1:
-            sizes = np.array([len(group) for group in groups])
-            means = np.add.reduceat(ranks, np.cumsum(sizes) - sizes) / sizes
-            statistic += float(sizes @ (means - ranks.mean()) ** 2 / ranks.var(ddof=1))
-            freedom, count = freedom + len(groups) - 1, count + len(ranks)
+        values = np.concatenate(groups)
+        if np.ptp(values) > 0:
+            statistic += float(kruskal(*groups).statistic)
+            freedom, count = freedom + len(groups) - 1, count + len(values)
     if count < _MIN_VALUES:
         return untested(count, "too few gaps that vary in each run to compare")
     return judged(

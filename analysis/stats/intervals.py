@@ -5,19 +5,19 @@ import math
 import numpy as np
 from scipy import special
 
-from lossprint.analysis.stats.law_fit import log_interval
 from lossprint.base.arrays import Floats
 from lossprint.base.estimate import CONFIDENCE, Estimate, Z
 
-_TAIL = (1 - CONFIDENCE) / 2
+_WIDEST = 6.0  # How far, in natural logarithms, an interval may reach and still count as a bound.
 
 
 def share(hits: float, trials: float) -> Estimate:
     """A proportion with Clopper and Pearson's interval."""
+    from statsmodels.stats.proportion import proportion_confint
+
     if trials <= 0:
         return Estimate.unknown("nothing to count")
-    low = special.betaincinv(hits, trials - hits + 1, _TAIL) if hits else 0.0
-    high = special.betaincinv(hits + 1, trials - hits, 1 - _TAIL) if hits < trials else 1.0
+    low, high = proportion_confint(hits, trials, 1 - CONFIDENCE, method="beta")
     return Estimate(hits / trials, float(low), float(high))
 
 
@@ -26,12 +26,20 @@ def rate(count: float, exposure: float, *, dispersion: float = 1.0) -> Estimate:
 
     With no event, the upper bound is what remains.
     """
+    from statsmodels.stats.rates import confint_poisson
+
     if exposure <= 0:
         return Estimate.unknown("nothing was observed")
-    independent = count / dispersion
-    low = special.gammaincinv(independent, _TAIL) if count else 0.0
-    high = special.gammaincinv(independent + 1, 1 - _TAIL)
-    return Estimate(count / exposure, float(low) * dispersion / exposure, float(high) * dispersion / exposure)
+    low, high = confint_poisson(count / dispersion, exposure / dispersion, method="exact-c", alpha=1 - CONFIDENCE)
+    return Estimate(count / exposure, float(low), float(high))
+
+
+def log_interval(value: float, relative_error: float, count: int) -> Estimate:
+    """Student's interval on the logarithm of a positive figure that rests on `count` observations."""
+    reach = special.stdtrit(max(count - 1, 1), (1 + CONFIDENCE) / 2) * relative_error
+    if not reach < _WIDEST:
+        return Estimate(value, reason="the data does not bound it")
+    return Estimate(value, value * math.exp(-reach), value * math.exp(reach))
 
 
 def mean(values: Floats, *, what: str) -> Estimate:
@@ -45,7 +53,10 @@ def mean(values: Floats, *, what: str) -> Estimate:
 
 
 def median(values: Floats) -> Estimate:
-    """The median of independent values, bounded by the ranks that a fair coin's count would reach."""
+    """The median of independent values, bounded by the ranks that a fair coin's count would reach.
+
+    SciPy's `quantile_test` gives no bounds for fewer than six values.
+    """
     reach = Z / 2 / math.sqrt(len(values))
     value, low, high = map(float, np.quantile(values, np.clip([0.5, 0.5 - reach, 0.5 + reach], 0, 1)))
     return Estimate(value, low, high)

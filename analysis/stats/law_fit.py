@@ -1,16 +1,17 @@
 """Maximum likelihood for gaps that a threshold truncated and the ends of runs censored."""
 
-import dataclasses
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
+from operator import attrgetter
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize
 
+from lossprint.analysis.stats.intervals import log_interval
 from lossprint.analysis.stats.laws import Law, Truncated
 from lossprint.base.arrays import Floats
-from lossprint.base.estimate import CONFIDENCE, Estimate
+from lossprint.base.estimate import Estimate
 
 MIN_GAPS = 5
 """Fewer whole gaps than this support no law."""
@@ -76,32 +77,26 @@ class LawFit:
     @property
     def parameters(self) -> dict[str, Estimate]:
         """Each parameter with its interval."""
-        return {name: self.estimate(lambda law, name=name: getattr(law, name)) for name in vars(self.law)}  # type: ignore[misc]
+        return {
+            name: log_interval(value, self.relative_error(attrgetter(name)), len(self.sample.whole))
+            for name, value in vars(self.law).items()
+        }
 
     def relative_error(self, figure: Callable[[Law], float]) -> float:
         """The standard error of the logarithm of a positive figure, by the delta method."""
         if self.covariance is None:
             return math.inf
-        logs, step = np.log(list(vars(self.law).values())), 1e-4
-        moved = [figure(type(self.law)(*np.exp(logs + shift))) for shift in step * np.eye(len(logs))]
-        slope = np.log(np.array(moved) / figure(self.law)) / step
+        from statsmodels.tools.numdiff import approx_fprime
+
+        logs = np.log(list(vars(self.law).values()))
+        slope = approx_fprime(logs, lambda at: np.log(figure(type(self.law)(*np.exp(at)))), 1e-4).ravel()
         return math.sqrt(slope @ self.covariance @ slope)
-
-    def estimate(self, figure: Callable[[Law], float]) -> Estimate:
-        """A positive figure of the law, with its interval."""
-        return log_interval(float(figure(self.law)), self.relative_error(figure), len(self.sample.whole))
-
-
-def log_interval(value: float, relative_error: float, count: int) -> Estimate:
-    """Student's interval on the logarithm of a positive figure that rests on `count` observations."""
-    reach = special.stdtrit(max(count - 1, 1), (1 + CONFIDENCE) / 2) * relative_error
-    if not reach < _REACH / 2:
-        return Estimate(value, reason="the data does not bound it")
-    return Estimate(value, value * math.exp(-reach), value * math.exp(reach))
 
 
 def fit_law(kind: type[Law], sample: GapSample) -> LawFit | None:
     """The member of `kind` that makes the sample most likely, or None for too few gaps or gaps that never vary."""
+    from statsmodels.tools.numdiff import approx_hess3
+
     whole = np.maximum(sample.whole, 1e-9)
     if len(whole) < MIN_GAPS or whole.std() <= 1e-6 * whole.mean():
         return None
@@ -114,7 +109,7 @@ def fit_law(kind: type[Law], sample: GapSample) -> LawFit | None:
             value += sample.edge_log_likelihood(law)
         return -float(value) / len(whole) if np.isfinite(value) else _IMPOSSIBLE
 
-    start = np.log(dataclasses.astuple(kind.near(whole.mean(), whole.std())))  # type: ignore[call-overload]
+    start = np.log(astuple(kind.near(whole.mean(), whole.std())))  # type: ignore[call-overload]
     # Nelder-Mead, because parts of the space are impossible and a gradient method stalls at their border.
     simplex = np.vstack([start, start + 0.2 * np.eye(len(start))])
     best = optimize.minimize(
@@ -126,10 +121,8 @@ def fit_law(kind: type[Law], sample: GapSample) -> LawFit | None:
     )
     if best.fun >= _IMPOSSIBLE:
         return None
-    information = len(whole) * _curvature(cost, best.x)
-    covariance = (
-        np.linalg.inv(information).astype(np.float64) if np.all(np.linalg.eigvalsh(information) > 1e-3) else None
-    )
+    information = len(whole) * approx_hess3(best.x, cost, 1e-3)
+    covariance = np.linalg.inv(information) if np.all(np.linalg.eigvalsh(information) > 1e-3) else None
     return LawFit(kind(*map(float, np.exp(best.x))), sample, -float(best.fun) * len(whole), covariance)
 
 
@@ -140,12 +133,3 @@ def _thinned(values: Floats) -> tuple[Floats, Floats]:
     cuts = np.unique(np.round(len(values) * np.sin(np.linspace(0, np.pi / 2, _MAX_POINTS)) ** 2).astype(np.int64))
     weights = np.diff(cuts).astype(np.float64)
     return np.add.reduceat(np.sort(values), cuts[:-1]) / weights, weights
-
-
-def _curvature(cost: Callable[[Floats], float], at: Floats) -> Floats:
-    step = 1e-3
-    moves = step * np.eye(len(at))
-    differences = [
-        [cost(at + a + b) - cost(at + a - b) - cost(at - a + b) + cost(at - a - b) for b in moves] for a in moves
-    ]
-    return np.asarray(np.array(differences) / (4 * step**2))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lossprint.analysis.stats.law_fit import log_interval
+from lossprint.analysis.stats.intervals import log_interval
 from lossprint.base.arrays import Floats
 from lossprint.base.estimate import Estimate, Z
 from lossprint.models.loss.families.common.family import Family, Parameter, Values

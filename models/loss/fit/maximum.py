@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
@@ -80,18 +79,21 @@ def covariances(terms: Terms, values: Floats, box: Box) -> list[Floats]:
     The first trusts the model. The second, the sandwich over blocks of gaps, holds also where the model is only
     near the truth, but is itself uncertain in small samples.
     """
+    from statsmodels.tools.numdiff import approx_hess1
+
     size = _CURVATURE_NUDGE * (values + box.offset)
     nudges = np.diag(np.where(values - 2 * size < box.low, size, -size))
     here = finite(terms(values))
     # Where the peak is sharper than the nudge, as for a period with hardly any jitter, a smaller one is needed.
     drops = np.array([abs(np.sum(finite(terms(values + nudge)) - here)) for nudge in nudges])
     nudges /= np.sqrt(np.maximum(drops / _CURVATURE_DROP, 1))
-    moved = [finite(terms(values + nudge)) - here for nudge in nudges]
-    information = np.empty((len(values), len(values)))
-    for i, j in combinations_with_replacement(range(len(values)), 2):
-        both = finite(terms(values + nudges[i] + nudges[j])) - here
-        information[i, j] = information[j, i] = (moved[i] + moved[j] - both).sum()
-    scores = np.array(moved)
+
+    def gain(move: Floats) -> Floats:
+        return finite(terms(values + move @ nudges)) - here
+
+    # Forward differences, since a parameter may lie at the edge of its range.
+    information = -approx_hess1(np.zeros(len(values)), lambda move: gain(move).sum(), 1.0)
+    scores = np.array([gain(move) for move in np.eye(len(values))])
     if np.linalg.eigvalsh(information)[0] <= 0:  # At the edge of its range the likelihood need not be a peak.
         information = scores @ scores.T
     inverse = np.linalg.inv(information + 1e-12 * np.eye(len(values)))
