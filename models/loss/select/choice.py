@@ -19,7 +19,7 @@ from lossprint.models.loss.file import MmppMatrices, ModelFile, SixState
 from lossprint.models.loss.fit.fitting import fit_family
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.model import Model
-from lossprint.models.loss.select import advice
+from lossprint.models.loss.select import cautions as advice
 from lossprint.models.loss.select.clock_and_scope import find_clock_and_scope
 from lossprint.models.loss.select.ranking import Candidate, Contest
 from lossprint.models.loss.select.traits import Track
