@@ -12,8 +12,7 @@ from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.file import build_model
 from lossprint.models.loss.fit.fitting import fit_family
 from lossprint.models.loss.fit.observations import Observations
-from lossprint.models.loss.select.choice import fit_model
-from tests.support.loss_models import KNOWN, refitted, sampled, sampled_runs
+from tests.support.loss_models import KNOWN, chosen_model, refitted, sampled, sampled_runs
 
 COVERAGE_LOSSES = 400
 CHOICE_LOSSES = 800
@@ -54,7 +53,7 @@ def choice(trials: int) -> bool:
     _table("True model", f"Chosen, from {CHOICE_LOSSES} losses")
     met = True
     for name, model in KNOWN.items():
-        picks = [fit_model(sampled(model, CHOICE_LOSSES, seed, runs=2)).family for seed in range(trials // 33)]
+        picks = [chosen_model(sampled(model, CHOICE_LOSSES, seed, runs=2)).family for seed in range(trials // 33)]
         _row(name, f"{picks.count(model.family)} of {len(picks)}")
         met &= picks.count(model.family) >= 0.9 * len(picks)
     return met
@@ -82,7 +81,7 @@ def short_runs(trials: int) -> bool:
     met = True
     for length_s in (30, 10):
         samples = [sampled_runs(model, runs=400, length=length_s, seed=seed) for seed in range(trials // 100)]
-        fits = [fit_model(runs) for runs in samples]
+        fits = [chosen_model(runs) for runs in samples]
         whole = np.concatenate([np.diff(run.time.at) for runs in samples for run in runs])
         means = np.array([fit.summary.between_bursts_s.value for fit in fits])
         near = int(np.sum(np.abs(means / 20 - 1) <= 0.05))
@@ -108,7 +107,7 @@ def speed(trials: int) -> bool:
     for losses, limit_s in ((9263, 4), (1_000_000, 45)):
         for name, model in (("burst_renewal", KNOWN["burst_renewal"]), ("mmpp, three states", hardest)):
             traces, began = sampled(model, losses, seed=0), time.process_time()
-            fit_model(traces)
+            chosen_model(traces)
             took_s, peak_mb = time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
             _row(name, f"{losses:,}", f"{took_s:.1f} s", f"{peak_mb:.0f} MB")
             met &= took_s <= limit_s and peak_mb <= 600

@@ -1,8 +1,9 @@
 """What an exporter is given, and what it hands back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError
@@ -17,12 +18,18 @@ MAX_LISTED_LOSSES = 2_000_000
 
 _CHANCE_EXCESS = 1.02
 
+Substitute = Literal["sample", "independent", "outages", "gilbert_elliott", "fitted mmpp", "matched mmpp"]
+_ScopeNote = Literal["one chain", "one sample", "sample each flow"]
+_ClockNote = Literal["counts packets", "counts time", "losses as outages", "one packet rate"]
+Note = _ScopeNote | _ClockNote | Literal["sample ends", "rounded delay", "time column", "packet column"]
+"""What to beware of in an export. `reports.text.export` has the sentences."""
+
 
 @dataclass(frozen=True)
 class Nearest:
     """What a target plays in place of a model that it cannot express."""
 
-    title: str
+    kind: Substitute
     behaviour: Behaviour
 
 
@@ -83,7 +90,7 @@ class Source:
     def sampled(self, lost: Floats) -> Nearest:
         """A sample as what stands in for the model. It differs by chance alone."""
         behaviour = behaviour_of(lost, self.threshold_packets, len(lost) / self.sample_packets)
-        return Nearest(f"one sample of {self.sample_packets:,} packets", behaviour)
+        return Nearest("sample", behaviour)
 
     def fill(self, target: str, *names: str, **context: Any) -> dict[str, str]:
         """Render `templates/TARGET/NAME.j2` for each name. The templates also get `source` and `network`."""
@@ -99,6 +106,8 @@ class Rendering:
     """The command that runs the example, from the folder of the files."""
     nearest: Nearest | None = None
     """None if the target plays the model itself."""
-    notes: tuple[str, ...] = ()
+    notes: Sequence[Note] = ()
+    rtt_ms: int | None = None
+    """The round trip that is played, for the note `rounded delay`."""
     has_link: bool = True
     """Whether the files use the path's rate, delay and buffer."""

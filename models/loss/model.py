@@ -8,7 +8,6 @@ from pydantic import Field, model_validator
 
 from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import Estimate
-from lossprint.base.units import show_number, show_percent, show_seconds
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.families.common.family import Family, Figures, Parameter
 from lossprint.schema.model import Figure, ModelSummary, Record
@@ -96,19 +95,9 @@ class Model(Record):
     @property
     def description(self) -> str:
         """The model in one sentence."""
-        if self.family is None:
-            return "There is too little data for a loss model."
-        summary = self.summary
-        if self.clock == "time":
-            rate = f"{show_number(summary.losses_per_s.value or 0)} losses a second"
-            apart = show_seconds(summary.between_bursts_s.value or 0)
-        else:
-            rate = f"{show_percent(summary.loss_rate.value or 0)} of packets"
-            apart = f"{show_number(summary.between_bursts_packets.value or 0)} packets"
-        size = summary.mean_burst_size.value or 1
-        shape = f"in bursts of {show_number(size)}" if size >= 1.1 else "singly"
-        where = "the link" if self.scope == "link" else "each flow"
-        return f"{self.title}, by {self.clock} on {where}: {rate}, {shape}, on average {apart} apart."
+        from lossprint.reports.text.model import description
+
+        return description(self)
 
     def definition(self) -> Family:
         """The family, set to this model's clock and number of states."""

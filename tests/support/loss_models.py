@@ -9,6 +9,8 @@ from lossprint.models.loss.file import build_model
 from lossprint.models.loss.fit.fitting import fit_family
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.play.player import play, sample_losses
+from lossprint.models.loss.select.choice import fit_model
+from lossprint.reports.text.model import worded
 from lossprint.schema.settings import Setting
 
 KNOWN = {
@@ -56,6 +58,11 @@ def sampled(model, losses, seed, runs=1):
 
 def trace(at, length, *, clock="time", name="run", **axis):
     return LossTrace(name=name, **{clock: Axis(at=np.asarray(at, dtype=float), start=0, end=length, **axis)})
+
+
+def chosen_model(traces, **options):
+    """The model file that an analysis of these traces would write."""
+    return worded(fit_model(traces, **options))
 
 
 def refitted(model, traces):

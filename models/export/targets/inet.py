@@ -5,7 +5,7 @@ import numpy as np
 from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError
 from lossprint.models.export.gemodel import independent_chance
-from lossprint.models.export.target import Rendering, Source
+from lossprint.models.export.target import Note, Rendering, Source
 
 _LARGEST_PACKET_NUMBER = 2**31 - 1
 _RUN = 'inet -u Cmdenv -n ".:$INET_ROOT/src" omnetpp.ini'
@@ -18,18 +18,18 @@ def export(source: Source) -> Rendering:
         return Rendering(files=source.fill("inet", *example, method="chance", chance=chance), run=_RUN)
 
     lost = source.sample()
-    notes = ["INET replays one sample and loses nothing after its end; --seed and --duration give others."]
+    notes: list[Note] = ["sample ends"]
     if source.process.scope == "flow":
-        notes.append("The model strikes each flow on its own, but the sample acts on all flows together.")
+        notes.append("one sample")
     if source.process.clock == "packets":
         if source.sample_packets > _LARGEST_PACKET_NUMBER:
             raise LossprintError(f"INET counts only {_LARGEST_PACKET_NUMBER:,} packets. Give a shorter --duration.")
         files = source.fill("inet", "PathLoss.ned", *example, method="list", lost=lost.astype(int).tolist())
     else:
-        notes.append("Each loss becomes an outage of one packet's time, so faster traffic loses more packets.")
+        notes.append("losses as outages")
         outages_s = (_runs(lost) / source.packet_rate_per_s).tolist()
         files = source.fill("inet", "path_loss.xml", *example, method="schedule", outages_s=outages_s)
-    return Rendering(files=files, run=_RUN, nearest=source.sampled(lost), notes=tuple(notes))
+    return Rendering(files=files, run=_RUN, nearest=source.sampled(lost), notes=notes)
 
 
 def _runs(lost: Floats) -> Floats:

@@ -7,7 +7,7 @@ from scipy import optimize
 
 from lossprint.models.export.gemodel import independent_chance
 from lossprint.models.export.render import decimal
-from lossprint.models.export.target import Nearest, Rendering, Source
+from lossprint.models.export.target import Nearest, Note, Rendering, Source
 from lossprint.models.loss.play.steady import Behaviour
 
 _OPPORTUNITY_BITS = 12_000
@@ -17,32 +17,33 @@ _FEWEST_OPPORTUNITIES = 1000
 
 def export(source: Source) -> Rendering:
     """A script that runs a command behind the path, and the link's delivery schedule."""
-    nearest, notes = None, []
+    nearest = None
+    notes: list[Note] = []
     if (chance := independent_chance(source.process)) is not None:
         loss = f"mm-loss uplink {decimal(chance, 14)}"
     else:
         loss, nearest = _nearest(source)
         if loss.startswith("mm-onoff") or source.process.clock == "time":
-            notes.append("At another packet rate, Mahimahi's loss and the model's move further apart.")
+            notes.append("one packet rate")
     delay_ms = round(1000 * source.network.rtt_s / 2)
     if not math.isclose(delay_ms, 1000 * source.network.rtt_s / 2, rel_tol=0.05):
-        notes.append(f"Mahimahi delays by whole milliseconds each way, so the round trip is {2 * delay_ms} ms.")
+        notes.append("rounded delay")
     files = source.fill("mahimahi", "path.sh", "example.sh", loss=loss, delay_ms=delay_ms)
     files["link.trace"] = _schedule(source.network.capacity_bps)
-    return Rendering(files=files, run="sh example.sh", nearest=nearest, notes=tuple(notes))
+    return Rendering(files=files, run="sh example.sh", nearest=nearest, notes=notes, rtt_ms=2 * delay_ms)
 
 
 def _nearest(source: Source) -> tuple[str, Nearest]:
     """Outages, unless the model has no bursts, or bursts far smaller than what the shortest outage loses."""
     wanted = source.behaviour
-    independent = f"mm-loss uplink {decimal(wanted.loss_rate, 14)}", Nearest("independent loss", source.independent)
+    independent = f"mm-loss uplink {decimal(wanted.loss_rate, 14)}", Nearest("independent", source.independent)
     if not source.bursty:
         return independent
     off_ms, outages = _outages(source)
     if outages.mean_burst_size / wanted.mean_burst_size > wanted.mean_burst_size / source.independent.mean_burst_size:
         return independent
     on_ms = off_ms * (1 - wanted.loss_rate) / wanted.loss_rate
-    return f"mm-onoff uplink {_argument_s(on_ms)} {_argument_s(off_ms)}", Nearest("random outages", outages)
+    return f"mm-onoff uplink {_argument_s(on_ms)} {_argument_s(off_ms)}", Nearest("outages", outages)
 
 
 def _outages(source: Source) -> tuple[float, Behaviour]:

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from lossprint.base.arrays import Floats
-from lossprint.models.export.target import Nearest, Rendering, Source
+from lossprint.models.export.target import Nearest, Note, Rendering, Source
 from lossprint.models.loss.families.common.hidden_chain import markov_states
 from lossprint.models.loss.play.player import stationary
 from lossprint.schema.process import Exponential, LossProcess
@@ -20,17 +20,15 @@ Matrices = tuple[Floats, Floats]
 
 def export(source: Source) -> Rendering:
     """The model itself if it is an MMPP, or else the one fitted to the same data, or else one that matches it."""
-    nearest, notes = None, []
+    nearest = None
     if (matrices := _exact(source.process)) is None:
         if fitted := source.fitted_mmpp:
             scale = 1.0 if fitted.unit == "s" else source.packet_rate_per_s
-            title = "the MMPP that was fitted to the same losses"
             matrices = scale * np.array(fitted.generator), scale * np.array(fitted.rates)
         else:
-            title, matrices = "an MMPP with the same rate and bursts", _matched(source)
-        nearest = Nearest(title, source.steady(_process(*matrices)))
-        if source.process.clock == "packets":
-            notes.append("The model counts packets, but an MMPP runs by time, so it holds at that packet rate alone.")
+            matrices = _matched(source)
+        nearest = Nearest("fitted mmpp" if fitted else "matched mmpp", source.steady(_process(*matrices)))
+    notes: list[Note] = ["counts time"] if source.process.clock == "packets" else []
     generator, rates = matrices
     content = {
         "format_version": FORMAT_VERSION,
@@ -46,7 +44,7 @@ def export(source: Source) -> Rendering:
         "loss_rates.csv": _csv(rates[:, None]),
         **source.fill("matrices", "example.py"),
     }
-    return Rendering(files=files, run="python3 example.py", nearest=nearest, notes=tuple(notes), has_link=False)
+    return Rendering(files=files, run="python3 example.py", nearest=nearest, notes=notes, has_link=False)
 
 
 def _process(generator: Floats, rates: Floats) -> LossProcess:

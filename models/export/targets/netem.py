@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from lossprint.base.errors import LossprintError
 from lossprint.models.export.gemodel import exact_gemodel, independent_chance, nearest_gemodel
 from lossprint.models.export.render import decimal
-from lossprint.models.export.target import Nearest, Rendering, Source
+from lossprint.models.export.target import Nearest, Note, Rendering, Source
 
 _RESOLUTION = 2**-32
 _ETHERNET_HEADER_BYTES = 14
@@ -18,7 +18,7 @@ class Netem:
     data: str
     acks: str
     nearest: Nearest | None
-    notes: tuple[str, ...]
+    notes: list[Note]
 
 
 def export(source: Source) -> Rendering:
@@ -31,11 +31,11 @@ def export(source: Source) -> Rendering:
 def netem_of(source: Source) -> Netem:
     """The arguments that come nearest to the model and its path."""
     loss, nearest = _loss(source)
-    notes = []
+    notes: list[Note] = []
     if source.process.scope == "flow" and loss.startswith("gemodel"):
-        notes.append("The model strikes each flow on its own, but netem has one chain for all flows.")
+        notes.append("one chain")
     if source.process.clock == "time":
-        notes.append("The model runs by time, but netem counts packets: at twice the rate it loses twice as many.")
+        notes.append("counts packets")
 
     network = source.network
     delay = f"delay {decimal(1e6 * network.rtt_s / 2, 0)}us"
@@ -46,7 +46,7 @@ def netem_of(source: Source) -> Netem:
         data=f"limit {limit} {delay} {rate} loss {loss}",
         acks=f"limit {max(2 * limit, 1000)} {delay}",
         nearest=nearest,
-        notes=tuple(notes),
+        notes=notes,
     )
 
 
@@ -56,9 +56,9 @@ def _loss(source: Source) -> tuple[str, Nearest | None]:
     if chain := exact_gemodel(source.process):
         return f"gemodel {' '.join(map(_percent, chain))}", None
     if not source.bursty:
-        return f"random {_percent(source.behaviour.loss_rate)}", Nearest("independent loss", source.independent)
+        return f"random {_percent(source.behaviour.loss_rate)}", Nearest("independent", source.independent)
     chain = nearest_gemodel(source.behaviour, source.threshold_packets)
-    nearest = Nearest("a Gilbert-Elliott chain", source.steady(chain.process()))
+    nearest = Nearest("gilbert_elliott", source.steady(chain.process()))
     return f"gemodel {' '.join(map(_percent, chain))}", nearest
 
 

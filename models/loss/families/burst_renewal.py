@@ -1,8 +1,5 @@
 """Bursts of geometric size with exponential gaps inside, parted by normal or lognormal gaps."""
 
-from collections.abc import Callable
-from typing import ClassVar
-
 import numpy as np
 
 from lossprint.analysis.stats.laws import Exponential, Geometric, Law, Lognormal, Normal
@@ -17,7 +14,6 @@ class BurstRenewal(RenewalFamily):
     name = "burst_renewal"
     title = "Burst renewal"
     clocks = ("time", "packets")
-    long_law: ClassVar[Callable[[float, float], Law]] = Normal.with_moments_above_zero
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -31,7 +27,10 @@ class BurstRenewal(RenewalFamily):
     def parts(self, values: Values) -> list[tuple[float, Law]]:
         size, within, between, sd = values
         short = Exponential(within) if self.clock == "time" else Geometric(within)
-        return [(1 - 1 / size, short), (1 / size, type(self).long_law(between, sd))]
+        return [(1 - 1 / size, short), (1 / size, self._long_law(between, sd))]
+
+    def _long_law(self, mean: float, sd: float) -> Law:
+        return Normal.with_moments_above_zero(mean, sd)
 
     def summary(self, values: Values) -> Figures:
         size, within, between, _ = values
@@ -58,5 +57,7 @@ class LognormalBurstRenewal(BurstRenewal):
 
     name = "burst_renewal_lognormal"
     title = "Burst renewal with lognormal gaps"
-    long_law = Lognormal.near
     max_spread = 30.0
+
+    def _long_law(self, mean: float, sd: float) -> Law:
+        return Lognormal.near(mean, sd)

@@ -34,10 +34,11 @@ class Observations:
         counted = [trace for trace in traces if _watched(trace.packets)]
         self.runs = max(timed, counted, key=lambda runs: (sum(run.count for run in runs), len(runs)))
         kept = set(map(id, self.runs))
-        self.left_out = [trace.name for trace in traces if id(trace) not in kept]
+        self.left_out = tuple(trace.name for trace in traces if id(trace) not in kept)
         self.clocks: list[Clock] = [
             clock for clock in ("time", "packets") if self.runs and all(_watched(run.axis(clock)) for run in self.runs)
         ]
+        self.first_clock: Clock = self.clocks[0] if self.clocks else "time"
         self.losses = sum(run.count for run in self.runs)
         self.thresholds = {
             clock: find_threshold(self.runs, clock, threshold_s if clock == "time" else None) for clock in self.clocks
@@ -65,7 +66,7 @@ class Observations:
     @cached_property
     def usable_losses(self) -> int:
         """A bare list of losses starts at its first, which therefore tells nothing."""
-        found = axes(self.runs, self.clocks[0]) if self.clocks else []
+        found = axes(self.runs, self.first_clock) if self.clocks else []
         return self.losses - sum(not axis.edges_known and len(axis.at) > 0 for axis in found)
 
     def only(self, runs: Sequence[LossTrace]) -> "Observations":
@@ -99,7 +100,7 @@ class Observations:
         return self._gaps(clock, scope, in_slots=False)
 
     def comparable(self, clock: Clock, scope: Scope) -> Gaps:
-        """The gaps on the common footing, for comparing families."""
+        """The gaps for the likelihood given the sending times, by which families are compared."""
         return self._gaps(clock, scope, in_slots=clock == "time" and len(self.clocks) == 2)
 
     def _gaps(self, clock: Clock, scope: Scope, *, in_slots: bool) -> Gaps:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,9 @@ from lossprint.models.loss.file import MmppMatrices, ModelFile, SixState
 from lossprint.models.loss.fit.fitting import fit_family
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.model import Model
-from lossprint.models.loss.select import cautions as advice
+from lossprint.models.loss.select.cautions import cautions, shortfall
 from lossprint.models.loss.select.clock_and_scope import find_clock_and_scope
+from lossprint.models.loss.select.facts import Cautions, Fit, Reason
 from lossprint.models.loss.select.ranking import Candidate, Contest
 from lossprint.models.loss.select.traits import Track
 from lossprint.schema.model import Evidence, ModelSummary, PathFacts, Provenance, Ranked, Traits
@@ -41,20 +42,19 @@ def fit_model(
     seed: int = 0,
     path: PathFacts | None = None,
     provenance: Provenance | None = None,
-) -> ModelFile:
+) -> Fit:
     """The model that best describes the losses of one path's runs.
 
     `family` overrides the choice, and `states` sets its number of states. `threshold_s` parts bursts for the
     fixed-sojourn families and in the evidence; no other family needs one. With too little data the result has no
-    family, and its `advice` says how much more to measure.
+    family, and its cautions tell how much more to measure.
     """
     _check_request(family, states)
     seen = Observations(traces, threshold_s)
     path, provenance = path or PathFacts(), provenance or Provenance()
-    left_out = tuple(f"{name}: it does not place its losses as the other runs do" for name in seen.left_out)
-    provenance = provenance.model_copy(update={"left_out": provenance.left_out + left_out})
+    no_model = partial(_no_model, seen, seed, path, provenance)
     if seen.usable_losses < MIN_LOSSES or not all(map(seen.exposure, seen.clocks)):
-        return _no_model(seen, _bursts(seen), seed, path, provenance)
+        return no_model(_bursts(seen))
     if family and not set(FAMILIES[family].clocks) & set(seen.clocks):
         suited = ", ".join(name for name, kind in FAMILIES.items() if set(kind.clocks) & set(seen.clocks))
         raise LossprintError(
@@ -64,14 +64,13 @@ def fit_model(
 
     with np.errstate(divide="ignore", invalid="ignore", over="ignore", under="ignore"):
         selection = _Selection(seen, Contest(seen, {family: states} if family and states else {}), seed)
-        if family in selection.contest.unfitted:
-            lack = f"The {family} family cannot be fitted: {selection.contest.unfitted[family]}."
-            return _no_model(seen, _bursts(seen), seed, path, provenance, lack)
+        if family and family in selection.contest.unfitted:
+            return no_model(_bursts(seen), (family, selection.contest.unfitted[family]))
         chosen = selection.choose(family)
         bursts = selection.bursts(chosen)
         if bursts < MIN_BURSTS:
-            return _no_model(seen, bursts, seed, path, provenance)
-        return selection.model_file(chosen, path, provenance)
+            return no_model(bursts)
+        return selection.result(chosen, path, provenance)
 
 
 class _Selection:
@@ -80,10 +79,10 @@ class _Selection:
     def __init__(self, seen: Observations, contest: Contest, seed: int) -> None:
         self.seen, self.contest, self.seed = seen, contest, seed
         self._track = cache(partial(Track, seen))
-        self._path_track = self._track(seen.clocks[0], "link")
+        self._path_track = self._track(seen.first_clock, "link")
         self.finalists = {name: contest.finalist(name) for name in FAMILIES if name not in contest.unfitted}
         self._played = {name: self._play(each) for name, each in self.finalists.items()}
-        # A capped stream slips through more fades than a free one, and a model by time cannot allow for that.
+        # A capped stream escapes more short outages than a free one, and a model by time cannot allow for that.
         free = [run for run in seen.runs if run.setting.rate_cap_bps is None] if contest.fades else []
         self._fitted_to = seen.only(free) if sum(run.count for run in free) > seen.losses / 2 else seen
         self._fitted: dict[tuple[str, str, Scope, int], Model] = {}
@@ -103,13 +102,12 @@ class _Selection:
         threshold = max(chosen.family.summary(chosen.values).threshold, tick, _CLUMP / gaps.rate)
         return self.seen.losses - int(np.sum(gaps.whole < threshold))
 
-    def model_file(self, chosen: Candidate, path: PathFacts, provenance: Provenance) -> ModelFile:
+    def result(self, chosen: Candidate, path: PathFacts, provenance: Provenance) -> Fit:
         """Fit the chosen family to all the data, and gather the evidence."""
         model = self._fit(chosen.family, chosen.scope, chosen.values)
-        finding = find_clock_and_scope(self.seen, self.contest, chosen, path.mss_bytes)
-        # Where the path fades, the finding already says what the model leaves out.
+        finding, clock_facts = find_clock_and_scope(self.seen, self.contest, chosen, path.mss_bytes)
+        # Where shared bursts grow with the streams, the finding already says what the model leaves out.
         reproduces = self._reproduces(chosen) or self.contest.fades
-        notes = advice.cautions(self.seen, model, self.bursts(chosen), reproduces=reproduces)
         evidence = _evidence(
             self.seen,
             self.seed,
@@ -121,14 +119,28 @@ class _Selection:
             clock_and_scope=finding,
         )
         packet_rate_per_s = self._fitted_to.packet_rate_per_s(chosen.scope) or path.packet_rate_per_s
-        return ModelFile(
+        mmpp, six_state = self._mmpp(chosen), self._six_state(chosen)
+        file = ModelFile(
             **dict(model),
-            **self._mmpp(chosen),
-            **self._six_state(chosen),
+            mmpp=mmpp,
+            six_state=six_state if isinstance(six_state, SixState) else None,
             path=path.model_copy(update={"packet_rate_per_s": packet_rate_per_s}),
             evidence=evidence,
-            advice=tuple(notes),
             provenance=provenance,
+        )
+        set_aside: dict[str, Reason] = {
+            name: "timed bursts" if each.family.contends else "reference"
+            for name, each in self.finalists.items()
+            if not self.contest.may_choose(each)
+        }
+        return Fit(
+            file=file,
+            cautions=cautions(self.seen, model, self.bursts(chosen), reproduces=reproduces),
+            left_out=self.seen.left_out,
+            mmpp_reason="one state" if len(mmpp.rates) == 1 else None,
+            six_state_reason=None if isinstance(six_state, SixState) else six_state,
+            reasons=set_aside | self.contest.unfitted,
+            clock=clock_facts,
         )
 
     def _equals(self) -> list[Candidate]:
@@ -166,38 +178,34 @@ class _Selection:
                 held_out_per_loss=(each.held_out - best) / self.contest.losses,
                 traits=self._track_of(each).in_terms_of(self._path_track.measured, self._played[each.family.name]),
                 reproduces=self._reproduces(each),
-                reason=None if self.contest.may_choose(each) else _set_aside(each),
                 verdict="chosen" if each is chosen else "as good" if each in equals else "worse",
             )
             for each in order
         ]
         unfitted = [
-            Ranked(family=name, title=FAMILIES[name].title, verdict="not fitted", reason=reason)
-            for name, reason in self.contest.unfitted.items()
+            Ranked(family=name, title=FAMILIES[name].title, verdict="not fitted") for name in self.contest.unfitted
         ]
         return (*fitted, *unfitted)
 
-    def _mmpp(self, chosen: Candidate) -> dict[str, Any]:
+    def _mmpp(self, chosen: Candidate) -> MmppMatrices:
         """Without times, the MMPP's counterpart on the packet clock stands in for it."""
         timed = "time" in self.seen.clocks
         entered = self.contest.of(*(("poisson", "mmpp") if timed else ("bernoulli", "gilbert_elliott")))
         best = chosen if chosen in entered else self.contest.preferred(entered)
         model = self._fit(best.family, best.scope, best.values)
-        values, reason = list(model.values.values()), None
-        if isinstance(best.family, HiddenChainFamily):
-            chain = best.family.chain(values)
-            generator, rates = chain.generator.tolist(), chain.loss.tolist()
-        else:
-            generator, rates, reason = [[0.0]], values, "the data supports only one state"
-        unit: Literal["s", "packet"] = "s" if timed else "packet"
-        matrices = MmppMatrices(
-            unit=unit, scope=best.scope, generator=generator, rates=rates, parameters=model.parameters
+        values = tuple(model.values.values())
+        chain = best.family.chain(values) if isinstance(best.family, HiddenChainFamily) else None
+        return MmppMatrices(
+            unit="s" if timed else "packet",
+            scope=best.scope,
+            generator=chain.generator.tolist() if chain else ((0.0,),),
+            rates=chain.loss.tolist() if chain else values,
+            parameters=model.parameters,
         )
-        return {"mmpp": matrices, "mmpp_reason": reason}
 
-    def _six_state(self, chosen: Candidate) -> dict[str, Any]:
+    def _six_state(self, chosen: Candidate) -> SixState | Reason:
         if "time" not in self.seen.clocks:
-            return {"six_state_reason": "it needs the losses' times"}
+            return "no times"
         scope = chosen.scope if chosen.family.clock == "time" else self.finalists.get(KState.name, chosen).scope
         gaps, rate = self._fitted_to.gaps("time", scope), self._fitted_to.packet_rate_per_s(scope)
         # Where the gaps have no two scales any threshold is arbitrary, and the paper's own may leave enough of each.
@@ -210,14 +218,10 @@ class _Selection:
                     fit_family(kind(), cut, scope=scope, packet_rate_per_s=rate, seed=self.seed)
                     for kind in (PublishedKState, KState)
                 )
-                return {"six_state": SixState(as_published=published, rate_matched=matched)}
+                return SixState(as_published=published, rate_matched=matched)
             except UnsupportedError as lack:
-                lacks.append(str(lack))
-        return {"six_state_reason": lacks[0]}
-
-
-def _set_aside(candidate: Candidate) -> str:
-    return "the bursts come by time" if candidate.family.contends else "it is shown only for comparison"
+                lacks.append(lack)
+        return lacks[0]
 
 
 def _check_request(family: str | None, states: int | None) -> None:
@@ -247,23 +251,23 @@ def _evidence(seen: Observations, seed: int, **more: Any) -> Evidence:
 
 
 def _no_model(
-    seen: Observations, bursts: int, seed: int, path: PathFacts, provenance: Provenance, lack: str | None = None
-) -> ModelFile:
+    seen: Observations,
+    seed: int,
+    path: PathFacts,
+    provenance: Provenance,
+    bursts: int,
+    unfitted: tuple[str, Reason] | None = None,
+) -> Fit:
     reason = "there is too little data"
     rates = {
         name: seen.counted_rate(clock, seen.runs) if clock in seen.clocks else Estimate.unknown(reason)
         for name, clock in (("loss_rate", "packets"), ("losses_per_s", "time"))
     }
-    notes = [lack] if lack else []
-    if bursts < advice.ROUGH_BURSTS:
-        notes.append(advice.measure_more(seen, bursts))
-    return ModelFile(
-        family=None,
-        summary=ModelSummary.unknown(reason).model_copy(update=rates),
-        mmpp_reason=reason,
-        six_state_reason=reason,
-        path=path,
-        evidence=_evidence(seen, seed),
-        advice=tuple(notes),
-        provenance=provenance,
+    summary = ModelSummary.unknown(reason).model_copy(update=rates)
+    return Fit(
+        file=ModelFile(family=None, summary=summary, path=path, evidence=_evidence(seen, seed), provenance=provenance),
+        cautions=Cautions(clock=seen.first_clock, shortfall=shortfall(seen, bursts), unfitted=unfitted),
+        left_out=seen.left_out,
+        mmpp_reason="little data",
+        six_state_reason="little data",
     )

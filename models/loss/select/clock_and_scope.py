@@ -1,10 +1,13 @@
 """Whether loss follows time or packets, and strikes the link or each flow; and what the data leaves open."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import get_args
 
 from lossprint.base.tcp import USUAL_MSS_BYTES
 from lossprint.models.loss.fit.observations import Observations
+from lossprint.models.loss.select.facts import ClockFacts, Unknown
 from lossprint.models.loss.select.ranking import Candidate, Contest
 from lossprint.models.loss.select.sweep import (
     losses_grow_with_streams,
@@ -16,32 +19,17 @@ from lossprint.schema.process import Clock, Scope
 
 _ODDS_TO_RULE_OUT = 100
 
-_WORDS: dict[tuple[Clock, Scope], str] = {
-    ("time", "link"): "by time on the link",
-    ("time", "flow"): "by time on each flow",
-    ("packets", "link"): "by packet on the link",
-    ("packets", "flow"): "by packet on each flow",
-}
-_CONSEQUENCES: dict[tuple[Clock, Scope], str] = {
-    ("time", "link"): "it comes as often however much is sent, and parallel streams share it between them",
-    ("time", "flow"): "each stream meets it as often however fast it sends",
-    ("packets", "link"): "sending twice as much loses twice as much",
-    ("packets", "flow"): "sending twice as much loses twice as much, and a burst stays within one stream",
-}
-_FADES = (
-    "Bursts come by time and strike all streams together, but each loses more packets the more are sent, as in a fade "
-    "or a short outage. No family does both. The model plays by time on each flow, so that each stream meets the loss "
-    "that uncapped streams met, though not in step with the others."
-)
+_CASES: list[tuple[Clock, Scope]] = list(product(get_args(Clock), get_args(Scope)))
 
 
 def find_clock_and_scope(
     seen: Observations, contest: Contest, chosen: Candidate, mss_bytes: int | None
-) -> ClockFinding:
+) -> tuple[ClockFinding, ClockFacts]:
     """Compare the best model of each case. A case is ruled out at odds of 100 to 1 on held-out data."""
     if contest.fades:
-        cases = tuple(Case(clock=clock, scope=scope, possible=False) for clock, scope in _WORDS)
-        return ClockFinding(clock_known=True, scope_known=False, cases=cases, text=_FADES, points=contest.points)
+        cases = tuple(Case(clock=clock, scope=scope, possible=False) for clock, scope in _CASES)
+        finding = ClockFinding(clock_known=True, scope_known=False, cases=cases, text="", points=contest.points)
+        return finding, ClockFacts(shared_bursts_grow=True)
     behind = _behind(seen, contest)
     limit = max(math.log(_ODDS_TO_RULE_OUT), 1.5 * contest.margin)
 
@@ -53,36 +41,25 @@ def find_clock_and_scope(
 
     chosen_case = chosen.family.clock, chosen.scope
     swept_out = _swept_out(contest.points, chosen_case)
-    left = [case for case in _WORDS if possible(*case) and case not in swept_out] or [chosen_case]
+    left = [case for case in _CASES if possible(*case) and case not in swept_out] or [chosen_case]
     clock_known = len({clock for clock, _ in left}) == 1
     scope_is_moot = clock_known and chosen.family.same_on_any_scope and (chosen.family.clock, "link") in left
     scope_known = scope_is_moot or len({scope for _, scope in left}) == 1
-    if scope_is_moot:
-        text = f"Loss comes by packet: {_CONSEQUENCES['packets', 'link']}. Being independent, it has no scope."
-    elif len(left) == 1:
-        text = f"Loss comes {_WORDS[left[0]]}: {_CONSEQUENCES[left[0]]}."
-    else:
-        names = [_WORDS[case] for case in left]
-        text = (
-            f"The data cannot tell apart loss {', '.join(names[:-1])} and {names[-1]}: "
-            f"{_why(seen, clock_known, scope_known)}. "
-            f"The model takes it to be {_WORDS[chosen_case]}."
+    cases = tuple(
+        Case(
+            clock=clock, scope=scope, log_likelihood_behind=behind.get((clock, scope)), possible=(clock, scope) in left
         )
-    return ClockFinding(
-        clock_known=clock_known,
-        scope_known=scope_known,
-        cases=tuple(
-            Case(
-                clock=clock,
-                scope=scope,
-                log_likelihood_behind=behind.get((clock, scope)),
-                possible=(clock, scope) in left,
-            )
-            for clock, scope in _WORDS
-        ),
-        text=text,
-        sweep=None if clock_known and scope_known else _sweep(seen, clock_known, scope_known, mss_bytes),
-        points=contest.points,
+        for clock, scope in _CASES
+    )
+    finding = ClockFinding(
+        clock_known=clock_known, scope_known=scope_known, cases=cases, text="", points=contest.points
+    )
+    rate_per_s = seen.packet_rate_per_s(seen.scopes[-1])
+    rate_bps = (rate_per_s or 0) * 8 * (mss_bytes or USUAL_MSS_BYTES)
+    return finding, ClockFacts(
+        scope_is_moot=scope_is_moot,
+        unknowns=tuple(_unknowns(seen, finding)),
+        rate_caps_bps=(rate_bps / 4, rate_bps) if rate_bps else (),
     )
 
 
@@ -111,37 +88,14 @@ def _behind(seen: Observations, contest: Contest) -> dict[tuple[Clock, Scope], f
     return behind
 
 
-def _why(seen: Observations, clock_known: bool, scope_known: bool) -> str:
-    reasons = []
-    if not clock_known:
+def _unknowns(seen: Observations, finding: ClockFinding) -> Iterator[Unknown]:
+    if not finding.clock_known:
         if len(seen.clocks) == 1:
-            reasons.append(f"it has no {'packet numbers' if seen.clocks == ['time'] else 'times'}")
-        elif seen.rate_varies:
-            reasons.append("the packet rate changed too little for so few losses")
+            yield "no packets" if seen.clocks == ["time"] else "no times"
         else:
-            reasons.append("the packet rate never changed")
-    if not scope_known:
+            yield "similar rates" if seen.rate_varies else "one rate"
+    if not finding.scope_known:
         if "flow" in seen.scopes:
-            reasons.append("too few losses fell in parallel streams to show whether they share them")
-        elif any(run.streams > 1 for run in seen.runs):
-            reasons.append("it does not say when each flow was sending")
+            yield "few shared losses"
         else:
-            reasons.append("it has no parallel streams")
-    return ", and ".join(reasons)
-
-
-def _sweep(seen: Observations, clock_known: bool, scope_known: bool, mss_bytes: int | None) -> str:
-    """Stream counts show the scope. They do not show the clock: where loss limits TCP, packets grow with streams."""
-    options, ways = [], []
-    if not scope_known:
-        options.append("--streams 1,4")
-        ways.append("the number of streams")
-    if not clock_known:
-        ways.append("the rate of each stream")
-        rate_per_s = seen.packet_rate_per_s("flow" if "flow" in seen.scopes else "link")
-        if rate_per_s:
-            kilobits = rate_per_s * 8 * (mss_bytes or USUAL_MSS_BYTES) / 1000
-            options.append("--rate-cap " + ",".join(f"{float(f'{kilobits * share:.2g}'):.0f}k" for share in (0.25, 1)))
-        else:
-            options.append("--rate-cap LOW,HIGH")
-    return f"To separate them, add runs that vary {' and '.join(ways)}: `lossprint measure {' '.join(options)}`."
+            yield "no flow times" if any(run.streams > 1 for run in seen.runs) else "one stream"

@@ -13,6 +13,7 @@ from lossprint.models.loss.families.poisson import Poisson
 from lossprint.models.loss.fit.gaps import Gaps, Mask
 from lossprint.models.loss.fit.maximum import finite
 from lossprint.models.loss.fit.observations import Observations
+from lossprint.models.loss.select.facts import Reason
 from lossprint.models.loss.select.sweep import bursts_stay_steady, losses_grow_with_streams, sweep_points
 from lossprint.schema.process import Clock, LossProcess, Scope
 
@@ -60,7 +61,7 @@ class Contest:
         self.margin = max(_MARGIN, _MARGIN_PER_LOSS * self.losses)
         """Candidates this close are equals: odds under 20 to 1, or a difference too small to matter."""
         self.candidates: list[Candidate] = []
-        self.unfitted: dict[str, str] = {}
+        self.unfitted: dict[str, Reason] = {}
         """The reason, for each family that has no candidate."""
         self._seen = seen
         self._data: dict[tuple[Clock, Scope], tuple[Gaps, list[tuple[Gaps, Mask]]]] = {}
@@ -69,8 +70,7 @@ class Contest:
             scopes = seen.scopes[:1] if kind.same_on_any_scope else seen.scopes
             reason = self._enter(list(product(families, scopes)))
             if not self.of(name):
-                lacking = "times" if kind.clocks[0] == "time" else "packet numbers"
-                self.unfitted[name] = reason or f"it needs the losses' {lacking}"
+                self.unfitted[name] = reason or ("no times" if kind.clocks[0] == "time" else "no packets")
             elif name not in states:
                 self._enter_larger(self.preferred(self.of(name)))
         self.points = sweep_points(seen)
@@ -84,7 +84,7 @@ class Contest:
         if outgrown:
             self.candidates = [each for each in self.candidates if (each.family.clock, each.scope) != ("time", "link")]
             lost = [name for name in FAMILIES if name not in self.unfitted and not self.of(name)]
-            self.unfitted |= dict.fromkeys(lost, "the flows have too few bursts of their own")
+            self.unfitted |= dict.fromkeys(lost, "few flow bursts")
 
     def of(self, *names: str) -> list[Candidate]:
         """The candidates of these families."""
@@ -147,21 +147,21 @@ class Contest:
             for count in family.further_states:
                 self._enter([(type(family)(family.clock, count), smaller.scope)])
 
-    def _enter(self, cases: list[tuple[Family, Scope]]) -> str | None:
+    def _enter(self, cases: list[tuple[Family, Scope]]) -> UnsupportedError | None:
         """Add one family's candidates. Returns the reason if some could not be fitted."""
         fitted, reason = [], None
         for family, scope in cases:
             try:
                 fitted.append(self._fitted(family, scope))
             except UnsupportedError as lack:
-                reason = str(lack)
+                reason = lack
         best = max((each.held_out for each in fitted), default=0)
         for each in fitted:
             try:
                 near = each.held_out > best - _OUT_OF_REACH * self.margin
                 self.candidates.append(self._cross_validated(each) if near else each)
             except UnsupportedError as lack:
-                reason = str(lack)
+                reason = lack
         return reason
 
     def _fitted(self, family: Family, scope: Scope) -> Candidate:

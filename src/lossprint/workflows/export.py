@@ -1,26 +1,22 @@
 """Writes a loss model in the form that a simulator or emulator takes."""
 
-import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
 
-from lossprint import __version__
 from lossprint.base.errors import LossprintError
 from lossprint.base.files import write_text
-from lossprint.base.units import show_number, show_percent
-from lossprint.models.export.network import Network, network_of
+from lossprint.models.export.network import network_of
 from lossprint.models.export.render import render
-from lossprint.models.export.target import Rendering, Source
+from lossprint.models.export.target import Source
 from lossprint.models.export.targets import TARGETS
 from lossprint.models.loss.file import ModelFile, load_model
 from lossprint.models.loss.model import Model
 from lossprint.models.loss.play.scaling import scale_for_streams
-from lossprint.models.loss.play.steady import Behaviour
+from lossprint.reports.text import export as words
 
 VARIANTS = ("chosen", "mmpp", "six_state", "six_state_published")
 """The models that one file holds."""
 
-_MAX_NAMED_INPUTS = 3
 _MAX_STREAMS = 10_000
 
 
@@ -79,7 +75,7 @@ def export(
     source = Source(
         process=process,
         network=network,
-        statement=_statement(file, name, chosen, network, scale_streams),
+        statement=words.statement(file, name, chosen, network, scale_streams),
         packet_rate_per_s=packet_rate_per_s,
         threshold_packets=max(threshold, 1.5),
         fitted_mmpp=file.mmpp if use == "chosen" and scale_streams == 1 else None,
@@ -87,25 +83,19 @@ def export(
         seed=seed,
     )
     rendering = TARGETS[to](source)
-    answer = _answer(to, source, rendering)
+    answer = words.answer(to, source, rendering)
     about = render("about.txt.j2", target=to, statement=source.statement, answer=answer)
-    result = Export(
+    nearest = rendering.nearest
+    return Export(
         target=to,
         files=_write(Path(out), f"about-{to}.txt", about, rendering.files),
         run=rendering.run,
-        exact=rendering.nearest is None,
-        loss_rate_error=0.0,
-        burst_size_error=0.0,
+        exact=nearest is None,
+        loss_rate_error=nearest.behaviour.loss_rate / source.behaviour.loss_rate - 1 if nearest else 0.0,
+        burst_size_error=nearest.behaviour.mean_burst_size / source.behaviour.mean_burst_size - 1 if nearest else 0.0,
         packet_rate_per_s=packet_rate_per_s,
         answer=answer,
     )
-    if nearest := rendering.nearest:
-        return dataclasses.replace(
-            result,
-            loss_rate_error=nearest.behaviour.loss_rate / source.behaviour.loss_rate - 1,
-            burst_size_error=nearest.behaviour.mean_burst_size / source.behaviour.mean_burst_size - 1,
-        )
-    return result
 
 
 def open_model(model: Path | str | ModelFile) -> tuple[ModelFile, str]:
@@ -130,50 +120,6 @@ def variant(file: ModelFile, use: str) -> Model:
 def _check_range(what: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
         raise LossprintError(f"{what} is {value:g}. Give one between {low:g} and {high:g}.")
-
-
-def _statement(file: ModelFile, name: str, chosen: Model, network: Network, streams: int) -> tuple[str, ...]:
-    lines = [f"Exported by lossprint {__version__} from {name}.", chosen.description]
-    lines.append(f"Parameters: {', '.join(f'{name} = {value:.6g}' for name, value in chosen.values.items())}.")
-    if streams > 1:
-        lines.append(f"Scaled for {streams} streams on one link: its quiet periods are {streams} times shorter.")
-    if file.evidence:
-        inputs = file.provenance.inputs
-        more = f" and {len(inputs) - _MAX_NAMED_INPUTS} more" if len(inputs) > _MAX_NAMED_INPUTS else ""
-        origin = f" from {', '.join(inputs[:_MAX_NAMED_INPUTS])}{more}" if inputs else ""
-        lines.append(f"Fitted to {file.evidence.losses:,} losses in {file.evidence.runs:,} run(s){origin}.")
-    else:
-        lines.append("The parameters were given, not fitted.")
-    return (*lines, f"Path: {network.description}.")
-
-
-def _answer(target: str, source: Source, rendering: Rendering) -> str:
-    if nearest := rendering.nearest:
-        lines = [
-            f"{target} cannot express this model, so it gets {nearest.title}.",
-            f"At a steady {show_number(source.packet_rate_per_s)} packets a second:",
-            "",
-            *_table(source.behaviour, nearest.behaviour, target),
-            "",
-        ]
-    else:
-        lines = [f"{target} plays this model exactly."]
-    assumptions = source.network.assumptions if rendering.has_link else ()
-    return "\n".join([*lines, *rendering.notes, *assumptions, f"To run the example, in that folder: {rendering.run}"])
-
-
-def _table(wanted: Behaviour, played: Behaviour, target: str) -> list[str]:
-    rows = [("", "model", target, "off by")]
-    for label, figure, show in (
-        ("loss rate", "loss_rate", show_percent),
-        ("mean burst size", "mean_burst_size", show_number),
-        ("packets for each burst", "packets_per_burst", show_number),
-    ):
-        ours, theirs = getattr(wanted, figure), getattr(played, figure)
-        rows.append((label, show(ours), show(theirs), f"{theirs / ours - 1:+.1%}"))
-    ours, theirs = wanted.between_spread, played.between_spread
-    rows.append(("gaps between bursts, sd/mean", f"{ours:.2f}", f"{theirs:.2f}", f"{theirs - ours:+.2f}"))
-    return ["  {:<30}{:>10}{:>10}{:>10}".format(*row) for row in rows]
 
 
 def _write(folder: Path, about_name: str, about: str, files: dict[str, str]) -> tuple[Path, ...]:

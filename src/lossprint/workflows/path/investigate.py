@@ -25,6 +25,7 @@ from lossprint.models.loss.select.choice import fit_model
 from lossprint.models.throughput.advice import recommend
 from lossprint.models.throughput.against_runs import Diagnosed, summarize_throughput
 from lossprint.reports.text import cause, quality
+from lossprint.reports.text.model import worded
 from lossprint.reports.text.summary import put_into_words
 from lossprint.schema.model import PathFacts, Provenance
 from lossprint.schema.settings import by_setting
@@ -168,7 +169,7 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
         left_out=(left_out,) if left_out else (),
         lossprint_version=__version__,
     )
-    model = fit_model(
+    fit = fit_model(
         [transfers[place].trace(~diagnosis.own[place]) if left_out else traces[place] for place in fitted],
         threshold_s=options.threshold_s,
         family=options.family,
@@ -177,6 +178,7 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
         path=_path_facts(path),
         provenance=provenance,
     )
+    model = worded(fit)
 
     warnings = quality.condensed([*data.warnings, *quality.across_runs(transfers, uncaptured=len(data.uncaptured))])
     summary = Summary(

@@ -8,9 +8,9 @@ import pytest
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.run import record_lab_run
 from lossprint.models.loss.file import build_model
-from lossprint.models.loss.select.choice import fit_model
 from lossprint.schema.settings import RunSettings
 from lossprint.workflows.path.inputs import load_transfers
+from tests.support.loss_models import chosen_model
 
 pytestmark = [pytest.mark.lab, pytest.mark.needs("iperf3", "tcpdump")]
 
@@ -39,7 +39,7 @@ def sweeps(tmp_path_factory):
 @pytest.mark.parametrize("name", HIDDEN)
 def test_a_sweep_over_rate_and_streams_finds_the_clock_and_scope(name, sweeps):
     truth = HIDDEN[name]
-    model = fit_model([transfer.trace() for transfer in load_transfers(sweeps / name)])
+    model = chosen_model([transfer.trace() for transfer in load_transfers(sweeps / name)])
     finding = model.evidence.clock_and_scope
     rate = "losses_per_s" if truth.clock == "time" else "loss_rate"
     assert (model.clock, finding.clock_known) == (truth.clock, True)

@@ -6,9 +6,8 @@ import pytest
 from lossprint.base.errors import LossprintError
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.file import build_model, load_model
-from lossprint.models.loss.select.choice import fit_model
 from tests.support import ROOT
-from tests.support.loss_models import KNOWN, reno_run, trace
+from tests.support.loss_models import KNOWN, chosen_model, reno_run, trace
 
 SCHEMA = json.loads((ROOT / "docs/formats/model.schema.json").read_text())
 BY_HAND = {"format_version": 1, "family": "poisson", "scope": "flow", "parameters": {"rate_per_s": 2}}
@@ -23,7 +22,7 @@ def written(folder, content, encoding="utf-8"):
 @pytest.mark.parametrize("enough", [True, False])
 def test_real_output_meets_the_schema_and_loads_unchanged(tmp_path, enough):
     bursts = build_model("burst_renewal", mean_burst_size=3, within_mean_s=0.04, between_mean_s=1, between_sd_s=0.2)
-    model = fit_model([reno_run(bursts.process(), streams=2) if enough else trace([], 10)])
+    model = chosen_model([reno_run(bursts.process(), streams=2) if enough else trace([], 10)])
     model.save(tmp_path / "model.json")
     jsonschema.validate(json.loads((tmp_path / "model.json").read_text()), SCHEMA)
     assert (model.six_state is not None) == enough

@@ -8,9 +8,8 @@ import pytest
 from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.models.loss.file import build_model
 from lossprint.models.loss.play.player import play
-from lossprint.models.loss.select.choice import fit_model
 from lossprint.schema.process import Fixed, LossProcess, Normal, State
-from tests.support.loss_models import KNOWN, reno_run, sampled
+from tests.support.loss_models import KNOWN, chosen_model, reno_run, sampled
 
 BURSTS = {"mean_burst_size": 3, "within_mean_s": 0.04, "between_mean_s": 1.5, "between_sd_s": 0.4}
 SWEPT = {
@@ -28,7 +27,7 @@ def possible(model):
 def test_a_sweep_over_streams_and_rate_finds_the_clock_and_scope(name):
     truth = SWEPT[name]
     sweep = [(streams, cap) for streams in (1, 4) for cap in (5, 60)]
-    model = fit_model([reno_run(truth.process(), streams=n, max_window=cap, seed=n + cap) for n, cap in sweep])
+    model = chosen_model([reno_run(truth.process(), streams=n, max_window=cap, seed=n + cap) for n, cap in sweep])
     finding = model.evidence.clock_and_scope
     assert (model.family, model.clock, model.scope) == (truth.family, truth.clock, truth.scope)
     assert (finding.clock_known, finding.scope_known, finding.sweep) == (True, True, None)
@@ -41,27 +40,27 @@ def test_a_sweep_over_streams_and_rate_finds_the_clock_and_scope(name):
 def test_a_slow_chain_on_each_flow_cannot_pass_for_what_the_streams_share(seed):
     truth = build_model("poisson", rate_per_s=3).process()
     sweep = enumerate([(streams, cap) for streams in (1, 4) for cap in (3, 12)])
-    model = fit_model([reno_run(truth, streams=n, max_window=cap, seed=4 * seed + run) for run, (n, cap) in sweep])
+    model = chosen_model([reno_run(truth, streams=n, max_window=cap, seed=4 * seed + run) for run, (n, cap) in sweep])
     assert possible(model) == {("time", "link")}
 
 
 @pytest.mark.parametrize("name", ["bernoulli", "poisson"])
 def test_the_sawtooth_of_one_stream_shows_the_clock_and_does_not_fake_one(name):
-    model = fit_model([reno_run(KNOWN[name].process(), duration_s=150)])
+    model = chosen_model([reno_run(KNOWN[name].process(), duration_s=150)])
     assert model.family == name
     assert model.evidence.clock_and_scope.clock_known
     assert model.six_state.rate_matched.summary.losses_per_s.value == pytest.approx(model.evidence.traits.rate)
 
 
 def test_one_stream_leaves_the_scope_open():
-    model = fit_model([reno_run(SWEPT["bursts on each flow"].process(), duration_s=60, max_window=30)])
+    model = chosen_model([reno_run(SWEPT["bursts on each flow"].process(), duration_s=60, max_window=30)])
     assert possible(model) == {("time", "link"), ("time", "flow")}
     assert "no parallel streams" in model.evidence.clock_and_scope.text
     assert "`lossprint measure --streams 1,4`" in model.evidence.clock_and_scope.sweep
 
 
 def test_stream_counts_at_one_rate_a_stream_cannot_tell_packets_from_time_on_each_flow():
-    model = fit_model(
+    model = chosen_model(
         [reno_run(KNOWN["bernoulli"].process(), streams=n, max_window=2, duration_s=100, seed=n) for n in (1, 4)]
     )
     assert possible(model) == {("time", "flow"), ("packets", "link"), ("packets", "flow")}
@@ -70,7 +69,7 @@ def test_stream_counts_at_one_rate_a_stream_cannot_tell_packets_from_time_on_eac
 
 def test_a_steady_probe_cannot_show_the_clock():
     (run,) = sampled(KNOWN["gilbert"], 300, seed=0)
-    model = fit_model([replace(run, time=Axis(at=run.packets.at * 0.2, start=0, end=run.packets.end * 0.2))])
+    model = chosen_model([replace(run, time=Axis(at=run.packets.at * 0.2, start=0, end=run.packets.end * 0.2))])
     assert model.family == "gilbert"
     assert not model.evidence.clock_and_scope.clock_known
     assert "the packet rate never changed" in model.evidence.clock_and_scope.text
@@ -82,7 +81,7 @@ def test_fades_get_a_model_that_gives_their_throughput_at_an_unseen_stream_count
     fades = LossProcess(
         clock="time", states=(quiet, State(sojourn=Fixed(length=0.05), next=(1, 0), loss_probability=0.2))
     )
-    model = fit_model([reno_run(fades, streams=n, duration_s=120, seed=n) for n in (1, 2)])
+    model = chosen_model([reno_run(fades, streams=n, duration_s=120, seed=n) for n in (1, 2)])
     true, replayed = (reno_run(each, streams=4, duration_s=120).packets.end for each in (fades, model.process()))
     assert (model.clock, model.scope) == ("time", "flow")
     assert "as in a fade" in model.evidence.clock_and_scope.text
@@ -102,4 +101,4 @@ def test_poisson_strikes_that_pile_up_in_a_senders_pauses_are_not_taken_for_burs
         rtt_s=0.05,
     )
     assert np.mean(np.diff(run.packets.at) == 1) > 0.07
-    assert fit_model([run]).mmpp.rates == pytest.approx([4], rel=0.1)
+    assert chosen_model([run]).mmpp.rates == pytest.approx([4], rel=0.1)

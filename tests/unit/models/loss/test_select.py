@@ -4,8 +4,7 @@ import pytest
 from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.base.errors import LossprintError
 from lossprint.models.loss.families import FAMILIES
-from lossprint.models.loss.select.choice import fit_model
-from tests.support.loss_models import KNOWN, sampled, sampled_runs, trace
+from tests.support.loss_models import KNOWN, chosen_model, sampled, sampled_runs, trace
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -17,12 +16,12 @@ def papers_trace():
 
 @pytest.fixture(scope="module")
 def papers_model(papers_trace):
-    return fit_model(papers_trace, threshold_s=1)
+    return chosen_model(papers_trace, threshold_s=1)
 
 
 @pytest.mark.parametrize("name", KNOWN)
 def test_the_generating_family_is_chosen(name):
-    model = fit_model(sampled(KNOWN[name], 500, seed=1, runs=2))
+    model = chosen_model(sampled(KNOWN[name], 500, seed=1, runs=2))
     assert (model.family, model.clock) == (KNOWN[name].family, KNOWN[name].clock)
     assert model.evidence.ranking[0].reproduces
     assert sorted(row.family for row in model.evidence.ranking) == sorted(FAMILIES)
@@ -51,11 +50,11 @@ def test_the_mmpp_is_given_although_it_loses(papers_model):
 
 def test_the_same_input_and_seed_give_the_same_model():
     runs = sampled(KNOWN["gilbert_elliott"], 200, seed=0)
-    assert fit_model(runs, seed=3).model_dump_json() == fit_model(runs, seed=3).model_dump_json()
+    assert chosen_model(runs, seed=3).model_dump_json() == chosen_model(runs, seed=3).model_dump_json()
 
 
 def test_a_family_and_its_states_can_be_asked_for():
-    model = fit_model(sampled(KNOWN["burst_renewal"], 200, seed=0), family="k_state", states=9)
+    model = chosen_model(sampled(KNOWN["burst_renewal"], 200, seed=0), family="k_state", states=9)
     assert len(model.process().states) == 9
     assert len(model.six_state.rate_matched.process().states) == 6
 
@@ -70,12 +69,12 @@ def test_a_family_and_its_states_can_be_asked_for():
 )
 def test_a_request_that_cannot_be_met_names_the_choices(options, message):
     with pytest.raises(LossprintError, match=message):
-        fit_model(sampled(KNOWN["poisson"], 50, seed=0), **options)
+        chosen_model(sampled(KNOWN["poisson"], 50, seed=0), **options)
 
 
 @pytest.mark.parametrize(("length_s", "too_short"), [(30, False), (10, True)])
 def test_runs_shorter_than_the_gaps_are_called_too_short(length_s, too_short):
-    model = fit_model(sampled_runs(KNOWN["burst_renewal"], runs=400, length=length_s, seed=0))
+    model = chosen_model(sampled_runs(KNOWN["burst_renewal"], runs=400, length=length_s, seed=0))
     assert ("Measure longer, with runs of at least" in " ".join(model.advice)) == too_short
 
 
@@ -92,7 +91,7 @@ def test_runs_shorter_than_the_gaps_are_called_too_short(length_s, too_short):
     ids=["none", "one", "five", "all tied", "one burst", "one small burst"],
 )
 def test_too_little_data_gives_a_rate_and_advice_but_no_parameter(at, advice):
-    model = fit_model([trace(at, 60)])
+    model = chosen_model([trace(at, 60)])
     assert (model.family, model.parameters, model.mmpp, model.six_state) == (None, {}, None, None)
     assert model.summary.losses_per_s.value == len(at) / 60
     assert model.summary.losses_per_s.high > max(len(at), 1) * 1.9 / 60
@@ -104,26 +103,26 @@ def test_too_little_data_gives_a_rate_and_advice_but_no_parameter(at, advice):
 @pytest.mark.parametrize("at", [[], [5.0], [5.0] * 30], ids=["none", "one", "all tied"])
 def test_a_bare_list_of_losses_that_spans_no_time_gives_no_rate(at):
     axis = Axis(at=np.array(at), start=5, end=5, edges_known=False)
-    model = fit_model([LossTrace(name="table", time=axis)])
+    model = chosen_model([LossTrace(name="table", time=axis)])
     assert model.family is None
     assert model.summary.losses_per_s.value is None
     assert "Measure longer" in model.advice[0]
 
 
 def test_no_runs_at_all_give_no_model():
-    assert fit_model([]).family is None
+    assert chosen_model([]).family is None
 
 
 def test_times_rounded_to_seconds_do_not_make_bursts_of_ties():
     (run,) = sampled(KNOWN["poisson"], 500, seed=0)
-    model = fit_model([trace(np.floor(run.time.at), run.time.end)])
+    model = chosen_model([trace(np.floor(run.time.at), run.time.end)])
     assert model.family == "poisson"
     assert "ticks only every 1 s" in model.advice[0]
 
 
 @pytest.mark.parametrize("clock", ["time", "packets"])
 def test_constant_gaps_are_periodic(clock):
-    model = fit_model([trace(np.arange(60) * 10 + 3, 600, clock=clock)])
+    model = chosen_model([trace(np.arange(60) * 10 + 3, 600, clock=clock)])
     assert (model.family, list(model.values.values())) == ("periodic", pytest.approx([10, 0], abs=1e-3))
     assert model.advice == ()
     assert (model.mmpp.generator, model.mmpp_reason) == (((0,),), "the data supports only one state")
@@ -131,12 +130,12 @@ def test_constant_gaps_are_periodic(clock):
 
 
 def test_a_path_that_loses_every_packet_is_not_given_a_pattern():
-    model = fit_model([trace(np.arange(100), 100, clock="packets")])
+    model = chosen_model([trace(np.arange(100), 100, clock="packets")])
     assert (model.family, model.summary.loss_rate.value) == (None, 1)
 
 
 def test_a_run_on_another_clock_is_left_out_and_named():
-    model = fit_model([*sampled(KNOWN["poisson"], 100, seed=0), trace([1, 5], 50, clock="packets", name="series")])
+    model = chosen_model([*sampled(KNOWN["poisson"], 100, seed=0), trace([1, 5], 50, clock="packets", name="series")])
     assert model.family == "poisson"
     assert model.provenance.left_out[0].startswith("series:")
 
@@ -145,7 +144,7 @@ def test_a_recipe_that_would_lose_millions_is_not_played():
     # Mostly back-to-back losses make the paper's median gap tiny, and a few slower ones make its loss state long.
     burst = [0, 1e-6, 2e-6, 3e-6, 0.5]
     starts = np.cumsum(np.random.default_rng(0).normal(20, 3, 40))
-    model = fit_model([trace((starts[:, None] + burst).ravel(), starts[-1] + 5)], threshold_s=1)
+    model = chosen_model([trace((starts[:, None] + burst).ravel(), starts[-1] + 5)], threshold_s=1)
     (published,) = (row for row in model.evidence.ranking if row.family == "k_state_published")
     assert published.traits.rate > 10_000 * model.evidence.traits.rate
     assert (published.traits.mean_burst_size, published.reproduces) == (None, False)

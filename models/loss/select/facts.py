@@ -1,0 +1,76 @@
+"""What choosing a model found, beyond the numbers that are stored. `reports.text.model` puts it into words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from lossprint.models.loss.families.common.family import UnsupportedError
+from lossprint.models.loss.file import ModelFile
+from lossprint.schema.process import Clock
+
+Code = Literal["little data", "no times", "no packets", "one state", "few flow bursts", "timed bursts", "reference"]
+Reason = Code | UnsupportedError
+"""Why a model is missing, or may not be chosen."""
+
+Unknown = Literal[
+    "no times", "no packets", "similar rates", "one rate", "few shared losses", "no flow times", "one stream"
+]
+"""Why the data leaves the clock or the scope open."""
+
+
+class Shortfall(NamedTuple):
+    """Too few bursts for even a rough model. Lengths are on the data's first clock."""
+
+    bursts: int
+    needed: int
+    rate_error: float
+    watched: float | None = None
+    more: float | None = None
+    """How much longer to watch, or None if the data gives no rate to go by."""
+
+
+class ShortRuns(NamedTuple):
+    """Runs in which hardly a gap between bursts fits whole. Lengths are on the data's first clock."""
+
+    typical: float
+    between_bursts: float
+    needed: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cautions:
+    """What weakens a model, or rules one out."""
+
+    clock: Clock
+    """The data's first clock."""
+    shortfall: Shortfall | None
+    short_runs: ShortRuns | None = None
+    misses_traits: bool = False
+    coarse_tick_s: float | None = None
+    unfitted: tuple[str, Reason] | None = None
+    """The family that was asked for, if it cannot be fitted."""
+
+
+class ClockFacts(NamedTuple):
+    """What lies behind a `ClockFinding`."""
+
+    shared_bursts_grow: bool = False
+    scope_is_moot: bool = False
+    unknowns: tuple[Unknown, ...] = ()
+    rate_caps_bps: tuple[float, ...] = ()
+    """The caps at which runs would show the clock."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """A model file whose sentences are still empty, and the facts for them."""
+
+    file: ModelFile
+    cautions: Cautions
+    left_out: tuple[str, ...]
+    """The runs that lack the clock of the others."""
+    mmpp_reason: Reason | None
+    six_state_reason: Reason | None
+    reasons: Mapping[str, Reason] = field(default_factory=dict)
+    """By family, for the ranking."""
+    clock: ClockFacts = field(default_factory=ClockFacts)
