@@ -7,14 +7,14 @@ variance. Memoryless processes (Bernoulli, Gilbert-Elliott, Poisson, MMPP) are t
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import linalg
 
+from lossprint.base.arrays import Floats
 from lossprint.models.loss.play.player import stationary
 from lossprint.models.loss.play.sojourn import mean_sojourn, squared_variation
 from lossprint.schema.process import Clock, LossProcess, Sojourn
 
-Matrix = NDArray[np.float64]
+Matrix = Floats
 
 _MAX_PHASES = 48
 _MAX_PHASES_A_STATE = 16

@@ -42,12 +42,6 @@ class BurstRenewal(RenewalFamily):
         cut = float(cuts[np.argmin((size - 1) * short.survival(cuts) + 1 - long.survival(cuts))])
         return Figures(size / ((size - 1) * within + between), size, between, cut + 0.5 * (self.clock == "packets"))
 
-    def dispersion(self, values: Values) -> float:
-        """The variance over the mean of the loss count in a long window: a gap's variance over its squared mean."""
-        size, within, between, sd = values
-        within_square = 2 * within**2 - within * (self.clock == "packets")
-        return ((size - 1) * within_square + between**2 + sd**2) / size * self.summary(values).rate ** 2 - 1
-
     def starts(self, gaps: Gaps) -> list[Values]:
         return [self.canonical(split) for split in gaps.splits]
 

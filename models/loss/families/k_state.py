@@ -4,13 +4,12 @@ import math
 from contextlib import suppress
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from lossprint.analysis.stats.laws import STANDARD_NORMAL
 from lossprint.base.arrays import Floats
 from lossprint.models.loss.families.common.family import SMALLEST, Family, Figures, Parameter, UnsupportedError, Values
-from lossprint.models.loss.fit.cycles import Cycles
+from lossprint.models.loss.fit.cycles import Copies, Cycles
 from lossprint.models.loss.fit.gaps import SILENT, Gaps
 from lossprint.schema.process import MAX_STATES, Fixed, State
 
@@ -116,7 +115,7 @@ class KState(Family):
                 found.append(self._recipe(cycles, copies))
         return [np.cov(np.array(found).T) * sample.losses / gaps.losses]
 
-    def _recipe(self, cycles: Cycles, copies: NDArray[np.intp]) -> Values:
+    def _recipe(self, cycles: Cycles, copies: Copies) -> Values:
         short, long = cycles.short_gaps(copies), cycles.long_gaps(copies)
         losses, bursts, watched = cycles.totals(copies)
         further = losses / bursts - 1
@@ -142,7 +141,7 @@ class PublishedKState(KState):
     title = "Fixed-sojourn states, as published"
     contends = False
 
-    def _recipe(self, cycles: Cycles, copies: NDArray[np.intp]) -> Values:
+    def _recipe(self, cycles: Cycles, copies: Copies) -> Values:
         short, long = cycles.short_gaps(copies), cycles.long_gaps(copies)
         lasts = float(np.nanquantile(np.repeat(cycles.durations, copies), _PUBLISHED_QUANTILE))
         within = float(np.median(short)) / math.log(2)

@@ -71,13 +71,6 @@ class Mmpp(HiddenChainFamily):
         generator[~np.eye(self.states, dtype=bool)] = values[self.states :]
         return HiddenChain(generator - np.diag(generator.sum(axis=1)), np.array(values[: self.states]), "time")
 
-    def dispersion(self, values: Values) -> float:
-        """The variance over the mean of the loss count in a long window."""
-        chain = self.chain(values)
-        rate = chain.shares @ chain.loss
-        deviation = np.linalg.solve(np.outer(np.ones(self.states), chain.shares) - chain.generator, chain.loss - rate)
-        return float(1 + 2 * (chain.shares * chain.loss) @ deviation / rate)
-
 
 def _values(generator: Floats, rates: Floats) -> Values:
     return [*rates.tolist(), *generator[~np.eye(len(rates), dtype=bool)].tolist()]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from lossprint.analysis.stats.law_fit import MIN_GAPS, GapSample, fit_law
 from lossprint.analysis.stats.laws import Normal
-from lossprint.base.arrays import Floats
+from lossprint.base.arrays import Floats, Mask
 from lossprint.base.units import show_seconds
 from lossprint.models.loss.families.common.family import UnsupportedError
 from lossprint.models.loss.fit.gaps import SILENT, Gaps
@@ -89,7 +89,7 @@ class Cycles:
         columns = (gaps.to_loss, gaps.to_loss & ~self.short, gaps.length - blind)
         return np.array([np.bincount(self._cycle, column) for column in columns])
 
-    def _some(self, rows: NDArray[np.bool], copies: Copies) -> Floats:
+    def _some(self, rows: Mask, copies: Copies) -> Floats:
         found = np.repeat(self._gaps.length[rows], copies[self._cycle[rows]])
         if len(found) < 2:
             raise UnsupportedError("there are too few gaps on one side of the burst threshold")

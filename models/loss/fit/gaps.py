@@ -7,10 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lossprint.base.arrays import Floats
+from lossprint.base.arrays import Floats, Mask
 from lossprint.schema.process import Clock
-
-Mask = NDArray[np.bool]
 
 BLOCKS = 20
 """Data is held out, or sampled, in this many blocks of neighbouring losses, since neighbours are not independent."""
@@ -40,7 +38,7 @@ class Gaps:
     place: Floats
     """Where each gap lies among the path's losses, from 0 to 1. It is the same on every clock and scope."""
     log_weight: Floats
-    """Added to a gap's log-likelihood, it gives the log-probability of what was seen (see `footing`)."""
+    """Added to a gap's log-likelihood, it gives the log-probability of what was seen (see `observations`)."""
     threshold: float
     """The gap that parts bursts, for the families that are fitted burst by burst."""
     resolution: float

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lossprint.base.arrays import Floats
+from lossprint.base.arrays import Floats, Mask
 from lossprint.base.errors import LossprintError
 from lossprint.models.loss.play.sojourn import draw_sojourns, mean_sojourn
 from lossprint.schema.process import LossProcess
@@ -26,9 +26,7 @@ class _Walk(NamedTuple):
     end: Floats
 
 
-def play(
-    process: LossProcess, times_s: ArrayLike, *, flows: ArrayLike | None = None, seed: Seed = 0
-) -> NDArray[np.bool]:
+def play(process: LossProcess, times_s: ArrayLike, *, flows: ArrayLike | None = None, seed: Seed = 0) -> Mask:
     """Which of the packets sent at `times_s` (ascending) are lost. `flows` labels each packet with its flow."""
     times = np.asarray(times_s, dtype=float)
     rng = np.random.default_rng(seed)
@@ -91,7 +89,7 @@ def _never_changes(process: LossProcess) -> bool:
     return len(process.states) == 1 and not process.states[0].strike_on_entry
 
 
-def _play_one(process: LossProcess, times: Floats, rng: np.random.Generator) -> NDArray[np.bool]:
+def _play_one(process: LossProcess, times: Floats, rng: np.random.Generator) -> Mask:
     lost = np.zeros(len(times), dtype=bool)
     if not len(times):
         return lost

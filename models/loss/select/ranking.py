@@ -6,11 +6,11 @@ from itertools import product
 
 import numpy as np
 
-from lossprint.base.arrays import Floats
+from lossprint.base.arrays import Floats, Mask
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.families.common.family import Family, UnsupportedError, Values
 from lossprint.models.loss.families.poisson import Poisson
-from lossprint.models.loss.fit.gaps import Gaps, Mask
+from lossprint.models.loss.fit.gaps import Gaps
 from lossprint.models.loss.fit.maximum import finite
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.select.facts import Reason

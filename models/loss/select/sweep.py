@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -44,30 +44,23 @@ def _fewest_first(group: tuple[Setting, object]) -> tuple[int, float]:
 
 
 def losses_grow_with_streams(points: Sequence[SweepPoint]) -> bool:
-    """Whether the losses a second are clearly nearer to growing with the streams than to staying the same."""
-    power, error = _power_of_streams(points)
-    return power > max(0.5, _STANDARD_ERRORS * error)
+    """Whether the losses a second clearly grow with the streams."""
+    return _power_is_near(1, [_rate_at(point, point.streams, point.setting.sweep) for point in points])
 
 
 def losses_ignore_the_streams(points: Sequence[SweepPoint]) -> bool:
-    """Whether the losses a second are clearly nearer to staying the same than to growing with the streams."""
-    power, error = _power_of_streams(points)
-    return 1 - power > max(0.5, _STANDARD_ERRORS * error)
-
-
-def _power_of_streams(points: Sequence[SweepPoint]) -> tuple[float, float]:
-    return _power([row for point in points if (row := _rate_at(point, point.streams, point.setting.sweep))])
+    """Whether the losses a second clearly stay the same with more streams."""
+    return _power_is_near(0, [_rate_at(point, point.streams, point.setting.sweep) for point in points])
 
 
 def losses_ignore_the_packet_rate(points: Sequence[SweepPoint]) -> bool:
-    """Whether the losses a second are clearly nearer to staying the same than to growing with the rate cap."""
+    """Whether the losses a second clearly stay the same at a higher rate cap."""
     rows = [
         _rate_at(point, point.losses_per_s.value / point.loss_rate.value, Setting(streams=point.streams))
         for point in points
         if point.losses_per_s.value and point.loss_rate.value
     ]
-    power, error = _power([row for row in rows if row])
-    return 1 - power > max(0.5, _STANDARD_ERRORS * error)
+    return _power_is_near(0, rows)
 
 
 def _rate_at(point: SweepPoint, varied: float, held: Setting) -> _Rate | None:
@@ -78,7 +71,7 @@ def _rate_at(point: SweepPoint, varied: float, held: Setting) -> _Rate | None:
 
 
 def bursts_stay_steady(seen: Observations) -> bool:
-    """Whether the bursts a second are clearly nearer to staying the same than to growing with the streams."""
+    """Whether the bursts a second clearly stay the same with more streams."""
     threshold, rows = seen.thresholds["time"], []
     for run in seen.runs:
         if run.time and run.count > 1:
@@ -88,12 +81,12 @@ def bursts_stay_steady(seen: Observations) -> bool:
                 return False
             bursts = 1 + int(np.sum(gaps >= threshold.value))
             rows.append(_Rate(run.streams, run.setting.sweep, bursts / run.time.exposure, bursts))
-    power, error = _power(rows)
-    return threshold.two_scales and 1 - power > max(0.5, _STANDARD_ERRORS * error)
+    return threshold.two_scales and _power_is_near(0, rows)
 
 
-def _power(rows: Sequence[_Rate]) -> tuple[float, float]:
-    """The power of the varied setting that a rate follows while the other is held, and its standard error."""
+def _power_is_near(power: Literal[0, 1], rates: Sequence[_Rate | None]) -> bool:
+    """Whether the rates follow a power of the varied setting that is clearly nearer to this one than the other."""
+    rows = [rate for rate in rates if rate]
     rise = spread = 0.0
     for held in dict.fromkeys(row.held for row in rows):
         alike = [(math.log(row.varied), math.log(row.per_s), row.precision) for row in rows if row.held == held]
@@ -101,4 +94,6 @@ def _power(rows: Sequence[_Rate]) -> tuple[float, float]:
         centred = settings - np.average(settings, weights=precisions)
         rise += float(precisions @ (centred * rates))
         spread += float(precisions @ centred**2)
-    return (rise / spread, 1 / math.sqrt(spread)) if spread > 1e-9 else (0.0, math.inf)
+    if spread <= 1e-9:
+        return False
+    return (rise / spread if power else 1 - rise / spread) > max(0.5, _STANDARD_ERRORS / math.sqrt(spread))

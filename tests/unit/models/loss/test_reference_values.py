@@ -1,11 +1,13 @@
 """Independently computed values, each under its own name."""
 
+import numpy as np
 import pytest
 
 from lossprint.models.loss.families.burst_renewal import BurstRenewal
 from lossprint.models.loss.families.k_state import KState
 from lossprint.models.loss.families.mmpp import Mmpp
 from lossprint.models.loss.file import build_model
+from lossprint.models.loss.play.sojourn import mean_sojourn, squared_variation
 
 
 def test_lossless_state_sojourns_s():
@@ -23,8 +25,15 @@ def test_burst_renewal_loss_rate_per_s():
 
 
 def test_burst_renewal_dispersion_limit():
-    assert BurstRenewal().dispersion([4, 0.05, 20, 6]) == pytest.approx(3.295476236, abs=3e-6)
+    """In a long window it is a gap's variance over its squared mean."""
+    states = BurstRenewal().machine([4, 0.05, 20, 6])
+    shares = np.array(states[0].next)
+    means, spreads = np.array([(mean_sojourn(s.sojourn, "time"), squared_variation(s.sojourn)) for s in states]).T
+    assert shares @ (means**2 * (1 + spreads)) / (shares @ means) ** 2 - 1 == pytest.approx(3.295476236, abs=3e-6)
 
 
 def test_mmpp2_dispersion_limit():
-    assert Mmpp().dispersion([0, 15.33, 0.067, 5.09]) == pytest.approx(6.868075191, abs=7e-6)
+    chain = Mmpp().chain([0, 15.33, 0.067, 5.09])
+    rate = chain.shares @ chain.loss
+    deviation = np.linalg.solve(chain.shares - chain.generator, chain.loss - rate)
+    assert 1 + 2 * (chain.shares * chain.loss) @ deviation / rate == pytest.approx(6.868075191, abs=7e-6)
