@@ -15,7 +15,7 @@ from lossprint.schema.process import MAX_STATES, Fixed, State
 
 _RESAMPLES = 100
 _RESAMPLED_LOSSES = 5000
-_BLUR = 0.1
+_SMOOTHING = 0.1
 _PUBLISHED_QUANTILE = 0.85
 
 
@@ -64,20 +64,20 @@ class KState(Family):
         return Figures(size / (lossless + lasts), size, lossless + after_last_loss, math.sqrt(lasts * sojourns[0]))
 
     def likelihood(self, values: Values, gaps: Gaps) -> Floats:
-        """With fixed times nearly every real gap is impossible, so each time is blurred by a tenth of its scale."""
+        """With fixed times nearly every real gap is impossible, so each time is smoothed by a tenth of its scale."""
         lasts, within, _, sd = values
         cycles = Cycles(gaps)
         age = cycles.age
         end = age + gaps.length
-        edge, blur = max(_BLUR * lasts / 2, gaps.resolution), max(_BLUR * sd, gaps.resolution)
+        edge, bandwidth = max(_SMOOTHING * lasts / 2, gaps.resolution), max(_SMOOTHING * sd, gaps.resolution)
         expected = edge * (np.logaddexp(0, (lasts - age) / edge) - np.logaddexp(0, (lasts - end) / edge)) / within
         terms = -np.logaddexp(0, (end - lasts) / edge) - math.log(within) - expected
 
         rows = np.flatnonzero(~cycles.short)
         periods = lasts + self.lossless_sojourns_s(values)
-        early = (periods - end[rows, None]) / blur
-        density = np.exp(STANDARD_NORMAL.log_density(early)).mean(axis=1) / blur
-        survival, excess = ndtr(early).mean(axis=1), np.maximum(blur * early, 0).mean(axis=1)
+        early = (periods - end[rows, None]) / bandwidth
+        density = np.exp(STANDARD_NORMAL.log_density(early)).mean(axis=1) / bandwidth
+        survival, excess = ndtr(early).mean(axis=1), np.maximum(bandwidth * early, 0).mean(axis=1)
         to_loss = gaps.to_loss[rows]
         chance = np.where(
             gaps.from_loss[rows],
@@ -97,7 +97,7 @@ class KState(Family):
         """By moments rather than by likelihood: it is the moments that this model is meant to keep."""
         cycles = Cycles(gaps)
         cycles.check()
-        return self._recipe(cycles, np.ones(cycles.count, dtype=np.intp))
+        return self._estimate(cycles, np.ones(cycles.count, dtype=np.intp))
 
     def refit(self, gaps: Gaps, near: Values) -> Values:
         return self.fit(gaps)
@@ -112,10 +112,10 @@ class KState(Family):
         for _ in range(_RESAMPLES):
             with suppress(UnsupportedError):
                 copies = np.bincount(rng.integers(cycles.count, size=cycles.count), minlength=cycles.count)
-                found.append(self._recipe(cycles, copies))
+                found.append(self._estimate(cycles, copies))
         return [np.cov(np.array(found).T) * sample.losses / gaps.losses]
 
-    def _recipe(self, cycles: Cycles, copies: Copies) -> Values:
+    def _estimate(self, cycles: Cycles, copies: Copies) -> Values:
         short, long = cycles.short_gaps(copies), cycles.long_gaps(copies)
         losses, bursts, watched = cycles.totals(copies)
         further = losses / bursts - 1
@@ -139,9 +139,9 @@ class PublishedKState(KState):
 
     name = "k_state_published"
     title = "Fixed-sojourn states, as published"
-    contends = False
+    selectable = False
 
-    def _recipe(self, cycles: Cycles, copies: Copies) -> Values:
+    def _estimate(self, cycles: Cycles, copies: Copies) -> Values:
         short, long = cycles.short_gaps(copies), cycles.long_gaps(copies)
         lasts = float(np.nanquantile(np.repeat(cycles.durations, copies), _PUBLISHED_QUANTILE))
         within = float(np.median(short)) / math.log(2)

@@ -8,7 +8,7 @@ from lossprint.base.arrays import Floats
 from lossprint.models.loss.families.common.family import Parameter, Values
 from lossprint.models.loss.families.common.hidden_chain import HiddenChain, HiddenChainFamily
 from lossprint.models.loss.fit.gaps import Gaps
-from lossprint.models.loss.fit.maximum import Box
+from lossprint.models.loss.fit.maximum import Bounds
 
 _NEVER = 1e-9
 
@@ -53,12 +53,12 @@ class Mmpp(HiddenChainFamily):
         ]
         return [slow, *bursty]
 
-    def box(self, gaps: Gaps) -> Box:
+    def bounds(self, gaps: Gaps) -> Bounds:
         # No state may become a trap, and none may lose faster than losses can be told apart.
-        box = super().box(gaps)
-        switches = np.arange(len(box.low)) >= self.states
+        bounds = super().bounds(gaps)
+        switches = np.arange(len(bounds.low)) >= self.states
         fastest = np.full(len(switches), max(1 / gaps.resolution, 10 * gaps.rate))
-        return Box(switches * _NEVER * gaps.rate, fastest, box.offset / np.where(switches, 20, 1))
+        return Bounds(switches * _NEVER * gaps.rate, fastest, bounds.offset / np.where(switches, 20, 1))
 
     def canonical(self, values: Values) -> Values:
         chain = self.chain(values)

@@ -14,7 +14,7 @@ from lossprint.models.loss.model import Model, summary_of
 from lossprint.schema.process import Scope
 
 _SEARCHED_LOSSES = 20_000
-_NUDGE = 1e-4
+_STEP = 1e-4
 _NEAR_ZERO = 0.5
 """The relative error above which a parameter that may be 0 gets an interval that can reach it."""
 
@@ -79,9 +79,9 @@ def _summary_slopes(family: Family, values: Floats, errors: Floats) -> Floats:
     here = np.log(family.summary(values.tolist())[:3])
     slopes = np.zeros((3, len(values)))
     for number, parameter in enumerate(family.parameters):
-        nudge = _NUDGE * (values[number] or min(errors[number], 1.0))
+        step = _STEP * (values[number] or min(errors[number], 1.0))
         moved = values.copy()
-        moved[number] += nudge if values[number] + nudge <= parameter.high else (nudge := -nudge)
-        if nudge:
-            slopes[:, number] = (np.log(family.summary(moved.tolist())[:3]) - here) / nudge
+        moved[number] += step if values[number] + step <= parameter.high else (step := -step)
+        if step:
+            slopes[:, number] = (np.log(family.summary(moved.tolist())[:3]) - here) / step
     return slopes

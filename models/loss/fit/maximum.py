@@ -12,9 +12,9 @@ from lossprint.base.arrays import Floats
 Terms = Callable[[Floats], Floats]
 """Parameters in, a log-likelihood for each gap out."""
 
-_NUDGE = 1e-6
-_CURVATURE_NUDGE = 1e-3
-_CURVATURE_DROP = 0.05
+_STEP = 1e-6
+_HESSIAN_STEP = 1e-3
+_HESSIAN_DROP = 0.05
 _REACH = 16.0  # How far, in natural logarithms, a parameter may move from where it starts.
 _CLOSE_ENOUGH = 0.03  # Of a standard error.
 _NO_GAIN = 0.03
@@ -23,7 +23,7 @@ _WORST_TERM = -1e12
 
 
 @dataclass(frozen=True)
-class Box:
+class Bounds:
     """The range of each parameter. It is searched as log(value + offset), so that one with an offset can reach 0."""
 
     low: Floats
@@ -31,21 +31,21 @@ class Box:
     offset: Floats
 
 
-def maximise(terms: Terms, start: Sequence[float], box: Box, *, steps: int) -> tuple[Floats, float]:
-    """Climb from `start`. Returns the best parameters and their log-likelihood."""
-    origin = np.log(np.clip(start, box.low, box.high) + box.offset)
-    low = np.maximum(np.log(box.low + box.offset), origin - _REACH)
-    high = np.minimum(np.log(box.high + box.offset), origin + _REACH)
+def maximise(terms: Terms, start: Sequence[float], bounds: Bounds, *, iterations: int) -> tuple[Floats, float]:
+    """Search from `start`. Returns the best parameters and their log-likelihood."""
+    origin = np.log(np.clip(start, bounds.low, bounds.high) + bounds.offset)
+    low = np.maximum(np.log(bounds.low + bounds.offset), origin - _REACH)
+    high = np.minimum(np.log(bounds.high + bounds.offset), origin + _REACH)
 
     def values(point: Floats) -> Floats:
-        return np.asarray(np.clip(np.exp(point) - box.offset, box.low, box.high))
+        return np.asarray(np.clip(np.exp(point) - bounds.offset, bounds.low, bounds.high))
 
     def with_scores(point: Floats) -> tuple[Floats, Floats]:
         here = finite(terms(values(point)))
-        nudges = np.diag(np.where(point - _NUDGE < low, _NUDGE, -_NUDGE))
-        return here, np.array([(finite(terms(values(point + nudge))) - here) / nudge.sum() for nudge in nudges])
+        steps = np.diag(np.where(point - _STEP < low, _STEP, -_STEP))
+        return here, np.array([(finite(terms(values(point + step))) - here) / step.sum() for step in steps])
 
-    # In units of about one standard error the surface is nearly round, and a few steps reach its top.
+    # In units of about one standard error the surface is nearly round, and a few iterations reach its top.
     first = with_scores(origin)
     scale = 1 / np.sqrt(np.clip(np.einsum("ij,ij->i", first[1], first[1]), 1, 10 * len(first[0])))
 
@@ -68,12 +68,12 @@ def maximise(terms: Terms, start: Sequence[float], box: Box, *, steps: int) -> t
         callback=stop_on_a_ridge,
         method="L-BFGS-B",
         bounds=np.column_stack([low - origin, high - origin]) / scale[:, None],
-        options={"maxiter": steps, "maxfun": 2 * steps, "gtol": _CLOSE_ENOUGH, "ftol": 1e-11},
+        options={"maxiter": iterations, "maxfun": 2 * iterations, "gtol": _CLOSE_ENOUGH, "ftol": 1e-11},
     )
     return values(origin + scale * best.x), -float(best.fun)
 
 
-def covariances(terms: Terms, values: Floats, box: Box) -> list[Floats]:
+def covariances(terms: Terms, values: Floats, bounds: Bounds) -> list[Floats]:
     """Two estimates of the parameters' covariance, of which an interval takes the wider.
 
     The first trusts the model. The second, the sandwich over blocks of gaps, holds also where the model is only
@@ -81,15 +81,15 @@ def covariances(terms: Terms, values: Floats, box: Box) -> list[Floats]:
     """
     from statsmodels.tools.numdiff import approx_hess1
 
-    size = _CURVATURE_NUDGE * (values + box.offset)
-    nudges = np.diag(np.where(values - 2 * size < box.low, size, -size))
+    size = _HESSIAN_STEP * (values + bounds.offset)
+    steps = np.diag(np.where(values - 2 * size < bounds.low, size, -size))
     here = finite(terms(values))
-    # Where the peak is sharper than the nudge, as for a period with hardly any jitter, a smaller one is needed.
-    drops = np.array([abs(np.sum(finite(terms(values + nudge)) - here)) for nudge in nudges])
-    nudges /= np.sqrt(np.maximum(drops / _CURVATURE_DROP, 1))
+    # Where the peak is sharper than the step, as for a period with hardly any jitter, a smaller one is needed.
+    drops = np.array([abs(np.sum(finite(terms(values + step)) - here)) for step in steps])
+    steps /= np.sqrt(np.maximum(drops / _HESSIAN_DROP, 1))
 
     def gain(move: Floats) -> Floats:
-        return finite(terms(values + move @ nudges)) - here
+        return finite(terms(values + move @ steps)) - here
 
     # Forward differences, since a parameter may lie at the edge of its range.
     information = -approx_hess1(np.zeros(len(values)), lambda move: gain(move).sum(), 1.0)
@@ -99,7 +99,7 @@ def covariances(terms: Terms, values: Floats, box: Box) -> list[Floats]:
     inverse = np.linalg.inv(information + 1e-12 * np.eye(len(values)))
     count = min(_ERROR_BLOCKS, len(here))
     blocks = np.add.reduceat(scores - scores.mean(axis=1, keepdims=True), np.arange(count) * len(here) // count, axis=1)
-    return [nudges @ each @ nudges for each in (inverse, inverse @ blocks @ blocks.T @ inverse)]
+    return [steps @ each @ steps for each in (inverse, inverse @ blocks @ blocks.T @ inverse)]
 
 
 def standard_error(slope: Floats, covariances: Sequence[Floats]) -> float:

@@ -18,7 +18,7 @@ from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.base.arrays import Floats
 from lossprint.base.estimate import Estimate
 from lossprint.models.loss.fit.gaps import AFTER, BEFORE, FOLLOWS, FROM_LOSS, SILENT, TO_LOSS, Gaps
-from lossprint.models.loss.fit.stream import Timeline, slots
+from lossprint.models.loss.fit.stream import WatchedTime, slots
 from lossprint.schema.process import Clock, Scope
 
 _FINEST_TICK_S = 1e-6
@@ -119,13 +119,13 @@ class Observations:
             if clock == "packets":
                 table = _rows(np.diff(axis.at, prepend=axis.start - 1, append=axis.end) - 1)
             elif in_slots:
-                timeline = Timeline(axis)
-                ends, widths = slots(stream, timeline)
-                table = _timed_rows(timeline, ends, widths / 2)
+                watched_time = WatchedTime(axis)
+                ends, widths = slots(stream, watched_time)
+                table = _timed_rows(watched_time, ends, widths / 2)
                 weight[:-1] = np.log(widths)
             else:
-                timeline = Timeline(self.untied(axis, rng))
-                table = _timed_rows(timeline, timeline.watched(timeline.axis.at), np.zeros(stream.count))
+                watched_time = WatchedTime(self.untied(axis, rng))
+                table = _timed_rows(watched_time, watched_time.watched(watched_time.axis.at), np.zeros(stream.count))
             if len(self.clocks) == 1 and scope == "link" and "flow" in self.scopes:
                 weight[:-1] = -np.log(run.streams)  # A link model must also say which flow was struck.
             place = earlier[number] + self._ranks(run, stream)
@@ -178,14 +178,16 @@ def _rows(lengths: Floats) -> Floats:
     return table
 
 
-def _timed_rows(timeline: Timeline, at: Floats, shortened_by: Floats) -> Floats:
+def _timed_rows(watched_time: WatchedTime, at: Floats, shortened_by: Floats) -> Floats:
     """The rows for losses at these watched times. The silences in one gap act as one, at their centre of weight."""
     begins = np.append(0, at)
-    table = _rows(np.diff(begins, append=timeline.length) - np.append(shortened_by, 0))
-    if len(timeline.silence_lengths):
-        row = np.searchsorted(at, timeline.silence_places, side="right")
-        silent = np.bincount(row, timeline.silence_lengths, len(table))
-        moment = np.bincount(row, timeline.silence_lengths * (timeline.silence_places - begins[row]), len(table))
+    table = _rows(np.diff(begins, append=watched_time.length) - np.append(shortened_by, 0))
+    if len(watched_time.silence_lengths):
+        row = np.searchsorted(at, watched_time.silence_places, side="right")
+        silent = np.bincount(row, watched_time.silence_lengths, len(table))
+        moment = np.bincount(
+            row, watched_time.silence_lengths * (watched_time.silence_places - begins[row]), len(table)
+        )
         before = np.minimum(
             np.divide(moment, silent, out=np.full(len(table), np.inf), where=silent > 0), table[:, BEFORE]
         )

@@ -14,7 +14,7 @@ _LOSSES_PER_KNOT = 8
 
 
 @dataclass(frozen=True)
-class Timeline:
+class WatchedTime:
     """A time axis with its silences cut out. Watched time starts at 0."""
 
     axis: Axis
@@ -63,7 +63,7 @@ def _sending_curve(trace: LossTrace) -> tuple[Floats, Floats]:
     )
 
 
-def slots(trace: LossTrace, timeline: Timeline) -> tuple[Floats, Floats]:
+def slots(trace: LossTrace, watched_time: WatchedTime) -> tuple[Floats, Floats]:
     """The stretch of watched time that belongs to each lost packet: where it ends, and how long it is.
 
     The packets of each round trip share it evenly. A finer view would credit the clock with how TCP clumps its
@@ -71,14 +71,14 @@ def slots(trace: LossTrace, timeline: Timeline) -> tuple[Floats, Floats]:
     """
     assert trace.packets is not None
     times, counts = _sending_curve(trace)
-    knots = timeline.watched(times)
+    knots = watched_time.watched(times)
     if trace.sent is not None:
-        step = max(np.clip(trace.rtt_s or 0, *_SMOOTHING_S), timeline.length / _MAX_KNOTS)
-        even = np.append(np.arange(0, timeline.length, step), timeline.length)
+        step = max(np.clip(trace.rtt_s or 0, *_SMOOTHING_S), watched_time.length / _MAX_KNOTS)
+        even = np.append(np.arange(0, watched_time.length, step), watched_time.length)
         knots, counts = even, np.append(np.interp(even[:-1], knots, counts).round(), counts[-1])
     # Time in which nothing was sent belongs to the packets that come next.
     counts, first = np.unique(counts, return_index=True)
-    knots = np.append(knots[first[:-1]], timeline.length)
+    knots = np.append(knots[first[:-1]], watched_time.length)
     lost = trace.packets.at
     inside = np.minimum(lost, counts[-1] - 1)
     widths = np.interp(inside + 1, counts, knots) - np.interp(inside, counts, knots)

@@ -22,8 +22,8 @@ from lossprint.models.loss.model import Model
 from lossprint.models.loss.select.cautions import cautions, shortfall
 from lossprint.models.loss.select.clock_and_scope import find_clock_and_scope
 from lossprint.models.loss.select.facts import Cautions, Fit, Reason
-from lossprint.models.loss.select.ranking import Candidate, Contest
-from lossprint.models.loss.select.traits import Track
+from lossprint.models.loss.select.ranking import Candidate, Ranking
+from lossprint.models.loss.select.traits import PredictiveCheck
 from lossprint.schema.model import Evidence, ModelSummary, PathFacts, Provenance, Ranked, Traits
 from lossprint.schema.process import Scope
 
@@ -63,9 +63,9 @@ def fit_model(
         )
 
     with np.errstate(divide="ignore", invalid="ignore", over="ignore", under="ignore"):
-        selection = _Selection(seen, Contest(seen, {family: states} if family and states else {}), seed)
-        if family and family in selection.contest.unfitted:
-            return no_model(_bursts(seen), (family, selection.contest.unfitted[family]))
+        selection = _Selection(seen, Ranking(seen, {family: states} if family and states else {}), seed)
+        if family and family in selection.ranking.unfitted:
+            return no_model(_bursts(seen), (family, selection.ranking.unfitted[family]))
         chosen = selection.choose(family)
         bursts = selection.bursts(chosen)
         if bursts < MIN_BURSTS:
@@ -74,25 +74,25 @@ def fit_model(
 
 
 class _Selection:
-    """A contest, with each family's best candidate played over the measured runs."""
+    """The ranking, with each family's best candidate played over the measured runs."""
 
-    def __init__(self, seen: Observations, contest: Contest, seed: int) -> None:
-        self.seen, self.contest, self.seed = seen, contest, seed
-        self._track = cache(partial(Track, seen))
-        self._path_track = self._track(seen.first_clock, "link")
-        self.finalists = {name: contest.finalist(name) for name in FAMILIES if name not in contest.unfitted}
-        self._played = {name: self._play(each) for name, each in self.finalists.items()}
+    def __init__(self, seen: Observations, ranking: Ranking, seed: int) -> None:
+        self.seen, self.ranking, self.seed = seen, ranking, seed
+        self._check = cache(partial(PredictiveCheck, seen))
+        self._path_check = self._check(seen.first_clock, "link")
+        self.best_by_family = {name: ranking.best_of(name) for name in FAMILIES if name not in ranking.unfitted}
+        self._played = {name: self._play(each) for name, each in self.best_by_family.items()}
         # A capped stream escapes more short outages than a free one, and a model by time cannot allow for that.
-        free = [run for run in seen.runs if run.setting.rate_cap_bps is None] if contest.fades else []
+        free = [run for run in seen.runs if run.setting.rate_cap_bps is None] if ranking.shared_bursts_grow else []
         self._fitted_to = seen.only(free) if sum(run.count for run in free) > seen.losses / 2 else seen
         self._fitted: dict[tuple[str, str, Scope, int], Model] = {}
 
     def choose(self, family: str | None) -> Candidate:
         """Of the families that predict equally well, the simplest that also reproduces the measured traits."""
         if family:
-            return self.finalists[family]
-        equals = self._equals()
-        return self.contest.preferred([each for each in equals if self._reproduces(each)] or equals)
+            return self.best_by_family[family]
+        tied = self._tied()
+        return self.ranking.preferred([each for each in tied if self._reproduces(each)] or tied)
 
     def bursts(self, chosen: Candidate) -> int:
         """How many separate bursts the model rests on."""
@@ -105,17 +105,17 @@ class _Selection:
     def result(self, chosen: Candidate, path: PathFacts, provenance: Provenance) -> Fit:
         """Fit the chosen family to all the data, and gather the evidence."""
         model = self._fit(chosen.family, chosen.scope, chosen.values)
-        finding, clock_facts = find_clock_and_scope(self.seen, self.contest, chosen, path.mss_bytes)
+        finding, clock_facts = find_clock_and_scope(self.seen, self.ranking, chosen, path.mss_bytes)
         # Where shared bursts grow with the streams, the finding already says what the model leaves out.
-        reproduces = self._reproduces(chosen) or self.contest.fades
+        reproduces = self._reproduces(chosen) or self.ranking.shared_bursts_grow
         evidence = _evidence(
             self.seen,
             self.seed,
-            losses_ranked=self.contest.losses,
-            burst_threshold=self._path_track.threshold,
-            dispersion_window=self._path_track.window,
-            traits=self._path_track.measured,
-            ranking=self._ranking(chosen),
+            losses_ranked=self.ranking.losses,
+            burst_threshold=self._path_check.threshold,
+            dispersion_window=self._path_check.window,
+            traits=self._path_check.measured,
+            ranking=self._ranked(chosen),
             clock_and_scope=finding,
         )
         packet_rate_per_s = self._fitted_to.packet_rate_per_s(chosen.scope) or path.packet_rate_per_s
@@ -129,9 +129,9 @@ class _Selection:
             provenance=provenance,
         )
         set_aside: dict[str, Reason] = {
-            name: "timed bursts" if each.family.contends else "reference"
-            for name, each in self.finalists.items()
-            if not self.contest.may_choose(each)
+            name: "timed bursts" if each.family.selectable else "reference"
+            for name, each in self.best_by_family.items()
+            if not self.ranking.is_eligible(each)
         }
         return Fit(
             file=file,
@@ -139,22 +139,22 @@ class _Selection:
             left_out=self.seen.left_out,
             mmpp_reason="one state" if len(mmpp.rates) == 1 else None,
             six_state_reason=None if isinstance(six_state, SixState) else six_state,
-            reasons=set_aside | self.contest.unfitted,
+            reasons=set_aside | self.ranking.unfitted,
             clock=clock_facts,
         )
 
-    def _equals(self) -> list[Candidate]:
-        return self.contest.equals([each for each in self.finalists.values() if self.contest.may_choose(each)])
+    def _tied(self) -> list[Candidate]:
+        return self.ranking.tied([each for each in self.best_by_family.values() if self.ranking.is_eligible(each)])
 
-    def _track_of(self, each: Candidate) -> Track:
-        return self._track(each.family.clock, each.scope)
+    def _check_of(self, each: Candidate) -> PredictiveCheck:
+        return self._check(each.family.clock, each.scope)
 
     def _play(self, each: Candidate) -> Traits:
         rate = each.family.summary(each.values).rate
-        return self._track_of(each).play(each.family.process(each.values, each.scope), rate, self.seed)
+        return self._check_of(each).play(each.family.process(each.values, each.scope), rate, self.seed)
 
     def _reproduces(self, each: Candidate) -> bool:
-        return self._track_of(each).agrees(self._played[each.family.name])
+        return self._check_of(each).agrees(self._played[each.family.name])
 
     def _fit(self, family: Family, scope: Scope, near: Values) -> Model:
         key = family.name, family.clock, scope, family.states
@@ -163,10 +163,10 @@ class _Selection:
             self._fitted[key] = fit_family(family, gaps, scope=scope, near=near, packet_rate_per_s=rate, seed=self.seed)
         return self._fitted[key]
 
-    def _ranking(self, chosen: Candidate) -> tuple[Ranked, ...]:
-        best = max(each.held_out for each in self.finalists.values())
-        equals = self._equals()
-        order = sorted(self.finalists.values(), key=lambda each: (each is not chosen, -each.held_out))
+    def _ranked(self, chosen: Candidate) -> tuple[Ranked, ...]:
+        best = max(each.held_out for each in self.best_by_family.values())
+        tied = self._tied()
+        order = sorted(self.best_by_family.values(), key=lambda each: (each is not chosen, -each.held_out))
         fitted = [
             Ranked(
                 family=each.family.name,
@@ -175,23 +175,23 @@ class _Selection:
                 scope=each.scope,
                 states=each.family.states or None,
                 parameter_count=len(each.values),
-                held_out_per_loss=(each.held_out - best) / self.contest.losses,
-                traits=self._track_of(each).in_terms_of(self._path_track.measured, self._played[each.family.name]),
+                held_out_per_loss=(each.held_out - best) / self.ranking.losses,
+                traits=self._check_of(each).in_terms_of(self._path_check.measured, self._played[each.family.name]),
                 reproduces=self._reproduces(each),
-                verdict="chosen" if each is chosen else "as good" if each in equals else "worse",
+                verdict="chosen" if each is chosen else "as good" if each in tied else "worse",
             )
             for each in order
         ]
         unfitted = [
-            Ranked(family=name, title=FAMILIES[name].title, verdict="not fitted") for name in self.contest.unfitted
+            Ranked(family=name, title=FAMILIES[name].title, verdict="not fitted") for name in self.ranking.unfitted
         ]
         return (*fitted, *unfitted)
 
     def _mmpp(self, chosen: Candidate) -> MmppMatrices:
         """Without times, the MMPP's counterpart on the packet clock stands in for it."""
         timed = "time" in self.seen.clocks
-        entered = self.contest.of(*(("poisson", "mmpp") if timed else ("bernoulli", "gilbert_elliott")))
-        best = chosen if chosen in entered else self.contest.preferred(entered)
+        candidates = self.ranking.of(*(("poisson", "mmpp") if timed else ("bernoulli", "gilbert_elliott")))
+        best = chosen if chosen in candidates else self.ranking.preferred(candidates)
         model = self._fit(best.family, best.scope, best.values)
         values = tuple(model.values.values())
         chain = best.family.chain(values) if isinstance(best.family, HiddenChainFamily) else None
@@ -206,7 +206,7 @@ class _Selection:
     def _six_state(self, chosen: Candidate) -> SixState | Reason:
         if "time" not in self.seen.clocks:
             return "no times"
-        scope = chosen.scope if chosen.family.clock == "time" else self.finalists.get(KState.name, chosen).scope
+        scope = chosen.scope if chosen.family.clock == "time" else self.best_by_family.get(KState.name, chosen).scope
         gaps, rate = self._fitted_to.gaps("time", scope), self._fitted_to.packet_rate_per_s(scope)
         # Where the gaps have no two scales any threshold is arbitrary, and the paper's own may leave enough of each.
         found = self.seen.thresholds["time"]

@@ -8,7 +8,7 @@ from typing import get_args
 from lossprint.base.tcp import USUAL_MSS_BYTES
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.select.facts import ClockFacts, Unknown
-from lossprint.models.loss.select.ranking import Candidate, Contest
+from lossprint.models.loss.select.ranking import Candidate, Ranking
 from lossprint.models.loss.select.sweep import (
     losses_grow_with_streams,
     losses_ignore_the_packet_rate,
@@ -23,15 +23,15 @@ _CASES: list[tuple[Clock, Scope]] = list(product(get_args(Clock), get_args(Scope
 
 
 def find_clock_and_scope(
-    seen: Observations, contest: Contest, chosen: Candidate, mss_bytes: int | None
+    seen: Observations, ranking: Ranking, chosen: Candidate, mss_bytes: int | None
 ) -> tuple[ClockFinding, ClockFacts]:
     """Compare the best model of each case. A case is ruled out at odds of 100 to 1 on held-out data."""
-    if contest.fades:
+    if ranking.shared_bursts_grow:
         cases = tuple(Case(clock=clock, scope=scope, possible=False) for clock, scope in _CASES)
-        finding = ClockFinding(clock_known=True, scope_known=False, cases=cases, text="", points=contest.points)
+        finding = ClockFinding(clock_known=True, scope_known=False, cases=cases, text="", points=ranking.points)
         return finding, ClockFacts(shared_bursts_grow=True)
-    behind = _behind(seen, contest)
-    limit = max(math.log(_ODDS_TO_RULE_OUT), 1.5 * contest.margin)
+    behind = _behind(seen, ranking)
+    limit = max(math.log(_ODDS_TO_RULE_OUT), 1.5 * ranking.margin)
 
     def possible(clock: Clock, scope: Scope) -> bool:
         # A case that the data cannot show stands or falls with the cases that would look just like it.
@@ -40,8 +40,8 @@ def find_clock_and_scope(
         return any(behind.get((c, s), math.inf) <= limit for c in clocks for s in scopes)
 
     chosen_case = chosen.family.clock, chosen.scope
-    swept_out = _swept_out(contest.points, chosen_case)
-    left = [case for case in _CASES if possible(*case) and case not in swept_out] or [chosen_case]
+    refuted_by_sweep = _refuted_by_sweep(ranking.points, chosen_case)
+    left = [case for case in _CASES if possible(*case) and case not in refuted_by_sweep] or [chosen_case]
     clock_known = len({clock for clock, _ in left}) == 1
     scope_is_moot = clock_known and chosen.family.same_on_any_scope and (chosen.family.clock, "link") in left
     scope_known = scope_is_moot or len({scope for _, scope in left}) == 1
@@ -52,7 +52,7 @@ def find_clock_and_scope(
         for clock, scope in _CASES
     )
     finding = ClockFinding(
-        clock_known=clock_known, scope_known=scope_known, cases=cases, text="", points=contest.points
+        clock_known=clock_known, scope_known=scope_known, cases=cases, text="", points=ranking.points
     )
     rate_per_s = seen.packet_rate_per_s(seen.scopes[-1])
     rate_bps = (rate_per_s or 0) * 8 * (mss_bytes or USUAL_MSS_BYTES)
@@ -63,8 +63,8 @@ def find_clock_and_scope(
     )
 
 
-def _swept_out(points: Sequence[SweepPoint], chosen: tuple[Clock, Scope]) -> set[tuple[Clock, Scope]]:
-    """The rivals of the chosen case that the sweep's plain counts refute.
+def _refuted_by_sweep(points: Sequence[SweepPoint], chosen: tuple[Clock, Scope]) -> set[tuple[Clock, Scope]]:
+    """The alternatives to the chosen case that the sweep's plain counts refute.
 
     Likelihoods alone cannot: a hidden chain whose states outlast the runs passes off what a setting did as chance.
     """
@@ -78,10 +78,10 @@ def _swept_out(points: Sequence[SweepPoint], chosen: tuple[Clock, Scope]) -> set
     return refuted - {chosen}
 
 
-def _behind(seen: Observations, contest: Contest) -> dict[tuple[Clock, Scope], float]:
+def _behind(seen: Observations, ranking: Ranking) -> dict[tuple[Clock, Scope], float]:
     behind: dict[tuple[Clock, Scope], float] = {}
-    for each in contest.contenders:
-        deficit = max(other.lead_over(each) for other in contest.contenders)
+    for each in ranking.eligible:
+        deficit = max(other.lead_over(each) for other in ranking.eligible)
         for scope in seen.scopes if each.family.same_on_any_scope else [each.scope]:
             case = each.family.clock, scope
             behind[case] = min(deficit, behind.get(case, math.inf))

@@ -23,11 +23,11 @@ RANKED_LOSSES = 10_000
 LOSSES_PER_PARAMETER = 5
 
 _FOLDS = 4
-_GAIN_PER_PILE_UP = 2.0
-_OUT_OF_REACH = 10  # In margins.
+_GAIN_PER_QUEUED_STRIKE = 2.0
+_FAR_BEHIND = 10  # In margins.
 _MARGIN = 3.0
 _MARGIN_PER_LOSS = 0.003
-_PRICE_OF_A_PARAMETER = 1.5
+_PARAMETER_PENALTY = 1.5
 """Held-out data alone is too lenient: of many richer families, one will often lead by luck."""
 
 
@@ -44,22 +44,20 @@ class Candidate:
     """What a richer model on the same clock and scope gains from the way of measuring, and not from the path."""
 
     def lead_over(self, other: "Candidate") -> float:
-        """How much better it predicts, less the price of any further parameters."""
+        """How much better it predicts, less the penalty for any further parameters."""
         further = max(len(self.values) - len(other.values), 0)
         alike = (self.family.clock, self.scope) == (other.family.clock, other.scope)
-        return (
-            self.held_out - other.held_out - _PRICE_OF_A_PARAMETER * further - other.allowance * (alike and further > 0)
-        )
+        return self.held_out - other.held_out - _PARAMETER_PENALTY * further - other.allowance * (alike and further > 0)
 
 
-class Contest:
-    """All the candidates that the data can support."""
+class Ranking:
+    """All the candidates that the data can support, with their cross-validated scores."""
 
     def __init__(self, seen: Observations, states: dict[str, int]) -> None:
         """`states` fixes the number of states of the families that it names."""
         self.losses = min(seen.losses, RANKED_LOSSES)
         self.margin = max(_MARGIN, _MARGIN_PER_LOSS * self.losses)
-        """Candidates this close are equals: odds under 20 to 1, or a difference too small to matter."""
+        """Candidates this close tie: odds under 20 to 1, or a difference too small to matter."""
         self.candidates: list[Candidate] = []
         self.unfitted: dict[str, Reason] = {}
         """The reason, for each family that has no candidate."""
@@ -68,20 +66,20 @@ class Contest:
         for name, kind in FAMILIES.items():
             families = [kind(clock, states.get(name)) for clock in kind.clocks if clock in seen.clocks]
             scopes = seen.scopes[:1] if kind.same_on_any_scope else seen.scopes
-            reason = self._enter(list(product(families, scopes)))
+            reason = self._add(list(product(families, scopes)))
             if not self.of(name):
                 self.unfitted[name] = reason or ("no times" if kind.clocks[0] == "time" else "no packets")
             elif name not in states:
-                self._enter_larger(self.preferred(self.of(name)))
+                self._add_more_states(self.preferred(self.of(name)))
         self.points = sweep_points(seen)
-        outgrown = self._link_leads_though_losses_grow()
-        self.fades = outgrown and self._link_has_bursts()
+        link_refuted = self._link_leads_though_losses_grow()
+        self.shared_bursts_grow = link_refuted and self._link_has_bursts()
         """True if bursts are shared by all flows and yet grow with their number, which no family describes.
 
         A model on the link would then spare parallel streams much of their loss, and overstate what they gain. So
-        only models by time on each flow contend, although they predict less well.
+        only models by time on each flow are eligible, although they predict less well.
         """
-        if outgrown:
+        if link_refuted:
             self.candidates = [each for each in self.candidates if (each.family.clock, each.scope) != ("time", "link")]
             lost = [name for name in FAMILIES if name not in self.unfitted and not self.of(name)]
             self.unfitted |= dict.fromkeys(lost, "few flow bursts")
@@ -91,34 +89,34 @@ class Contest:
         return [each for each in self.candidates if each.family.name in names]
 
     @property
-    def contenders(self) -> list[Candidate]:
+    def eligible(self) -> list[Candidate]:
         """The candidates that may be chosen unasked."""
-        return [each for each in self.candidates if self.may_choose(each)]
+        return [each for each in self.candidates if self.is_eligible(each)]
 
-    def may_choose(self, candidate: Candidate) -> bool:
+    def is_eligible(self, candidate: Candidate) -> bool:
         """Whether it may be chosen unasked."""
-        return candidate.family.contends and (candidate.family.clock == "time" or not self.fades)
+        return candidate.family.selectable and (candidate.family.clock == "time" or not self.shared_bursts_grow)
 
-    def finalist(self, name: str) -> Candidate:
+    def best_of(self, name: str) -> Candidate:
         """A family on the clock and scope that suit it best."""
-        entered = self.of(name)
-        return self.preferred([each for each in entered if self.may_choose(each)] or entered)
+        candidates = self.of(name)
+        return self.preferred([each for each in candidates if self.is_eligible(each)] or candidates)
 
-    def equals(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """The best of these, and those that are as good."""
+    def tied(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """The best of these, and those that tie with it."""
         return [each for each in candidates if all(other.lead_over(each) <= self.margin for other in candidates)]
 
     def preferred(self, candidates: Sequence[Candidate]) -> Candidate:
-        """Among equals, the one with the fewest parameters; among those, the earliest that is not clearly behind."""
-        equals = self.equals(candidates)
-        fewest = min(len(each.values) for each in equals)
-        simplest = [each for each in equals if len(each.values) == fewest]
+        """Of the tied ones, those with the fewest parameters; of these, the earliest that is not clearly behind."""
+        tied = self.tied(candidates)
+        fewest = min(len(each.values) for each in tied)
+        simplest = [each for each in tied if len(each.values) == fewest]
         return next(each for each in simplest if all(other.lead_over(each) <= self.margin / 2 for other in simplest))
 
     def _link_leads_though_losses_grow(self) -> bool:
         if not self.candidates or "flow" not in self._seen.scopes or "time" not in self._seen.clocks:
             return False
-        leaders = self.equals(self.candidates)
+        leaders = self.tied(self.candidates)
         if any(each.scope == "flow" or each.family.same_on_any_scope for each in leaders):
             return False
         by_time = all(each.family.clock == "time" for each in leaders)
@@ -137,17 +135,17 @@ class Contest:
         parts = [gaps.rows(point == each) for each in np.unique(point)]
         memoryless = sum(_total(poisson.likelihood(poisson.fit(part), part), part) for part in parts if part.losses)
         lead = max(each.held_out for each in self.candidates) - (memoryless - len(parts))
-        return lead > self.margin + _GAIN_PER_PILE_UP * self._pile_ups("link")
+        return lead > self.margin + _GAIN_PER_QUEUED_STRIKE * self._queued_strikes("link")
 
-    def _enter_larger(self, smaller: Candidate) -> None:
+    def _add_more_states(self, smaller: Candidate) -> None:
         """Try more states, unless the family has not even beaten those with fewer parameters on its clock."""
         family = smaller.family
-        rivals = [each for each in self.candidates if each.family.clock == family.clock]
-        if all(smaller.lead_over(each) > self.margin for each in rivals if len(each.values) < len(smaller.values)):
+        others = [each for each in self.candidates if each.family.clock == family.clock]
+        if all(smaller.lead_over(each) > self.margin for each in others if len(each.values) < len(smaller.values)):
             for count in family.further_states:
-                self._enter([(type(family)(family.clock, count), smaller.scope)])
+                self._add([(type(family)(family.clock, count), smaller.scope)])
 
-    def _enter(self, cases: list[tuple[Family, Scope]]) -> UnsupportedError | None:
+    def _add(self, cases: list[tuple[Family, Scope]]) -> UnsupportedError | None:
         """Add one family's candidates. Returns the reason if some could not be fitted."""
         fitted, reason = [], None
         for family, scope in cases:
@@ -158,7 +156,7 @@ class Contest:
         best = max((each.held_out for each in fitted), default=0)
         for each in fitted:
             try:
-                near = each.held_out > best - _OUT_OF_REACH * self.margin
+                near = each.held_out > best - _FAR_BEHIND * self.margin
                 self.candidates.append(self._cross_validated(each) if near else each)
             except UnsupportedError as lack:
                 reason = lack
@@ -171,10 +169,10 @@ class Contest:
             raise UnsupportedError(f"it needs {needed} losses")
         gaps, _ = self._folded(family.clock, scope)
         values = family.fit(gaps)
-        allowance = _GAIN_PER_PILE_UP * self._pile_ups(scope) if isinstance(family, Poisson) else 0.0
+        allowance = _GAIN_PER_QUEUED_STRIKE * self._queued_strikes(scope) if isinstance(family, Poisson) else 0.0
         return Candidate(family, scope, values, _total(family.likelihood(values, gaps), gaps) - len(values), allowance)
 
-    def _pile_ups(self, scope: Scope) -> float:
+    def _queued_strikes(self, scope: Scope) -> float:
         """How many consecutive losses Poisson strikes could explain, by waiting together for a sender's next clump."""
         rtts_s = [run.rtt_s for run in self._seen.runs if run.rtt_s]
         if not rtts_s or "packets" not in self._seen.clocks:

@@ -26,8 +26,8 @@ _STANDARD_ERRORS = 3
 _LEAST_DISPERSION = 0.25  # Counts in a window vary this much even when losses are perfectly regular.
 
 
-class Track:
-    """The runs, or their flows, end to end on one clock."""
+class PredictiveCheck:
+    """Compares played losses with those of the runs, or their flows, laid end to end on one clock."""
 
     def __init__(self, seen: Observations, clock: Clock, scope: Scope) -> None:
         axes = [axis for _, stream in seen.streams(scope) if (axis := stream.axis(clock))]
@@ -79,7 +79,7 @@ class Track:
         )
 
     def in_terms_of(self, reference: Traits, played: Traits) -> Traits:
-        """`reference`, off by the factors by which `played` misses this track's traits, so all models fit one table."""
+        """`reference`, off by the factors by which `played` misses the traits here, so all models fit one table."""
         rate, size, dispersion = self._ratios(played)
         if dispersion is not None and reference.dispersion is not None:
             dispersion = max(dispersion * (reference.dispersion + _LEAST_DISPERSION) - _LEAST_DISPERSION, 0)

@@ -20,9 +20,9 @@ Values = Sequence[float]
 SMALLEST = 1e-12
 LARGEST = 1e12
 
-_SEARCH_STEPS = 60
-_REFIT_STEPS = 6
-_RIVAL_START = 0.1  # A start is worth a second search if it trails the best by less than this, in nats a loss.
+_SEARCH_ITERATIONS = 60
+_REFIT_ITERATIONS = 6
+_SECOND_START = 0.1  # A start is worth a second search if it trails the best by less than this, in nats a loss.
 
 
 class UnsupportedError(Exception):
@@ -64,7 +64,7 @@ class Family(ABC):
     further_states: ClassVar[tuple[int, ...]] = ()
     """The numbers of states that are tried besides the usual one."""
     same_on_any_scope: ClassVar[bool] = False
-    contends: ClassVar[bool] = True
+    selectable: ClassVar[bool] = True
     """False for a family that is shown for comparison, and chosen only on request."""
 
     def __init__(self, clock: Clock | None = None, states: int | None = None) -> None:
@@ -98,10 +98,10 @@ class Family(ABC):
     def starts(self, gaps: Gaps) -> list[Values]:
         """Rough values from which to search. Raises `UnsupportedError` if the gaps give none."""
 
-    def box(self, gaps: Gaps) -> maximum.Box:
+    def bounds(self, gaps: Gaps) -> maximum.Bounds:
         """Where to search. A parameter that may be 0 is told from 0 down to a fraction of the loss rate."""
         low, high = np.array([(parameter.low, parameter.high) for parameter in self.parameters]).T
-        return maximum.Box(low, high, np.where(low == 0, 0.02 * gaps.rate, 0.0))
+        return maximum.Bounds(low, high, np.where(low == 0, 0.02 * gaps.rate, 0.0))
 
     def canonical(self, values: Values) -> Values:
         """The values that stand for these, where several sets make the same model."""
@@ -113,27 +113,29 @@ class Family(ABC):
 
     def fit(self, gaps: Gaps, near: Values | None = None) -> Values:
         """The most likely values. `near` is one more place from which to search."""
-        box = self.box(gaps)
-        starts = [np.clip(start, box.low, box.high).tolist() for start in self.starts(gaps) + ([near] if near else [])]
+        bounds = self.bounds(gaps)
+        starts = [
+            np.clip(start, bounds.low, bounds.high).tolist() for start in self.starts(gaps) + ([near] if near else [])
+        ]
         rated = sorted(
             ((-maximum.finite(self.likelihood(start, gaps)).sum(), start) for start in starts), key=lambda pair: pair[0]
         )
-        rivals = [start for cost, start in rated[:2] if cost <= rated[0][0] + _RIVAL_START * gaps.losses]
-        peaks = [self.climb(gaps, start, _SEARCH_STEPS) for start in rivals]
+        promising = [start for cost, start in rated[:2] if cost <= rated[0][0] + _SECOND_START * gaps.losses]
+        peaks = [self.local_maximum(gaps, start, _SEARCH_ITERATIONS) for start in promising]
         return self.canonical(max(peaks, key=lambda peak: peak[1])[0])
 
     def refit(self, gaps: Gaps, near: Values) -> Values:
         """The most likely values, for gaps much like those that gave `near`."""
-        return self.canonical(self.climb(gaps, near, _REFIT_STEPS)[0])
+        return self.canonical(self.local_maximum(gaps, near, _REFIT_ITERATIONS)[0])
 
-    def climb(self, gaps: Gaps, start: Values, steps: int) -> tuple[Values, float]:
-        """The peak of the likelihood above `start`, and its height."""
-        values, height = maximum.maximise(self._terms(gaps), start, self.box(gaps), steps=steps)
+    def local_maximum(self, gaps: Gaps, start: Values, iterations: int) -> tuple[Values, float]:
+        """The values at the maximum nearest to `start`, and their log-likelihood."""
+        values, height = maximum.maximise(self._terms(gaps), start, self.bounds(gaps), iterations=iterations)
         return values.tolist(), height
 
     def covariances(self, values: Values, gaps: Gaps, seed: int) -> list[Floats]:
         """Estimates of the fitted values' covariance. An interval takes the widest."""
-        return maximum.covariances(self._terms(gaps), np.array(values), self.box(gaps))
+        return maximum.covariances(self._terms(gaps), np.array(values), self.bounds(gaps))
 
     def _terms(self, gaps: Gaps) -> maximum.Terms:
         return lambda values: self.likelihood(values.tolist(), gaps)

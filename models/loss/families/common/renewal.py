@@ -11,7 +11,7 @@ from lossprint.analysis.stats.laws import Geometric, Law
 from lossprint.base.arrays import Floats
 from lossprint.models.loss.families.common.family import Family, Values
 from lossprint.models.loss.fit.gaps import BEFORE, SILENT, Gaps
-from lossprint.models.loss.fit.maximum import Box, maximise
+from lossprint.models.loss.fit.maximum import Bounds, maximise
 from lossprint.models.loss.play.sojourn import sojourn_of
 from lossprint.schema.process import Clock, State
 
@@ -44,21 +44,23 @@ class RenewalFamily(Family):
         *others, sd = self.canonical(values)
         return Mixture(self.parts([*others, max(sd, gaps.resolution)]), self.clock).log_likelihoods(gaps)
 
-    def box(self, gaps: Gaps) -> Box:
-        box = super().box(gaps)
+    def bounds(self, gaps: Gaps) -> Bounds:
+        bounds = super().bounds(gaps)
         lengths = np.array([parameter.unit in ("s", "packets") for parameter in self.parameters])
-        return Box(np.maximum(box.low, lengths * gaps.resolution), box.high, np.zeros(len(lengths)))
+        return Bounds(np.maximum(bounds.low, lengths * gaps.resolution), bounds.high, np.zeros(len(lengths)))
 
-    def climb(self, gaps: Gaps, start: Values, steps: int) -> tuple[Values, float]:
-        """Searches the sd as a share of the mean, so that its limit is a side of the box."""
+    def local_maximum(self, gaps: Gaps, start: Values, iterations: int) -> tuple[Values, float]:
+        """Searches the sd as a share of the mean, so that its limit is a fixed bound."""
 
         def values(point: Floats) -> Values:
             return [*point[:-1].tolist(), float(point[-1] * point[-2])]
 
-        box, mean = self.box(gaps), start[-2]
-        box.low[-1], box.high[-1] = min(box.low[-1] / mean, self.max_spread / 2), self.max_spread
+        bounds, mean = self.bounds(gaps), start[-2]
+        bounds.low[-1], bounds.high[-1] = min(bounds.low[-1] / mean, self.max_spread / 2), self.max_spread
         point = [*start[:-1], start[-1] / mean]
-        peak, height = maximise(lambda point: self.likelihood(values(point), gaps), point, box, steps=steps)
+        peak, height = maximise(
+            lambda point: self.likelihood(values(point), gaps), point, bounds, iterations=iterations
+        )
         return values(peak), height
 
     def canonical(self, values: Values) -> Values:

@@ -1,4 +1,4 @@
-"""Senders that react to loss, by a small model of Reno here and by the kernel's own in test_lab_sweeps.py."""
+"""Senders that react to loss, by a small model of Reno here and by the kernel's own in the live tier."""
 
 from dataclasses import replace
 
@@ -76,13 +76,13 @@ def test_a_steady_probe_cannot_show_the_clock():
     assert model.summary.losses_per_s.value == pytest.approx(5 * model.summary.loss_rate.value)
 
 
-def test_fades_get_a_model_that_gives_their_throughput_at_an_unseen_stream_count():
+def test_short_outages_get_a_model_that_gives_their_throughput_at_an_unseen_stream_count():
     quiet = State(sojourn=Normal(mean=0.8, sd=0.2), next=(0, 1))
-    fades = LossProcess(
+    outages = LossProcess(
         clock="time", states=(quiet, State(sojourn=Fixed(length=0.05), next=(1, 0), loss_probability=0.2))
     )
-    model = chosen_model([reno_run(fades, streams=n, duration_s=120, seed=n) for n in (1, 2)])
-    true, replayed = (reno_run(each, streams=4, duration_s=120).packets.end for each in (fades, model.process()))
+    model = chosen_model([reno_run(outages, streams=n, duration_s=120, seed=n) for n in (1, 2)])
+    true, replayed = (reno_run(each, streams=4, duration_s=120).packets.end for each in (outages, model.process()))
     assert (model.clock, model.scope) == ("time", "flow")
     assert "as in a fade" in model.evidence.clock_and_scope.text
     assert replayed == pytest.approx(true, rel=0.15)
