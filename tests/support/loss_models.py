@@ -76,7 +76,7 @@ def reno_run(process, *, streams=1, duration_s=30, rtt_s=0.05, max_window=np.inf
     copies = streams if process.scope == "flow" else 1
     fates = [_fates(process, duration_s, rng) for _ in range(copies)]
     windows, packets = [min(10, max_window)] * streams, []
-    for begin in np.arange(round(duration_s / rtt_s)) * rtt_s:
+    for begin in (np.arange(round(duration_s / rtt_s)) * rtt_s).tolist():
         sends = [(begin + rtt_s * u, flow) for flow in range(streams) for u in _spread(windows[flow], rng)]
         struck = set()
         for time_s, flow in sorted(sends):
@@ -84,7 +84,7 @@ def reno_run(process, *, streams=1, duration_s=30, rtt_s=0.05, max_window=np.inf
                 struck.add(flow)
             packets.append((time_s, flow, lost))
         windows = [max(w // 2, 2) if flow in struck else min(w + 1, max_window) for flow, w in enumerate(windows)]
-    times, flows, lost = (np.array(column) for column in zip(*packets, strict=True))
+    times, flows, lost = (np.array([packet[column] for packet in packets]) for column in range(3))
 
     def of(mine, **more):
         edges = np.arange(0, duration_s, 0.01)
@@ -102,7 +102,8 @@ def reno_run(process, *, streams=1, duration_s=30, rtt_s=0.05, max_window=np.inf
 
 
 def _spread(window, rng):
-    return (np.arange(window) + rng.random()) / window
+    offset = rng.random()
+    return [(packet + offset) / window for packet in range(window)]
 
 
 def _fates(process, duration_s, rng):

@@ -3,7 +3,6 @@
 Each player gives the numbers of the lost packets.
 """
 
-import random
 import re
 import subprocess
 import sys
@@ -127,16 +126,14 @@ def tc_parses(arguments):
 
 
 def in_netem(arguments, packets, *, seed=1):
-    """Follow tc-netem(8) packet by packet, with chances rounded to 32 bits as the kernel holds them."""
+    """Follow tc-netem(8), with chances rounded to 32 bits as the kernel holds them."""
     kind, *percentages = arguments[arguments.index("loss") + 1 :]
     chances = [round(float(each.removesuffix("%")) / 100 * (2**32 - 1)) / (2**32 - 1) for each in percentages]
-    draw = random.Random(seed).random
+    rng = np.random.default_rng(seed)
     if kind == "random":
-        return np.array([packet for packet in range(packets) if draw() < chances[0]])
+        return np.flatnonzero(rng.random(packets) < chances[0])
     to_bad, to_good, lose_when_bad, lose_when_good = chances
-    bad, lost = False, []
-    for packet in range(packets):
-        if draw() < (lose_when_bad if bad else lose_when_good):
-            lost.append(packet)
-        bad ^= draw() < (to_good if bad else to_bad)
-    return np.array(lost)
+    # Each packet may end its state, so the stays are geometric. Twice the expected number of them covers all packets.
+    stays = rng.geometric([to_bad, to_good], (round(2 * packets / (1 / to_bad + 1 / to_good)) + 50, 2))
+    chance = np.repeat(np.tile([lose_when_good, lose_when_bad], len(stays)), stays.ravel())[:packets]
+    return np.flatnonzero(rng.random(packets) < chance)

@@ -3,7 +3,7 @@ import pytest
 from scipy import integrate, stats
 
 from lossprint.analysis.stats.law_fit import GapSample, fit_law
-from lossprint.analysis.stats.laws import Exponential, Gamma, Lognormal, Normal, Pareto, Truncated, Weibull
+from lossprint.analysis.stats.laws import Exponential, Gamma, Geometric, Lognormal, Normal, Pareto, Truncated, Weibull
 
 PEERS = [
     (Exponential(2), stats.expon(scale=2)),
@@ -23,6 +23,22 @@ def test_each_law_agrees_with_scipy(law, peer):
     assert law.exceeded(peer.sf(x)) == pytest.approx(x)
     mean = integrate.quad(lambda t: t * peer.pdf(t), 1, 6)[0] / (peer.cdf(6) - peer.cdf(1))
     assert Truncated(law, 1, 6).mean == pytest.approx(mean)
+    assert law.excess(np.array(1.0)) == pytest.approx(integrate.quad(peer.sf, 1, np.inf)[0])
+
+
+def test_the_geometric_law_agrees_with_scipy():
+    law, peer, x = Geometric(4), stats.geom(1 / 4), np.array([1.0, 2, 9])
+    assert law.log_density(x) == pytest.approx(peer.logpmf(x))
+    assert law.log_survival(x) == pytest.approx(peer.logsf(x))
+    assert law.exceeded(np.array([0.9, 0.3])) == pytest.approx(peer.isf([0.9, 0.3]))
+
+
+@pytest.mark.parametrize("sd", [0.1, 1, 2.4])
+def test_a_normal_law_is_found_from_the_moments_of_its_positive_part(sd):
+    law = Normal.with_moments_above_zero(3, sd)
+    peer = stats.truncnorm(-law.mean / law.sd, np.inf, law.mean, law.sd)
+    assert (peer.mean(), peer.std()) == pytest.approx((3, sd))
+    assert law.variance_above(np.array(0.0)) == pytest.approx(sd**2)
 
 
 @pytest.mark.parametrize("law", [law for law, _ in PEERS], ids=lambda law: law.name)
