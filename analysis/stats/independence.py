@@ -33,17 +33,23 @@ def _excess(close: Mask) -> float:
     return _share_of_pairs(close[1:, 1:] & close[:-1, :-1]) - _share_of_pairs(close[1:, 1:]) ** 2
 
 
-def _standard_error(close: Mask) -> float:
+def _statistic(values: Floats, close: Mask) -> float:
+    """The excess in standard errors. statsmodels does not scale: at 2,500 values it takes 30 times as long."""
+    if len(values) < _PERMUTE_BELOW:
+        from statsmodels.tsa import stattools
+
+        with np.errstate(all="ignore"):
+            return float(stattools.bds(values, max_dim=2, distance=1.0)[0])
     n, neighbours = len(close), close.sum(axis=1, dtype=np.float64)
     triples = (neighbours @ neighbours - 3 * neighbours.sum() + 2 * n) / (n * (n - 1) * (n - 2))
-    return max(2 * abs(float(triples) - _share_of_pairs(close) ** 2) / math.sqrt(n - 1), 1e-12)
+    return _excess(close) / max(2 * abs(float(triples) - _share_of_pairs(close) ** 2) / math.sqrt(n - 1), 1e-12)
 
 
 def bds(values: Floats, *, seed: int = 0) -> Hypothesis:
     """The test of Brock, Dechert and Scheinkman in two dimensions, at one standard deviation.
 
-    The effect size is the relative excess of close successive pairs. statsmodels' `bds` gives the same statistic, but
-    neither that effect size nor the permutation test that short series need, and on long ones takes 30 times as long.
+    The effect size is the relative excess of close successive pairs. That, and the permutation test that short series
+    need, are not in statsmodels.
     """
     if len(values) < _MIN_VALUES:
         return too_few(len(values), _MIN_VALUES)
@@ -55,7 +61,7 @@ def bds(values: Floats, *, seed: int = 0) -> Hypothesis:
     for block in blocks:
         close = _closeness(block)
         excess = _excess(close)
-        scores.append(excess / _standard_error(close))
+        scores.append(_statistic(block, close))
         effects.append(excess / _share_of_pairs(close) ** 2)
     statistic = sum(scores) / math.sqrt(len(scores))
     if len(values) < _PERMUTE_BELOW:
