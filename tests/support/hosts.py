@@ -10,6 +10,7 @@ from lossprint.base.programs import find_program
 from lossprint.collectors.hosts.spec import parse_host
 from lossprint.collectors.hosts.ssh import SshHost
 from tests.support import wait_until
+from tests.support.lab import processes_on
 
 _COREUTILS = ("cat", "date", "df", "head", "id", "mktemp", "rm", "sleep", "stat", "tail", "timeout", "uname", "wc")
 BASIC_PROGRAMS = ("sh", "flock", "getent", "grep", *_COREUTILS)
@@ -47,7 +48,7 @@ def host_with(fleet, name, programs, *, scripts=None, wrapper=()):
 def programs_on(fleet, name):
     """What runs on a host besides sshd, as {process id: name}."""
     found = {}
-    for pid in fleet.lab.processes(name):
+    for pid in processes_on(fleet.lab, name):
         with suppress(OSError):
             found[pid] = Path(f"/proc/{pid}/comm").read_text().strip()
     return {pid: program for pid, program in found.items() if not program.startswith("sshd")}
@@ -84,7 +85,7 @@ def running_on(fleet, name, *argv):
     ) as process:
         try:
             # While it is changing namespace, a process's /proc/PID/net can be missing.
-            wait_until(lambda: process.poll() is not None or process.pid in fleet.lab.processes(name))
+            wait_until(lambda: process.poll() is not None or process.pid in processes_on(fleet.lab, name))
             yield process
         finally:
             process.kill()

@@ -2,12 +2,23 @@
 
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
 def run(lab, host, *argv):
     return subprocess.run(lab.command(host, argv), capture_output=True, text=True, stdin=subprocess.DEVNULL)
+
+
+def processes_on(lab, host):
+    """The ids of the processes in a host's network namespace."""
+    (namespace,) = (Path(word.removeprefix("--net=")).readlink() for word in lab.command(host, []) if "--net=" in word)
+    found = []
+    for process in Path("/proc").iterdir():
+        with suppress(OSError):
+            if process.name.isdigit() and (process / "ns/net").readlink() == namespace:
+                found.append(int(process.name))
+    return found
 
 
 def is_running(process):

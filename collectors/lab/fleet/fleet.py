@@ -15,7 +15,6 @@ import jinja2
 from lossprint.base.errors import LossprintError
 from lossprint.base.programs import require_program
 from lossprint.collectors.lab.path import LabPath
-from lossprint.collectors.lab.real_time import registry
 from lossprint.collectors.lab.real_time.network import Lab
 from lossprint.collectors.lab.real_time.support import python_command
 from lossprint.collectors.lab.real_time.wiring import FOLDER_ON_HOST
@@ -27,6 +26,7 @@ MAX_FLEET = 100
 GATEWAY = "gateway.lab"
 """The extra host from which ssh connects. Its links are instant and lossless, but are cut with the host's."""
 
+_DISK_BYTES = 2**30
 _START_WITHIN_S = 60.0
 _SSHD_LISTENS = " 00000000:0016 00000000:0000 0A "
 
@@ -48,7 +48,6 @@ class Fleet:
         queue_packets: int | None = None,
         mtu: int = 1500,
         congestion_control: str = "reno",
-        disk_bytes: int = 2**30,
         ipv6: bool = False,
         seed: int = 0,
     ) -> None:
@@ -63,7 +62,7 @@ class Fleet:
         path: dict[str, Any] = {"two_way": False, "rate_bps": rate_bps, "delay_s": rtt_s / 2, "queue_packets": buffer}
         links = [Link(nodes=pair, loss=loss.get(pair), **path) for pair in pairs]
         links += [Link(nodes=(GATEWAY, name)) for name in hosts]
-        machines = [Host(name=name, congestion_control=congestion_control, disk_bytes=disk_bytes) for name in hosts]
+        machines = [Host(name=name, congestion_control=congestion_control, disk_bytes=_DISK_BYTES) for name in hosts]
         machines.append(Host(name=GATEWAY))
         self.lab = Lab(Topology(hosts=tuple(machines), links=tuple(links), mtu=mtu, ipv6=ipv6, seed=seed))
         self._servers: dict[str, subprocess.Popen[bytes]] = {}
@@ -86,21 +85,6 @@ class Fleet:
     def ssh_config(self) -> Path:
         """For `ssh -F`. It names every host, with the key to log in and the host's own key."""
         return self.lab.folder / "ssh_config"
-
-    def folder(self, name: str) -> Path:
-        """A host's own `/tmp`, as seen from outside for as long as its sshd runs."""
-        return Path(f"/proc/{self._servers[name].pid}/root/tmp")
-
-    def stop_host(self, name: str) -> None:
-        """End a host's sshd and all its programs. Connections are then refused. `lab.set_up` cuts its link instead."""
-        registry.kill(lambda: self.lab.processes(name))
-        if server := self._servers.pop(name, None):
-            server.wait()
-
-    def start_host(self, name: str) -> None:
-        """Start a host's sshd again."""
-        if name not in self._servers:
-            self._start([name])
 
     def _reap(self) -> None:
         while self._servers:

@@ -61,12 +61,6 @@ class Keeper:
         """Cut or restore a host's link."""
         self._link.set_up(list(self._namespaces).index(host), up)
 
-    def set_disk(self, host: str, size_bytes: int) -> None:
-        """Resize a host's own `/tmp`."""
-        if "mnt" not in self._namespaces[host]:
-            raise LossprintError(f"The lab's host {host} shares the machine's files. Give it a `disk` of its own.")
-        wiring.resize_disk(self._namespaces[host]["mnt"], max(size_bytes, 1))  # to tmpfs, 0 means no limit
-
 
 def _answer(work: Callable[[], Any]) -> bytes:
     try:

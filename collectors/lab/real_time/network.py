@@ -137,26 +137,10 @@ class Lab:
         """Raise an error if the lab has stopped."""
         self._ask("flush")
 
-    def processes(self, host: str) -> list[int]:
-        """The ids of the processes on a host."""
-        self.address(host)
-        namespace = Path(self._namespaces[host]["net"]).readlink()
-        found = []
-        for process in Path("/proc").iterdir():
-            with suppress(OSError):
-                if process.name.isdigit() and (process / "ns/net").readlink() == namespace:
-                    found.append(int(process.name))
-        return found
-
     def set_up(self, host: str, up: bool) -> None:
         """Cut or restore a host's link. Packets to and from a host that is cut off are dropped, with cause `outage`."""
         self.address(host)
         self._ask("set_up", host, up)
-
-    def set_disk(self, host: str, size_bytes: int) -> None:
-        """Resize the `/tmp` of a host that has its own."""
-        self.address(host)
-        self._ask("set_disk", host, size_bytes)
 
     def report(self) -> LabReport:
         """The counters of every link so far, and whether the link kept to real time."""

@@ -9,7 +9,7 @@ import shutil
 import signal
 import stat
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -77,7 +77,7 @@ def mark(folder: Path) -> str:
     return f"route add unreachable {_MARK_ADDRESS} metric {folder.name}"
 
 
-def _inhabitants(folder: Path) -> Iterator[int]:
+def _processes(folder: Path) -> Iterator[int]:
     for process in Path("/proc").iterdir():
         if process.name.isdigit() and int(process.name) != os.getpid():
             with suppress(OSError), (process / "net/route").open() as routes:
@@ -86,17 +86,12 @@ def _inhabitants(folder: Path) -> Iterator[int]:
                     yield int(process.name)
 
 
-def kill(find: Callable[[], Iterable[int]]) -> None:
-    """Kill the processes that `find` lists until it lists none, since one may fork in the meantime."""
+def remove(folder: Path) -> None:
+    """End every process on the lab's hosts, and delete its folder."""
     deadline = time.monotonic() + _KILL_WITHIN_S
-    while (found := list(find())) and time.monotonic() < deadline:
+    while (found := list(_processes(folder))) and time.monotonic() < deadline:  # one may fork in the meantime
         for process in found:
             with suppress(ProcessLookupError, PermissionError):
                 os.kill(process, signal.SIGKILL)
         time.sleep(0.01)
-
-
-def remove(folder: Path) -> None:
-    """End every process on the lab's hosts, and delete its folder."""
-    kill(lambda: _inhabitants(folder))
     shutil.rmtree(folder, ignore_errors=True)

@@ -196,9 +196,3 @@ def _isolate(host: Spec, folder: Path) -> dict[str, int]:
         with suppress(PermissionError):  # refused in containers that mask parts of /sys
             kernel.mount("sysfs", "/sys", kind="sysfs", flags=kernel.MS_NOSUID_NODEV_NOEXEC)
     return namespaces
-
-
-def resize_disk(namespace: int, size_bytes: int) -> None:
-    """Change the size of a host's own `/tmp`."""
-    with kernel.inside("mnt", namespace):
-        kernel.mount("tmpfs", "/tmp", flags=kernel.MS_REMOUNT, options=f"size={size_bytes}")

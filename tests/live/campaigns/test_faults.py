@@ -12,11 +12,11 @@ import lossprint
 from lossprint import LossprintError, LossprintWarning
 from lossprint.campaigns import runner as campaign_runner
 from lossprint.collectors.failure import Patience
-from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.schema.run import read_run
 from lossprint.store.runs import find_runs
 from tests.support import LOSSPRINT, wait_until
 from tests.support.campaigns import clashes, events, write_campaign
+from tests.support.fleet import FaultyFleet
 from tests.support.hosts import assert_left_clean, iperf_server_on, pid_of, running_on, wait_for_transfer
 
 pytestmark = [pytest.mark.lab, pytest.mark.root, pytest.mark.needs("sshd", "iperf3", "tcpdump")]
@@ -26,7 +26,7 @@ FAULTY, BYSTANDER = {"source": "a", "destination": "b"}, {"source": "c", "destin
 
 @pytest.fixture
 def fleet():
-    with Fleet(["a", "b", "c", "d", "e"], rate_bps=5e6, rtt_s=0.005) as fleet:
+    with FaultyFleet(["a", "b", "c", "d", "e"], rate_bps=5e6, rtt_s=0.005) as fleet:
         yield fleet
 
 

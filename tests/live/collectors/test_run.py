@@ -14,12 +14,13 @@ import pytest
 from lossprint.collectors.failure import Cause, RunError
 from lossprint.collectors.hosts.host import LocalHost
 from lossprint.collectors.hosts.spec import parse_host
-from lossprint.collectors.lab.fleet.fleet import GATEWAY, Fleet
+from lossprint.collectors.lab.fleet.fleet import GATEWAY
 from lossprint.collectors.run.recording import record_run
 from lossprint.schema.process import LossProcess
 from lossprint.schema.run import Checksum, read_run
 from lossprint.schema.settings import RunSettings
 from tests.support import wait_until
+from tests.support.fleet import FaultyFleet
 from tests.support.hosts import assert_left_clean, host_with, iperf_server_on, running_on, ssh_host
 
 pytestmark = [pytest.mark.lab, pytest.mark.root, pytest.mark.needs("sshd", "iperf3", "tcpdump", "zstd", "traceroute")]
@@ -29,7 +30,7 @@ RATE_BPS = 10e6
 
 @pytest.fixture(scope="module")
 def fleet():
-    with Fleet(
+    with FaultyFleet(
         ["a", "b", "c"], loss={("a", "b"): LossProcess.independent(0.02)}, rate_bps=RATE_BPS, ipv6=True
     ) as fleet:
         yield fleet

@@ -11,10 +11,10 @@ import pytest
 
 from lossprint.collectors.failure import Cause, Patience, RunError
 from lossprint.collectors.hosts.spec import parse_host
-from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.collectors.run.recording import record_run
 from lossprint.schema.settings import RunSettings
 from tests.support import wait_until
+from tests.support.fleet import FaultyFleet
 from tests.support.hosts import (
     assert_left_clean,
     host_with,
@@ -43,7 +43,7 @@ except RunError as error:
 
 @pytest.fixture
 def fleet():
-    with Fleet(["a", "b", "c"], rate_bps=10e6) as fleet:
+    with FaultyFleet(["a", "b", "c"], rate_bps=10e6) as fleet:
         yield fleet
 
 
@@ -163,7 +163,7 @@ def fill(disk):
 
 @pytest.mark.parametrize("host", ["a", "b"])
 def test_a_hosts_disk_fills_during_the_run(fleet, folder, host):
-    fleet.lab.set_disk(host, 2_000_000)
+    fleet.set_disk(host, 2_000_000)
     with fails(Cause.DISK_FULL, f"The disk of {host} is full", folder):
         run_with(lambda: fill(fleet.folder(host)), fleet, folder, duration_s=2)
     with fails(Cause.DISK_FULL, f"The disk of {host} is full", folder):
@@ -172,7 +172,7 @@ def test_a_hosts_disk_fills_during_the_run(fleet, folder, host):
 
 
 def test_a_capture_never_fills_a_hosts_disk(fleet, folder):
-    fleet.lab.set_disk("b", 500_000)
+    fleet.set_disk("b", 500_000)
     record = run(fleet, folder, destination=host_with(fleet, "b", ["iperf3", "tcpdump", "ip"]), duration_s=4)
     assert "no room for the capture" in record.receiver.capture.problem
     assert record.status == "captured"

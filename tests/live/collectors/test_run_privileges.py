@@ -6,10 +6,10 @@ import subprocess
 import pytest
 
 from lossprint.base.programs import find_program
-from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.collectors.run.checkup import check_host
 from lossprint.collectors.run.recording import record_run
 from lossprint.schema.settings import RunSettings
+from tests.support.fleet import FaultyFleet
 from tests.support.hosts import assert_left_clean, host_with, ssh_host
 
 pytestmark = [pytest.mark.lab, pytest.mark.root, pytest.mark.needs("sshd", "iperf3", "tcpdump", "setpriv", "setcap")]
@@ -20,7 +20,7 @@ PROGRAMS = ["iperf3", "ip", "gzip"]
 
 @pytest.fixture(scope="module")
 def fleet():
-    with Fleet(["a", "b"], rate_bps=5e6) as fleet:
+    with FaultyFleet(["a", "b"], rate_bps=5e6) as fleet:
         yield fleet
 
 

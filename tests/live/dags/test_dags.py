@@ -5,10 +5,10 @@ import json
 import pytest
 
 import lossprint
-from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.schema.process import LossProcess
 from tests.support.airflow import Airflow
 from tests.support.campaigns import events, write_campaign
+from tests.support.fleet import FaultyFleet
 
 DEAD = """
 hosts: [x, y]
@@ -56,7 +56,9 @@ def test_a_campaign_that_measured_nothing_is_red(airflow):
 @pytest.mark.root
 @pytest.mark.needs("sshd", "iperf3", "tcpdump")
 def test_a_dead_path_does_not_sink_a_campaign_on_its_way_to_the_index(airflow):
-    with Fleet(["a", "b", "c"], loss={("a", "b"): LossProcess.independent(0.03)}, rate_bps=10e6, rtt_s=0.005) as fleet:
+    with FaultyFleet(
+        ["a", "b", "c"], loss={("a", "b"): LossProcess.independent(0.03)}, rate_bps=10e6, rtt_s=0.005
+    ) as fleet:
         paths = [{"source": "a", "destination": ["b", "c"]}]
         file = airflow.campaigns / "My fleet.yaml"
         write_campaign(file, fleet, paths=paths, duration="3s", retries=0, analysis={"export": "ns3"})

@@ -3,9 +3,9 @@ import json
 import pytest
 
 import lossprint
-from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.collectors.run.checkup import check_host
 from tests.support import cli
+from tests.support.fleet import FaultyFleet
 from tests.support.hosts import assert_left_clean, host_with
 
 pytestmark = [pytest.mark.lab, pytest.mark.root, pytest.mark.needs("sshd", "iperf3", "iperf", "tcpdump")]
@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.lab, pytest.mark.root, pytest.mark.needs("sshd", "iper
 
 @pytest.fixture(scope="module")
 def fleet():
-    with Fleet(["a", "down"]) as fleet:
+    with FaultyFleet(["a", "down"]) as fleet:
         fleet.stop_host("down")
         yield fleet
 

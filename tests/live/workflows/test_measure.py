@@ -9,13 +9,13 @@ import pytest
 import lossprint
 from lossprint.base.errors import LossprintError, LossprintWarning
 from lossprint.base.programs import find_program
-from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.collectors.lab.path import LabPath
 from lossprint.schema.process import LossProcess
 from lossprint.schema.run import read_run
 from lossprint.store.runs import find_runs, run_tables
 from lossprint.workflows.sweep import precision_of
 from tests.support import LOSSPRINT, cli, wait_until
+from tests.support.fleet import FaultyFleet
 from tests.support.guides import follow
 from tests.support.hosts import assert_left_clean, pid_of, wait_for_transfer
 
@@ -31,7 +31,7 @@ def live(test):
 
 @pytest.fixture
 def fleet():
-    with Fleet(["near", "far"], loss={("near", "far"): LOSS}, rate_bps=10e6) as fleet:
+    with FaultyFleet(["near", "far"], loss={("near", "far"): LOSS}, rate_bps=10e6) as fleet:
         yield fleet
 
 

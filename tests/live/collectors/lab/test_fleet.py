@@ -3,8 +3,8 @@ import subprocess
 import pytest
 
 from lossprint.base.errors import LossprintError
-from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.schema.process import LossProcess
+from tests.support.fleet import FaultyFleet
 from tests.support.lab import run
 
 pytestmark = [pytest.mark.lab, pytest.mark.needs("sshd", "ssh")]
@@ -12,7 +12,7 @@ pytestmark = [pytest.mark.lab, pytest.mark.needs("sshd", "ssh")]
 
 @pytest.fixture(scope="module")
 def fleet():
-    with Fleet([f"h{n}" for n in range(50)], loss={("h0", "h1"): LossProcess.independent(1)}) as fleet:
+    with FaultyFleet([f"h{n}" for n in range(50)], loss={("h0", "h1"): LossProcess.independent(1)}) as fleet:
         yield fleet
 
 
@@ -47,12 +47,12 @@ def test_a_stopped_host_refuses_and_a_cut_one_is_silent(fleet):
 
 def test_a_disk_can_be_made_tiny_and_large_again(fleet):
     fill = "head -c 100000 /dev/zero >/tmp/file"
-    fleet.lab.set_disk("h4", 8192)
+    fleet.set_disk("h4", 8192)
     assert "No space left" in ssh(fleet, "h4", fill).stderr
-    fleet.lab.set_disk("h4", 2**20)
+    fleet.set_disk("h4", 2**20)
     assert ssh(fleet, "h4", fill).returncode == 0
 
 
 def test_loss_for_an_unknown_path_is_refused():
     with pytest.raises(LossprintError, match="not for a path between two of the fleet's hosts"):
-        Fleet(["a", "b"], loss={("a", "c"): LossProcess.independent(0.1)})
+        FaultyFleet(["a", "b"], loss={("a", "c"): LossProcess.independent(0.1)})

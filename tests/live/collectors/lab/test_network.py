@@ -213,7 +213,5 @@ def test_what_the_kernel_refuses_is_explained(topology, words):
 def test_mistakes_in_using_a_lab_are_explained(far):
     with pytest.raises(LossprintError, match=r"no host 'nobody'\. Its hosts are sender, receiver"):
         far.command("nobody", ["true"])
-    with pytest.raises(LossprintError, match="shares the machine's files"):
-        far.set_disk("sender", 1000)
     with pytest.raises(LossprintError, match="not running"):
         Lab(far.topology).command("sender", ["true"])

@@ -14,7 +14,7 @@ from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.real_time import registry
 from lossprint.collectors.lab.real_time.network import Lab
 from tests.support import wait_until
-from tests.support.lab import is_running, run
+from tests.support.lab import is_running, processes_on, run
 
 pytestmark = pytest.mark.lab
 
@@ -41,7 +41,7 @@ def owned():
 def test_leaving_the_block_ends_even_a_daemon():
     with Lab(LabPath().topology()) as lab:
         folder, daemon = lab.folder, int(run(lab, "receiver", *DAEMON).stdout)
-        assert (lab.processes("sender"), lab.processes("receiver")) == ([], [daemon])
+        assert (processes_on(lab, "sender"), processes_on(lab, "receiver")) == ([], [daemon])
     assert not folder.exists()
     wait_until(lambda: not is_running(daemon))
 

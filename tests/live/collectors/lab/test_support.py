@@ -30,10 +30,9 @@ with Lab(LabPath(rtt_s=0.005, loss=0.02, offloads=True, congestion_control="cubi
     left.stdout.readline()
 found["drops"], found["left"] = lab.report().links[0].drops["systemic"], left.wait(30)
 with Fleet(["a", "b"]) as fleet:
-    fleet.lab.set_disk("b", 4096)
+    subprocess.check_call(fleet.lab.command("b", ["mount", "-o", "remount,size=4096", "tmpfs", "/tmp"]))
     argv = ["ssh", "-F", fleet.ssh_config, "b", "hostname; stat -fc %b /tmp; tcpdump -i eth0 -d tcp | wc -l"]
     found["ssh"] = subprocess.check_output(argv, text=True).split()
-    fleet.stop_host("a")
 print(json.dumps(found))
 """
 
