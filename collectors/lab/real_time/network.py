@@ -1,5 +1,6 @@
 """A running lab."""
 
+import io
 import json
 import os
 import pwd
@@ -152,8 +153,6 @@ class Lab:
         `time` is the moment of the drop in epoch seconds, `seq` is as on the wire, and `length` is the payload's.
         `cause` is `systemic`, `queue`, `red`, `threshold`, `policer`, `outage`, `ack_loss` or `no_route`.
         """
-        import io
-
         import pandas as pd
 
         log = self._last[1] if self._last else self._drop_log()

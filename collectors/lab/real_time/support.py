@@ -25,7 +25,7 @@ def why_no_lab() -> str | None:
     for program in ("ip", "nsenter"):
         if not find_program(program):
             return f"A lab needs the program {program}. On Debian or Ubuntu, run: {how_to_install(program)}"
-    tried = subprocess.run(python_command("probe"), capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    tried = subprocess.run(python_command("wiring"), capture_output=True, text=True, stdin=subprocess.DEVNULL)
     if tried.returncode == 0:
         return None
     return (

@@ -1,4 +1,4 @@
-"""Builds a lab's namespaces. It runs in the keeper.
+"""Builds a lab's namespaces. It runs in the keeper. As a program, it only tries whether the kernel allows them.
 
 Each host's `eth0` is one end of a veth pair. The other ends all lie in the keeper's own namespace, the hub, where the
 link reads and writes them through a packet socket. That needs no TUN device, which some machines keep for root.
@@ -8,6 +8,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -196,3 +197,12 @@ def _isolate(host: Spec, folder: Path) -> dict[str, int]:
         with suppress(PermissionError):  # refused in containers that mask parts of /sys
             kernel.mount("sysfs", "/sys", kind="sysfs", flags=kernel.MS_NOSUID_NODEV_NOEXEC)
     return namespaces
+
+
+if __name__ == "__main__":
+    try:
+        enter_hub()
+        ip("link add near type veth peer name far")
+        socket.socket(socket.AF_PACKET, socket.SOCK_RAW).close()
+    except (OSError, LossprintError) as error:
+        sys.exit(getattr(error, "strerror", None) or str(error))
