@@ -76,32 +76,22 @@ class Survey:
         return self.sysctl.get(f"net.ipv4.tcp_{which}_congestion_control", "").split()
 
 
-@dataclass(frozen=True)
-class Route:
-    """The answer to `route_to`."""
-
-    text: str | None = None
-    interface: str | None = None
-    source: Address | None = None
-    mtu_bytes: int | None = None
-    offloads: tuple[tuple[str, bool], ...] = ()
-
-    @classmethod
-    def read(cls, reply: Reply) -> Self:
-        """Parse the reply. A host without `ip`, or without a route, gives an empty one."""
-        if reply.status:
-            return cls()
-        said = reply.sections
-        text = " ".join(said["route"].split())
-        mtu = _word_after("mtu", said["link"])
-        switches = dict(re.findall(r"^([\w-]+): (on|off)", said["offloads"], re.MULTILINE))
-        return cls(
-            text=text,
-            interface=_word_after("dev", text),
-            source=to_address(_word_after("src", text) or ""),
-            mtu_bytes=int(mtu) if mtu and mtu.isdecimal() else None,
-            offloads=tuple((short, switches[name] == "on") for name, short in _OFFLOADS.items() if name in switches),
-        )
+def read_route(reply: Reply) -> HostFacts:
+    """The facts in the answer to `route_to`. A host without `ip`, or without a route, gives none."""
+    if reply.status:
+        return HostFacts()
+    said = reply.sections
+    route = " ".join(said["route"].split())
+    source = to_address(_word_after("src", route) or "")
+    mtu = _word_after("mtu", said["link"])
+    switches = dict(re.findall(r"^([\w-]+): (on|off)", said["offloads"], re.MULTILINE))
+    return HostFacts(
+        interface=_word_after("dev", route),
+        address=str(source) if source else None,
+        mtu_bytes=int(mtu) if mtu and mtu.isdecimal() else None,
+        route=route,
+        offloads={short: switches[name] == "on" for name, short in _OFFLOADS.items() if name in switches},
+    )
 
 
 def _word_after(key: str, text: str) -> str | None:
@@ -109,18 +99,8 @@ def _word_after(key: str, text: str) -> str | None:
     return found[1] if found else None
 
 
-def host_facts(survey: Survey, route: Route, clock: tuple[float, float] | None) -> HostFacts:
+def host_facts(survey: Survey, route: HostFacts, clock: tuple[float, float] | None) -> HostFacts:
     """What run.json keeps of a host."""
-    return HostFacts(
-        kernel=survey.kernel,
-        cpus=survey.cpus,
-        programs=survey.programs,
-        sysctl=survey.sysctl,
-        interface=route.interface,
-        address=str(route.source) if route.source else None,
-        mtu_bytes=route.mtu_bytes,
-        route=route.text,
-        offloads=dict(route.offloads),
-        clock_offset_s=round(clock[0], 6) if clock else None,
-        clock_error_s=round(clock[1], 6) if clock else None,
-    )
+    facts = {"kernel": survey.kernel, "cpus": survey.cpus, "programs": survey.programs, "sysctl": survey.sysctl}
+    timing = {"clock_offset_s": round(clock[0], 6), "clock_error_s": round(clock[1], 6)} if clock else {}
+    return route.model_copy(update=facts | timing)

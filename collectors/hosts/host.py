@@ -20,7 +20,7 @@ class Host(ABC):
     """A label for people. It never reaches a command."""
 
     @abstractmethod
-    def data_address(self, *, ipv6: bool) -> str | None:
+    def data_address(self) -> str | None:
         """The name or address at which other hosts reach this one. None leaves it to what the host says of itself."""
 
 
@@ -52,7 +52,7 @@ class LocalHost(ShellHost):
     def command(self, argv: Sequence[str]) -> list[str]:
         return list(argv)
 
-    def data_address(self, *, ipv6: bool) -> str | None:
+    def data_address(self) -> str | None:
         return self.address
 
 
@@ -69,7 +69,7 @@ class LabHost(ShellHost):
     def command(self, argv: Sequence[str]) -> list[str]:
         return [*self.enter, "env", *(f"{name}={value}" for name, value in self.environment.items()), *argv]
 
-    def data_address(self, *, ipv6: bool) -> str:
+    def data_address(self) -> str:
         return self.address
 
 
@@ -81,5 +81,5 @@ class IperfServer(Host):
     address: str
     port: int = IPERF_PORT
 
-    def data_address(self, *, ipv6: bool) -> str:
+    def data_address(self) -> str:
         return self.address

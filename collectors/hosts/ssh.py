@@ -51,7 +51,7 @@ class SshHost(ShellHost):
         options = (*_OPTIONS, f"StrictHostKeyChecking={checking}", *self._sharing())
         return [self._ssh, *(f"-o{option}" for option in options), *self._destination(), shlex.join(argv)]
 
-    def data_address(self, *, ipv6: bool) -> str:
+    def data_address(self) -> str:
         return self.address or self._settings.get("hostname", self.hostname)
 
     def explain(self, complaint: str) -> RunError:

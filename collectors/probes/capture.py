@@ -17,12 +17,12 @@ _WRITTEN = "All written"
 _GRANT = 'sudo setcap cap_net_raw+ep "$(command -v tcpdump)"'
 
 
-def snap_bytes(address: Address) -> int:
+def _snap_bytes(address: Address) -> int:
     """The longest usual link header, IP, and TCP with all the options that it can hold."""
     return 20 + (20 if address.version == 4 else 40) + 60
 
 
-def capture_filter(server_addresses: Sequence[Address], port: int) -> str:
+def _filter(server_addresses: Sequence[Address], port: int) -> str:
     """Matches the connections to one port of one server, and nothing else."""
 
     def toward(side: str) -> str:
@@ -33,15 +33,16 @@ def capture_filter(server_addresses: Sequence[Address], port: int) -> str:
 
 
 class Capture:
-    """A capture on one host. Making one asks the host to start it."""
+    """A capture on one host, of the connections to `port` of `addresses`. Making one asks the host to start it."""
 
     def __init__(
-        self, session: Session, survey: Survey, *, interface: str, snap: int, expression: str, limit_s: float
+        self, session: Session, survey: Survey, interface: str, addresses: Sequence[Address], port: int, limit_s: float
     ) -> None:
         self._session = session
         self._survey = survey
         known = (way for program, way in _COMPRESSORS.items() if program in survey.programs)
         compressor, self._suffix = next(known, ("cat", ""))
+        snap, expression = _snap_bytes(addresses[0]), _filter(addresses, port)
         self._started = session.ask("start_capture", f"{limit_s:.0f}", interface, snap, expression, compressor)
         self._stopped = Reply()
         self._died = False
@@ -67,7 +68,7 @@ class Capture:
         if not self.way:
             return CaptureFacts(problem=self.why_not())
         program, said = self.program, self._stopped.text
-        counts = read_counts(said, drained=self._stopped.status == 0)
+        counts = _read_counts(said, drained=self._stopped.status == 0)
         if re.search("No space left|File too large|quota exceeded", said):
             problem = "its disk has no room for the capture. Free some space there, or set TMPDIR to a larger folder"
             return CaptureFacts(program=program, problem=problem)
@@ -102,7 +103,7 @@ class Capture:
         return f"the capture did not start: {' '.join(first.split())[:200]}"
 
 
-def read_counts(last_words: str, *, drained: bool) -> tuple[int, int] | None:
+def _read_counts(last_words: str, *, drained: bool) -> tuple[int, int] | None:
     """The packets kept and missed, by what tcpdump or dumpcap says as it ends."""
     if counts := re.search(r"received/dropped on interface '.*': (\d+)/(\d+)", last_words):
         return int(counts[1]), int(counts[2])

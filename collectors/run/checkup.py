@@ -10,7 +10,7 @@ from lossprint.collectors.failure import Patience, RunError
 from lossprint.collectors.hosts.facts import Survey
 from lossprint.collectors.hosts.host import ShellHost
 from lossprint.collectors.hosts.session import Reply, Sessions
-from lossprint.collectors.probes.capture import Capture, capture_filter, snap_bytes
+from lossprint.collectors.probes.capture import Capture
 from lossprint.collectors.run.ends import Machine, log_in
 
 _ENOUGH_ROOM_BYTES = 200_000_000
@@ -76,11 +76,7 @@ def _room(reply: Reply) -> Check:
 
 
 def _capture(sessions: Sessions, machine: Machine) -> Check:
-    loopback = ip_address("127.0.0.1")
-    nothing = capture_filter([loopback], 0)
-    capture = Capture(
-        machine.session, machine.survey, interface="lo", snap=snap_bytes(loopback), expression=nothing, limit_s=10
-    )
+    capture = Capture(machine.session, machine.survey, "lo", [ip_address("127.0.0.1")], port=0, limit_s=10)
     sessions.wait()
     if capture.program:
         return Check("capture", True, f"with {capture.program}")

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 
 from lossprint.collectors.failure import Cause, RunError
-from lossprint.collectors.hosts.facts import Address, Route, Survey, to_address
+from lossprint.collectors.hosts.facts import Address, Survey, to_address
 from lossprint.collectors.hosts.host import Host, LocalHost, ShellHost
 from lossprint.collectors.hosts.locks import identify
 from lossprint.collectors.hosts.session import Reply, Session, Sessions
 from lossprint.collectors.probes.capture import Capture
+from lossprint.schema.run import HostFacts
 
 
 @dataclass(eq=False)
@@ -18,7 +19,7 @@ class Machine:
     session: Session
     survey: Survey
     identity: str
-    route: Route = field(default_factory=Route)
+    route: HostFacts = field(default_factory=HostFacts)
     capture: Capture | None = None
     counters: list[Reply] = field(default_factory=list)
 
@@ -53,7 +54,7 @@ def source_connects(source: Host, destination: Host) -> bool:
 def find_address(sessions: Sessions, client: Machine, host: Host, server: Machine | None, *, ipv6: bool) -> Address:
     """The address at which the client reaches `host`, whose machine is `server` if we are logged in to it."""
     version = 6 if ipv6 else 4
-    name = host.data_address(ipv6=ipv6)
+    name = host.data_address()
     address = to_address(name) if name else None
     if name and not address:
         # The client looks it up, as it may see other names than we do.

@@ -31,14 +31,13 @@ _FIRST_FLIGHT_BYTES = 150_000
 def describe(
     folder: Path,
     run_id: str,
-    iperf: Iperf,
     transfer: Transfer,
     *,
     ends: Sequence[tuple[Host, Machine | None]],
     locked: tuple[float, float],
 ) -> RunRecord:
     """The record of a transfer whose files are in `folder`. `ends` are the source and the destination."""
-    settings = iperf.settings
+    iperf, settings = transfer.iperf, transfer.iperf.settings
     results = {role: _result(folder / f"{role}.{iperf.suffix}") for role in ("sender", "receiver")}
     at_client, at_server = (results["sender"], results["receiver"])[:: 1 if iperf.client_sends else -1]
     at_client = _whole(at_client, iperf)

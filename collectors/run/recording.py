@@ -111,7 +111,7 @@ class _Run:
             self.transfer.run()
         self.transfer.fetch(self.folder)
         ends = list(zip(hosts, machines, strict=True))
-        return describe(self.folder, self.run_id, iperf, self.transfer, ends=ends, locked=(locked_from, time.time()))
+        return describe(self.folder, self.run_id, self.transfer, ends=ends, locked=(locked_from, time.time()))
 
 
 def _their_port(server: Host, settings: RunSettings) -> int:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from lossprint.base.units import show_seconds
 from lossprint.collectors.failure import Cause, RunError
-from lossprint.collectors.hosts.facts import Address, Route
+from lossprint.collectors.hosts.facts import Address, read_route
 from lossprint.collectors.hosts.host import IPERF_PORT
 from lossprint.collectors.hosts.session import TIMED_OUT, Reply, Sessions
-from lossprint.collectors.probes.capture import Capture, capture_filter, snap_bytes
+from lossprint.collectors.probes.capture import Capture
 from lossprint.collectors.probes.iperf import Iperf, complaint, explain
 from lossprint.collectors.probes.ping import hops_command, ping_command
 from lossprint.collectors.run.ends import Machine
@@ -38,16 +38,16 @@ def prepare(
     sessions.wait()
     for machine, room in zip(machines, rooms, strict=True):
         _check_room(machine, room, settings)
-    client.route = Route.read(route)
+    client.route = read_route(route)
     if not server or not free:
         return None
     if free.status:
         message = f"Port {first} of {server.name} is in use. Stop what listens there, or choose another port."
         raise RunError(message, Cause.BUSY, server.name)
-    if client.route.source:
-        route = server.session.ask("route_to", client.route.source)
+    if client.route.address:
+        route = server.session.ask("route_to", client.route.address)
         sessions.wait()
-        server.route = Route.read(route)
+        server.route = read_route(route)
     return int(free.text)
 
 
@@ -64,13 +64,14 @@ class Transfer:
         grace_s: float,
     ) -> None:
         self._sessions = sessions
-        self._iperf = iperf
+        self.iperf = iperf
         self._client = client
         self._server = server
         self._server_name = server_name
         self._machines = [client, server] if server else [client]
         self._grace_s = grace_s
         self._limit_s = iperf.settings.duration_s + grace_s
+        self._deadline_s = self._limit_s + SET_UP_S
         self._outputs: dict[Machine, list[str]] = {machine: [] for machine in self._machines}
         self.start = self.end = 0.0
 
@@ -79,9 +80,9 @@ class Transfer:
         self._set_up()
         client, server = self._client, self._server
         self._read_counters()
-        self._start(client, "ping_during", ping_command(client.survey, self._iperf.address, during=True))
+        self._start(client, "ping_during", ping_command(client.survey, self.iperf.address, during=True))
         self.start = time.time()
-        self._start(client, "iperf", self._iperf.client(client.survey), self._limit_s)
+        self._start(client, "iperf", self.iperf.client(client.survey), self._limit_s)
         # A server that ends cleanly does so just before its client. One that fails may leave the client waiting.
         self._sessions.wait(lambda: "iperf" in client.session.ended or (server and server.session.ended.get("iperf")))
         self.end = time.time()
@@ -90,7 +91,7 @@ class Transfer:
         self._check(client)
         if server:
             # iperf2's client leaves while its socket is still full, and only the server knows what arrived.
-            patience_s = self._grace_s if self._iperf.program == "iperf2" else _SERVER_ENDS_S
+            patience_s = self._grace_s if self.iperf.program == "iperf2" else _SERVER_ENDS_S
             self._sessions.wait(lambda: "iperf" in server.session.ended, patience_s)
             if server.session.ended.get("iperf") != 0:
                 self._outputs[server].remove("iperf")
@@ -105,29 +106,29 @@ class Transfer:
             stem = self.role(machine)
             names = {job: f"{job.replace('_', '-')}.txt" for job in outputs}
             if "iperf" in names:
-                names["iperf"] = f"{stem}.{self._iperf.suffix}"
+                names["iperf"] = f"{stem}.{self.iperf.suffix}"
             if machine.capture and machine.capture.way and (file := self.capture_facts(machine).file):
                 names[machine.capture.way] = file
             # A capture is a few percent of the transfer, so this allows for a line far slower than the path.
-            limit_s = 600 + 10 * self._iperf.settings.duration_s
+            limit_s = 600 + 10 * self.iperf.settings.duration_s
             machine.session.fetch({job: folder / name for job, name in names.items()}, limit_s)
         self._sessions.wait()
 
     @property
     def sending_s(self) -> float:
         """For how long the client has sent, at most."""
-        return min((self.end or time.time()) - self.start, self._iperf.settings.duration_s) if self.start else 0.0
+        return min((self.end or time.time()) - self.start, self.iperf.settings.duration_s) if self.start else 0.0
 
     def role(self, machine: Machine | None) -> str:
         """`sender` or `receiver`."""
-        return "sender" if (machine is self._client) == self._iperf.client_sends else "receiver"
+        return "sender" if (machine is self._client) == self.iperf.client_sends else "receiver"
 
     def capture_facts(self, machine: Machine) -> CaptureFacts:
         """How the capture at one end went."""
         return machine.capture.facts(self.role(machine)) if machine.capture else CaptureFacts()
 
     def _set_up(self) -> None:
-        client, server, iperf = self._client, self._server, self._iperf
+        client, server, iperf = self._client, self._server, self.iperf
         self._start(client, "ping_before", ping_command(client.survey, iperf.address, during=False))
         privileged = client.survey.is_root or client.session.host.kind == "lab"
         self._start(client, "hops", hops_command(client.survey, iperf.address, privileged=privileged))
@@ -140,13 +141,9 @@ class Transfer:
             listening = server.session.ask("await", "iperf", "listening", iperf.port)
         for machine in self._machines if iperf.settings.capture else ():
             addresses = own if machine is server and own and not bind else [iperf.address]
+            interface = machine.route.interface or "any"
             machine.capture = Capture(
-                machine.session,
-                machine.survey,
-                interface=machine.route.interface or "any",
-                snap=snap_bytes(iperf.address),
-                expression=capture_filter(addresses, iperf.port),
-                limit_s=self._limit_s + SET_UP_S,
+                machine.session, machine.survey, interface, addresses, iperf.port, self._deadline_s
             )
         self._sessions.wait(lambda: "ping_before" in client.session.ended or "ping" not in client.survey.programs)
         if server and listening and listening.status:
@@ -154,7 +151,7 @@ class Transfer:
 
     def _start(self, machine: Machine, job: str, argv: Sequence[str] | None, limit_s: float | None = None) -> None:
         if argv:
-            machine.session.tell("start", job, f"{limit_s or self._limit_s + SET_UP_S:.1f}", *argv)
+            machine.session.tell("start", job, f"{limit_s or self._deadline_s:.1f}", *argv)
             self._outputs[machine].append(job)
 
     def _read_counters(self) -> None:
@@ -171,7 +168,7 @@ class Transfer:
         status = suspect.session.ended.get("iperf")
         said = complaint(words[suspect].text)
         for machine in self._machines:
-            _check_room(machine, rooms[machine], self._iperf.settings)
+            _check_room(machine, rooms[machine], self.iperf.settings)
         if suspect is self._client and status == 0 and not said:
             return
         if status == TIMED_OUT[0] or (status in TIMED_OUT and self.end - self.start >= self._limit_s):
@@ -179,7 +176,7 @@ class Transfer:
         elif not said:
             failed = next((m for m in self._machines if m.session.ended.get("iperf")), suspect)
             said = complaint(words[failed].text) or f"iperf died on {failed.name}"
-        raise explain(said, self._iperf, self._client, self._server_name)
+        raise explain(said, self.iperf, self._client, self._server_name)
 
 
 def _check_room(machine: Machine, free_kib: Reply, settings: RunSettings) -> None:

@@ -49,4 +49,4 @@ def test_a_label_never_reaches_the_command(tmp_path):
     assert host.name == "-v $(id) 'x'"
     assert host.command(["sh"])[-3:] == ["--", "far", "sh"]
     assert not any("$(id)" in word for word in host.command(["sh"]))
-    assert host.data_address(ipv6=False) == "192.0.2.7"
+    assert host.data_address() == "192.0.2.7"
