@@ -32,10 +32,10 @@ class ShellHost(Host):
     def command(self, argv: Sequence[str]) -> list[str]:
         """A command that runs `argv` there, joined to the command's own standard streams."""
 
-    def explain(self, complaint: str) -> RunError:
+    def explain(self, stderr: str) -> RunError:
         """The error for a shell that ended before it answered, given what it wrote to standard error."""
         return RunError(
-            f"Cannot start a shell on {self.name}: {complaint.rstrip('.')}. Check that `sh` runs there.",
+            f"Cannot start a shell on {self.name}: {stderr.rstrip('.')}. Check that `sh` runs there.",
             Cause.SETUP,
             self.name,
         )

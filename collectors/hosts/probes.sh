@@ -64,18 +64,18 @@ free_port() {
     echo "$port"
 }
 
-# start_capture SECONDS INTERFACE SNAP_BYTES FILTER COMPRESSOR: prints the way that worked, or why none did.
-# The way is also the name of the job and of its file.
+# start_capture SECONDS INTERFACE SNAP_BYTES FILTER COMPRESSOR: prints the method that worked, or why none did.
+# The method is also the name of the job and of its file.
 start_capture() {
-    for way in tcpdump dumpcap sudo; do
-        if [ $way = sudo ]; then have sudo && have tcpdump && [ "$(id -u)" != 0 ]; else have $way; fi || continue
+    for method in tcpdump dumpcap sudo; do
+        if [ $method = sudo ]; then have sudo && have tcpdump && [ "$(id -u)" != 0 ]; else have $method; fi || continue
         # dumpcap says "Capturing on" before it does.
-        if try_capture "$@" && await $way grep -Eq 'listening on|^File: ' $way.err; then
-            section way; echo $way
+        if try_capture "$@" && await $method grep -Eq 'listening on|^File: ' $method.err; then
+            section method; echo $method
             return
         fi
-        stop $way
-        section $way; cat $way.err
+        stop $method
+        section $method; cat $method.err
     done
     return 1
 }
@@ -86,7 +86,7 @@ try_capture() {
     # Without immediate mode, tcpdump loses up to a second of packets when it is stopped, and counts no drop.
     immediate=$(tcpdump -h 2>&1 | grep -o -e --immediate-mode)
     # shellcheck disable=SC2086
-    case $way in
+    case $method in
     tcpdump) set -- tcpdump -n -B 16384 $immediate "$@" "$filter" ;;
     # -Z makes the process ours again, so that we may stop it.
     sudo) set -- sudo -n tcpdump -Z "$(id -un)" -n -B 16384 $immediate "$@" "$filter" ;;
@@ -94,7 +94,7 @@ try_capture() {
     esac
     # The compressor ignores the signal to stop, and so writes all that it was given. The file may take half of the
     # free space (ulimit counts half KiB), so that a long capture never fills someone else's disk.
-    start "$way" "$seconds" sh -c '
+    start "$method" "$seconds" sh -c '
         compressor=$1 room=$2
         shift 2
         trap : TERM
@@ -114,14 +114,14 @@ at_work() {
 
 idle() { ! at_work "$1"; }
 
-# Stops the capture once it has taken every packet that the kernel holds for it, and prints its last words.
+# Stops the capture once it has taken every packet that the kernel holds for it, and prints its messages.
 stop_capture() {
     # These two get packets in batches, on a timer.
-    if [ "$way" = dumpcap ]; then sleep 0.6; elif [ -z "$immediate" ]; then sleep 1.2; fi
+    if [ "$method" = dumpcap ]; then sleep 0.6; elif [ -z "$immediate" ]; then sleep 1.2; fi
     [ -e "/proc/$$/task/$$/children" ] || sleep 0.2
-    find_job "$way" && await "$way" idle "$job"
+    find_job "$method" && await "$method" idle "$job"
     drained=$?
-    stop "$way"
-    cat "$way.err"
+    stop "$method"
+    cat "$method.err"
     return $drained
 }

@@ -72,7 +72,7 @@ class Session:
         self._file: IO[bytes] | None = None
         self._file_left = 0
         self._output = self._events = b""
-        self._complaints: deque[str] = deque(maxlen=30)
+        self._error_lines: deque[str] = deque(maxlen=30)
         self._heard = self._beaten = time.monotonic()
         # Its own session keeps Ctrl-C from reaching it before we have said goodbye.
         argv, pipe = host.command(["sh"]), subprocess.PIPE
@@ -135,9 +135,9 @@ class Session:
             return True
         *lines, self._events = (self._events[-4096:] + data).split(b"\n")
         for line in lines:
-            complaint, _, event = line.decode(errors="replace").strip().partition("@lossprint ")
-            if complaint:
-                self._complaints.append(complaint)
+            text, _, event = line.decode(errors="replace").strip().partition("@lossprint ")
+            if text:
+                self._error_lines.append(text)
             if event:
                 self._heard = time.monotonic()
                 self._on_event(event.split())
@@ -228,7 +228,7 @@ class Session:
     def _gone(self, how: str) -> RunError:
         self._lost = True
         if not self._ready:
-            return self.host.explain("\n".join(self._complaints) or f"it {how}")
+            return self.host.explain("\n".join(self._error_lines) or f"it {how}")
         name = self.host.name
         return RunError(
             f"{name} {how} during the run. Check that it is up and reachable, and measure again.",

@@ -49,7 +49,7 @@ spawn() {
 # start NAME SECONDS COMMAND...: a job that writes to the files NAME and NAME.err.
 start() { spawn "$@" >"$1" 2>"$1.err"; }
 
-last_words() { tail -c 1000 "$1" && cat "$1.err"; }
+output_tail() { tail -c 1000 "$1" && cat "$1.err"; }
 
 # Sets $job to the process id of a job, and fails if the job is forgotten.
 find_job() {

@@ -54,16 +54,16 @@ class SshHost(ShellHost):
     def data_address(self) -> str:
         return self.address or self._settings.get("hostname", self.hostname)
 
-    def explain(self, complaint: str) -> RunError:
+    def explain(self, stderr: str) -> RunError:
         by_hand = shlex.join(["ssh", *self._destination()])
-        if re.search(r"Host key verification failed|HOST IDENTIFICATION HAS CHANGED", complaint):
+        if re.search(r"Host key verification failed|HOST IDENTIFICATION HAS CHANGED", stderr):
             cause, what = Cause.SETUP, "its host key is unknown or has changed"
             remedy = f"Check the key with the host's owner, and accept it by running: {by_hand}"
-        elif re.search(r"Permission denied \(|Too many authentication failures", complaint):
+        elif re.search(r"Permission denied \(|Too many authentication failures", stderr):
             cause, what = Cause.SETUP, "it refused the login"
             remedy = f"Install your key there with ssh-copy-id, so that this asks for no password: {by_hand}"
         else:
-            cause, what = Cause.UNREACHABLE, complaint.strip().rpartition("\n")[2].rstrip(".") or "it did not answer"
+            cause, what = Cause.UNREACHABLE, stderr.strip().rpartition("\n")[2].rstrip(".") or "it did not answer"
             remedy = f"Check that the host is up and that this works: {by_hand}"
         return RunError(f"Cannot log in to {self.name}: {what}. {remedy}", cause, self.name)
 

@@ -40,7 +40,7 @@ class Capture:
     ) -> None:
         self._session = session
         self._survey = survey
-        known = (way for program, way in _COMPRESSORS.items() if program in survey.programs)
+        known = (compressor for program, compressor in _COMPRESSORS.items() if program in survey.programs)
         compressor, self._suffix = next(known, ("cat", ""))
         snap, expression = _snap_bytes(addresses[0]), _filter(addresses, port)
         self._started = session.ask("start_capture", f"{limit_s:.0f}", interface, snap, expression, compressor)
@@ -48,24 +48,24 @@ class Capture:
         self._died = False
 
     @property
-    def way(self) -> str | None:
+    def method(self) -> str | None:
         """`tcpdump`, `dumpcap` or `sudo`, which also names the job and its file. None if the host cannot capture."""
-        return self._started.sections.get("way")
+        return self._started.sections.get("method")
 
     @property
     def program(self) -> str | None:
-        """The way, for people."""
-        return "sudo tcpdump" if self.way == "sudo" else self.way
+        """The method, for people."""
+        return "sudo tcpdump" if self.method == "sudo" else self.method
 
     def stop(self) -> None:
         """Ask the host to write out the last packets and stop."""
-        if self.way:
-            self._died = self.way in self._session.ended
+        if self.method:
+            self._died = self.method in self._session.ended
             self._stopped = self._session.ask("stop_capture")
 
     def facts(self, stem: str) -> CaptureFacts:
         """How it went. A capture that is worth keeping gets a file name that begins with `stem`."""
-        if not self.way:
+        if not self.method:
             return CaptureFacts(problem=self.why_not())
         program, said = self.program, self._stopped.text
         counts = _read_counts(said, drained=self._stopped.status == 0)
@@ -74,8 +74,8 @@ class Capture:
             return CaptureFacts(program=program, problem=problem)
         # dumpcap closes its output before it prints its counts, so the compressor need not have the last word.
         if self._died or counts is None or _WRITTEN not in said:
-            last_words = said.removesuffix(_WRITTEN).strip().rpartition("\n")[2]
-            return CaptureFacts(program=program, problem=f"{program} ended early. Its last words were: {last_words}")
+            last_line = said.removesuffix(_WRITTEN).strip().rpartition("\n")[2]
+            return CaptureFacts(program=program, problem=f"{program} ended early. Its last words were: {last_line}")
         packets, missed = counts
         if not packets:
             problem = "none of the test's packets passed the interface that leads to the other end. Check its routes"
@@ -103,13 +103,11 @@ class Capture:
         return f"the capture did not start: {' '.join(first.split())[:200]}"
 
 
-def _read_counts(last_words: str, *, drained: bool) -> tuple[int, int] | None:
+def _read_counts(output: str, *, drained: bool) -> tuple[int, int] | None:
     """The packets kept and missed, by what tcpdump or dumpcap says as it ends."""
-    if counts := re.search(r"received/dropped on interface '.*': (\d+)/(\d+)", last_words):
+    if counts := re.search(r"received/dropped on interface '.*': (\d+)/(\d+)", output):
         return int(counts[1]), int(counts[2])
-    said = {
-        what: int(n) for n, what in re.findall(r"^(\d+) packets? (captured|received|dropped by k)", last_words, re.M)
-    }
+    said = {what: int(n) for n, what in re.findall(r"^(\d+) packets? (captured|received|dropped by k)", output, re.M)}
     if len(said) < 3:
         return None
     # "Received" alone cannot show a lost tail: it counts twice on loopback, and what came before the filter was set.

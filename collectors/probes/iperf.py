@@ -84,11 +84,9 @@ class Iperf:
         return ["-b", f"{cap_bps:.0f}", "-l", str(size)]
 
 
-def complaint(last_words: str) -> str | None:
+def error_message(output: str) -> str | None:
     """What went wrong, given the end of iperf's output. With -J, iperf3 exits with 0 whatever happened."""
-    found = re.search(
-        r'"error":\s*"(.*)"|^iperf3: ((?:parameter )?error.*|.*option.*)|^(.* failed: .*)', last_words, re.M
-    )
+    found = re.search(r'"error":\s*"(.*)"|^iperf3: ((?:parameter )?error.*|.*option.*)|^(.* failed: .*)', output, re.M)
     return next(text for text in found.groups() if text).removeprefix("error - ").strip(" .") if found else None
 
 

@@ -10,7 +10,7 @@ from lossprint.collectors.hosts.facts import Address, read_route
 from lossprint.collectors.hosts.host import IPERF_PORT
 from lossprint.collectors.hosts.session import TIMED_OUT, Reply, Sessions
 from lossprint.collectors.probes.capture import Capture
-from lossprint.collectors.probes.iperf import Iperf, complaint, explain
+from lossprint.collectors.probes.iperf import Iperf, error_message, explain
 from lossprint.collectors.probes.ping import hops_command, ping_command
 from lossprint.collectors.run.ends import Machine
 from lossprint.schema.run import CaptureFacts
@@ -107,8 +107,8 @@ class Transfer:
             names = {job: f"{job.replace('_', '-')}.txt" for job in outputs}
             if "iperf" in names:
                 names["iperf"] = f"{stem}.{self.iperf.suffix}"
-            if machine.capture and machine.capture.way and (file := self.capture_facts(machine).file):
-                names[machine.capture.way] = file
+            if machine.capture and machine.capture.method and (file := self.capture_facts(machine).file):
+                names[machine.capture.method] = file
             # A capture is a few percent of the transfer, so this allows for a line far slower than the path.
             limit_s = 600 + 10 * self.iperf.settings.duration_s
             machine.session.fetch({job: folder / name for job, name in names.items()}, limit_s)
@@ -162,11 +162,11 @@ class Transfer:
         """Raise unless iperf has ended well on this machine."""
         # When the server fails only as it ends, the client is about to report a whole transfer.
         self._sessions.wait(lambda: "iperf" in suspect.session.ended, _SERVER_ENDS_S)
-        words = {machine: machine.session.ask("last_words", "iperf") for machine in self._machines}
+        words = {machine: machine.session.ask("output_tail", "iperf") for machine in self._machines}
         rooms = {machine: machine.session.ask("free_kib") for machine in self._machines}
         self._sessions.wait()
         status = suspect.session.ended.get("iperf")
-        said = complaint(words[suspect].text)
+        said = error_message(words[suspect].text)
         for machine in self._machines:
             _check_room(machine, rooms[machine], self.iperf.settings)
         if suspect is self._client and status == 0 and not said:
@@ -175,7 +175,7 @@ class Transfer:
             said = f"it had not ended after {show_seconds(self._limit_s)}"
         elif not said:
             failed = next((m for m in self._machines if m.session.ended.get("iperf")), suspect)
-            said = complaint(words[failed].text) or f"iperf died on {failed.name}"
+            said = error_message(words[failed].text) or f"iperf died on {failed.name}"
         raise explain(said, self.iperf, self._client, self._server_name)
 
 

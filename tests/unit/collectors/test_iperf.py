@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from lossprint.collectors.failure import Cause
-from lossprint.collectors.probes.iperf import Iperf, complaint, explain
+from lossprint.collectors.probes.iperf import Iperf, error_message, explain
 from lossprint.schema.settings import RunSettings
 
 
@@ -22,8 +22,8 @@ from lossprint.schema.settings import RunSettings
 def test_tells_what_is_worth_a_retry(output, cause):
     iperf = Iperf("iperf3", RunSettings(), "reno", ip_address("192.0.2.1"), 5201, client_sends=True)
     client = SimpleNamespace(name="near", survey=SimpleNamespace(congestion_controls=["reno"]))
-    assert explain(complaint(output), iperf, client, "far").cause is cause
+    assert explain(error_message(output), iperf, client, "far").cause is cause
 
 
-def test_a_clean_end_is_no_complaint():
-    assert complaint('\t\t"receiver_tcp_congestion":\t"reno"\n\t}\n}\n') is None
+def test_a_clean_end_is_no_error():
+    assert error_message('\t\t"receiver_tcp_congestion":\t"reno"\n\t}\n}\n') is None
