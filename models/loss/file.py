@@ -1,18 +1,16 @@
 """`model.json`: the chosen model, the evidence for it, and where the data came from."""
 
-import json
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
 from lossprint.base.errors import LossprintError
-from lossprint.base.files import read_text, write_json
+from lossprint.base.files import read_versioned, write_json
 from lossprint.models.loss.model import Model
 from lossprint.schema.model import Evidence, Figure, PathFacts, Provenance, Record
 from lossprint.schema.process import Clock, Scope
 
-FORMAT_VERSION = 1
 MODEL_FILE = "model.json"
 MAX_FILE_BYTES = 20_000_000
 
@@ -102,36 +100,17 @@ def load_model(path: Path | str) -> ModelFile:
     if path.is_dir():
         path /= MODEL_FILE
     remedy = "Mend it, or make it again with `lossprint analyze`."
-    text = read_text(path, what="a model file", max_bytes=MAX_FILE_BYTES)
-    try:
-        content = json.loads(text, object_pairs_hook=_without_repeats)
-    except (ValueError, RecursionError) as error:
-        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise LossprintError(f"{path} is damaged or is not JSON: {cause}. {remedy}") from error
-    if not isinstance(content, dict) or not {"format_version", "family"} <= content.keys():
+    content = read_versioned(path, what="a model file", remedy=remedy, max_bytes=MAX_FILE_BYTES)
+    if "family" not in content:
         raise LossprintError(
             f"{path} is not a model file: it needs `format_version` and `family`. "
             "Give the model.json that `lossprint analyze` or `lossprint fit` wrote."
-        )
-    version = content["format_version"]
-    if isinstance(version, int | float) and version > FORMAT_VERSION:
-        raise LossprintError(
-            f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this lossprint reads. "
-            "Upgrade lossprint."
         )
     content.pop("$schema", None)
     try:
         return ModelFile.model_validate(content)
     except ValidationError as error:
         raise LossprintError(f"{path} is not a valid model: {_problems(error)}. {remedy}") from error
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    content: dict[str, Any] = {}
-    for key, value in pairs:
-        if content.setdefault(key, value) != value and value == value:  # NaN is refused later, by name
-            raise ValueError(f"`{key}` is given twice, with different values")
-    return content
 
 
 def _problems(error: ValidationError) -> str:

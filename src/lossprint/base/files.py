@@ -10,6 +10,8 @@ from typing import Any
 
 from lossprint.base.errors import LossprintError
 
+FORMAT_VERSION = 1
+
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
 
 
@@ -59,6 +61,29 @@ def read_text(path: Path, *, what: str, max_bytes: int) -> str:
             f"{path} is over {max_bytes / 1e6:g} MB, the limit for {what}. Check that it is the file that you meant."
         )
     return decode_text(data)
+
+
+def read_versioned(path: Path, *, what: str, remedy: str, max_bytes: int = 10_000_000) -> dict[str, Any]:
+    """A JSON object that lossprint stored, if this release knows its format. `remedy` is for a damaged one."""
+    try:
+        content = json.loads(read_text(path, what=what, max_bytes=max_bytes), object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise LossprintError(f"{path} is damaged or is not JSON: {cause}. {remedy}") from error
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if not isinstance(version, int | float) or version < 1:
+        raise LossprintError(f"{path} is damaged or is not {what}: it has no format_version. {remedy}")
+    if version > FORMAT_VERSION:
+        raise LossprintError(f"{path} has format version {version}, from a newer release. Upgrade lossprint.")
+    return dict(content)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    content: dict[str, Any] = {}
+    for key, value in pairs:
+        if content.setdefault(key, value) != value and value == value:  # NaN is refused later, by name
+            raise ValueError(f"`{key}` is given twice, with different values")
+    return content
 
 
 def decode_text(data: bytes) -> str:

@@ -78,11 +78,9 @@ class _Composer(Composer):
         return node
 
 
-def load_yaml(
-    path: Path, model: type[Model], *, what: str, context: Mapping[str, Any] | None = None, max_bytes: int = MAX_BYTES
-) -> Model:
+def load_yaml(path: Path, model: type[Model], *, what: str, context: Mapping[str, Any] | None = None) -> Model:
     """Read and check a file. `what` names its kind, as in "a topology file", and validators are handed `context`."""
-    text = read_text(path, what=what, max_bytes=max_bytes)
+    text = read_text(path, what=what, max_bytes=MAX_BYTES)
     try:
         root, values = _parse(text)
     except MarkedYAMLError as error:

@@ -13,11 +13,11 @@ from filelock import lock_descriptor
 from pydantic import ValidationError
 
 from lossprint.base.errors import LossprintError, warn
-from lossprint.base.files import write_json
+from lossprint.base.files import read_versioned, write_json
 from lossprint.campaigns.file import CampaignFile
 from lossprint.campaigns.journal import Journal
 from lossprint.schema.campaign import Finished, PlannedRun, RunFigures
-from lossprint.schema.run import RUN_FILE, RunRecord, read_run, read_versioned
+from lossprint.schema.run import RUN_FILE, RunRecord, read_run
 from lossprint.schema.settings import HostPair
 from lossprint.store.layout import campaign_folder, folder_name
 

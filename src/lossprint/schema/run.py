@@ -1,19 +1,16 @@
 """`run.json`: what a run did and saw. It is written last, so a folder that has one holds a whole run."""
 
 import hashlib
-import json
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from lossprint.base.errors import LossprintError
-from lossprint.base.files import read_text, write_json
+from lossprint.base.files import read_versioned, write_json
 from lossprint.schema.settings import HostPair, RunSettings, Setting
 
 RUN_FILE = "run.json"
-FORMAT_VERSION = 1
-MAX_RUN_FILE_BYTES = 10_000_000
 
 FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
 """A file directly inside the run folder. Pruning deletes by these names, so they may lead nowhere else."""
@@ -192,7 +189,8 @@ def read_run(folder: Path) -> RunRecord:
     path = folder / RUN_FILE
     if not path.exists():
         raise LossprintError(f"{folder} has no {RUN_FILE}, so it is not a whole run. Measure again.")
-    content = read_versioned(path, what="a run's record", remedy="Restore it from a copy, or measure again.")
+    remedy = "Restore it from a copy, or measure again."
+    content = read_versioned(path, what="a run's record", remedy=remedy)
     if isinstance(settings := content.get("settings"), dict):  # RunSettings refuses unknown keys, to catch typos
         content["settings"] = {key: value for key, value in settings.items() if key in RunSettings.model_fields}
     try:
@@ -200,20 +198,4 @@ def read_run(folder: Path) -> RunRecord:
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
-        raise LossprintError(
-            f"{path} is damaged: {key}: {first['msg']}. Restore it from a copy, or measure again."
-        ) from None
-
-
-def read_versioned(path: Path, *, what: str, remedy: str) -> dict[str, object]:
-    """A JSON object in a run folder, if this release knows its format."""
-    try:
-        content = json.loads(read_text(path, what=what, max_bytes=MAX_RUN_FILE_BYTES))
-    except (ValueError, RecursionError):
-        raise LossprintError(f"{path} is damaged: it is not JSON. {remedy}") from None
-    version = content.get("format_version") if isinstance(content, dict) else None
-    if not isinstance(version, int) or version < 1:
-        raise LossprintError(f"{path} is damaged: it has no format_version. {remedy}")
-    if version > FORMAT_VERSION:
-        raise LossprintError(f"{path} has format version {version}, from a newer release. Upgrade lossprint.")
-    return dict(content)
+        raise LossprintError(f"{path} is damaged: {key}: {first['msg']}. {remedy}") from None

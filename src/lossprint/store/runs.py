@@ -12,9 +12,9 @@ from pydantic import BaseModel, ValidationError
 from lossprint import __version__
 from lossprint.analysis.inputs.capture import CaptureTables, read_capture
 from lossprint.base.errors import LossprintError, warn
-from lossprint.base.files import replacing, write_json
+from lossprint.base.files import FORMAT_VERSION, read_versioned, replacing, write_json
 from lossprint.base.locks import locked_folder
-from lossprint.schema.run import FORMAT_VERSION, RUN_FILE, Checksum, End, RunRecord, read_run, read_versioned
+from lossprint.schema.run import RUN_FILE, Checksum, End, RunRecord, read_run
 
 TABLES_FILE = "tables.json"
 _TABLES = ("flows", "losses", "series")
