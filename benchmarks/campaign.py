@@ -18,7 +18,6 @@ from lossprint.analysis.stats.change import FALSE_ALARM_RATE
 from lossprint.campaigns.history import histories
 from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.schema.process import LossProcess
-from lossprint.workflows.campaign import Work, read_campaign
 from tests.support import cli
 from tests.support.campaigns import bursty_run, clashes, events, store_made_up, write_campaign
 
@@ -67,10 +66,10 @@ def plan(checks: Checks, folder: Path) -> None:
     wall_s, shown = timed("campaign", "plan", file)
     checks.add("`campaign plan` for a mesh of 500 hosts takes under 10 s", shown, wall_s < 10)
     start = time.monotonic()
-    work = Work("plan", read_campaign(file), folder / "plan")
-    tasks = len(work.batches(work.open_cycle(again=False), at_most=AIRFLOW_MAP_LIMIT))
+    campaign = lossprint.campaign(file, out=folder / "plan")
+    tasks = len(campaign.batches(campaign.open_cycle(again=False), at_most=AIRFLOW_MAP_LIMIT))
     wall_s = time.monotonic() - start
-    shown = f"{tasks:,} tasks for {work.plan.run_count:,} runs, in {wall_s:.1f} s"
+    shown = f"{tasks:,} tasks for {campaign.plan().runs:,} runs, in {wall_s:.1f} s"
     checks.add(f"Its DAG maps at most {AIRFLOW_MAP_LIMIT:,} tasks", shown, tasks <= AIRFLOW_MAP_LIMIT and wall_s < 10)
 
 

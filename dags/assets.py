@@ -7,7 +7,7 @@ from airflow.sdk import Asset, get_current_context
 from lossprint.campaigns.folder import campaign_names
 from lossprint.dags.settings import store
 from lossprint.store.layout import stored_campaign
-from lossprint.workflows.campaign import Work
+from lossprint.workflows.campaign import Campaign
 
 RUNS = Asset("lossprint_runs")
 MODELS = Asset("lossprint_models")
@@ -26,6 +26,6 @@ def announced() -> list[str]:
     return sorted(name for name in campaign_names(store()) if name in names or not names)
 
 
-def work_of(campaign: str) -> Work:
+def campaign_named(name: str) -> Campaign:
     """The campaign with this name in the store."""
-    return Work.at(stored_campaign(store(), campaign))
+    return Campaign.at(stored_campaign(store(), name))

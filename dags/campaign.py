@@ -10,10 +10,10 @@ from lossprint.base.errors import LossprintError
 from lossprint.base.progress import note
 from lossprint.campaigns.file import load_campaign_file
 from lossprint.campaigns.plan import Batch
-from lossprint.dags.assets import RUNS, announce, work_of
+from lossprint.dags.assets import RUNS, announce, campaign_named
 from lossprint.dags.settings import TASK_DEFAULTS, campaign_files, link, max_mapped_tasks, store
 from lossprint.store.layout import folder_name, stored_campaign
-from lossprint.workflows.campaign import Work, read_campaign
+from lossprint.workflows.campaign import Campaign
 
 
 def build_all() -> list[DAG]:
@@ -37,14 +37,15 @@ def _dag_id(name: str) -> str:
 
 
 def _build(name: str, file: Path) -> DAG:
-    settings = load_campaign_file(file)
+    settings = load_campaign_file(file, check_targets=False)
 
     @task
     def plan() -> list[dict[str, int]]:
         """Open a cycle, and cut it into no more batches than Airflow can map."""
-        work = Work(name, read_campaign(file), stored_campaign(store(), name))
-        cycle = work.open_cycle(again=get_current_context()["params"]["again"] or work.status().complete)
-        return [] if cycle is None else [batch._asdict() for batch in work.batches(cycle, at_most=max_mapped_tasks())]
+        campaign = Campaign(name, load_campaign_file(file), stored_campaign(store(), name))
+        cycle = campaign.open_cycle(again=get_current_context()["params"]["again"] or campaign.status().complete)
+        batches = [] if cycle is None else campaign.batches(cycle, at_most=max_mapped_tasks())
+        return [batch._asdict() for batch in batches]
 
     # The batch itself retries failed paths. Airflow's retries are for a worker that died.
     @task(max_active_tis_per_dagrun=settings.limits.workers, map_index_template="{{ batch_name }}")
@@ -52,24 +53,24 @@ def _build(name: str, file: Path) -> DAG:
         """Make the batch's missing runs."""
         context: Any = get_current_context()
         context["batch_name"] = str(Batch(**batch))
-        work_of(name).measure(Batch(**batch))
+        campaign_named(name).measure(Batch(**batch))
 
     @task(trigger_rule=TriggerRule.ALL_DONE, outlets=[RUNS])
     def publish(batches: object) -> None:
         """Hand on whatever was measured, and whatever failed, even if a batch broke."""
         if not batches:
             raise AirflowSkipException("There was nothing to measure.")
-        work = work_of(name)
-        work.close()
+        campaign = campaign_named(name)
+        campaign.close()
         announce(RUNS, [name])
-        note(f"The results will be at {link(work.folder.index)}")
+        note(f"The results will be at {link(campaign.folder / 'index.html')}")
 
     @task(retries=0)
     def judge() -> None:
         """Fail if nothing could be measured."""
-        work = work_of(name)
+        campaign = campaign_named(name)
         began = get_current_context()["dag_run"].start_date
-        work.judge(work.status(), since=began.timestamp() if began else 0)
+        campaign.judge(campaign.status(), since=began.timestamp() if began else 0)
 
     with DAG(
         _dag_id(name),

@@ -6,7 +6,7 @@ from typing import Any
 from airflow.sdk import DAG, Asset, TriggerRule, task
 
 from lossprint.base.progress import note
-from lossprint.dags.assets import EXPORTS, MODELS, RUNS, announce, announced, work_of
+from lossprint.dags.assets import EXPORTS, MODELS, RUNS, announce, announced, campaign_named
 from lossprint.dags.settings import TASK_DEFAULTS, link, max_mapped_tasks
 from lossprint.schema.campaign import Step
 
@@ -42,7 +42,7 @@ def _build_step(step: Step, description: str, *, after: Asset, makes: Asset) -> 
         """Share the paths that need this step between tasks."""
         campaigns, shares = announced(), []
         for name in campaigns:
-            waiting = len(work_of(name).results().waiting(step))
+            waiting = len(campaign_named(name).results().waiting(step))
             count = min(math.ceil(waiting / _PATHS_A_TASK), max(max_mapped_tasks() // len(campaigns), 1))
             shares += [{"campaign": name, "share": share, "shares": count} for share in range(count)]
         return shares
@@ -50,8 +50,8 @@ def _build_step(step: Step, description: str, *, after: Asset, makes: Asset) -> 
     @task(task_id=step)
     def take_step(campaign: str, share: int, shares: int) -> None:
         """Do one share."""
-        work = work_of(campaign)
-        work.derive(work.results(), step, share=share, shares=shares)
+        opened = campaign_named(campaign)
+        opened.derive(opened.results(), step, share=share, shares=shares)
 
     @task(trigger_rule=TriggerRule.ALL_DONE, outlets=[makes])
     def publish() -> None:
@@ -72,8 +72,7 @@ def _build_report() -> DAG:
     def index() -> None:
         """Write the index page of each campaign that has something new."""
         for name in announced():
-            work = work_of(name)
-            note(f"Wrote {link(work.write_index(work.results()))}")
+            note(f"Wrote {link(campaign_named(name).report(analyze=False))}")
 
     with _dag("report", "Writes each campaign's index page", MODELS | EXPORTS) as dag:
         index()

@@ -9,7 +9,7 @@ from fastapi import Depends, FastAPI, HTTPException
 from fastapi.responses import FileResponse, HTMLResponse
 
 from lossprint.dags.settings import store
-from lossprint.reports.index import render_store
+from lossprint.reports.page import render_page
 from lossprint.store.layout import file_in, front_pages
 
 # Pages share an origin with Airflow's API, so they may load nothing and call nothing.
@@ -26,7 +26,7 @@ app = FastAPI(dependencies=[Depends(requires_authenticated())], openapi_url=None
 @app.get("/")
 def contents() -> HTMLResponse:
     """The list of campaigns, measurements and studies."""
-    return HTMLResponse(render_store(front_pages(store())), headers=_HEADERS)
+    return HTMLResponse(render_page("store.html.j2", pages=front_pages(store())), headers=_HEADERS)
 
 
 @app.get("/{name:path}")

@@ -1,4 +1,4 @@
-"""A campaign's front page, and the list of everything in a store."""
+"""A campaign's front page."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -21,7 +21,7 @@ Row = Mapping[str, Any]
 
 
 def render_index(overview: Row, *, planned: Container[tuple[str, str]]) -> str:
-    """The page for the figures that `workflows.campaign_index` works out."""
+    """The page for the figures that `campaigns.index` works out."""
     # Paths that changed come first, and then those that lose most.
     ranked = sorted(overview["paths"], key=lambda path: (not path["shifts"], -(path["loss_rate"].value or 0)))
     span = overview["first_start"], overview["last_start"]
@@ -44,11 +44,6 @@ def render_index(overview: Row, *, planned: Container[tuple[str, str]]) -> str:
         shade_limits=_SHADE_LIMITS,
         chart_size=(_CHART_WIDTH, _CHART_HEIGHT),
     )
-
-
-def render_store(pages: Sequence[object]) -> str:
-    """The list of the pages that `store.layout.front_pages` finds."""
-    return render_page("store.html.j2", pages=pages)
 
 
 def _shade(loss_rate: float | None) -> int | None:

@@ -1,7 +1,7 @@
 """The campaign file. docs/formats/campaign.md describes every key."""
 
 import difflib
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -126,11 +126,13 @@ class AnalysisEntry(_Section):
     @field_validator("export")
     @classmethod
     def _known_targets(cls, targets: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
-        list_targets = (info.context or {}).get("list_targets")
-        known = list_targets() if list_targets and targets else targets
+        if not (targets and info.context and info.context["check_targets"]):
+            return targets
+        from lossprint.models.export.targets import TARGETS
+
         for number, target in enumerate(targets):
-            if target not in known:
-                raise KeyedError((number,), f"{target!r} is not a target. Choose from {', '.join(known)}")
+            if target not in TARGETS:
+                raise KeyedError((number,), f"{target!r} is not a target. Choose from {', '.join(TARGETS)}")
         return targets
 
 
@@ -287,12 +289,12 @@ def _possible(hosts: Mapping[str, HostEntry]) -> Callable[[HostPair], bool]:
     return lambda pair: (pair[0] in clients and pair[1] in servers) or (pair[1] in clients and pair[0] in servers)
 
 
-def load_campaign_file(path: Path, *, list_targets: Callable[[], Collection[str]] | None = None) -> CampaignFile:
+def load_campaign_file(path: Path, *, check_targets: bool = True) -> CampaignFile:
     """Read a campaign file. A relative `ssh_config` starts from the file's folder.
 
-    The export targets that it names are checked only if `list_targets` is given, since loading them takes seconds.
+    Checking the export targets that it names means loading them, which takes seconds.
     """
-    file = load_yaml(path, CampaignFile, what="a campaign file", context={"list_targets": list_targets})
+    file = load_yaml(path, CampaignFile, what="a campaign file", context={"check_targets": check_targets})
     if file.ssh_config is None:
         return file
     return file.model_copy(update={"ssh_config": path.absolute().parent / file.ssh_config.expanduser()})

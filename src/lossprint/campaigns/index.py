@@ -11,12 +11,12 @@ from lossprint.campaigns.folder import EXPORTS, CampaignFolder
 from lossprint.campaigns.history import History, ratio, setting_of
 from lossprint.campaigns.plan import Plan
 from lossprint.campaigns.results import Results
-from lossprint.campaigns.status import CampaignStatus
+from lossprint.campaigns.status import status_of
 from lossprint.reports.index import render_index
 from lossprint.schema.settings import HostPair, by_setting
 
 
-def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results, status: CampaignStatus) -> Path:
+def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results) -> Path:
     """Write `index.html`, and return where it is."""
     derived = folder.journal.read().derived
     paths = []
@@ -43,7 +43,7 @@ def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results
         "last_start": max(starts, default=None),
         "false_alarm_rate": FALSE_ALARM_RATE,
         "runs_to_test": 2 * MIN_RUNS_A_SIDE,
-        "status": status,
+        "status": status_of(plan, folder, results.runs),
         "paths": paths,
     }
     write_text(folder.index, render_index(overview, planned=set(plan.paths)))

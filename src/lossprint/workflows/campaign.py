@@ -8,7 +8,7 @@ import shutil
 import time
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.progress import note
@@ -36,86 +36,65 @@ def campaign(file: str | os.PathLike[str], *, out: str | os.PathLike[str] | None
     """
     path = Path(file).expanduser()
     if not path.is_dir():
-        return Campaign(path.stem, read_campaign(path), Path(out) if out else campaign_folder(path))
+        return Campaign(path.stem, load_campaign_file(path), Path(out) if out else campaign_folder(path))
     if out:
         raise LossprintError(f"{path} is a results folder already. Leave out --out, or give the campaign's file.")
-    return Campaign(*CampaignFolder(path).load_settings(), path)
-
-
-def read_campaign(file: Path) -> CampaignFile:
-    """Read a campaign file, and check all of it."""
-
-    def list_targets() -> list[str]:
-        from lossprint.models.export.targets import TARGETS
-
-        return list(TARGETS)
-
-    return load_campaign_file(file, list_targets=list_targets)
+    return Campaign.at(path)
 
 
 class Campaign:
-    """One campaign, from `lossprint.campaign`. Its plan, run, status and report are the commands of the same names."""
+    """One campaign, from `lossprint.campaign`. Its plan, run, status and report are the commands of the same names.
+
+    The methods that follow `runs` are internal: the steps that `run` takes in one process, and Airflow in many.
+    """
 
     def __init__(self, name: str, file: CampaignFile, folder: Path) -> None:
-        self._work = Work(name, file, folder.expanduser().absolute())
-
-    @property
-    def folder(self) -> Path:
+        self.folder = folder.expanduser().absolute()
         """Where the results are."""
-        return self._work.folder.root
+        self._name, self._file = name, file
+        self._plan, self._stored = Plan(file), CampaignFolder(self.folder)
+
+    @classmethod
+    def at(cls, folder: Path) -> Self:
+        """The campaign whose results are in `folder`, with the settings with which it last began."""
+        return cls(*CampaignFolder(folder).load_settings(), folder)
 
     def plan(self) -> CampaignPlan:
         """The rounds, time, traffic and disk of one cycle. No host is contacted."""
-        return cost_of(self._work.plan, self._work.folder.journal.read())
+        return cost_of(self._plan, self._stored.journal.read())
 
     def run(self, *, again: bool = False, report: bool = True) -> CampaignStatus:
         """Make the runs that the latest cycle lacks, or begin a new cycle if the schedule or `again` calls for one.
 
         Paths that fail are retried and recorded. It is an error only if runs were wanted and none could be made.
         """
-        work, began = self._work, time.time()
-        if (cycle := work.open_cycle(again=again)) is not None:
-            work.measure(work.plan.whole(cycle))
-        status = work.close()
+        began = time.time()
+        if (cycle := self.open_cycle(again=again)) is not None:
+            self.measure(self._plan.whole(cycle))
+        status = self.close()
         if report:
             self.report()
         if cycle is not None:
-            work.judge(status, since=began)
+            self.judge(status, since=began)
         return status
 
     def status(self) -> CampaignStatus:
         """How far the latest cycle has got, and what failed."""
-        return self._work.status()
+        return status_of(self._plan, self._stored, self._stored.whole_runs())
 
     def report(self, *, analyze: bool = True) -> Path:
         """Analyze and export each path that has new runs, unless told not to, and write the index. Returns its path."""
-        results = self._work.results()
+        from lossprint.campaigns.index import write_index
+
+        results = self.results()
         if analyze:
-            self._work.derive(results, "analyze")
-            self._work.derive(results, "export")
-        return self._work.write_index(results)
+            self.derive(results, "analyze")
+            self.derive(results, "export")
+        return write_index(self._file.title or self._name, self._plan, self._stored, results)
 
     def runs(self) -> "pd.DataFrame":
         """One row for each whole run of every cycle, oldest first."""
-        return self._work.folder.table()
-
-
-class Work:
-    """The steps of a campaign, which `Campaign` takes in one process and Airflow in many."""
-
-    def __init__(self, name: str, file: CampaignFile, folder: Path) -> None:
-        self.name, self.file = name, file
-        self.plan = Plan(file)
-        self.folder = CampaignFolder(folder)
-
-    @classmethod
-    def at(cls, folder: Path) -> "Work":
-        """The campaign whose results are in `folder`, with the settings with which it last began."""
-        return cls(*CampaignFolder(folder).load_settings(), folder)
-
-    def status(self) -> CampaignStatus:
-        """How far the latest cycle has got."""
-        return status_of(self.plan, self.folder, self.folder.whole_runs())
+        return self._stored.table()
 
     def open_cycle(self, *, again: bool) -> int | None:
         """The cycle to work on, or None if there is nothing to do.
@@ -123,21 +102,21 @@ class Work:
         The schedule begins a new cycle only once the last has been tried to its end, so that one which was interrupted
         is finished first. `again` begins one unless the last is still untouched, so that it is safe to retry.
         """
-        if (config := self.file.ssh_config) and not config.is_file():
+        if (config := self._file.ssh_config) and not config.is_file():
             raise LossprintError(f"`ssh_config` names {config}, which is not a file. Mend it in the campaign file.")
         self._warn_of_edits()
-        self.folder.save_settings(self.name, self.file)
-        prune(self.folder, self.file.keep_captures_s)
+        self._stored.save_settings(self._name, self._file)
+        prune(self._stored, self._file.keep_captures_s)
         status = self.status()
-        with self.folder.journal.exclusive() as state:
+        with self._stored.journal.exclusive() as state:
             if state.cycle != status.cycle:  # Another process has just begun one.
                 return state.cycle
-            next_time = self.file.next_time(datetime.fromtimestamp(state.cycle_began, UTC))
+            next_time = self._file.next_time(datetime.fromtimestamp(state.cycle_began, UTC))
             due = not status.pending and next_time is not None and next_time.timestamp() <= time.time()
             wanted = due or (again and status.pending < status.planned)
-            allowed = self.file.limits.cycles is None or state.cycle < self.file.limits.cycles
+            allowed = self._file.limits.cycles is None or state.cycle < self._file.limits.cycles
             if not state.cycle or (wanted and allowed):
-                self.folder.journal.append(Began(cycle=status.cycle + 1))
+                self._stored.journal.append(Began(cycle=status.cycle + 1))
                 return status.cycle + 1
         if not allowed and (wanted or status.complete):
             note(f"Cycle {status.cycle} was the last that `limits.cycles` allows.")
@@ -148,17 +127,17 @@ class Work:
     def _warn_of_edits(self) -> None:
         """Of those that the folders of the runs do not tell apart."""
         try:
-            _, before = self.folder.load_settings()
+            _, before = self._stored.load_settings()
         except LossprintError:
             return
         keys = {"duration_s": "duration", "rate_cap_bps": "rate_cap", "window_bytes": "window", "ipv6": "ipv6"}
-        edited = [f"`{key}`" for name, key in keys.items() if getattr(before, name) != getattr(self.file, name)]
+        edited = [f"`{key}`" for name, key in keys.items() if getattr(before, name) != getattr(self._file, name)]
         edited += [
             f"the host {name!r}"
-            for name, now in self.file.hosts.items()
+            for name, now in self._file.hosts.items()
             if before.hosts.get(name, now).host != now.host
         ]
-        if edited and self.folder.whole_runs():
+        if edited and self._stored.whole_runs():
             warn(
                 f"The file has changed {', '.join(edited)}. The runs from before still count, and are analyzed with "
                 "the new ones. To keep them apart, give the campaign or the host a new name."
@@ -168,18 +147,18 @@ class Work:
         """The parts of a cycle that lack runs, for Airflow to map over."""
         return [
             batch
-            for batch in self.plan.batches(cycle, at_most=at_most)
-            if not all(self.folder.is_whole(run) for runs in self.plan.rounds(batch) for run in runs)
+            for batch in self._plan.batches(cycle, at_most=at_most)
+            if not all(self._stored.is_whole(run) for runs in self._plan.rounds(batch) for run in runs)
         ]
 
     def measure(self, batch: Batch) -> None:
         """Make the batch's missing runs."""
-        Runner(self.plan, self.folder).run(batch)
+        Runner(self._plan, self._stored).run(batch)
 
     def close(self) -> CampaignStatus:
         """Apply retention, and say how the cycle stands."""
-        self.folder.whole_runs()  # Enters in the journal whatever a killed process left out, so that it is pruned too.
-        prune(self.folder, self.file.keep_captures_s)
+        self._stored.whole_runs()  # Enters in the journal whatever a killed process left out, so that it is pruned too.
+        prune(self._stored, self._file.keep_captures_s)
         return self.status()
 
     def judge(self, status: CampaignStatus, *, since: float) -> None:
@@ -197,9 +176,9 @@ class Work:
         """The analysis of the runs that are whole now."""
         from lossprint.campaigns.results import Results
 
-        if not self.folder.root.is_dir():
-            raise LossprintError(f"There are no results in {self.folder.root}. Run the campaign first.")
-        return Results(self.file, self.folder)
+        if not self.folder.is_dir():
+            raise LossprintError(f"There are no results in {self.folder}. Run the campaign first.")
+        return Results(self._file, self._stored)
 
     def derive(self, results: "Results", step: Step, *, share: int = 0, shares: int = 1) -> None:
         """Analyze or export the paths that wait for it, or one of several shares of them."""
@@ -208,8 +187,8 @@ class Work:
     def _analyze(self, runs: list[Path], out: Path) -> "Findings":
         from lossprint.workflows.analyze import analyze
 
-        hold_out = _HELD_OUT if self.file.analysis.validate_in else 0.0
-        analysis = analyze(runs, out=out, seed=self.file.seed, hold_out=hold_out)
+        hold_out = _HELD_OUT if self._file.analysis.validate_in else 0.0
+        analysis = analyze(runs, out=out, seed=self._file.seed, hold_out=hold_out)
         shutil.rmtree(out / EXPORTS, ignore_errors=True)  # They are of the model that was just replaced.
         model = analysis.model.title if analysis.model.family else None
         return {"cause": analysis.sections.cause.verdict, "model": model}
@@ -218,17 +197,10 @@ class Work:
         from lossprint.workflows.export import export
         from lossprint.workflows.validate import validate
 
-        asked = self.file.analysis
+        asked = self._file.analysis
         (out / EXPORTS).mkdir(parents=True, exist_ok=True)
         for target in asked.export:
-            export(out / "model.json", to=target, out=out / EXPORTS / target, seed=self.file.seed)
+            export(out / "model.json", to=target, out=out / EXPORTS / target, seed=self._file.seed)
         if not asked.validate_in:
             return {}
-        return {"replay": validate(out, runs, engine=asked.validate_in, seed=self.file.seed).verdict}
-
-    def write_index(self, results: "Results") -> Path:
-        """Write the campaign's front page."""
-        from lossprint.campaigns.index import write_index
-
-        status = status_of(self.plan, self.folder, results.runs)
-        return write_index(self.file.title or self.name, self.plan, self.folder, results, status)
+        return {"replay": validate(out, runs, engine=asked.validate_in, seed=self._file.seed).verdict}

@@ -1,9 +1,8 @@
 import pytest
 
 from lossprint import LossprintError
-from lossprint.campaigns.file import CampaignFile
+from lossprint.campaigns.file import CampaignFile, load_campaign_file
 from lossprint.collectors.hosts.host import IperfServer
-from lossprint.workflows.campaign import read_campaign
 from tests.support import ROOT
 
 HOSTS = "hosts: [a.invalid, b.invalid]\n"
@@ -14,7 +13,7 @@ MESH = HOSTS + "paths: mesh\n"
 def read(tmp_path):
     def read(text):
         (tmp_path / "c.yaml").write_text(text)
-        return read_campaign(tmp_path / "c.yaml")
+        return load_campaign_file(tmp_path / "c.yaml")
 
     return read
 
@@ -78,7 +77,7 @@ def test_errors_name_the_line_and_the_key(read, text, message):
 
 @pytest.mark.parametrize("example", sorted((ROOT / "examples/campaigns").iterdir()), ids=lambda file: file.name)
 def test_examples_reach_no_machine_and_survive_being_stored(example):
-    file = read_campaign(example)
+    file = load_campaign_file(example)
     for host in map(file.host, file.hosts):
         assert host.hostname.endswith(".invalid")
         assert (host.address or host.hostname).endswith(".invalid")

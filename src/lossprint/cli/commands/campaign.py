@@ -1,9 +1,8 @@
 """`lossprint campaign`: many runs over many paths, from one file."""
 
 import json
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -25,11 +24,6 @@ app = typer.Typer(
 _MAX_FAILURES_SHOWN = 20
 
 
-class _Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-
-
 _File = Annotated[Path, typer.Argument(metavar="CAMPAIGN", help="The campaign's YAML file, or its results folder.")]
 _Out = Annotated[
     Path | None,
@@ -37,7 +31,7 @@ _Out = Annotated[
         "--out", metavar="DIR", help="The results folder. By default it is in $LOSSPRINT_STORE, or beside the file."
     ),
 ]
-_FormatOption = Annotated[_Format, typer.Option("--format", help="How to print the result.")]
+_FormatOption = Annotated[Literal["table", "json"], typer.Option("--format", help="How to print the result.")]
 
 
 def _open(file: Path, out: Path | None) -> "Campaign":
@@ -47,7 +41,7 @@ def _open(file: Path, out: Path | None) -> "Campaign":
 
 
 @app.command()
-def plan(file: _File, out: _Out = None, output: _FormatOption = _Format.TABLE) -> None:
+def plan(file: _File, out: _Out = None, output: _FormatOption = "table") -> None:
     """Show the rounds, time, traffic and disk of one cycle. Nothing is sent.
 
     Example: lossprint campaign plan mesh.yaml
@@ -56,7 +50,7 @@ def plan(file: _File, out: _Out = None, output: _FormatOption = _Format.TABLE) -
     cost = campaign.plan()
     for warning in cost.warnings:
         warn(warning)
-    if output is _Format.JSON:
+    if output == "json":
         typer.echo(json.dumps(plain(cost), indent=2))
         return
     unmeasured = cost.paths - cost.measured_paths
@@ -92,13 +86,13 @@ def run(
 
 
 @app.command()
-def status(file: _File, out: _Out = None, output: _FormatOption = _Format.TABLE) -> None:
+def status(file: _File, out: _Out = None, output: _FormatOption = "table") -> None:
     """Show how far the latest cycle has got, and what failed.
 
     Example: lossprint campaign status mesh.yaml --format json
     """
     campaign = _open(file, out)
-    if output is _Format.JSON:
+    if output == "json":
         typer.echo(json.dumps(plain(campaign.status()), indent=2))
     else:
         _print_status(campaign, campaign.status())
