@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from lossprint.base.files import write_text
 from lossprint.reports.figures import flows, gaps, timeline
-from lossprint.reports.figures.style import Points, save_figure, to_svg
+from lossprint.reports.figures.style import Points, save_figure, styled, to_svg
 from lossprint.reports.page import render_page
 from lossprint.reports.text import replay
 from lossprint.reports.text.throughput import control_name, setting_name
@@ -31,6 +31,7 @@ FIGURES: dict[str, Callable[[Summary, Points], Figure | None]] = {
 }
 
 
+@styled
 def write_report(summary: Summary, plots: Points, page: Path, *, figure_format: str | None = None) -> None:
     """Write the page and, given `svg` or `pdf`, each figure as a file under `figures/` beside it."""
     drawn = {}

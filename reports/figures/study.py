@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lossprint.reports.figures.style import HALF, INK, PALETTE, WIDE, label_logarithmic, new_figure, to_svg
+from lossprint.reports.figures.style import HALF, INK, PALETTE, WIDE, label_logarithmic, styled, to_svg
 
 SeriesStyle = Literal["points", "dots", "theory", "bars", "stack"]
 
@@ -44,29 +45,30 @@ class Chart:
     wide: bool = False
 
 
+@styled
 def draw(chart: Chart) -> Markup:
     """The chart as an element for a page."""
-    with new_figure(WIDE if chart.wide else HALF) as figure:
-        axes = figure.subplots()
-        _draw_series(axes, chart.series)
-        axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
-        if chart.log:
-            axes.set(xscale="log", yscale="log")
-            for axis in (axes.xaxis, axes.yaxis):
-                label_logarithmic(axis, "{:g}".format)
-        else:
-            axes.set_ylim(bottom=chart.y_from)
-            if all(isinstance(x, int) for series in chart.series for x in series.x):
-                axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        if chart.x_names:
-            axes.set_xticks(range(len(chart.x_names)), chart.x_names)
-            axes.grid(visible=False, axis="x")
-        # Matplotlib would list lines before error bars, whatever their order.
-        handles, labels = axes.get_legend_handles_labels()
-        if order := [labels.index(series.label) for series in chart.series if series.label]:
-            columns = len(order) if chart.wide or len(order) <= 3 else 2
-            figure.legend(handles=[handles[place] for place in order], loc="outside upper left", ncols=columns)
-        return to_svg(figure)
+    figure = Figure(figsize=WIDE if chart.wide else HALF, layout="constrained")
+    axes = figure.subplots()
+    _draw_series(axes, chart.series)
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
+    if chart.log:
+        axes.set(xscale="log", yscale="log")
+        for axis in (axes.xaxis, axes.yaxis):
+            label_logarithmic(axis, "{:g}".format)
+    else:
+        axes.set_ylim(bottom=chart.y_from)
+        if all(isinstance(x, int) for series in chart.series for x in series.x):
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if chart.x_names:
+        axes.set_xticks(range(len(chart.x_names)), chart.x_names)
+        axes.grid(visible=False, axis="x")
+    # Matplotlib would list lines before error bars, whatever their order.
+    handles, labels = axes.get_legend_handles_labels()
+    if order := [labels.index(series.label) for series in chart.series if series.label]:
+        columns = len(order) if chart.wide or len(order) <= 3 else 2
+        figure.legend(handles=[handles[place] for place in order], loc="outside upper left", ncols=columns)
+    return to_svg(figure)
 
 
 def _draw_series(axes: Axes, every: Sequence[Series]) -> None:

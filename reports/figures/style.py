@@ -2,8 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +16,10 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from lossprint.base.files import replacing
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
 Points = Mapping[str, Any]
 """The content of plots.json, or a part of it."""
 
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
 INK, GREY = "#1c2733", "#8a96a3"
 PALETTE = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY, INK, GREY)
@@ -52,22 +51,25 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "lossprint",  # Otherwise the ids differ from run to run.
 }
 
-
-@contextmanager
-def new_figure(size: tuple[float, float] = HALF) -> Iterator[Figure]:
-    """A figure to draw on inside the block. It does not use pyplot, so it needs no display and no closing."""
-    with mpl.rc_context(_STYLE):
-        yield Figure(figsize=size, layout="constrained")
+styled = mpl.rc_context(_STYLE)
+"""Decorates a function that draws and saves figures. Matplotlib reads the style at both steps."""
 
 
-@contextmanager
-def fixed_figure(size: tuple[float, float] = HALF, *, left: float = 0.65, top: float = 0.27) -> Iterator[Figure]:
-    """The same with margins in inches, for labels of known size. Measuring labels takes most of a figure's time."""
+def new_figure(size: tuple[float, float], *, left: float = 0.65, top: float = 0.27) -> Figure:
+    """A figure with margins in inches, for labels of known size. Measuring labels takes most of a figure's time.
+
+    It does not use pyplot, so it needs no display and no closing.
+    """
     width, height = size
-    with mpl.rc_context(_STYLE):
-        figure = Figure(figsize=size)
-        figure.subplots_adjust(left / width, 0.48 / height, 1 - 0.15 / width, 1 - top / height, wspace=0.3, hspace=0.12)
-        yield figure
+    figure = Figure(figsize=size)
+    figure.subplots_adjust(left / width, 0.48 / height, 1 - 0.15 / width, 1 - top / height, wspace=0.3, hspace=0.12)
+    return figure
+
+
+def one_panel(size: tuple[float, float] = HALF, **margins: float) -> tuple[Figure, Axes]:
+    """The same with a single pair of axes."""
+    figure = new_figure(size, **margins)
+    return figure, figure.subplots()
 
 
 def legend_above(first: Axes, *others: Axes) -> None:
@@ -87,16 +89,10 @@ def label_logarithmic(axis: Axis, label: Callable[[float], str]) -> None:
     axis.set_minor_locator(NullLocator())
 
 
-def literal(text: str) -> str:
-    """Users' text for a label. Matplotlib would read `$...$` in it as a formula."""
-    return text.replace("$", r"\$")
-
-
 def to_svg(figure: Figure) -> Markup:
     """The figure as an element for a page. Draw many points with `rasterized=True`, which keeps it small."""
     text = io.StringIO()
-    with mpl.rc_context(_STYLE):
-        figure.savefig(text, format="svg", dpi=160, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    figure.savefig(text, format="svg", dpi=160, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     svg = text.getvalue()
     # Groups are numbered the same in every figure, and an id may stand only once in a page.
     return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))
@@ -105,5 +101,5 @@ def to_svg(figure: Figure) -> Markup:
 def save_figure(figure: Figure, path: Path) -> None:
     """Write the figure as SVG or PDF, by the name's ending."""
     kind = path.suffix.removeprefix(".")
-    with replacing(path) as scratch, mpl.rc_context(_STYLE):
+    with replacing(path) as scratch:
         figure.savefig(scratch, format=kind, dpi=300, metadata={"CreationDate" if kind == "pdf" else "Date": None})
