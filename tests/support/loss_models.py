@@ -43,9 +43,9 @@ KNOWN = {
 
 def sampled_runs(model, *, runs, length, seed):
     """Independent runs of `length` seconds or packets."""
-    family, values, rng = model.definition(), list(model.values.values()), np.random.default_rng(seed)
+    process, rng = model.process(), np.random.default_rng(seed)
     return [
-        trace(family.sample(values, length, rng), length, clock=model.clock, name=f"run {number}")
+        trace(sample_losses(process, length, seed=rng), length, clock=model.clock, name=f"run {number}")
         for number in range(runs)
     ]
 
@@ -68,6 +68,15 @@ def chosen_model(traces, **options):
 def refitted(model, traces):
     """The model's own family, fitted to the traces."""
     return fit_family(model.definition(), Observations(traces).gaps(model.clock))
+
+
+def play_flows(process, times_s, *, flows):
+    """`play` for packets that are labelled with their flows. With scope `flow`, each has its own machine."""
+    machines = flows if process.scope == "flow" else np.zeros_like(flows)
+    lost, rng = np.zeros(len(times_s), dtype=bool), np.random.default_rng(0)
+    for machine in np.unique(machines):
+        lost[machines == machine] = play(process, times_s[machines == machine], seed=rng)
+    return lost
 
 
 def reno_run(process, *, streams=1, duration_s=30, rtt_s=0.05, max_window=np.inf, seed=0):

@@ -3,7 +3,7 @@
 import math
 
 from lossprint.base.arrays import Floats
-from lossprint.models.loss.families.common.family import SMALLEST, Family, Figures, Parameter, Values, probability
+from lossprint.models.loss.families.common.family import SMALLEST, Family, Figures, Values, probability
 from lossprint.models.loss.fit.gaps import Gaps
 from lossprint.schema.process import LossProcess, State
 
@@ -15,10 +15,7 @@ class Bernoulli(Family):
     title = "Bernoulli"
     clocks = ("packets",)
     same_on_any_scope = True
-
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return (probability("loss_probability", "Chance that a packet is lost", low=SMALLEST),)
+    parameters = (probability("loss_probability", "Chance that a packet is lost", low=SMALLEST),)
 
     def machine(self, values: Values) -> tuple[State, ...]:
         return LossProcess.independent(values[0]).states

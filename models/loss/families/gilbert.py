@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from lossprint.base.arrays import Floats
-from lossprint.models.loss.families.common.family import SMALLEST, Family, Figures, Parameter, Values, probability
+from lossprint.models.loss.families.common.family import SMALLEST, Family, Figures, Values, probability
 from lossprint.models.loss.fit.gaps import Gaps
 from lossprint.schema.process import Exponential, State
 
@@ -16,13 +16,10 @@ class Gilbert(Family):
     name = "gilbert"
     title = "Gilbert"
     clocks = ("packets",)
-
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return (
-            probability("loss_after_delivery", "Chance of a loss after a delivered packet", low=SMALLEST),
-            probability("loss_after_loss", "Chance of a loss after a lost packet", high=1 - 1e-9),
-        )
+    parameters = (
+        probability("loss_after_delivery", "Chance of a loss after a delivered packet", low=SMALLEST),
+        probability("loss_after_loss", "Chance of a loss after a lost packet", high=1 - 1e-9),
+    )
 
     def machine(self, values: Values) -> tuple[State, ...]:
         enter, stay = values

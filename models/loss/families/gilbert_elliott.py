@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lossprint.models.loss.families.common.family import SMALLEST, Parameter, Values, probability
+from lossprint.models.loss.families.common.family import SMALLEST, Values, probability
 from lossprint.models.loss.families.common.hidden_chain import HiddenChain, HiddenChainFamily
 from lossprint.models.loss.fit.gaps import Gaps
 
@@ -13,15 +13,12 @@ class GilbertElliott(HiddenChainFamily):
     name = "gilbert_elliott"
     title = "Gilbert-Elliott"
     clocks = ("packets",)
-
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return (
-            probability("good_to_bad", "Chance, at each packet, of leaving the good state", low=SMALLEST),
-            probability("bad_to_good", "Chance, at each packet, of leaving the bad state", low=SMALLEST),
-            probability("loss_when_bad", "Chance of a loss in the bad state", low=SMALLEST),
-            probability("loss_when_good", "Chance of a loss in the good state"),
-        )
+    parameters = (
+        probability("good_to_bad", "Chance, at each packet, of leaving the good state", low=SMALLEST),
+        probability("bad_to_good", "Chance, at each packet, of leaving the bad state", low=SMALLEST),
+        probability("loss_when_bad", "Chance of a loss in the bad state", low=SMALLEST),
+        probability("loss_when_good", "Chance of a loss in the good state"),
+    )
 
     def starts(self, gaps: Gaps) -> list[Values]:
         slow: Values = [gaps.rate / 30, gaps.rate / 10, min(2.5 * gaps.rate, 0.9), gaps.rate / 2]

@@ -14,10 +14,7 @@ class Poisson(Family):
     name = "poisson"
     title = "Poisson"
     clocks = ("time",)
-
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return (Parameter("rate_per_s", "Losses a second", "per s"),)
+    parameters = (Parameter("rate_per_s", "Losses a second", "per s"),)
 
     def machine(self, values: Values) -> tuple[State, ...]:
         return (State(sojourn=Fixed(length=1), next=(1.0,), strike_rate_per_s=values[0]),)

@@ -26,17 +26,27 @@ class _Walk(NamedTuple):
     end: Floats
 
 
-def play(process: LossProcess, times_s: ArrayLike, *, flows: ArrayLike | None = None, seed: Seed = 0) -> Mask:
-    """Which of the packets sent at `times_s` (ascending) are lost. `flows` labels each packet with its flow."""
-    times = np.asarray(times_s, dtype=float)
-    rng = np.random.default_rng(seed)
-    if process.scope == "link" or flows is None:
-        return _play_one(process, times, rng)
-    labels = np.asarray(flows)
+def play(process: LossProcess, times_s: ArrayLike, *, seed: Seed = 0) -> Mask:
+    """Which of the packets sent at `times_s` (ascending) are lost, if all of them meet one machine."""
+    times, rng = np.asarray(times_s, dtype=float), np.random.default_rng(seed)
     lost = np.zeros(len(times), dtype=bool)
-    for label in np.unique(labels):
-        own = labels == label
-        lost[own] = _play_one(process, times[own], rng)
+    if not len(times):
+        return lost
+    if process.clock == "packets":
+        lost[sample_losses(process, len(times), seed=rng).astype(np.intp)] = True
+        return lost
+    times = times - times[0]
+    walk = _walk(process, times[-1], rng)
+    strikes = _strikes(process, walk, rng)
+    free = 0
+    for strike, first in zip(strikes.tolist(), np.searchsorted(times, strikes).tolist(), strict=True):
+        taker = max(first, free)
+        if taker < len(times) and times[taker] - strike <= process.strike_expiry_s:
+            lost[taker] = True
+            free = taker + 1
+    chance = np.array([state.loss_probability for state in process.states])
+    if chance.any():
+        lost |= rng.random(len(times)) < chance[walk.state[np.searchsorted(walk.begin, times, side="right") - 1]]
     return lost
 
 
@@ -87,28 +97,6 @@ def expected_visits(process: LossProcess, length: float) -> float:
 
 def _never_changes(process: LossProcess) -> bool:
     return len(process.states) == 1 and not process.states[0].strike_on_entry
-
-
-def _play_one(process: LossProcess, times: Floats, rng: np.random.Generator) -> Mask:
-    lost = np.zeros(len(times), dtype=bool)
-    if not len(times):
-        return lost
-    if process.clock == "packets":
-        lost[sample_losses(process, len(times), seed=rng).astype(np.intp)] = True
-        return lost
-    times = times - times[0]
-    walk = _walk(process, times[-1], rng)
-    strikes = _strikes(process, walk, rng)
-    free = 0
-    for strike, first in zip(strikes.tolist(), np.searchsorted(times, strikes).tolist(), strict=True):
-        taker = max(first, free)
-        if taker < len(times) and times[taker] - strike <= process.strike_expiry_s:
-            lost[taker] = True
-            free = taker + 1
-    chance = np.array([state.loss_probability for state in process.states])
-    if chance.any():
-        lost |= rng.random(len(times)) < chance[walk.state[np.searchsorted(walk.begin, times, side="right") - 1]]
-    return lost
 
 
 def _strikes(process: LossProcess, walk: _Walk, rng: np.random.Generator) -> Floats:

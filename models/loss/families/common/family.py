@@ -11,7 +11,6 @@ import numpy as np
 from lossprint.base.arrays import Floats
 from lossprint.models.loss.fit import maximum
 from lossprint.models.loss.fit.gaps import Gaps
-from lossprint.models.loss.play.player import Seed, sample_losses
 from lossprint.schema.process import Clock, LossProcess, Scope, State
 
 Values = Sequence[float]
@@ -143,10 +142,6 @@ class Family(ABC):
     def process(self, values: Values, scope: Scope = "link") -> LossProcess:
         """The model in the form that the lab and the simulators play."""
         return LossProcess(clock=self.clock, scope=scope, states=self.machine(values))
-
-    def sample(self, values: Values, length: float, seed: Seed = 0) -> Floats:
-        """Where the model's losses fall in `length` seconds or packets."""
-        return sample_losses(self.process(values), length, seed=seed)
 
     def check(self, values: Values) -> None:
         """Raise `ValueError` unless the values make a model."""

@@ -5,7 +5,7 @@ from lossprint.base.errors import LossprintError
 from lossprint.models.loss.file import build_model
 from lossprint.models.loss.play.player import loss_rate, play, sample_losses, time_shares
 from lossprint.schema.process import Exponential, LossProcess, State
-from tests.support.loss_models import KNOWN
+from tests.support.loss_models import KNOWN, play_flows
 
 FADES = LossProcess(
     clock="time",
@@ -22,7 +22,7 @@ def test_a_model_plays_the_rate_and_bursts_that_its_summary_states(name):
     family, values = model.definition(), list(model.values.values())
     figures = family.summary(values)
     length = round(40_000 / figures.rate)
-    gaps = np.diff(family.sample(values, length, seed=1))
+    gaps = np.diff(sample_losses(model.process(), length, seed=1))
     between = gaps[gaps > figures.threshold]
     assert len(gaps) / length == pytest.approx(figures.rate, rel=0.03)
     assert len(gaps) / len(between) == pytest.approx(figures.mean_burst_size, rel=0.03)
@@ -54,7 +54,7 @@ def test_close_strikes_take_consecutive_packets():
 def test_scope_flow_gives_each_flow_its_own_machine(scope, losses):
     process = build_model("periodic", scope=scope, period_s=1, jitter_s=0).process()
     packets = np.arange(100_000)
-    assert play(process, packets / 1000, flows=packets % 4).sum() == pytest.approx(losses, abs=4)
+    assert play_flows(process, packets / 1000, flows=packets % 4).sum() == pytest.approx(losses, abs=4)
 
 
 def test_a_chance_of_loss_on_the_time_clock_follows_the_traffic():
