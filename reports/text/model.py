@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.model import Model
-from lossprint.models.loss.select.facts import Cautions, ClockFacts, Code, Fit, Reason, Shortfall, Unknown
+from lossprint.models.loss.select.facts import ClockFacts, Code, Fit, Reason, Shortfall, Unknown
 from lossprint.reports.text.numbers import show
 from lossprint.schema.model import ClockFinding
 from lossprint.schema.process import Clock, Scope
@@ -44,8 +44,10 @@ _SHARED_BURSTS_GROW = (
 def worded(fit: Fit) -> ModelFile:
     """The fit's model file, with its sentences filled in."""
     file = fit.file.model_copy(deep=True)
-    file.advice = tuple(_advice(file, fit.cautions))
-    file.mmpp_reason, file.six_state_reason = _reason(fit.mmpp_reason), _reason(fit.six_state_reason)
+    file.advice = tuple(_advice(fit))
+    if not file.mmpp or len(file.mmpp.rates) == 1:
+        file.mmpp_reason = _REASONS["one state" if file.mmpp else "little data"]
+    file.six_state_reason = _reason(fit.six_state_reason)
     file.provenance.left_out += tuple(
         f"{run}: it does not place its losses as the other runs do" for run in fit.left_out
     )
@@ -79,30 +81,30 @@ def _reason(reason: Reason | None) -> str | None:
     return str(reason) if reason else None
 
 
-def _advice(model: Model, cautions: Cautions) -> Iterator[str]:
-    clock = cautions.clock
-    if cautions.unfitted:
-        family, reason = cautions.unfitted
+def _advice(fit: Fit) -> Iterator[str]:
+    model, clock = fit.file, fit.first_clock
+    if fit.unfitted:
+        family, reason = fit.unfitted
         yield f"The {family} family cannot be fitted: {_reason(reason)}."
-    if short := cautions.shortfall:
+    if short := fit.shortfall:
         error = show(round(short.rate_error, 2), "percent")
         tentative = f"The choice of family is tentative, and the loss rate may be {error} off. "
         yield (tentative if model.family else "") + _measure_more(short, clock)
-    if cautions.short_runs:
-        typical, between, needed = (_length(each, clock) for each in cautions.short_runs)
+    if fit.short_runs:
+        typical, between, needed = (_length(each, clock) for each in fit.short_runs)
         yield (
             f"Runs of {typical} are too short for bursts about {between} apart: hardly a gap was seen whole, "
             f"so how the gaps vary is a guess. Measure longer, with runs of at least {needed}."
         )
     if unbounded := [name for name, each in model.parameters.items() if each.high is None]:
         yield f"The data does not bound {', '.join(unbounded)}. Measure longer before you rely on that."
-    if cautions.misses_traits:
+    if fit.misses_traits:
         yield (
             "Played over the measured runs, this model does not give their loss rate, burst size and dispersion. "
             "The path may have changed between runs, or lose in a way that no family here describes. "
             "Check it with `lossprint validate`."
         )
-    if tick_s := cautions.coarse_tick_s:
+    if tick_s := fit.coarse_tick_s:
         yield (
             f"Some losses share a time, as the clock ticks only every {show(tick_s, 'seconds')}. They were "
             "spread at random over their tick, so the model says nothing about shorter gaps."

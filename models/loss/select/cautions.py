@@ -8,7 +8,7 @@ from lossprint.analysis.bursts.grouping import axes
 from lossprint.base.estimate import Z
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.model import Model
-from lossprint.models.loss.select.facts import Cautions, Shortfall, ShortRuns
+from lossprint.models.loss.select.facts import Shortfall, ShortRuns
 
 _ROUGH_BURSTS = 30
 """Enough to know how often bursts come within 30%."""
@@ -29,16 +29,10 @@ def shortfall(seen: Observations, bursts: int) -> Shortfall | None:
     return Shortfall(bursts, _ROUGH_BURSTS, error, watched, watched * factor)
 
 
-def cautions(seen: Observations, model: Model, bursts: int, *, reproduces: bool) -> Cautions:
-    """Everything that weakens a fitted model."""
+def short_runs(seen: Observations, model: Model) -> ShortRuns | None:
+    """How long runs must be to hold whole gaps between the model's bursts, if they are shorter."""
     summary, clock = model.summary, seen.first_clock
     between = (summary.between_bursts_s if clock == "time" else summary.between_bursts_packets).value or 0
     lengths = np.array([axis.end - axis.start for axis in axes(seen.runs, clock)])
     typical = float(lengths @ lengths / lengths.sum())
-    return Cautions(
-        clock=clock,
-        shortfall=shortfall(seen, bursts),
-        short_runs=ShortRuns(typical, between, _GAPS_PER_RUN * between) if typical < 1.25 * between else None,
-        misses_traits=not reproduces,
-        coarse_tick_s=seen.tick_s if model.clock == "time" and seen.tick_s >= 1e-3 else None,
-    )
+    return ShortRuns(typical, between, _GAPS_PER_RUN * between) if typical < 1.25 * between else None

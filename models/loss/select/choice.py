@@ -19,9 +19,9 @@ from lossprint.models.loss.file import MmppMatrices, ModelFile, SixState
 from lossprint.models.loss.fit.fitting import fit_family
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.model import Model
-from lossprint.models.loss.select.cautions import cautions, shortfall
+from lossprint.models.loss.select.cautions import short_runs, shortfall
 from lossprint.models.loss.select.clock_and_scope import find_clock_and_scope
-from lossprint.models.loss.select.facts import Cautions, Fit, Reason
+from lossprint.models.loss.select.facts import Fit, Reason
 from lossprint.models.loss.select.ranking import Candidate, Ranking
 from lossprint.models.loss.select.traits import PredictiveCheck
 from lossprint.schema.model import Evidence, ModelSummary, PathFacts, Provenance, Ranked, Traits
@@ -47,7 +47,7 @@ def fit_model(
 
     `family` overrides the choice, and `states` sets its number of states. `threshold_s` parts bursts for the
     fixed-sojourn families and in the evidence; no other family needs one. With too little data the result has no
-    family, and its cautions tell how much more to measure.
+    family, and its shortfall tells how much more to measure.
     """
     _check_request(family, states)
     seen = Observations(traces, threshold_s)
@@ -106,8 +106,6 @@ class _Selection:
         """Fit the chosen family to all the data, and gather the evidence."""
         model = self._fit(chosen.family, chosen.scope, chosen.values)
         finding, clock_facts = find_clock_and_scope(self.seen, self.ranking, chosen, path.mss_bytes)
-        # Where shared bursts grow with the streams, the finding already says what the model leaves out.
-        reproduces = self._reproduces(chosen) or self.ranking.shared_bursts_grow
         evidence = _evidence(
             self.seen,
             self.seed,
@@ -135,9 +133,13 @@ class _Selection:
         }
         return Fit(
             file=file,
-            cautions=cautions(self.seen, model, self.bursts(chosen), reproduces=reproduces),
+            first_clock=self.seen.first_clock,
             left_out=self.seen.left_out,
-            mmpp_reason="one state" if len(mmpp.rates) == 1 else None,
+            shortfall=shortfall(self.seen, self.bursts(chosen)),
+            short_runs=short_runs(self.seen, model),
+            # Where shared bursts grow with the streams, the finding already says what the model leaves out.
+            misses_traits=not (self._reproduces(chosen) or self.ranking.shared_bursts_grow),
+            coarse_tick_s=self.seen.tick_s if model.clock == "time" and self.seen.tick_s >= 1e-3 else None,
             six_state_reason=None if isinstance(six_state, SixState) else six_state,
             reasons=set_aside | self.ranking.unfitted,
             clock=clock_facts,
@@ -266,8 +268,9 @@ def _no_model(
     summary = ModelSummary.unknown(reason).model_copy(update=rates)
     return Fit(
         file=ModelFile(family=None, summary=summary, path=path, evidence=_evidence(seen, seed), provenance=provenance),
-        cautions=Cautions(clock=seen.first_clock, shortfall=shortfall(seen, bursts), unfitted=unfitted),
+        first_clock=seen.first_clock,
         left_out=seen.left_out,
-        mmpp_reason="little data",
+        shortfall=shortfall(seen, bursts),
+        unfitted=unfitted,
         six_state_reason="little data",
     )

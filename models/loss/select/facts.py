@@ -37,20 +37,6 @@ class ShortRuns(NamedTuple):
     needed: float
 
 
-@dataclass(frozen=True, kw_only=True)
-class Cautions:
-    """What weakens a model, or rules one out."""
-
-    clock: Clock
-    """The data's first clock."""
-    shortfall: Shortfall | None
-    short_runs: ShortRuns | None = None
-    misses_traits: bool = False
-    coarse_tick_s: float | None = None
-    unfitted: tuple[str, Reason] | None = None
-    """The family that was asked for, if it cannot be fitted."""
-
-
 class ClockFacts(NamedTuple):
     """What lies behind a `ClockFinding`."""
 
@@ -66,10 +52,15 @@ class Fit:
     """A model file whose sentences are still empty, and the facts for them."""
 
     file: ModelFile
-    cautions: Cautions
+    first_clock: Clock
     left_out: tuple[str, ...]
     """The runs that lack the clock of the others."""
-    mmpp_reason: Reason | None
+    shortfall: Shortfall | None
+    short_runs: ShortRuns | None = None
+    misses_traits: bool = False
+    coarse_tick_s: float | None = None
+    unfitted: tuple[str, Reason] | None = None
+    """The family that was asked for, if it cannot be fitted."""
     six_state_reason: Reason | None
     reasons: Mapping[str, Reason] = field(default_factory=dict)
     """By family, for the ranking."""
