@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -27,8 +28,8 @@ OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folde
 SeedOption = Annotated[int, typer.Option("--seed", min=0, help="The same input and seed give the same output.")]
 
 
-def _option(flag: str, read: Callable[[str], Any], metavar: str, help_text: str) -> Any:
-    def parse(text: str) -> Any:
+def _quantity_option(read: Callable[[str], float], metavar: str, flag: str, help_text: str) -> Any:
+    def parse(text: str) -> float:
         try:
             return read(text)
         except units.QuantityError as error:
@@ -37,24 +38,11 @@ def _option(flag: str, read: Callable[[str], Any], metavar: str, help_text: str)
     return typer.Option(flag, parser=parse, metavar=metavar, help=help_text)
 
 
-def duration_option(flag: str, help_text: str) -> Any:
-    """For `Annotated[float, ...]`: reads `40ms` as seconds."""
-    return _option(flag, units.seconds, "TIME", help_text)
-
-
-def rate_option(flag: str, help_text: str) -> Any:
-    """For `Annotated[float, ...]`: reads `20Mb/s` as bits a second."""
-    return _option(flag, units.bits_per_second, "RATE", help_text)
-
-
-def size_option(flag: str, help_text: str) -> Any:
-    """For `Annotated[int, ...]`: reads `2GB` as bytes."""
-    return _option(flag, units.size_bytes, "SIZE", help_text)
-
-
-def fraction_option(flag: str, help_text: str) -> Any:
-    """For `Annotated[float, ...]`: reads `1%` or `0.01`."""
-    return _option(flag, units.fraction, "FRACTION", help_text)
+# Each takes a flag and its help, as in `Annotated[float, duration_option("--rtt", "The round trip.")]`.
+duration_option = partial(_quantity_option, units.seconds, "TIME")
+rate_option = partial(_quantity_option, units.bits_per_second, "RATE")
+size_option = partial(_quantity_option, units.size_bytes, "SIZE")
+fraction_option = partial(_quantity_option, units.fraction, "FRACTION")
 
 
 def split_list(text: str, read: Callable[[str], T], flag: str, example: str = "1,2,4") -> list[T]:

@@ -16,6 +16,7 @@ from lossprint.collectors.lab.path import RECEIVER, SENDER, LabPath
 from lossprint.collectors.lab.run import record_lab_run
 from lossprint.collectors.run.folder import remove_abandoned
 from lossprint.collectors.run.recording import new_run_id, record_run
+from lossprint.reports.text.numbers import counted
 from lossprint.schema.run import RunRecord, read_run
 from lossprint.schema.settings import RunSettings
 from lossprint.store.runs import find_runs, store_tables
@@ -177,7 +178,7 @@ class _Measurement:
 
     def _measure(self, runs: Iterator[RunSettings], count: int) -> str | None:
         """Make the next runs. Gives the budget's objection, if it cut them short."""
-        with step(f"Measuring {count} {'run' if count == 1 else 'runs'}", total=count) as advance:
+        with step(f"Measuring {counted(count, 'run')}", total=count) as advance:
             for settings in itertools.islice(runs, count):
                 if objection := self._run(settings):
                     return objection
@@ -216,7 +217,6 @@ class _Measurement:
 
 def _describe(record: RunRecord) -> str:
     settings = record.settings
-    streams = f"{settings.streams} {'stream' if settings.streams == 1 else 'streams'}"
     cap = f" capped at {show_rate(settings.rate_cap_bps)}" if settings.rate_cap_bps else ""
     again = "" if record.retransmissions is None else f", {record.retransmissions:,} retransmitted"
-    return f"{streams}{cap}: {show_rate(record.goodput_bps)}{again}"
+    return f"{counted(settings.streams, 'stream')}{cap}: {show_rate(record.goodput_bps)}{again}"

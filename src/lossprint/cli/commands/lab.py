@@ -14,6 +14,7 @@ from lossprint.base import units
 from lossprint.base.errors import LossprintError
 from lossprint.base.files import write_text
 from lossprint.base.progress import note
+from lossprint.cli.commands.measure import DurationOption, Ipv6Option, RepeatsOption, StreamsOption
 from lossprint.cli.common import (
     OutOption,
     SeedOption,
@@ -114,11 +115,11 @@ def measure(
     ] = None,
     loss: _Loss = None,
     cross_flows: Annotated[int, typer.Option(min=0, max=1000, help="Other hosts' TCP flows through the queue.")] = 0,
-    streams: Annotated[str, typer.Option(metavar="LIST", help="The stream counts to sweep.")] = "1,2,4",
-    duration_s: Annotated[float, duration_option("--duration", "The length of each run.")] = 30,
-    repeats: Annotated[int, typer.Option(min=1, help="How many times to make the sweep, each in a new order.")] = 1,
+    streams: StreamsOption = "1,2,4",
+    duration_s: DurationOption = 30,
+    repeats: RepeatsOption = 1,
     congestion_control: _CongestionControl = None,
-    ipv6: Annotated[bool, typer.Option("--ipv6", help="Measure over IPv6.")] = False,
+    ipv6: Ipv6Option = False,
     seed: SeedOption = 0,
 ) -> None:
     """Measure an emulated path as `lossprint measure` would a real one, and report on it.

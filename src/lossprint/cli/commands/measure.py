@@ -10,6 +10,10 @@ from lossprint.cli.common import OutOption, SeedOption, duration_option, fractio
 
 app = typer.Typer()
 
+StreamsOption = Annotated[str, typer.Option(metavar="LIST", help="The stream counts to sweep.")]
+DurationOption = Annotated[float, duration_option("--duration", "The length of each run.")]
+RepeatsOption = Annotated[int, typer.Option(min=1, help="How many times to make the sweep, each in a new order.")]
+Ipv6Option = Annotated[bool, typer.Option("--ipv6", help="Measure over IPv6.")]
 SshConfigOption = Annotated[
     Path | None, typer.Option("--ssh-config", metavar="FILE", help="An SSH config to use in place of your own.")
 ]
@@ -24,17 +28,17 @@ def measure(
     source: Annotated[str, typer.Argument(metavar="SRC", help="local, [user@]host[:port], or iperf3://host[:port].")],
     destination: Annotated[str, typer.Argument(metavar="DST", help="The same.")],
     out: OutOption,
-    streams: Annotated[str, typer.Option(metavar="LIST", help="The stream counts to sweep.")] = "1,2,4",
+    streams: StreamsOption = "1,2,4",
     rate_cap: Annotated[
         str, typer.Option(metavar="LIST", help="The caps on each stream's rate to sweep, like 2Mb/s,8Mb/s,none.")
     ] = "none",
-    duration_s: Annotated[float, duration_option("--duration", "The length of each run.")] = 30,
-    repeats: Annotated[int, typer.Option(min=1, help="How many times to make the sweep, each in a new order.")] = 1,
+    duration_s: DurationOption = 30,
+    repeats: RepeatsOption = 1,
     congestion_control: Annotated[
         str, typer.Option(metavar="NAME", help="The kernel's, like cubic; or fractional, combined, multtcp, scalable.")
     ] = "reno",
     reverse: Annotated[bool, typer.Option("--reverse", help="Send from DST to SRC. SRC still connects.")] = False,
-    ipv6: Annotated[bool, typer.Option("--ipv6", help="Measure over IPv6.")] = False,
+    ipv6: Ipv6Option = False,
     window_bytes: Annotated[int | None, size_option("--window", "The socket buffer of each stream.")] = None,
     address: Annotated[
         str | None, typer.Option(metavar="HOST", help="Where SRC reaches DST, if not where SSH does.")
