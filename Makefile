@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Cargo would otherwise share the two jobs that make allows itself below.
 CARGO := cd native && MAKEFLAGS= cargo
 
-.PHONY: help install demo test test-rust lint lint-python lint-rust bench wheel up down tools
+.PHONY: help install demo check test test-rust lint lint-python lint-rust bench wheel up down tools check-tools
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
@@ -18,10 +18,14 @@ demo: install ## Measure a lab path, diagnose it, fit a model, export it and rep
 tools:
 	@scripts/install.sh test
 
+check-tools:
+	@scripts/install.sh check
+
 # mypy and cargo each leave a core idle for much of their time, so they run side by side.
 TOGETHER = $(MAKE) --no-print-directory --jobs 2
+PYTEST = OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --dist loadfile
 
-lint: tools ## Check style, types and layers
+lint: check-tools ## Check style, types and layers
 	@$(TOGETHER) lint-python lint-rust
 
 lint-python:
@@ -39,10 +43,14 @@ lint-rust:
 test-rust: lint-rust
 	$(CARGO) test --quiet --locked --workspace --exclude lossprint-python
 
+check: check-tools ## Lint, and run the tests that need no traffic or service
+	@$(TOGETHER) lint-python test-rust
+	$(PYTEST) --numprocesses auto --maxprocesses 4 tests/unit tests/recorded
+
 # More workers than cores, because tests of live traffic mostly wait.
 test: tools ## Run every check and test
 	@$(TOGETHER) lint-python test-rust
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 5 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) --numprocesses 5 --no-loadscope-reorder
 
 bench: ## Run the benchmarks, or those named in ONLY="speed link"
 	@scripts/install.sh bench

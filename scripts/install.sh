@@ -2,6 +2,7 @@
 # Installs what a level needs, and nothing that is already there.
 #   use      build lossprint, measure, and replay in ns-2
 #   airflow  the same, with Airflow
+#   check    what `make check` needs: the linters and pytest, and Airflow for its types
 #   test     everything that the tests drive
 #   bench    the same, with QEMU
 set -eu
@@ -20,23 +21,27 @@ want() {
     "$@" >/dev/null 2>&1 || missing="$missing $package"
 }
 has_rust() { has cargo && [ "$(cargo --version 2>/dev/null | cut -d. -f2)" -ge "$oldest_rust" ] 2>/dev/null; }
+# Builds name their versions in many ways, so ask for an option that version 1 lacks.
+is_compose_2() { "$@" config --help 2>/dev/null | grep -q -e --format; }
 offered() { apt-cache policy "$1" 2>/dev/null | grep -q 'Candidate: [0-9]'; }
 
 want python3-venv python3 -c 'import ensurepip'
 want gcc has cc
 want libc6-dev test -e /usr/include/stdio.h -o "$(uname)" != Linux
 want iproute2 has ip
-want iputils-ping has ping
-want util-linux has nsenter
 want openssh-client has ssh
-want ns2 has ns
-for program in iperf3 tcpdump ethtool zstd; do want "$program" has "$program"; done
+if [ "$level" != check ]; then
+    want iputils-ping has ping
+    want util-linux has nsenter
+    want ns2 has ns
+    for program in iperf3 tcpdump ethtool zstd; do want "$program" has "$program"; done
+fi
 if [ "$level" = bench ]; then
     want qemu-system-x86 has qemu-system-x86_64
     want busybox-static dpkg -s busybox-static
     level=test
 fi
-if [ "$level" != use ]; then
+if [ "$level" = airflow ] || [ "$level" = test ]; then
     want openssh-server has sshd
 fi
 if [ "$level" = test ]; then
@@ -98,8 +103,8 @@ if ! has uv; then
     .tools/bin/pip install --quiet uv
 fi
 
-if [ "$level" = test ] && ! docker compose version >/dev/null 2>&1 && ! has docker-compose && has micromamba; then
-    say "Installing Docker Compose from conda-forge into .tools, to check docker-compose.yml."
+if [ "$level" = test ] && ! is_compose_2 docker-compose && ! is_compose_2 docker compose && has micromamba; then
+    say "Installing Docker Compose 2 from conda-forge into .tools, to check docker-compose.yml."
     micromamba create --quiet -y -p "$PWD/.tools/compose" -c conda-forge docker-compose >/dev/null
 fi
 
@@ -109,8 +114,9 @@ export UV_COMPILE_BYTECODE=1
 case $level in
 use) uv sync --quiet --locked --inexact --no-dev ;;
 airflow) uv sync --quiet --locked --inexact --no-dev --extra airflow ;;
+check) uv sync --quiet --locked --inexact --extra airflow ;;
 test) uv sync --quiet --locked --all-extras ;;
-*) say "usage: $0 use|airflow|test|bench"; exit 2 ;;
+*) say "usage: $0 use|airflow|check|test|bench"; exit 2 ;;
 esac
 # Where Python may not write bytecode, every command would otherwise compile these again.
 .venv/bin/python -m compileall -q src/lossprint analysis collectors models reports

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from lossprint.base.programs import find_program
-from tests.support import SHARED
+from tests.support import ROOT, SHARED
 from tests.support.leftovers import Leftovers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -34,12 +34,19 @@ def pytest_sessionfinish(session):
 
 
 def pytest_collection_modifyitems(items):
-    """Files with live traffic go first: they mostly wait, so at the end they would leave the cores idle."""
-    live = {item.path for item in items if item.get_closest_marker("lab")}
-    items.sort(key=lambda item: item.path not in live)
+    """Live files go first, and of those the ones with a lab: they mostly wait, so last they would leave cores idle."""
+    in_lab = {item.path for item in items if item.get_closest_marker("lab")}
+    items.sort(key=lambda item: (not _is_live(item), item.path not in in_lab))
+
+
+def _is_live(item):
+    return item.path.is_relative_to(ROOT / "tests" / "live")
 
 
 def pytest_runtest_setup(item):
+    for mark in ("lab", "root"):
+        if item.get_closest_marker(mark) and not _is_live(item):
+            pytest.fail(f"A test marked `{mark}` belongs in tests/live, which `make check` leaves out.", pytrace=False)
     if item.get_closest_marker("shared") and not SHARED.is_dir():
         pytest.skip(f"the reference captures are not in {SHARED}")
     if item.get_closest_marker("root") and os.geteuid() != 0:
@@ -57,7 +64,7 @@ def pytest_runtest_setup(item):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
-    if report.skipped and os.environ.get("CI") == "true":
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI") == "true":
         report.outcome = "failed"
         report.longrepr = f"A skip is a failure with CI=true: {report.longrepr}"
     return report

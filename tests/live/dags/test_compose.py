@@ -1,6 +1,8 @@
+import functools
 import json
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -8,19 +10,20 @@ import pytest
 from scripts.airflow_secrets import write_env
 from tests.support import ROOT
 
-pytestmark = pytest.mark.needs("docker-compose")
+
+@functools.cache
+def program():
+    """Builds name their versions in many ways, so ask for an option that version 1 lacks."""
+    for words in (["docker", "compose"], ["docker-compose"]):
+        if shutil.which(words[0]):
+            done = subprocess.run([*words, "config", "--help"], capture_output=True, text=True, check=False)
+            if done.returncode == 0 and "--format" in done.stdout:
+                return words
+    pytest.skip("needs Docker Compose 2, as `docker compose` or `docker-compose`")
 
 
 def compose(env_file):
-    command = [
-        "docker-compose",
-        "--file",
-        ROOT / "docker-compose.yml",
-        "--env-file",
-        env_file,
-        "config",
-        "--format=json",
-    ]
+    command = [*program(), "--file", ROOT / "docker-compose.yml", "--env-file", env_file, "config", "--format=json"]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("LOSSPRINT_")}
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 
