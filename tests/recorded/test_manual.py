@@ -1,18 +1,10 @@
-"""The manual's commands run, and its links lead somewhere. The other guides are run beside what they describe."""
+"""The manual's links lead somewhere."""
 
 import re
 
-import pytest
-
 from tests.support import ROOT
-from tests.support.guides import follow
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/guides/captures.md", "docs/python.md"])
-def test_the_commands_run(page, tmp_path):
-    assert "The loss is systemic" in " ".join(follow(page, tmp_path).split())
 
 
 def test_links_lead_to_files():

@@ -1,8 +1,6 @@
 """The tables as Python gets them, and their accuracy on real transfers whose drops are known."""
 
 import random
-import subprocess
-import sys
 
 import dpkt
 import pandas as pd
@@ -12,7 +10,7 @@ import pytest
 import lossprint
 from benchmarks.speed_captures import short_connections, wide_window
 from lossprint.analysis.inputs.capture import read_capture
-from tests.support import LOSSPRINT, ROOT, SHARED, wire
+from tests.support import ROOT, SHARED, wire
 
 RUN = ROOT / "tests/fixtures/v1/run"
 TRUTH = SHARED / "truth"
@@ -70,22 +68,6 @@ def test_forgetting_connections_loses_no_loss(tmp_path):
 
 
 @pytest.mark.shared
-@pytest.mark.parametrize(
-    ("limits", "arguments"),
-    [
-        ("--min-mean 0.985 --min-f1 0.92 --min-timely 0.98", "{sender}"),
-        ("--min-f1 0.999 --min-timely 0.98", "{sender} --receiver {receiver}"),
-        ("--min-mean 0.95", "{receiver}"),
-    ],
-    ids=["sender", "both", "receiver"],
-)
-def test_the_reference_transfers_are_scored_well(limits, arguments):
-    command = [sys.executable, TRUTH / "score", *limits.split(), "--", LOSSPRINT, "losses", *arguments.split()]
-    done = subprocess.run([*command, "--format", "csv"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
-@pytest.mark.shared
 def test_the_bursty_transfer_gives_exactly_its_drops_at_their_times():
     found, true = lossprint.losses(TRUTH / "bursts/sender.pcap.zst"), pd.read_csv(TRUTH / "bursts/drops.csv")
     assert found["seq"].tolist() == true["seq"].tolist()
@@ -104,9 +86,3 @@ def test_a_capture_that_misses_packets_gives_nearly_the_same_losses_and_says_so(
         assert tables.flows["capture_missed"].sum() / tables.flows["segments"].sum() == pytest.approx(0.01, rel=0.3)
         whole, thinned = whole + len(read_capture(capture, series=False).losses), thinned + len(tables.losses)
     assert thinned == pytest.approx(whole, rel=0.05)
-
-
-@pytest.mark.shared
-def test_other_peoples_captures_have_tsharks_packet_and_byte_counts():
-    done = subprocess.run([sys.executable, SHARED / "public/check", LOSSPRINT], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout

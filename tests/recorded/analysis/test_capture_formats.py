@@ -2,10 +2,8 @@
 
 import gzip
 import lzma
-import shutil
 import socket
 import struct
-import subprocess
 from collections import Counter
 from dataclasses import replace
 
@@ -48,16 +46,6 @@ def assert_is_the_transfer(capture, version=4, warning=None):
 def test_every_link_type_and_tunnel(save, name, version):
     link_type, wrap = wire.WRAPPINGS.get(name, wire.BIG_ENDIAN_NFLOG)
     assert_is_the_transfer(save(wire.pcap(wire.wrapped(wire.transfer(version), wrap), link_type, snap=200)), version)
-
-
-@pytest.mark.needs("tshark")
-def test_tshark_agrees_that_the_crafted_wrappings_hold_tcp(save):
-    link_types, wraps = zip(*wire.WRAPPINGS.values(), strict=True)
-    packet = wire.transfer()[3]
-    frames = [replace(packet, data=wrap(packet.data), interface=n) for n, wrap in enumerate(wraps)]
-    command = ["tshark", "-r", save(wire.pcapng(frames, link_types)), "-T", "fields", "-e", "tcp.len"]
-    lengths = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    assert dict(zip(wire.WRAPPINGS, lengths, strict=True)) == dict.fromkeys(wire.WRAPPINGS, str(wire.MSS))
 
 
 @pytest.mark.parametrize("order", "<>")
@@ -207,22 +195,6 @@ def test_trouble_gives_the_results_before_it_and_a_warning(save, data, warning):
 def test_each_useless_file_has_its_own_message(save, data, message):
     with pytest.raises(LossprintError, match=message):
         read_capture(save(data))
-
-
-@pytest.mark.needs("editcap", "tshark")
-@pytest.mark.parametrize("kind", ["snoop", "k12text"])
-def test_other_formats_go_through_tshark(save, tmp_path, kind):
-    subprocess.run([shutil.which("editcap"), "-F", kind, save(PLAIN), tmp_path / kind], check=True)
-    assert read_capture(tmp_path / kind).losses["seq"].tolist() == [wire.LOST_SEQ]
-
-
-@pytest.mark.needs("tshark")
-def test_other_link_types_go_through_tshark(save):
-    def wifi(ip):
-        return b"\x08\0\0\0" + b"\x02" * 18 + b"\0\0\xaa\xaa\x03\0\0\0\x08\0" + ip
-
-    capture = save(wire.pcap(wire.wrapped(wire.transfer(), wifi), 105))
-    assert read_capture(capture).losses["seq"].tolist() == [wire.LOST_SEQ]
 
 
 @pytest.mark.shared

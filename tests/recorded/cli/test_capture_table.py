@@ -13,7 +13,7 @@ import pytest
 
 import lossprint
 from benchmarks.speed_captures import short_connections, wide_window
-from tests.support import LOSSPRINT, cli, wire
+from tests.support import LOSSPRINT, cli, invoke, wire
 
 
 @pytest.fixture
@@ -25,25 +25,27 @@ def capture(tmp_path):
 @pytest.mark.parametrize("command", ["losses", "flows"])
 def test_csv_json_and_python_give_the_same_table(capture, command):
     expected = getattr(lossprint, command)(capture)
-    text = cli(command, capture, "--format", "csv").stdout
-    assert cli(command, "--format=csv", capture).stdout == text, "the shortcut and Typer must agree"
+    text = invoke(command, capture, "--format", "csv").stdout
+    assert invoke(command, "--format=csv", capture).stdout == text, "the shortcut and Typer must agree"
     for table in (
         pd.read_csv(io.StringIO(text)),
-        pd.DataFrame(json.loads(cli(command, capture, "--format", "json").stdout)),
+        pd.DataFrame(json.loads(invoke(command, capture, "--format", "json").stdout)),
     ):
         pd.testing.assert_frame_equal(table, expected, check_dtype=False, rtol=1e-12)
 
 
 def test_the_table_for_people_has_units(capture):
-    heading, row = (line.split() for line in cli("losses", capture).stdout.splitlines())
+    heading, row = (line.split() for line in invoke("losses", capture).stdout.splitlines())
     assert heading[:3] == ["time", "from", "to"]
     assert " ".join(row) == "1700000000.274000 [2001:db8::1]:40000 [2001:db8::2]:5201 2801 600 1 sack 2.4 kB 20 ms"
-    assert "9.09%" in cli("flows", capture).stdout
+    assert "9.09%" in invoke("flows", capture).stdout
 
 
 def test_no_losses_is_an_answer_in_every_format(tmp_path):
     (tmp_path / "clean.pcap").write_bytes(wire.pcap(wire.transfer()[:16], 101))
-    printed = [cli("losses", tmp_path / "clean.pcap", "--format", style).stdout for style in ("table", "csv", "json")]
+    printed = [
+        invoke("losses", tmp_path / "clean.pcap", "--format", style).stdout for style in ("table", "csv", "json")
+    ]
     assert printed[0] == "No losses found.\n"
     assert printed[1].startswith("time,src,") and printed[1].count("\n") == 1  # noqa: PT018
     assert json.loads(printed[2]) == []

@@ -11,10 +11,11 @@ from benchmarks.cause import right_verdicts
 from lossprint.analysis.diagnosis.diagnose import diagnose
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.workflows.path.inputs import load_transfers
-from tests.support import ROOT, SHARED, cli
+from tests.support import ROOT, SHARED, invoke
+from tests.support.recordings import RECORDINGS
 
 TRUTH = SHARED / "truth"
-SAMPLE = ROOT / "examples" / "transfer.pcap.xz"
+SAMPLE = RECORDINGS["random"].sender
 CASES = [
     "ack-loss",
     "bursts",
@@ -40,7 +41,7 @@ def formula(summary, name):
 
 @pytest.mark.shared
 def test_bursts_agree_with_the_link_s_log(tmp_path):
-    printed = cli("analyze", TRUTH / "bursts" / "sender.pcap.zst", "--out", tmp_path, "--figures", "pdf").stdout
+    printed = invoke("analyze", TRUTH / "bursts" / "sender.pcap.zst", "--out", tmp_path, "--figures", "pdf").stdout
     summary = json.loads((tmp_path / "summary.json").read_text())
     bursts = summary["bursts"]
     assert (summary["losses"]["count"], bursts["count"]) == (276, 67)
@@ -137,5 +138,5 @@ def test_a_copy_of_a_run_counts_once(tmp_path):
     ],
 )
 def test_bad_input_gets_its_cause_and_remedy(tmp_path, words, message):
-    assert message in cli("analyze", *words, "--out", tmp_path / "out", status=1).stderr
+    assert message in invoke("analyze", *words, "--out", tmp_path / "out", status=1).stderr
     assert not (tmp_path / "out").exists()

@@ -6,7 +6,7 @@ from lossprint.models.export.targets import TARGETS
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.file import MmppMatrices, ModelFile, SixState, build_model
 from lossprint.schema.model import PathFacts, Provenance
-from tests.support import ROOT, cli, steady
+from tests.support import ROOT, invoke, steady
 
 EXAMPLES = ROOT / "examples/models"
 
@@ -40,7 +40,7 @@ def test_the_files_other_models_can_take_the_chosen_ones_place(tmp_path):
 
 
 def test_scaling_by_streams_reaches_the_tcl_and_is_stated(tmp_path):
-    cli("export", EXAMPLES / "k_state.json", "--to", "ns2", "--out", tmp_path, "--scale-streams", 4)
+    invoke("export", EXAMPLES / "k_state.json", "--to", "ns2", "--out", tmp_path, "--scale-streams", 4)
     tcl = (tmp_path / "path_loss.tcl").read_text()
     assert "sojourn {fixed 0.3}" in tcl
     assert "Scaled for 4 streams" in tcl
@@ -55,7 +55,7 @@ def test_what_the_file_lacks_is_assumed_aloud_and_can_be_given(tmp_path):
     assert all(f"set {flag}" in assumed for flag in ("--rate", "--rtt", "--queue-packets"))
     assert "rate 16000000bit" in (tmp_path / "netem.sh").read_text()
     options = ["--rate", "12Mb/s", "--rtt", "100ms", "--queue-packets", 7]
-    assert "assumed" not in cli("export", tmp_path, "--to", "netem", "--out", tmp_path, *options).stdout
+    assert "assumed" not in invoke("export", tmp_path, "--to", "netem", "--out", tmp_path, *options).stdout
     assert "limit 57 delay 50000us rate 12000000bit" in (tmp_path / "netem.sh").read_text()
 
 
