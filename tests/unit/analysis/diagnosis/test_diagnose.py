@@ -1,0 +1,58 @@
+import pytest
+
+from lossprint.analysis.diagnosis.diagnose import diagnose
+from tests.support import transfers
+
+
+@pytest.mark.parametrize(
+    ("made", "verdict", "own"),
+    [
+        (transfers.random_loss, "systemic", False),
+        (transfers.full_queue, "congestion", True),
+        (lambda: transfers.full_queue(others=True), "congestion", False),
+        (transfers.token_bucket, "policer", True),
+        (lambda: transfers.dark([3, 9, 15], 0.2), "outage", False),
+        (lambda: transfers.random_loss(side="receiver"), "unknown", False),
+    ],
+    ids=["random", "own queue", "others' queue", "policer", "outages", "at the receiver"],
+)
+def test_every_loss_gets_its_cause_and_is_the_test_s_own_doing_or_not(made, verdict, own):
+    timeline = made()
+    found = diagnose([timeline])
+    assert (found.cause.verdict, set(found.causes[0]), set(found.own[0])) == (verdict, {verdict}, {own})
+    assert (found.cause.counts[verdict], found.cause.shares[verdict]) == (len(timeline.transfer.losses), 1)
+    assert found.cause.self_inflicted == (own and verdict == "congestion")
+    assert (found.cause.verdict_reason is not None) == (verdict == "unknown")
+
+
+def test_without_loss_there_is_no_cause():
+    cause = diagnose([transfers.random_loss(0)]).cause
+    assert (cause.verdict, set(cause.counts.values()), cause.policer, cause.outages) == ("none", {0}, None, None)
+
+
+@pytest.mark.parametrize(("outage_s", "verdict"), [(0.1, "mixed"), (0.4, "mixed"), (0.5, "outage")])
+def test_a_cause_is_the_verdict_from_seven_tenths_of_all_runs_losses(outage_s, verdict):
+    cause = diagnose([transfers.random_loss(), transfers.dark([5], outage_s)]).cause
+    assert cause.counts["outage"] == outage_s * transfers.PACKETS_PER_S
+    assert 90 < cause.counts["systemic"] <= 107
+    assert cause.verdict == verdict
+
+
+def test_outages_are_counted_and_timed_over_all_runs():
+    outages = diagnose([transfers.dark([3, 9], 0.1), transfers.dark([5], 0.4)]).cause.outages
+    assert (outages.count, outages.mean_length_s.value, outages.longest_s) == pytest.approx((3, 0.198, 0.398))
+
+
+def test_a_link_that_the_transfer_fills_is_measured():
+    link = diagnose([transfers.full_queue()]).bottleneck
+    assert link.capacity_bps.value == pytest.approx(transfers.LINK_BPS, rel=0.005)
+    assert (link.base_rtt_s.value, link.queue_packets.value) == (transfers.BASE_RTT_S, transfers.BUFFER_PACKETS)
+    assert (link.mss_bytes, link.packet_bytes) == (1448, 1500)
+    assert (link.capacity_is_lower_bound, link.queue_is_lower_bound) == (False, False)
+
+
+@pytest.mark.parametrize("made", [transfers.random_loss, lambda: transfers.full_queue(others=True)])
+def test_a_link_that_it_never_has_to_itself_is_only_bounded(made):
+    link = diagnose([made()]).bottleneck
+    assert (link.capacity_is_lower_bound, link.queue_is_lower_bound) == (True, True)
+    assert 0.5 < link.capacity_bps.value / transfers.LINK_BPS < 1.001
