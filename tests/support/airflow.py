@@ -34,8 +34,12 @@ class Airflow:
         self._process.shutdown()
 
     def dags(self):
-        """Each DAG's tags, schedule and description, by id."""
+        """Each DAG's tags, schedule, description and parameters' defaults, by id."""
         return self._call(_describe)
+
+    def routes(self):
+        """The plugin's web routes, as in `GET /lossprint/`."""
+        return self._call(_routes)
 
     def run(self, dag_id, **params):
         """Run a DAG to its end. Gives its `state`, the states of its `tasks`, and the asset `events` that it sent."""
@@ -79,9 +83,18 @@ def _describe():
             "cron": getattr(dag.timetable, "expression", None),
             "catchup": dag.catchup,
             "description": dag.description,
+            "params": dag.params.dump(),
         }
         for dag_id, dag in _bag().dags.items()
     }
+
+
+def _routes():
+    from lossprint.dags.plugin import ReportsPlugin
+    from lossprint.dags.routes import app
+
+    [mount] = ReportsPlugin.fastapi_apps
+    return [f"{method} {mount['url_prefix']}{route.path}" for route in app.routes for method in route.methods]
 
 
 def _run(dag_id, params):

@@ -9,6 +9,7 @@ from lossprint.schema.process import LossProcess
 from tests.support.airflow import Airflow
 from tests.support.campaigns import events, write_campaign
 from tests.support.fleet import FaultyFleet
+from tests.support.surface import broken_promises, produced
 
 DEAD = """
 hosts: [x, y]
@@ -31,6 +32,10 @@ def airflow(tmp_path_factory):
         (airflow.store / "measurements/m/report.html").write_text("a report")
         (airflow.store / "measurements/m/way-out").symlink_to(home / "passwords.json")
         yield airflow
+
+
+def test_the_dags_and_routes_of_every_release_are_still_there(airflow):
+    assert broken_promises("airflow", produced.from_airflow(airflow)) == []
 
 
 def test_a_bad_campaign_file_breaks_only_its_own_dag(airflow):
