@@ -9,8 +9,8 @@ from lossprint.analysis.bursts.gap_tests import examine_gaps
 from lossprint.analysis.bursts.grouping import split
 from lossprint.analysis.transfer.synchronization import synchronization
 from lossprint.schema.settings import Setting
-from tests.support import transfers
-from tests.support.summaries import investigated
+from tests.support.synthetic import transfers
+from tests.support.synthetic.summaries import investigated
 from tests.support.traces import bursty_times, timed
 
 RENO = {"congestion_control": "reno"}

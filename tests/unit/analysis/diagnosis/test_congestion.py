@@ -3,7 +3,7 @@ import pytest
 
 from lossprint.analysis.diagnosis.causes.congestion import find_congestion
 from lossprint.analysis.transfer.timeline import Timeline
-from tests.support import transfers
+from tests.support.synthetic import transfers
 
 FULL_S = transfers.BUFFER_PACKETS / transfers.PACKETS_PER_S
 

@@ -1,7 +1,7 @@
 import pytest
 
 from lossprint.analysis.diagnosis.diagnose import diagnose
-from tests.support import transfers
+from tests.support.synthetic import transfers
 
 
 @pytest.mark.parametrize(

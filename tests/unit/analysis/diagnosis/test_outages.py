@@ -1,7 +1,7 @@
 import pytest
 
 from lossprint.analysis.diagnosis.causes.outages import find_outages
-from tests.support import transfers
+from tests.support.synthetic import transfers
 
 
 def test_each_outage_lasts_from_its_first_loss_to_its_last():

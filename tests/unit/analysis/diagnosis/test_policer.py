@@ -5,7 +5,7 @@ import pytest
 
 from lossprint.analysis.diagnosis.causes.policer import find_policer
 from lossprint.analysis.transfer.timeline import Timeline
-from tests.support import transfers
+from tests.support.synthetic import transfers
 
 
 @pytest.mark.parametrize(("rate_per_s", "bucket_packets"), [(250, 20), (100, 60)])

@@ -7,7 +7,7 @@ import pytest
 from lossprint.models.throughput.advice import recommend
 from lossprint.models.throughput.against_runs import summarize_throughput
 from lossprint.schema.summary.throughput import Basis
-from tests.support.summaries import ADVICE, diagnosed, run
+from tests.support.synthetic.summaries import ADVICE, diagnosed, run
 
 
 def advised(runs, path):

@@ -5,7 +5,7 @@ import pytest
 
 from lossprint.models.throughput.against_runs import summarize_throughput
 from lossprint.schema.summary.throughput import Objection
-from tests.support.summaries import OBJECTIONS, check, diagnosed, run
+from tests.support.synthetic.summaries import OBJECTIONS, check, diagnosed, run
 
 MATHIS_BPS = 8 * 1250 / 0.1 * math.sqrt(1.5 / (100 / 40_000))
 

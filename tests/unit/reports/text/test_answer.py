@@ -5,7 +5,7 @@ from lossprint.base.estimate import Estimate
 from lossprint.schema.model import ModelSummary
 from lossprint.schema.settings import Setting
 from lossprint.schema.summary.losses import Gaps
-from tests.support.summaries import UNKNOWN, diagnosed, run, summary
+from tests.support.synthetic.summaries import UNKNOWN, diagnosed, run, summary
 
 LOST = {"count": 1200, "segments": 40_000, "rate": Estimate(0.03, 0.02, 0.04)}
 BURSTS = {

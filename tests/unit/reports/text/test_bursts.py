@@ -2,7 +2,7 @@ import pytest
 
 from lossprint.analysis.stats.verdict import judged, too_few
 from lossprint.reports.text.bursts import reason
-from tests.support.summaries import summary
+from tests.support.synthetic.summaries import summary
 
 
 def test_each_doubt_about_the_bursts_is_a_caution():

@@ -3,7 +3,7 @@ import pytest
 from lossprint.base.estimate import Estimate
 from lossprint.reports.text.cause import evidence, left_out, verdict
 from lossprint.schema.summary.path import Outages, Policer, QueueEvidence
-from tests.support.summaries import cause, link
+from tests.support.synthetic.summaries import cause, link
 
 POLICED = cause(
     "policer", policer=Policer(rate_bps=Estimate(2e6, 1.98e6, 2.02e6), bucket_bytes=Estimate(3e4), agreeing_share=0.9)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from lossprint.reports.text.quality import across_runs, condensed
-from tests.support import transfers
+from tests.support.synthetic import transfers
 
 
 @pytest.fixture(scope="module")

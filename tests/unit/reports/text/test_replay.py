@@ -4,7 +4,7 @@ from lossprint.base.estimate import Estimate
 from lossprint.reports.text.answer import answer
 from lossprint.reports.text.replay import put_into_words, show_error
 from lossprint.schema.summary.replay import Comparison, ModelComparison, Replay, ReplayedSetting
-from tests.support.summaries import UNKNOWN, summary
+from tests.support.synthetic.summaries import UNKNOWN, summary
 
 
 def compared(error, verdict="pass", *, overlap=None, bernoulli_error=None):

@@ -5,7 +5,7 @@ import pytest
 from lossprint.reports.text.throughput import check_reason, setting_name
 from lossprint.schema.settings import Setting
 from lossprint.schema.summary.throughput import Basis, Objection
-from tests.support.summaries import ADVICE, OBJECTIONS, check, diagnosed, run, summary
+from tests.support.synthetic.summaries import ADVICE, OBJECTIONS, check, diagnosed, run, summary
 
 BECAUSE = {
     "not captured": "no capture shows the losses and the round trip",
