@@ -16,7 +16,7 @@ from scipy import stats
 from lossprint.analysis.bursts.grouping import split
 from lossprint.base.arrays import Floats
 from lossprint.base.estimate import CONFIDENCE, Estimate
-from lossprint.models.simulation.trial import Outcome
+from lossprint.models.simulation.engine import Outcome
 from lossprint.schema.summary.replay import Comparison, Figure, Verdict
 
 FEWEST_RUNS = 5

@@ -10,7 +10,7 @@ from lossprint.base.errors import LossprintError
 from lossprint.base.progress import note, step
 from lossprint.models.export.network import Network
 from lossprint.models.simulation.compare import compare
-from lossprint.models.simulation.trial import Engine, Outcome, Trial
+from lossprint.models.simulation.engine import Engine, Outcome, Trial
 from lossprint.schema.process import LossProcess
 from lossprint.schema.settings import Setting, by_setting
 from lossprint.schema.summary.replay import ModelComparison, ReplayedSetting

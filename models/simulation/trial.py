@@ -1,83 +1,69 @@
-"""One TCP transfer to replay, and what came of it."""
+"""One run of an experiment, described once for both engines."""
 
-import os
-from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+import hashlib
+from typing import Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict
 
-from lossprint.analysis.inputs.trace import Axis, LossTrace
-from lossprint.models.export.network import Network
-from lossprint.schema.process import LossProcess
-from lossprint.schema.settings import Setting
+from lossprint.collectors.lab.topology import Topology
 
-
-def window_packets(load: Setting, network: Network) -> int:
-    """The limit on each stream's window. Left open, it is ample, yet bounds a simulator's work in slow start."""
-    if load.window_bytes:
-        return max(load.window_bytes // network.mss_bytes, 2)
-    return max(4 * network.pipe_packets, 1000)
+Engine = Literal["ns2", "lab"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Trial:
-    """A transfer over a link that plays `process`."""
+class Flow(BaseModel):
+    """One greedy TCP flow."""
 
-    process: LossProcess
-    load: Setting
-    duration_s: float
-    seed: int
+    model_config = ConfigDict(frozen=True)
 
+    source: str
+    destination: str
+    tcp: Literal["sack", "bsd", "scalable"] = "sack"
+    """`sack` is Reno with SACK. `bsd` is Reno without it, on a clock that ticks twice a second; only ns-2 has it."""
+    rtts_per_packet: int = 1
+    """The round trips that the window takes to grow by one packet. Above 1 the flow is fractional."""
+    max_window_packets: int
 
-@dataclass(frozen=True, kw_only=True)
-class Outcome:
-    """A measured or replayed transfer, reduced to what the two have in common."""
-
-    load: Setting
-    duration_s: float
-    goodput_bps: float
-    segments: int | None
-    """Data segments sent, all copies. Unknown, like `trace`, for a run that was not captured."""
-    trace: LossTrace | None
+    @property
+    def receiver_window_packets(self) -> int:
+        """Scalable TCP caps its own congestion window, and goes on sending while it recovers, as its model does."""
+        return self.max_window_packets * (4 if self.tcp == "scalable" else 1)
 
 
-Replayer = Callable[[Trial], Outcome]
+class Trial(BaseModel):
+    """A network, the flows on it, and what to record."""
 
+    model_config = ConfigDict(frozen=True)
 
-def one_for_each_core(_goodput_bps: float) -> int:
-    """A simulation keeps one core busy, whatever the rate that it simulates."""
-    return os.cpu_count() or 1
+    engine: Engine
+    network: Topology
+    flows: tuple[Flow, ...]
+    watched: tuple[str, ...] = ()
+    """The links to count on, named as in `a>b`."""
+    start_within_s: float
+    warm_up_s: float
+    measured_s: float
+    trace_every_s: float | None = None
+    """If set, every window is recorded this often, and every loss at the queue of a watched link."""
+    jitter_s: float = 0.0
+    """The most by which ns-2 delays a sender's packet, against phase effects. Real hosts bring their own."""
+    seed: int = 0
 
+    @property
+    def name(self) -> str:
+        """Equal trials have equal names, so a stored outcome can never stand for another trial."""
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]
 
-@dataclass(frozen=True, kw_only=True)
-class Engine:
-    """Somewhere to replay transfers."""
+    @property
+    def read_every_s(self) -> float:
+        """How often an engine reads its counters."""
+        return self.trace_every_s or min(1.0, self.measured_s / 10)
 
-    title: str
-    prepare: Callable[[Network, Sequence[LossProcess]], AbstractContextManager[Replayer]]
-    """Gets ready for transfers on this link with any of these processes. Several threads may call what it yields."""
-    congestion_controls: Collection[str] | None
-    """Linux's names for those that it has, or None if it finds out by trying."""
-    side_by_side: Callable[[float], int] = one_for_each_core
-    """How many transfers of this goodput to run at once."""
+    def repeat(self, seed: int, number: int) -> Self:
+        """The same trial with randomness of its own, shared with no other trial or repeat."""
+        own = int(np.random.default_rng([seed, number, int(self.name, 16)]).integers(2**31))
+        return self.model_copy(update={"seed": own, "network": self.network.model_copy(update={"seed": own})})
 
-
-def loss_times(name: str, times_s: ArrayLike, duration_s: float) -> LossTrace:
-    """A trace of losses at these seconds from a transfer's start."""
-    return LossTrace(name=name, time=Axis(at=np.sort(np.asarray(times_s, dtype=float)), start=0.0, end=duration_s))
-
-
-def simulated_outcome(trial: Trial, printed: str, *, bytes_per_unit: int) -> Outcome:
-    """Read what a replay script prints: `d SECONDS ...` for each drop, and `total DELIVERED SEGMENTS_SENT`."""
-    lines = [line.split() for line in printed.splitlines()]
-    delivered, segments = next(map(int, words[1:]) for words in lines if words[:1] == ["total"])
-    drops_s = [float(words[1]) for words in lines if words[:1] == ["d"]]
-    return Outcome(
-        load=trial.load,
-        duration_s=trial.duration_s,
-        goodput_bps=8 * delivered * bytes_per_unit / trial.duration_s,
-        segments=segments,
-        trace=loss_times(f"seed {trial.seed}", drops_s, trial.duration_s),
-    )
+    def starts_s(self) -> list[float]:
+        """When each flow starts."""
+        return [float(x) for x in np.random.default_rng(self.seed).uniform(0, self.start_within_s, len(self.flows))]

@@ -16,7 +16,7 @@ from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.real_time.support import why_no_lab
 from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
 from lossprint.models.export.network import Network
-from lossprint.models.simulation.trial import Engine, Outcome, Replayer, Trial, loss_times
+from lossprint.models.simulation.engine import Engine, Outcome, Replayer, Trial, loss_times
 from lossprint.schema.process import LossProcess
 from lossprint.schema.settings import RunSettings
 

@@ -8,8 +8,8 @@ from lossprint.base.programs import require_program
 from lossprint.models.export.network import Network
 from lossprint.models.export.render import render
 from lossprint.models.export.targets.ns2 import player_tcl
-from lossprint.models.simulation.engines.ns2 import run_ns2, seed_tcl
-from lossprint.models.simulation.trial import Engine, Outcome, Replayer, Trial, simulated_outcome, window_packets
+from lossprint.models.simulation.engine import Engine, Outcome, Replayer, Trial, simulated_outcome, window_packets
+from lossprint.models.simulation.engines.simulator import run_ns2, seed_tcl
 from lossprint.schema.process import LossProcess
 
 _CONGESTION_CONTROLS = ("reno", "cubic", "highspeed", "htcp", "illinois", "scalable", "vegas", "veno", "westwood")

@@ -10,9 +10,9 @@ from lossprint.base.progress import step
 from lossprint.models.export.network import Network
 from lossprint.models.export.render import render
 from lossprint.models.export.targets.ns3 import player_cpp, process_cpp
-from lossprint.models.simulation.engines.ns2 import run_simulator
+from lossprint.models.simulation.engine import Engine, Outcome, Replayer, Trial, simulated_outcome, window_packets
 from lossprint.models.simulation.engines.ns3 import compile_ns3
-from lossprint.models.simulation.trial import Engine, Outcome, Replayer, Trial, simulated_outcome, window_packets
+from lossprint.models.simulation.engines.simulator import run_simulator
 from lossprint.schema.process import LossProcess
 
 _CONGESTION_CONTROLS = {

@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from lossprint.base.errors import LossprintError
 from lossprint.base.files import write_text
-from lossprint.studies.outcome import Outcome
-from lossprint.studies.trial import Trial
+from lossprint.models.simulation.outcome import Outcome
+from lossprint.models.simulation.trial import Trial
 
 
 class StudyFolder:

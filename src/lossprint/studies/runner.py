@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from lossprint.base.progress import note, step
-from lossprint.studies.engines import lab, ns2
+from lossprint.models.simulation.engines import lab, ns2
+from lossprint.models.simulation.trial import Trial
 from lossprint.studies.folder import StudyFolder
 from lossprint.studies.study import Study
-from lossprint.studies.trial import Trial
 
 _LAB_BPS_A_CORE = 80e6
 _LABS_A_CORE = 8

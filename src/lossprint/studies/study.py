@@ -10,12 +10,12 @@ from lossprint.base.errors import LossprintError
 from lossprint.base.units import show_rate, show_seconds
 from lossprint.collectors.lab.topology import Topology
 from lossprint.models.loss.file import ModelFile
+from lossprint.models.simulation.outcome import PERIODS, Outcome, Period
+from lossprint.models.simulation.trial import Engine, Flow, Trial
 from lossprint.reports.figures.study import Chart, Series, SeriesStyle
 from lossprint.schema.process import LossProcess
 from lossprint.studies.claims import Claim
 from lossprint.studies.measured import Measured
-from lossprint.studies.outcome import PERIODS, Outcome, Period
-from lossprint.studies.trial import Engine, Flow, Trial
 
 Preset = Literal["tiny", "quick", "full"]
 

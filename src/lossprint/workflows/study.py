@@ -14,13 +14,13 @@ from lossprint.base.programs import require_program
 from lossprint.base.progress import note, step
 from lossprint.collectors.lab.real_time.support import why_no_lab
 from lossprint.models.loss.file import load_model
+from lossprint.models.simulation.engines.lab import require_controls
+from lossprint.models.simulation.trial import Engine, Trial
 from lossprint.reports.study import render_study
-from lossprint.studies.engines.lab import require_controls
 from lossprint.studies.folder import StudyFolder
 from lossprint.studies.papers import STUDIES
 from lossprint.studies.runner import distinct_trials, run_trials, usual_jobs
 from lossprint.studies.study import Preset, Setup, Study
-from lossprint.studies.trial import Engine, Trial
 
 
 @dataclass(frozen=True)

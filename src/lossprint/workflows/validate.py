@@ -16,11 +16,11 @@ from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.model import Model
 from lossprint.models.loss.play.player import loss_rate
 from lossprint.models.simulation.compare import overall_verdict
+from lossprint.models.simulation.engine import Engine, Outcome, loss_times
 from lossprint.models.simulation.engines.lab_replay import LAB
 from lossprint.models.simulation.engines.ns2_replay import NS2
 from lossprint.models.simulation.engines.ns3_replay import NS3
 from lossprint.models.simulation.replay import burst_threshold_s, replay
-from lossprint.models.simulation.trial import Engine, Outcome, loss_times
 from lossprint.reports.text.replay import put_into_words
 from lossprint.schema.process import LossProcess
 from lossprint.schema.run import RunRecord

@@ -6,11 +6,11 @@ import pytest
 from lossprint import formulas
 from lossprint.collectors.lab.parts import Queue
 from lossprint.collectors.lab.topology import Host, Link, Topology
+from lossprint.models.simulation.engines import ns2
+from lossprint.models.simulation.outcome import Period
+from lossprint.models.simulation.trial import Flow, Trial
 from lossprint.schema.process import LossProcess
-from lossprint.studies.engines import ns2
-from lossprint.studies.outcome import Period
 from lossprint.studies.papers.parallel_sockets.experiment import BOTTLENECK, Cell
-from lossprint.studies.trial import Flow, Trial
 from lossprint.workflows.study import choose_study
 
 pytestmark = pytest.mark.needs("ns")

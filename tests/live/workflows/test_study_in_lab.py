@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from lossprint.models.simulation.outcome import Period
 from lossprint.studies.folder import StudyFolder
-from lossprint.studies.outcome import Period
 from lossprint.studies.papers import STUDIES
 from lossprint.studies.runner import distinct_trials
 from lossprint.workflows.study import choose_study, run_share

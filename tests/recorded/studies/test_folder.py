@@ -1,8 +1,8 @@
 import pytest
 
 from lossprint import LossprintError
+from lossprint.models.simulation.outcome import Period
 from lossprint.studies.folder import StudyFolder, read_outcome
-from lossprint.studies.outcome import Period
 from lossprint.studies.runner import distinct_trials
 from lossprint.workflows.study import choose_study
 from tests.support import ROOT

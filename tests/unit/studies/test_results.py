@@ -1,7 +1,7 @@
 import pytest
 
+from lossprint.models.simulation.outcome import Outcome, Period
 from lossprint.studies.measured import Measured
-from lossprint.studies.outcome import Outcome, Period
 from lossprint.studies.study import Results
 
 

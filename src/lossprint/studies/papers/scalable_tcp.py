@@ -7,13 +7,13 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from lossprint.collectors.lab.topology import Host, Link, Topology
+from lossprint.models.simulation.trial import Engine, Flow, Trial
 from lossprint.models.throughput import scalable
 from lossprint.reports.figures.study import Chart, Series
 from lossprint.schema.process import Fixed, LossProcess, State
 from lossprint.studies.claims import Claim, all_within, judge
 from lossprint.studies.measured import Measured
 from lossprint.studies.study import Effort, Path, Preset, Results, Study, series
-from lossprint.studies.trial import Engine, Flow, Trial
 
 PAPERS_CAP = 2000
 BURSTY_RATES = (0.02, 0.04)

@@ -6,10 +6,10 @@ from lossprint.base.errors import LossprintError
 from lossprint.models.export.network import Network
 from lossprint.models.loss.file import build_model
 from lossprint.models.simulation.compare import overall_verdict
+from lossprint.models.simulation.engine import Outcome, Trial
 from lossprint.models.simulation.engines.ns2_replay import NS2
 from lossprint.models.simulation.engines.ns3_replay import NS3
 from lossprint.models.simulation.replay import replay
-from lossprint.models.simulation.trial import Outcome, Trial
 from lossprint.schema.process import LossProcess
 from lossprint.schema.settings import Setting
 

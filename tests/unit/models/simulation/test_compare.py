@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lossprint.models.simulation.compare import compare, overall_verdict
-from lossprint.models.simulation.trial import Outcome, loss_times
+from lossprint.models.simulation.engine import Outcome, loss_times
 from lossprint.schema.settings import Setting
 
 LOAD = Setting(streams=1, congestion_control="reno")

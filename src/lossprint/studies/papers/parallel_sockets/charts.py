@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from lossprint.models.simulation.outcome import Period
 from lossprint.models.throughput.sockets import utilisation
 from lossprint.reports.figures.study import Chart, Series
-from lossprint.studies.outcome import Period
 from lossprint.studies.papers.parallel_sockets.experiment import (
     BOTTLENECK,
     THEOREM_2,

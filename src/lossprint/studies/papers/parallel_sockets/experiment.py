@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from lossprint.analysis.transfer.synchronization import EVENT_RTTS, clumped, flows_hit
 from lossprint.collectors.lab.parts import Queue
 from lossprint.collectors.lab.topology import Host, Link, Topology
+from lossprint.models.simulation.outcome import Period
+from lossprint.models.simulation.trial import Engine, Flow, Trial
 from lossprint.models.throughput.fluid import Policy, fluid_moments
 from lossprint.models.throughput.sockets import utilisation
 from lossprint.studies.measured import Measured
-from lossprint.studies.outcome import Period
 from lossprint.studies.study import Effort, Path, Preset, Results, Study
-from lossprint.studies.trial import Engine, Flow, Trial
 
 BOTTLENECK = "router>sink"
 THRESHOLD_PACKETS = 3

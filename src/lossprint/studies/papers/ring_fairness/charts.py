@@ -3,8 +3,8 @@
 import math
 from functools import partial
 
+from lossprint.models.simulation.outcome import Period
 from lossprint.reports.figures.study import Chart, Series
-from lossprint.studies.outcome import Period
 from lossprint.studies.papers.ring_fairness.experiment import (
     FIFO,
     NAMES,

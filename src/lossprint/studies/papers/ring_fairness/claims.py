@@ -3,10 +3,10 @@
 import math
 from operator import itemgetter
 
+from lossprint.models.simulation.outcome import Period
 from lossprint.models.throughput.fairness import jain_index
 from lossprint.studies.claims import Claim, elsewhere, judge
 from lossprint.studies.measured import Measured
-from lossprint.studies.outcome import Period
 from lossprint.studies.papers.ring_fairness.experiment import (
     FIFO,
     LARGE,

@@ -8,11 +8,11 @@ from typing import ClassVar, NamedTuple
 
 from lossprint.collectors.lab.parts import Queue
 from lossprint.collectors.lab.topology import Host, Link, Topology
+from lossprint.models.simulation.outcome import Period
+from lossprint.models.simulation.trial import Engine, Flow, Trial
 from lossprint.models.throughput.fairness import jain_index
 from lossprint.studies.measured import Measured
-from lossprint.studies.outcome import Period
 from lossprint.studies.study import Effort, Path, Preset, Results, Study
-from lossprint.studies.trial import Engine, Flow, Trial
 
 FIFO, PER_SOURCE, PER_PAIR, TWO_LEVEL = "drop-tail", "per-source", "per-pair", "two-level"
 NAMES = {FIFO: "FIFO", PER_SOURCE: "per-source", PER_PAIR: "per-pair", TWO_LEVEL: "two-level"}

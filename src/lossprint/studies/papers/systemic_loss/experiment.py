@@ -7,11 +7,11 @@ from typing import ClassVar, Literal, NamedTuple
 from lossprint.collectors.lab.topology import Host, Link, Topology
 from lossprint.models.loss.play.player import loss_rate
 from lossprint.models.loss.play.scaling import scale_for_streams
+from lossprint.models.simulation.trial import Engine, Flow, Trial
 from lossprint.models.throughput.parallel import Scheme, increases
 from lossprint.schema.process import Fixed, LossProcess, State
 from lossprint.studies.measured import Measured
 from lossprint.studies.study import Effort, Path, Preset, Results, Study
-from lossprint.studies.trial import Engine, Flow, Trial
 
 SCHEMES: tuple[Scheme, ...] = ("unmodified", "fractional", "combined")
 BOTTLENECK = "B>T"

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from lossprint.base.errors import LossprintError
-from lossprint.studies.trial import Trial
+from lossprint.models.simulation.trial import Trial
 
 PERIODS = 5
 

@@ -12,9 +12,9 @@ from lossprint.collectors.lab.congestion.schemes import Scheme
 from lossprint.collectors.lab.real_time.network import Lab
 from lossprint.collectors.lab.real_time.report import LabReport
 from lossprint.collectors.lab.topology import Host, Traffic
+from lossprint.models.simulation.outcome import LinkCounts, Outcome, Reading
+from lossprint.models.simulation.trial import Flow, Trial
 from lossprint.models.throughput import scalable
-from lossprint.studies.outcome import LinkCounts, Outcome, Reading
-from lossprint.studies.trial import Flow, Trial
 
 
 def run(trial: Trial, stop: threading.Event) -> Outcome | None:

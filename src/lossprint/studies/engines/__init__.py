@@ -1,1 +1,0 @@
-"""Each engine turns a `Trial` into an `Outcome`."""
