@@ -31,9 +31,7 @@ def build() -> DAG:
     @task
     def divide(**context: Any) -> list[int]:
         """Check the parameters, and number the shares."""
-        from lossprint.studies.runner import distinct_trials
-
-        trials = len(distinct_trials(_chosen(context["params"])))
+        trials = len(_chosen(context["params"]).distinct_trials())
         return list(range(min(context["params"]["tasks"], trials, max_mapped_tasks())))
 
     @task
@@ -61,7 +59,7 @@ def build() -> DAG:
         auto_register=False,
         params={
             "name": Param("parallel-sockets", type="string", description="As for `lossprint study`."),
-            "engine": Param("ns2", enum=["ns2", "lab"]),
+            "engine": Param("ns2", type="string", description="As for `lossprint study`."),
             "preset": Param("quick", enum=["tiny", "quick", "full"]),
             "model": Param(None, type=["null", "string"], description="A model.json that every worker can read."),
             "seed": Param(0, type="integer", minimum=0),

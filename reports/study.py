@@ -2,17 +2,38 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
 
+from lossprint.models.simulation.engines import ENGINES
 from lossprint.reports.figures.study import Chart, draw
 from lossprint.reports.page import render_page
 from lossprint.reports.text.numbers import show
+from lossprint.schema.study import Claim
 
-ENGINES = {"ns2": "ns-2", "lab": "real Linux TCP in the lab"}
 TONES = {"replicates": "good", "does not replicate": "bad", "too little data": "warn", "not on this engine": "neutral"}
 
 
-def show_accepted(claim: Any) -> str:
+@dataclass(frozen=True, kw_only=True)
+class StudySummary:
+    """What a study's summary.json holds, and its page shows."""
+
+    format_version: int = 1
+    study: str
+    title: str
+    paper: str
+    engine: str
+    preset: str
+    seed: int
+    own_path: bool
+    trials: int
+    fell_behind: Mapping[str, str]
+    """How the lab did, by the trial's name."""
+    claims: Sequence[Claim]
+    settings: Mapping[str, str]
+    charts: Sequence[Chart]
+
+
+def show_accepted(claim: Claim) -> str:
     """The range of our figure that agrees with the paper."""
     low, high = (None if bound is None else show(bound, claim.style) for bound in claim.accepted)
     if low and high:
@@ -20,17 +41,18 @@ def show_accepted(claim: Any) -> str:
     return f"above {low}" if low else f"below {high}" if high else ""
 
 
-def render_study(summary: Mapping[str, Any], claims: Sequence[Any], charts: Sequence[Chart]) -> str:
+def render_study(summary: StudySummary) -> str:
     """The page for a study's summary."""
     sections: dict[str, list[tuple[Chart, str]]] = {}
-    for chart in charts:
+    for chart in summary.charts:
         sections.setdefault(chart.section, []).append((chart, draw(chart)))
+    engine = ENGINES[summary.engine]
     return render_page(
         "study.html.j2",
         study=summary,
-        claims=claims,
-        engine=ENGINES[summary["engine"]],
-        verdicts=Counter(claim.verdict for claim in claims),
+        claims=summary.claims,
+        engine=f"real Linux TCP in {engine.title}" if engine.linux else engine.title,
+        verdicts=Counter(claim.verdict for claim in summary.claims),
         tones=TONES,
         sections=sections,
         show_accepted=show_accepted,

@@ -26,11 +26,15 @@ from lossprint.workflows.path.results import Analysis
 from lossprint.workflows.validate import Validation
 
 RECORDING = Path(__file__).resolve().parents[1] / "examples" / "transfer.pcap.xz"
-INJECTED = {"mean_burst_size": 4.0, "within_mean_s": 0.02, "between_mean_s": 1.2, "between_sd_s": 0.25}
-RATE_BPS, RTT_S = 20e6, 0.06
-STREAMS = (1, 2, 4)
+INJECTED = {"mean_burst_size": 4.0, "within_mean_s": 0.02, "between_mean_s": 0.8, "between_sd_s": 0.15}
+RATE_BPS, RTT_S = 10e6, 0.06
+STREAMS = (1, 4)
 
-_SIDE_BY_SIDE = 6
+# One stream's throughput varies from run to run with the few bursts that each meets. A verdict therefore takes dozens
+# of bursts in a run, and over a dozen held-out runs of each setting. A slow path lets that many go side by side.
+_SIDE_BY_SIDE = 16
+_HELD_OUT = 2 / 3
+_REPLAYS = 30
 
 
 def measure(folder: Path, *, repeats: int, duration_s: int) -> list[Path]:
@@ -84,16 +88,15 @@ def print_losses(runs: list[Path], analysis: Analysis) -> None:
 def print_replay(validation: Validation) -> None:
     """The runs that were kept from the fit, beside their replay with the model and with loss that has no bursts."""
     rows = []
-    for load in validation.replay.loads:
+    for setting in validation.replay.loads:
         for name in ("goodput_bps", "mean_burst_size"):
-            figure = load.figures[name]
+            figure = setting.figures[name]
             errors = [show_error(each) for each in (figure, figure.bernoulli) if each]
-            rows.append([load.streams, figure.title, show(figure.measured, STYLES[name]), *errors])
+            rows.append([setting.streams, figure.title, show(figure.measured, STYLES[name]), *errors])
     header = ["Streams", "", "Measured", "Error with the model", "With Bernoulli loss"]
     print_table(header, rows, title="Held-out runs, replayed in ns-2 (90% intervals)")
     print()
-    short = " A demo's few short runs seldom settle it." * (validation.verdict == "too little data")
-    print_paragraphs(validation.replay.answer + short)
+    print_paragraphs(validation.answer)
     print(f"The whole comparison is in {validation.report}")
 
 
@@ -102,7 +105,7 @@ def _obstacle() -> str | None:
     return why_no_lab() or (f"{missing[0]} is missing ({how_to_install(missing[0])})." if missing else None)
 
 
-def demo(out: Path, *, repeats: int = 8, duration_s: int = 15) -> Analysis:
+def demo(out: Path, *, repeats: int = 24, duration_s: int = 30) -> Analysis:
     """Show the whole product, on a live lab if one can be made and on a recording if not."""
     runs = []
     if obstacle := _obstacle():
@@ -114,7 +117,7 @@ def demo(out: Path, *, repeats: int = 8, duration_s: int = 15) -> Analysis:
             "packets in bursts. The analysis sees only the captures, and some runs are kept from it to test its model."
         )
         runs = measure(out / "runs", repeats=repeats, duration_s=duration_s)
-        analysis = lossprint.analyze(out / "runs", out=out, hold_out=5 / 8)
+        analysis = lossprint.analyze(out / "runs", out=out, hold_out=_HELD_OUT)
         print_parameters(analysis.model)
         print_losses(runs, analysis)
         print()
@@ -124,7 +127,7 @@ def demo(out: Path, *, repeats: int = 8, duration_s: int = 15) -> Analysis:
             lossprint.export(out / MODEL_FILE, to=target, out=out / target)
         print(f"Exports: {out}/ns2, {out}/ns3, {out}/netem\n")
         if runs and find_program("ns"):
-            print_replay(lossprint.validate(out, out / "runs", engine="ns2"))
+            print_replay(lossprint.validate(out, out / "runs", engine="ns2", repeats=_REPLAYS))
     return analysis
 
 

@@ -1,14 +1,17 @@
-"""The link on which a loss model is played."""
+"""The link on which a loss model is played: in an export, a replay, a study or a lab."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from lossprint.base.errors import LossprintError
 from lossprint.base.tcp import HEADER_BYTES, USUAL_MSS_BYTES
 from lossprint.base.units import show_rate, show_seconds
+from lossprint.collectors.lab.path import LabPath
+from lossprint.collectors.lab.topology import MAX_MTU, MIN_MTU
 from lossprint.schema.model import PathFacts
 
-_USUAL_CAPACITY_BPS = 100e6
-_USUAL_RTT_S = 0.04
+Assumption = Literal["capacity", "capacity never reached", "rtt", "queue"]
+
 _SMALLEST_ASSUMED_QUEUE = 100
 
 
@@ -18,10 +21,10 @@ class Network:
 
     capacity_bps: float
     rtt_s: float
-    queue_packets: int
+    queue_packets: int = _SMALLEST_ASSUMED_QUEUE
     mss_bytes: int = USUAL_MSS_BYTES
-    assumptions: tuple[str, ...] = ()
-    """A sentence for each figure that was neither measured nor given."""
+    assumed: tuple[Assumption, ...] = ()
+    """The figures that were neither measured nor given."""
 
     def __post_init__(self) -> None:
         for name, value, low, high in (
@@ -50,42 +53,56 @@ class Network:
         return self.capacity_bps / (8 * self.packet_bytes)
 
     @property
+    def bdp_packets(self) -> float:
+        """The bandwidth-delay product."""
+        return self.capacity_bps * self.rtt_s / (8 * self.packet_bytes)
+
+    @property
     def pipe_packets(self) -> int:
         """The most that a sender can have in flight without overflowing the queue."""
-        return round(self.packets_per_s * self.rtt_s) + self.queue_packets
+        return round(self.bdp_packets) + self.queue_packets
+
+    def lab_path(self, **options: Any) -> LabPath:
+        """This link in a lab. `options` are those of `LabPath`, and win."""
+        own = {"rate_bps": self.capacity_bps, "rtt_s": self.rtt_s, "queue_packets": self.queue_packets}
+        return LabPath(**own | {"mtu": self.packet_bytes} | options)
+
+
+_USUAL = Network(capacity_bps=100e6, rtt_s=0.04)
+
+
+def nearest_lab_mtu(mss_bytes: int) -> int:
+    """Of the packet sizes that a lab carries, the nearest to that of these segments."""
+    return min(max(mss_bytes + HEADER_BYTES, MIN_MTU), MAX_MTU)
 
 
 def network_of(
-    path: PathFacts, *, rate_bps: float | None = None, rtt_s: float | None = None, queue_packets: int | None = None
+    path: PathFacts,
+    *,
+    rate_bps: float | None = None,
+    rtt_s: float | None = None,
+    queue_packets: int | None = None,
+    mss_bytes: int | None = None,
+    usual: Network = _USUAL,
 ) -> Network:
-    """The link that a model file describes. A figure that is given wins, and one that nobody knows is assumed."""
-    assumptions = []
+    """The link that a model file describes. A figure that is given wins, and one that nobody knows is `usual`'s."""
+    assumed: list[Assumption] = []
     if rate_bps is None:
-        rate_bps = path.capacity_bps or _USUAL_CAPACITY_BPS
+        rate_bps = path.capacity_bps or usual.capacity_bps
         if path.capacity_bps is None:
-            assumptions.append(f"The path's capacity is unknown, so {show_rate(rate_bps)} is assumed; set --rate.")
+            assumed.append("capacity")
         elif path.capacity_is_lower_bound:
             # A link of just that rate would hold back transfers that the real one never did.
             rate_bps *= 2
-            assumptions.append(
-                f"The measurement never filled the path, so {show_rate(rate_bps)}, "
-                "twice the most that it showed, is assumed; set --rate."
-            )
+            assumed.append("capacity never reached")
     if rtt_s is None:
-        rtt_s = path.base_rtt_s or _USUAL_RTT_S
+        rtt_s = path.base_rtt_s or usual.rtt_s
         if path.base_rtt_s is None:
-            assumptions.append(f"The round-trip time is unknown, so {show_seconds(rtt_s)} is assumed; set --rtt.")
-    mss_bytes = path.mss_bytes or USUAL_MSS_BYTES
+            assumed.append("rtt")
+    link = Network(capacity_bps=rate_bps, rtt_s=rtt_s, mss_bytes=mss_bytes or path.mss_bytes or usual.mss_bytes)
     if queue_packets is None and path.queue_packets is not None and not path.queue_is_lower_bound:
         queue_packets = max(path.queue_packets, 1)
     if queue_packets is None:
-        link = Network(capacity_bps=rate_bps, rtt_s=rtt_s, queue_packets=1, mss_bytes=mss_bytes)
-        queue_packets = max(2 * link.pipe_packets, 2 * (path.queue_packets or 0), _SMALLEST_ASSUMED_QUEUE)
-        assumptions.append(f"The buffer is unknown, so {queue_packets:,} packets are assumed; set --queue-packets.")
-    return Network(
-        capacity_bps=rate_bps,
-        rtt_s=rtt_s,
-        queue_packets=queue_packets,
-        mss_bytes=mss_bytes,
-        assumptions=tuple(assumptions),
-    )
+        queue_packets = max(2 * (round(link.bdp_packets) + 1), 2 * (path.queue_packets or 0), _SMALLEST_ASSUMED_QUEUE)
+        assumed.append("queue")
+    return replace(link, queue_packets=queue_packets, assumed=tuple(assumed))

@@ -1,1 +1,1 @@
-"""Running ns-2 and ns-3, and judging a model's replay against measured runs."""
+"""Trials, the engines that run them, and the judging of a model's replay against measured runs."""

@@ -14,9 +14,10 @@ import numpy as np
 from scipy import stats
 
 from lossprint.analysis.bursts.grouping import split
+from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.base.arrays import Floats
 from lossprint.base.estimate import CONFIDENCE, Estimate
-from lossprint.models.simulation.engine import Outcome
+from lossprint.models.simulation.outcome import WHOLE_PATH, Outcome, Period
 from lossprint.schema.summary.replay import Comparison, Figure, Verdict
 
 FEWEST_RUNS = 5
@@ -40,7 +41,7 @@ class _Sample:
 def compare(
     measured: Sequence[Outcome], replayed: Sequence[Outcome], *, threshold_s: float, margin: float, seed: int = 0
 ) -> dict[Figure, Comparison]:
-    """Compare two sets of runs under the same load, with bursts split at the same threshold."""
+    """Compare two sets of runs at the same setting, with bursts split at the same threshold."""
     rng = np.random.default_rng(seed)
     theirs, ours = (_samples(outcomes, threshold_s, rng) for outcomes in (measured, replayed))
     return {
@@ -50,11 +51,11 @@ def compare(
 
 
 def overall_verdict(comparisons: Iterable[Mapping[Figure, Comparison]]) -> Verdict:
-    """Any figure can fail a model. To pass, throughput must pass under every load, and the loss rate where known.
+    """Any figure can fail a model. To pass, throughput must pass at every setting, and the loss rate where known.
 
     Bursts need not be shown equal, since a path may have too few of them for that, however long it is measured.
     """
-    figures = [(figure, comparison) for load in comparisons for figure, comparison in load.items()]
+    figures = [(figure, comparison) for each in comparisons for figure, comparison in each.items()]
     if any(comparison.verdict == "fail" for _, comparison in figures):
         return "fail"
     required = [
@@ -65,15 +66,27 @@ def overall_verdict(comparisons: Iterable[Mapping[Figure, Comparison]]) -> Verdi
     return "pass" if set(required) == {"pass"} else "too little data"
 
 
+def loss_trace(run: Period) -> LossTrace:
+    """When a transfer lost its segments."""
+    times_s = np.array([time_s for time_s, _ in run.losses], dtype=float)
+    return LossTrace(name="transfer", time=Axis(at=times_s, start=0.0, end=run.duration_s))
+
+
 def _samples(outcomes: Sequence[Outcome], threshold_s: float, rng: np.random.Generator) -> dict[Figure, _Sample]:
+    wholes = [outcome.whole for outcome in outcomes]
     # Every burst counts towards the time between bursts, so that runs shorter than a gap do not shrink it.
     rows = [
-        (run.segments, run.trace.count, len(split([run.trace], "time", threshold_s).sizes), run.duration_s)
-        for run in outcomes
-        if run.trace and run.segments
+        (
+            path.arrived_packets,
+            len(run.losses),
+            len(split([loss_trace(run)], "time", threshold_s).sizes),
+            run.duration_s,
+        )
+        for run in wholes
+        if (path := run.links.get(WHOLE_PATH))
     ]
     segments, losses, bursts, seconds = np.array(rows, dtype=float).reshape(-1, 4).T
-    goodputs = np.array([run.goodput_bps for run in outcomes])
+    goodputs = np.array([run.goodput_bps() for run in wholes])
 
     def pooled(above: Floats, below: Floats) -> _Sample:
         return _resample(len(rows), lambda runs: above[runs].sum(axis=-1) / below[runs].sum(axis=-1), rng)

@@ -1,83 +1,57 @@
-"""One TCP transfer to replay, and what came of it."""
+"""What every engine offers, and the running of trials on one."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from typing import ClassVar
 
-import numpy as np
-from numpy.typing import ArrayLike
+from lossprint.base.progress import step
+from lossprint.models.simulation.outcome import Outcome
+from lossprint.models.simulation.trial import Trial
 
-from lossprint.analysis.inputs.trace import Axis, LossTrace
-from lossprint.models.export.network import Network
-from lossprint.schema.process import LossProcess
-from lossprint.schema.settings import Setting
-
-
-def window_packets(load: Setting, network: Network) -> int:
-    """The limit on each stream's window. Left open, it is ample, yet bounds a simulator's work in slow start."""
-    if load.window_bytes:
-        return max(load.window_bytes // network.mss_bytes, 2)
-    return max(4 * network.pipe_packets, 1000)
+Runner = Callable[[Trial], Outcome | None]
+"""Several threads may call it at once."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Trial:
-    """A transfer over a link that plays `process`."""
+class Engine(ABC):
+    """What turns a trial into an outcome."""
 
-    process: LossProcess
-    load: Setting
-    duration_s: float
-    seed: int
+    title: ClassVar[str]
+    linux: ClassVar[bool] = False
+    """Whether its TCP is Linux's own, on the lab's links."""
+    real_time: ClassVar[bool] = False
 
+    @abstractmethod
+    def check(self, trials: Sequence[Trial]) -> None:
+        """Raise a `LossprintError` that names a remedy, unless all of these can run here."""
 
-@dataclass(frozen=True, kw_only=True)
-class Outcome:
-    """A measured or replayed transfer, reduced to what the two have in common."""
+    @abstractmethod
+    def prepare(self, trials: Sequence[Trial], stop: threading.Event) -> AbstractContextManager[Runner]:
+        """Get ready for these checked trials. Once `stop` is set, the runner may give up and return None."""
 
-    load: Setting
-    duration_s: float
-    goodput_bps: float
-    segments: int | None
-    """Data segments sent, all copies. Unknown, like `trace`, for a run that was not captured."""
-    trace: LossTrace | None
+    def side_by_side(self, traffic_bps: float) -> int:
+        """How many trials to run at once, if each sends at most this. A simulation fills a core at any rate."""
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
+    def run(self, trials: Sequence[Trial], keep: Callable[[Trial, Outcome], None], *, jobs: int) -> None:
+        """Hand over each outcome as its trial ends. After a failure or an interrupt, no further trial starts."""
+        stop = threading.Event()
+        doing = f"Running {len(trials)} trial{'s' * (len(trials) > 1)} in {self.title}, up to {jobs} at a time"
+        with self.prepare(trials, stop) as runner, step(doing, len(trials)) as advance:
 
-Replayer = Callable[[Trial], Outcome]
+            def one(trial: Trial) -> None:
+                if outcome := runner(trial):
+                    keep(trial, outcome)
 
-
-def one_for_each_core(_goodput_bps: float) -> int:
-    """A simulation keeps one core busy, whatever the rate that it simulates."""
-    return os.cpu_count() or 1
-
-
-@dataclass(frozen=True, kw_only=True)
-class Engine:
-    """Somewhere to replay transfers."""
-
-    title: str
-    prepare: Callable[[Network, Sequence[LossProcess]], AbstractContextManager[Replayer]]
-    """Gets ready for transfers on this link with any of these processes. Several threads may call what it yields."""
-    congestion_controls: Collection[str] | None
-    """Linux's names for those that it has, or None if it finds out by trying."""
-    side_by_side: Callable[[float], int] = one_for_each_core
-    """How many transfers of this goodput to run at once."""
-
-
-def loss_times(name: str, times_s: ArrayLike, duration_s: float) -> LossTrace:
-    """A trace of losses at these seconds from a transfer's start."""
-    return LossTrace(name=name, time=Axis(at=np.sort(np.asarray(times_s, dtype=float)), start=0.0, end=duration_s))
-
-
-def simulated_outcome(trial: Trial, printed: str, *, bytes_per_unit: int) -> Outcome:
-    """Read what a replay script prints: `d SECONDS ...` for each drop, and `total DELIVERED SEGMENTS_SENT`."""
-    lines = [line.split() for line in printed.splitlines()]
-    delivered, segments = next(map(int, words[1:]) for words in lines if words[:1] == ["total"])
-    drops_s = [float(words[1]) for words in lines if words[:1] == ["d"]]
-    return Outcome(
-        load=trial.load,
-        duration_s=trial.duration_s,
-        goodput_bps=8 * delivered * bytes_per_unit / trial.duration_s,
-        segments=segments,
-        trace=loss_times(f"seed {trial.seed}", drops_s, trial.duration_s),
-    )
+            # Threads are enough, since the work is done by the processes that they wait for.
+            pool = ThreadPoolExecutor(jobs)
+            try:
+                for finished in as_completed([pool.submit(one, trial) for trial in trials]):
+                    finished.result()
+                    advance(1)
+            finally:
+                stop.set()
+                pool.shutdown(cancel_futures=True)

@@ -1,6 +1,6 @@
-"""What a trial measured, in the same form from either engine."""
+"""What a trial measured, in the same form from every engine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -11,6 +11,8 @@ from lossprint.base.errors import LossprintError
 from lossprint.models.simulation.trial import Trial
 
 PERIODS = 5
+WHOLE_PATH = "path"
+"""The link on which a transfer's data segments are counted, all copies, and its losses of every cause."""
 
 
 class LinkCounts(NamedTuple):
@@ -94,6 +96,22 @@ class Outcome(BaseModel):
         edges = np.unique(np.linspace(0, len(kept) - 1, PERIODS + 1).round().astype(int))
         periods = [_period(trial, kept[first : last + 1], losses) for first, last in pairwise(edges)]
         return cls(periods=periods, fell_behind=fell_behind)
+
+    @classmethod
+    def of_transfer(
+        cls, duration_s: float, delivered_bytes: float, segments: int | None = None, losses_s: Iterable[float] = ()
+    ) -> Self:
+        """A replayed or measured transfer, as one period of one flow. Without a capture, `segments` is unknown."""
+        losses = [(time_s, 0) for time_s in sorted(losses_s)]
+        links = {WHOLE_PATH: LinkCounts(segments, len(losses), delivered_bytes)} if segments else {}
+        return cls(
+            periods=[Period(duration_s=duration_s, delivered_bytes=[delivered_bytes], links=links, losses=losses)]
+        )
+
+    @property
+    def whole(self) -> Period:
+        """All periods as one."""
+        return Period.joined(self.periods) if len(self.periods) > 1 else self.periods[0]
 
 
 def _period(trial: Trial, readings: Sequence[Reading], losses: Sequence[tuple[float, int]]) -> Period:

@@ -1,4 +1,4 @@
-"""One run of an experiment, described once for both engines."""
+"""One run of an experiment, or one replay of a transfer, described once for every engine."""
 
 import hashlib
 from typing import Literal, Self
@@ -6,9 +6,14 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from lossprint.collectors.lab.topology import Topology
+from lossprint.base.tcp import HEADER_BYTES
+from lossprint.collectors.lab.path import RECEIVER, SENDER
+from lossprint.collectors.lab.topology import Host, Link, Topology
+from lossprint.models.export.network import Network
+from lossprint.schema.process import LossProcess
+from lossprint.schema.settings import Setting
 
-Engine = Literal["ns2", "lab"]
+_STREAMS_APART_S = 0.001
 
 
 class Flow(BaseModel):
@@ -18,8 +23,9 @@ class Flow(BaseModel):
 
     source: str
     destination: str
-    tcp: Literal["sack", "bsd", "scalable"] = "sack"
-    """`sack` is Reno with SACK. `bsd` is Reno without it, on a clock that ticks twice a second; only ns-2 has it."""
+    tcp: Literal["sack", "bsd", "scalable", "linux"] = "sack"
+    """`sack` is Reno with SACK. `bsd` is Reno without it, on a clock that ticks twice a second; only ns-2 has it.
+    `linux` is Linux's, or a simulator's nearest to it, with the congestion control of the trial's `setting`."""
     rtts_per_packet: int = 1
     """The round trips that the window takes to grow by one packet. Above 1 the flow is fractional."""
     max_window_packets: int
@@ -31,11 +37,14 @@ class Flow(BaseModel):
 
 
 class Trial(BaseModel):
-    """A network, the flows on it, and what to record."""
+    """A network, the flows on it, and what to record.
+
+    Stored outcomes are found by `name`, so a new field needs a default, and no field may move.
+    """
 
     model_config = ConfigDict(frozen=True)
 
-    engine: Engine
+    engine: str
     network: Topology
     flows: tuple[Flow, ...]
     watched: tuple[str, ...] = ()
@@ -48,6 +57,55 @@ class Trial(BaseModel):
     jitter_s: float = 0.0
     """The most by which ns-2 delays a sender's packet, against phase effects. Real hosts bring their own."""
     seed: int = 0
+    setting: Setting | None = None
+    """Set in a replay. Its flows are the streams of one transfer, and its outcome is made by `Outcome.of_transfer`."""
+
+    @classmethod
+    def replay(
+        cls, engine: str, network: Network, loss: LossProcess, setting: Setting, *, duration_s: float, seed: int
+    ) -> Self:
+        """A transfer over one link that plays `loss`."""
+        # The link and the packet size go unchecked, since a simulator takes figures that are beyond a lab.
+        link = Link.model_construct(
+            nodes=(SENDER, RECEIVER),
+            two_way=False,
+            rate_bps=network.capacity_bps,
+            delay_s=network.rtt_s / 2,
+            queue_packets=network.queue_packets,
+        )
+        links = link.model_copy(update={"loss": loss}), link.model_copy(update={"nodes": (RECEIVER, SENDER)})
+        topology = Topology(hosts=(Host(name=SENDER), Host(name=RECEIVER)), links=links, seed=seed)
+        # Left open, the window is ample, yet bounds a simulator's work in slow start.
+        window = max(4 * network.pipe_packets, 1000)
+        if setting.window_bytes:
+            window = max(setting.window_bytes // network.mss_bytes, 2)
+        return cls(
+            engine=engine,
+            network=topology.model_copy(update={"mtu": network.packet_bytes}),
+            flows=(Flow(source=SENDER, destination=RECEIVER, tcp="linux", max_window_packets=window),)
+            * setting.streams,
+            start_within_s=setting.streams * _STREAMS_APART_S,
+            warm_up_s=0,
+            measured_s=duration_s,
+            seed=seed,
+            setting=setting,
+        )
+
+    @property
+    def bottleneck(self) -> Network:
+        """The link of a replay."""
+        link, mss_bytes = self.network.links[0], self.network.mtu - HEADER_BYTES
+        return Network(
+            capacity_bps=link.rate_bps or 0,
+            rtt_s=2 * link.delay_s,
+            queue_packets=link.queue_packets,
+            mss_bytes=mss_bytes,
+        )
+
+    @property
+    def loss(self) -> LossProcess | None:
+        """The process that the lossy links play."""
+        return next((link.loss for link in self.network.links if link.loss), None)
 
     @property
     def name(self) -> str:
@@ -66,4 +124,6 @@ class Trial(BaseModel):
 
     def starts_s(self) -> list[float]:
         """When each flow starts."""
+        if self.setting:
+            return [stream * _STREAMS_APART_S for stream in range(len(self.flows))]
         return [float(x) for x in np.random.default_rng(self.seed).uniform(0, self.start_within_s, len(self.flows))]

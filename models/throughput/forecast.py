@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
+from typing import Literal
 
 from scipy.optimize import brentq
 
@@ -20,13 +21,18 @@ _TIMEOUTS_FROM = 0.01
 """The loss event rate above which timeouts matter."""
 _RAREST, _DENSEST = 1e-15, 0.99
 
+Caveat = Literal["ignores timeouts", "ignores own loss", "uncapped"]
+
 Response = Callable[[float, float], float]
 """A flow's mean window, given its loss event rate and its growth per round trip."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Conditions:
-    """What is known of a path. At most one of `loss_event_rate` and `process` is given."""
+    """What the formulas are given. Unlike a `Network` it assumes nothing: what is unknown sets no limit.
+
+    At most one of `loss_event_rate` and `process` is given.
+    """
 
     rtt_s: float
     mss_bytes: float
@@ -74,7 +80,7 @@ class Forecast:
     """From competing flows, against what they keep beside one normal stream."""
     jain_index: float | None = None
     """Over the transfer as a whole and each competing flow."""
-    note: str | None = None
+    note: Caveat | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +91,7 @@ class _Sharing:
     each_competitor: float
     limited_by: str
     loss_event_rate: float | None = None
-    note: str | None = None
+    note: Caveat | None = None
 
 
 def timed_loss(mean_gap_s: float) -> LossProcess:
@@ -203,7 +209,7 @@ def _responding(
         each_competitor=fits * sizes[1.0],
         limited_by="link" if congestion else _limit(sizes[own[0]], path),
         loss_event_rate=rate if rate > _RAREST else None,
-        note="too high: it leaves out timeouts" if rate > _TIMEOUTS_FROM and not knows_timeouts else None,
+        note="ignores timeouts" if rate > _TIMEOUTS_FROM and not knows_timeouts else None,
     )
 
 
@@ -222,7 +228,7 @@ def _filling(path: Conditions, utilisation: Callable[[int], float], streams: int
     """Flows whose only losses are those of the link that they fill."""
     flows = streams + path.competing_flows
     window = min(utilisation(flows) * path.link_packets / flows, path.window_packets)
-    note = "leaves out the path's own loss" if path.loss_event_rate or path.process else None
+    note: Caveat | None = "ignores own loss" if path.loss_event_rate or path.process else None
     return _Sharing(streams * window, window, "window" if window == path.window_packets else "link", note=note)
 
 
@@ -232,7 +238,7 @@ def _limit(window: float, path: Conditions) -> str:
 
 def _row(name: str, streams: int, sharing: _Sharing | None, alone: _Sharing | None, path: Conditions) -> Forecast:
     if sharing is None:
-        return Forecast(formula=name, streams=streams, note="needs the link's rate or a window to cap the chain")
+        return Forecast(formula=name, streams=streams, note="uncapped")
     carried = sharing.own + path.competing_flows * sharing.each_competitor
     row = Forecast(
         formula=name,

@@ -1,5 +1,6 @@
 """What an export says: where its model came from, how near the target comes to it, and what was assumed."""
 
+from lossprint.reports.text.network import assumptions
 from lossprint import __version__
 from lossprint.models.export.network import Network
 from lossprint.models.export.target import Note, Rendering, Source, Substitute
@@ -62,7 +63,7 @@ def answer(target: str, source: Source, rendering: Rendering) -> str:
     else:
         lines = [f"{target} plays this model exactly."]
     lines += [_NOTES[note].format(rendering=rendering) for note in rendering.notes]
-    assumptions = source.network.assumptions if rendering.has_link else ()
+    assumptions = assumptions(source.network) if rendering.has_link else ()
     return "\n".join([*lines, *assumptions, f"To run the example, in that folder: {rendering.run}"])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from lossprint.base.units import show_percent
 from lossprint.models.simulation.compare import FEWEST_RUNS, LOSS_MARGIN_FACTOR
-from lossprint.reports.text.numbers import MISSING, show_estimate
+from lossprint.reports.text.numbers import MISSING, counted, show_estimate
 from lossprint.reports.text.throughput import setting_name
 from lossprint.schema.summary.replay import Comparison, Figure, Replay
 
@@ -22,20 +22,32 @@ def show_error(figure: Comparison) -> str:
     return MISSING if figure.error.value is None else show_estimate(figure.error, "error")
 
 
+def notes_on_runs(*, given: int, kept: int, fitted_to_table: bool, guessed_control: str | None) -> list[str]:
+    """What to know of the measured runs that a model is tested on."""
+    notes = []
+    if kept < given:
+        notes.append(f"{given - kept} of the {given} runs are left out, as the model was fitted to them.")
+    if fitted_to_table:
+        notes.append("The model was fitted to a table. If these runs' losses were in it, they are no fair test.")
+    if name := guessed_control:
+        notes.append(f"A capture does not name its congestion control, so {name} is assumed; set --congestion-control.")
+    return notes
+
+
 def put_into_words(replay: Replay, *, engine: str) -> None:
     """Fill in the titles and sentences. `engine` is the engine's title."""
-    for load in replay.loads:
-        load.title = setting_name(load.setting)
-        for name, figure in load.figures.items():
+    for row in replay.loads:
+        row.title = setting_name(row.setting)
+        for name, figure in row.figures.items():
             figure.title = FIGURES[name]
     replay.answer = _verdict(replay, engine)
     replay.details = " ".join(filter(None, (_remedy(replay), _hacker(replay), _beside(replay))))
 
 
 def _verdict(result: Replay, engine: str) -> str:
-    margin, worst = result.margin, _worst(load.figures["goodput_bps"] for load in result.loads)
+    margin, worst = result.margin, _worst(row.figures["goodput_bps"] for row in result.loads)
     if result.verdict == "pass":
-        loss_known = any(load.figures["loss_rate"].measured.value is not None for load in result.loads)
+        loss_known = any(row.figures["loss_rate"].measured.value is not None for row in result.loads)
         loss = f", and the loss rate within {show_percent(LOSS_MARGIN_FACTOR * margin)}" if loss_known else ""
         return (
             f"The model passes in {engine}: throughput is within {show_percent(margin)} of the measured "
@@ -43,9 +55,9 @@ def _verdict(result: Replay, engine: str) -> str:
         )
     if result.verdict == "fail":
         failures = [
-            f"with {load.title}, {FIGURES[name]} is off by {comparison.error.value:+.0%}"
-            for load in result.loads
-            for name, comparison in load.figures.items()
+            f"with {row.title}, {FIGURES[name]} is off by {comparison.error.value:+.0%}"
+            for row in result.loads
+            for name, comparison in row.figures.items()
             if comparison.verdict == "fail"
         ]
         more = f"; and {len(failures) - 3} more" if len(failures) > 3 else ""
@@ -59,20 +71,20 @@ def _verdict(result: Replay, engine: str) -> str:
 def _remedy(result: Replay) -> str:
     if result.verdict != "too little data":
         return ""
-    if min(load.measured_runs for load in result.loads) < FEWEST_RUNS:
-        return f"A verdict needs {FEWEST_RUNS} measured runs of each load that the model was not fitted to."
-    if min(load.replayed_runs for load in result.loads) < FEWEST_RUNS:
-        return f"A verdict needs {FEWEST_RUNS} replays of each load; raise --repeats."
+    if min(row.measured_runs for row in result.loads) < FEWEST_RUNS:
+        return f"A verdict needs {FEWEST_RUNS} measured runs of each setting that the model was not fitted to."
+    if min(row.replayed_runs for row in result.loads) < FEWEST_RUNS:
+        return f"A verdict needs {FEWEST_RUNS} replays of each setting; raise --repeats."
     return "An error's interval reaches across the margin. Measure more or longer runs, or raise --repeats."
 
 
 def _hacker(result: Replay) -> str:
-    met = [load.figures["goodput_bps"].in_each_others_intervals for load in result.loads]
+    met = [row.figures["goodput_bps"].in_each_others_intervals for row in result.loads]
     if not (known := [each for each in met if each is not None]):
         return ""
     return (
         "The median throughputs lie in each other's 90% intervals (Hacker et al.'s criterion) "
-        f"under {sum(known)} of {len(known)} {'load' if len(known) == 1 else 'loads'}."
+        f"at {sum(known)} of {counted(len(known), 'setting')}."
     )
 
 
@@ -81,7 +93,7 @@ def _beside(result: Replay) -> str:
         return ""
     outcome = {"pass": "passes", "fail": "fails", "too little data": "gets no verdict"}[verdict]
     too = " too" if verdict == result.verdict != "too little data" else ""
-    worst = _worst(filter(None, (load.figures["goodput_bps"].bernoulli for load in result.loads)))
+    worst = _worst(filter(None, (row.figures["goodput_bps"].bernoulli for row in result.loads)))
     return f"Bernoulli loss of the same rate {outcome}{too}, with throughput off by at worst {worst:+.0%}."
 
 

@@ -1,1 +1,14 @@
-"""What runs a trial: the lab, ns-2 or ns-3."""
+"""The engines, by name. A new one is a subclass of `Engine` and a line here."""
+
+from lossprint.base.errors import LossprintError
+from lossprint.models.simulation.engine import Engine
+from lossprint.models.simulation.engines import lab, ns2, ns3
+
+ENGINES: dict[str, Engine] = {"ns2": ns2.Ns2(), "ns3": ns3.Ns3(), "lab": lab.LabEngine()}
+
+
+def engine_named(name: str) -> Engine:
+    """The engine that a user asked for."""
+    if name not in ENGINES:
+        raise LossprintError(f"There is no engine {name!r}. Choose from {', '.join(ENGINES)}.")
+    return ENGINES[name]

@@ -1,28 +1,73 @@
 """Runs a trial in the stock ns-2 simulator."""
 
-from collections.abc import Iterator
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from lossprint.base.errors import LossprintError
+from lossprint.base.programs import require_program
 from lossprint.collectors.lab.parts import Queue
 from lossprint.models.export.render import render
 from lossprint.models.export.targets.ns2 import player_tcl
-from lossprint.models.simulation.engines.simulator import run_ns2, seed_tcl
+from lossprint.models.simulation.engine import Engine, Runner
+from lossprint.models.simulation.engines.simulator import check_congestion_controls, read_transfer, run_simulator
 from lossprint.models.simulation.outcome import LinkCounts, Outcome, Reading
 from lossprint.models.simulation.trial import Trial
 from lossprint.models.throughput import scalable
 
 HEADER_BYTES = 40
 
+CONGESTION_CONTROLS = ("reno", "cubic", "highspeed", "htcp", "illinois", "scalable", "vegas", "veno", "westwood")
+_QUEUES = {"drop-tail": "DropTail", "threshold": "DropTail", "red": "RED", "per-source": "DRR", "per-pair": "DRR"}
+_LARGEST_SEED = 2**31 - 2
+
+
+class Ns2(Engine):
+    """Stock ns-2, driven by generated Tcl."""
+
+    title = "ns-2"
+
+    def check(self, trials: Sequence[Trial]) -> None:
+        check_congestion_controls(self.title, CONGESTION_CONTROLS, trials)
+        if lacking := {link.queue.kind for trial in trials for link in trial.network.links} - _QUEUES.keys():
+            raise LossprintError(f"ns-2 has no {min(lacking)} queue. Use --engine lab.")
+        require_program("ns", purpose="simulate in ns-2")
+
+    def prepare(self, _trials: Sequence[Trial], _stop: threading.Event) -> AbstractContextManager[Runner]:
+        return nullcontext(run)
+
+
+def seed_tcl(seed: int) -> str:
+    """The line that seeds every random stream made after it.
+
+    ns-2's generator is linear and takes 0 to mean "use the clock", so small seeds are scattered over its range first.
+    """
+    return f"$::defaultRNG seed {np.random.default_rng(seed).integers(1, _LARGEST_SEED)}\n"
+
+
+def run_ns2(script: str) -> str:
+    """Run a script in a scratch folder and return what it prints."""
+    ns = require_program("ns", purpose="simulate in ns-2")
+    with tempfile.TemporaryDirectory(prefix="lossprint-ns2-") as folder:
+        Path(folder, "script.tcl").write_text(script, encoding="utf-8")
+        return run_simulator(Ns2.title, [ns, "script.tcl"], folder=Path(folder))
+
 
 def run(trial: Trial) -> Outcome:
     """Simulate the trial."""
+    printed = run_ns2(_script(trial))
+    if trial.setting:
+        return read_transfer(trial, printed, bytes_per_unit=trial.bottleneck.mss_bytes)
     flows, mss_bytes = len(trial.flows), trial.network.mtu - HEADER_BYTES
     rows, losses = [], []
-    for line in run_ns2(script(trial)).splitlines():
+    for line in printed.splitlines():
         match line.split():
             case ["reading", *numbers]:
                 rows.append(numbers)
@@ -34,19 +79,17 @@ def run(trial: Trial) -> Outcome:
     return Outcome.of(trial, [Reading(*row) for row in zip(*columns, strict=True)], losses)
 
 
-def script(trial: Trial) -> str:
-    """The trial as Tcl."""
+def _script(trial: Trial) -> str:
     network = trial.network
     hops = [(*ends, link) for link in network.links for ends in link.hops()]
-    process = next((link.loss for link in network.links if link.loss), None)
     by_pair = any(link.queue.kind == "per-pair" for link in network.links)
     return render(
         "trial.tcl.j2",
         package=__package__,
         trial=trial,
         seed=seed_tcl(trial.seed),
-        player=process and player_tcl(process),
-        process=process,
+        player=trial.loss and player_tcl(trial.loss),
+        queues=_QUEUES,
         nodes=list(_nodes(trial, by_pair)),
         by_pair=by_pair,
         hops=hops,

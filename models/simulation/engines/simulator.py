@@ -1,42 +1,36 @@
-"""Runs Tcl in the stock ns-2 simulator."""
+"""What ns-2 and ns-3 share: each is a program that prints what happened, with its own copies of Linux's TCPs."""
 
 import subprocess
-import tempfile
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from lossprint.base.errors import LossprintError
-from lossprint.base.programs import require_program
-
-_LARGEST_SEED = 2**31 - 2
-
-
-def seed_tcl(seed: int) -> str:
-    """The line that seeds every random stream made after it.
-
-    ns-2's generator is linear and takes 0 to mean "use the clock", so small seeds are scattered over its range first.
-    """
-    return f"$::defaultRNG seed {np.random.default_rng(seed).integers(1, _LARGEST_SEED)}\n"
+from lossprint.models.simulation.outcome import Outcome
+from lossprint.models.simulation.trial import Trial
 
 
-def run_ns2(script: str, *, timeout_s: float | None = None) -> str:
-    """Run a script in a scratch folder and return what it prints."""
-    ns = require_program("ns", purpose="simulate in ns-2")
-    with tempfile.TemporaryDirectory(prefix="lossprint-ns2-") as folder:
-        Path(folder, "script.tcl").write_text(script, encoding="utf-8")
-        return run_simulator("ns-2", [ns, "script.tcl"], folder=Path(folder), timeout_s=timeout_s)
+def check_congestion_controls(title: str, known: Collection[str], trials: Sequence[Trial]) -> None:
+    """Refuse to replay a congestion control that the simulator has no copy of."""
+    for trial in trials:
+        if trial.setting and (name := trial.setting.congestion_control) not in known:
+            raise LossprintError(
+                f"These runs used {name}, which {title} lacks. Replay them with --engine lab, "
+                "or measure with --congestion-control reno."
+            )
 
 
-def run_simulator(name: str, command: list[str], *, folder: Path, timeout_s: float | None = None) -> str:
+def run_simulator(title: str, command: list[str], *, folder: Path) -> str:
     """Run a simulator and return what it prints, or raise an error that quotes its complaint."""
-    try:
-        done = subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=timeout_s
-        )
-    except subprocess.TimeoutExpired:
-        raise LossprintError(f"{name} did not finish in {timeout_s:g} s. Simulate a shorter or slower run.") from None
+    done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode:
         complaint = "\n".join((done.stderr.strip() or done.stdout.strip()[-500:]).splitlines()[:12])
-        raise LossprintError(f"{name} failed with status {done.returncode}. It said:\n{complaint}")
+        raise LossprintError(f"{title} failed with status {done.returncode}. It said:\n{complaint}")
     return done.stdout
+
+
+def read_transfer(trial: Trial, printed: str, *, bytes_per_unit: int) -> Outcome:
+    """Read what a replay prints: `d SECONDS ...` for each drop, and `total DELIVERED SEGMENTS_SENT`."""
+    lines = [line.split() for line in printed.splitlines()]
+    delivered, segments = next(map(int, words[1:]) for words in lines if words[:1] == ["total"])
+    drops_s = [float(words[1]) for words in lines if words[:1] == ["d"]]
+    return Outcome.of_transfer(trial.measured_s, delivered * bytes_per_unit, segments, drops_s)

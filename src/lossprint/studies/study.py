@@ -7,17 +7,20 @@ from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
 
 from lossprint.base.errors import LossprintError
+from lossprint.base.tcp import HEADER_BYTES
 from lossprint.base.units import show_rate, show_seconds
 from lossprint.collectors.lab.topology import Topology
+from lossprint.models.export.network import Network, nearest_lab_mtu, network_of
 from lossprint.models.loss.file import ModelFile
+from lossprint.models.simulation.engines import engine_named
 from lossprint.models.simulation.outcome import PERIODS, Outcome, Period
-from lossprint.models.simulation.trial import Engine, Flow, Trial
+from lossprint.models.simulation.trial import Flow, Trial
 from lossprint.reports.figures.study import Chart, Series, SeriesStyle
-from lossprint.schema.process import LossProcess
-from lossprint.studies.claims import Claim
+from lossprint.schema.study import Claim
 from lossprint.studies.measured import Measured
 
 Preset = Literal["tiny", "quick", "full"]
+Timing = Literal["simulated", "real time"]
 
 _ENOUGH_REPEATS = 3
 _RATES_BPS, _RTTS_S, _MAX_PATH_PACKETS = (1e5, 4e10), (1e-4, 5.0), 100_000
@@ -27,27 +30,10 @@ _RATES_BPS, _RTTS_S, _MAX_PATH_PACKETS = (1e5, 4e10), (1e-4, 5.0), 100_000
 class Setup:
     """What the user chose."""
 
-    engine: Engine
+    engine: str
     preset: Preset
     model: ModelFile | None = None
     seed: int = 0
-
-
-class Path(NamedTuple):
-    """The paper's path, or the user's in its place."""
-
-    rate_bps: float
-    rtt_s: float
-    mtu: int = 1500
-    loss: LossProcess | None = None
-
-    @property
-    def packets(self) -> float:
-        """The bandwidth-delay product."""
-        return self.rate_bps * self.rtt_s / (8 * self.mtu)
-
-    def __str__(self) -> str:
-        return f"{show_rate(self.rate_bps)}, {show_seconds(self.rtt_s)} round trip, {self.mtu}-byte packets"
 
 
 class Effort(NamedTuple):
@@ -56,7 +42,7 @@ class Effort(NamedTuple):
     repeats: int
     warm_up_s: float
     measured_s: float
-    path: Path | None = None
+    path: Network | None = None
     """A smaller path than the paper's, where that would cost too much."""
 
 
@@ -68,7 +54,7 @@ class Results:
 
     def whole(self, cell: Hashable) -> list[Period]:
         """Each repeat as one period."""
-        return [Period.joined(outcome.periods) for outcome in self._outcomes[cell]]
+        return [outcome.whole for outcome in self._outcomes[cell]]
 
     def measure(self, cell: Hashable, figure: Callable[[Period], float]) -> Measured:
         """A figure's mean over repeats. Where those are too few for an interval, it comes from their periods."""
@@ -95,15 +81,16 @@ class Study(ABC):
 
     title: ClassVar[str]
     paper: ClassVar[str]
-    papers_path: ClassVar[Path]
-    efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]]
+    papers_path: ClassVar[Network]
+    efforts: ClassVar[Mapping[tuple[Timing, Preset], Effort]]
     max_lab_rate_bps: ClassVar[float] = 100e6
     """A user's faster path is slowed to this in the lab."""
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
-        self.effort = self.efforts[setup.engine, setup.preset]
-        self.in_lab = setup.engine == "lab"
+        self.engine = engine_named(setup.engine)
+        self.effort = self.efforts["real time" if self.engine.real_time else "simulated", setup.preset]
+        self.loss = setup.model.process() if setup.model else None
 
     @abstractmethod
     def plan(self) -> Mapping[Hashable, Trial]:
@@ -122,23 +109,25 @@ class Study(ABC):
         """Each setting that the paper leaves open, or that differs from the paper's, by subject."""
 
     @cached_property
-    def path(self) -> Path:
+    def path(self) -> Network:
         """The path that the trials run on. A model replaces as much of the paper's as it knows."""
         own = self.effort.path or self.papers_path
         if self.setup.model is None:
             return own
         facts = self.setup.model.path
-        rate_bps = facts.capacity_bps or own.rate_bps
-        path = Path(
-            rate_bps=min(rate_bps, self.max_lab_rate_bps) if self.in_lab else rate_bps,
-            rtt_s=facts.base_rtt_s or own.rtt_s,
-            mtu=min(max(facts.mss_bytes + 52, 576), 9000) if facts.mss_bytes else own.mtu,
-            loss=self.setup.model.process(),
+        # A rate that is only a lower bound is taken as it is, since every trial costs in proportion to it.
+        rate_bps = facts.capacity_bps or own.capacity_bps
+        path = network_of(
+            facts,
+            rate_bps=min(rate_bps, self.max_lab_rate_bps) if self.engine.real_time else rate_bps,
+            mss_bytes=facts.mss_bytes and nearest_lab_mtu(facts.mss_bytes) - HEADER_BYTES,
+            usual=own,
         )
-        in_range = _RATES_BPS[0] <= path.rate_bps <= _RATES_BPS[1] and _RTTS_S[0] <= path.rtt_s <= _RTTS_S[1]
-        if not in_range or path.packets > _MAX_PATH_PACKETS:
+        in_range = _RATES_BPS[0] <= path.capacity_bps <= _RATES_BPS[1] and _RTTS_S[0] <= path.rtt_s <= _RTTS_S[1]
+        if not in_range or path.bdp_packets > _MAX_PATH_PACKETS:
             raise LossprintError(
-                f"The model's path ({path}) is beyond a study, which takes {' to '.join(map(show_rate, _RATES_BPS))}, "
+                f"The model's path ({_in_words(path)}) is beyond a study, which takes "
+                f"{' to '.join(map(show_rate, _RATES_BPS))}, "
                 f"{' to '.join(map(show_seconds, _RTTS_S))}, and up to {_MAX_PATH_PACKETS:,} packets in flight. "
                 "Change `path` in a copy of the model."
             )
@@ -148,12 +137,12 @@ class Study(ABC):
     def cost(self) -> float:
         """The packets that the trials send, over those that the preset was sized for."""
         own = self.effort.path or self.papers_path
-        return (self.path.rate_bps / self.path.mtu) / (own.rate_bps / own.mtu)
+        return self.path.packets_per_s / own.packets_per_s
 
     @property
     def traffic_bps(self) -> float:
         """What the hosts of one trial send at most. It decides how many lab trials can run side by side."""
-        return self.path.rate_bps
+        return self.path.capacity_bps
 
     def trial(
         self,
@@ -186,6 +175,11 @@ class Study(ABC):
         repeats = range(self.effort.repeats)
         return {cell: [trial.repeat(self.setup.seed, n) for n in repeats] for cell, trial in self.plan().items()}
 
+    def distinct_trials(self) -> list[Trial]:
+        """Every trial once, in the order of their names: the same on any machine, and with the costly spread out."""
+        by_name = {trial.name: trial for repeats in self.trials().values() for trial in repeats}
+        return [by_name[name] for name in sorted(by_name)]
+
     def results(self, outcomes: Mapping[str, Outcome]) -> Results:
         """The outcomes of all trials, which are given by the trials' names, arranged by cell."""
         return Results({cell: [outcomes[trial.name] for trial in trials] for cell, trials in self.trials().items()})
@@ -199,23 +193,27 @@ class Study(ABC):
             "Runs": f"Each is measured for {measured_s:g} s after a warm-up of {warm_up_s:g} s. Flows start at random "
             f"in the first {self._start_within_s:g} s. Intervals come from {samples}.",
             "TCP": "Linux's Reno with SACK, timestamps, delayed ACKs and its own loss recovery, unless stated."
-            if self.in_lab
+            if self.engine.linux
             else "ns-2's Sack1 with an ACK for every packet, unless stated.",
             **self.choices(),
         }
 
     def _describe_path(self) -> str:
-        text, model = f"{self.path}.", self.setup.model
+        text, model = f"{_in_words(self.path)}.", self.setup.model
         if model is None:
-            scaled = f" That is scaled down from the paper's {self.papers_path}."
+            scaled = f" That is scaled down from the paper's {_in_words(self.papers_path)}."
             return text + (scaled if self.path != self.papers_path else "")
         if not model.path.capacity_bps or not model.path.base_rtt_s:
             text += " Your model lacks the rate or the round trip, so the study's own stands in."
         if model.path.capacity_is_lower_bound:
             text += " Your path never filled, so its real rate may be higher."
-        if (model.path.capacity_bps or 0) > self.path.rate_bps:
+        if (model.path.capacity_bps or 0) > self.path.capacity_bps:
             text += f" Your path's {show_rate(model.path.capacity_bps or 0)} is slowed to what the lab can hold."
         return f"{text} The loss is your model's. {model.description}"
+
+
+def _in_words(path: Network) -> str:
+    return f"{show_rate(path.capacity_bps)}, {show_seconds(path.rtt_s)} round trip, {path.packet_bytes}-byte packets"
 
 
 def series(

@@ -15,7 +15,7 @@ from lossprint.collectors.lab.parts import explained
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.real_time import registry
 from lossprint.collectors.lab.real_time.network import Lab
-from lossprint.collectors.lab.topology import MAX_MTU, MIN_MTU, Topology
+from lossprint.collectors.lab.topology import Topology
 
 # Models bring SciPy with them, so they are imported only where one is used.
 if TYPE_CHECKING:
@@ -98,37 +98,30 @@ def read_model(path: Path | str) -> "ModelFile":
 def lab_path(model: "Path | str | ModelFile | None", **options: Any) -> LabPath:
     """A copy of a model's path, or a plain one. `options` are those of `LabPath`, and win unless they are None."""
     given = {name: value for name, value in options.items() if value is not None}
-    if model is not None:
-        if "loss" in given:
-            raise LossprintError("The model says how the path loses packets. Give a model or a loss, not both.")
-        given = _copied(read_model(model) if isinstance(model, Path | str) else model, given) | given
+    if model is not None and "loss" in given:
+        raise LossprintError("The model says how the path loses packets. Give a model or a loss, not both.")
+    file = read_model(model) if isinstance(model, Path | str) else model
     with explained():
-        path = LabPath(**given)
+        path = LabPath(**given) if file is None else _copied(file, given)
         path.topology()
     return path
 
 
-def _copied(model: "ModelFile", given: dict[str, Any]) -> dict[str, Any]:
-    from lossprint.models.export.network import network_of
+def _copied(model: "ModelFile", given: dict[str, Any]) -> LabPath:
+    from lossprint.models.export.network import nearest_lab_mtu, network_of
+    from lossprint.reports.text.network import assumptions
 
     loss = model.process()
     network = network_of(model.path, **{name: given.get(name) for name in ("rate_bps", "rtt_s", "queue_packets")})
     guess = None if given.get("congestion_control") else model.path.congestion_control_guess
     if guess:
         note(f"The sender answered loss like {guess}, so that is assumed; set --congestion-control.")
-    for assumption in network.assumptions:
+    for assumption in assumptions(network):
         note(assumption)
-    mtu = min(max(network.packet_bytes, MIN_MTU), MAX_MTU)
-    if mtu != network.packet_bytes:
+    if (mtu := nearest_lab_mtu(network.mss_bytes)) != network.packet_bytes:
         note(f"The path's packets have {network.packet_bytes:,} bytes. The nearest that a lab carries is {mtu:,}.")
-    return {
-        "rate_bps": network.capacity_bps,
-        "rtt_s": network.rtt_s,
-        "queue_packets": network.queue_packets,
-        "mtu": mtu,
-        "loss": loss,
-        "congestion_control": model.path.congestion_control or guess or "reno",
-    }
+    control = model.path.congestion_control or guess or "reno"
+    return network.lab_path(**{"mtu": mtu, "loss": loss, "congestion_control": control} | given)
 
 
 def clean() -> tuple[int, int]:

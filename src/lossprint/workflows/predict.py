@@ -15,6 +15,7 @@ from lossprint.models.throughput.checks import AtLeastOne, Fraction, Positive, S
 from lossprint.models.throughput.fluid import FluidMoments, Policy, fluid_fixed_point, fluid_moments, simulate_fluid
 from lossprint.models.throughput.forecast import Conditions, forecasts, timed_loss
 from lossprint.models.throughput.sockets import streams_for_utilisation
+from lossprint.reports.text.predict import CAVEATS, NEVER_FILLED
 from lossprint.schema.model import PathFacts
 
 
@@ -78,7 +79,7 @@ def predict(
         process, facts = fitted.process(), fitted.path
         fitted_rate = fitted.summary.losses_per_s if fitted.clock == "time" else fitted.summary.loss_rate
     if not rate_bps and facts.capacity_is_lower_bound:
-        warn("The model's link never filled, so its rate is unknown and nothing caps these figures. Give --rate.")
+        warn(NEVER_FILLED)
     elif not rate_bps:
         rate_bps = facts.capacity_bps
     rtt_s = rtt_s or facts.base_rtt_s
@@ -98,8 +99,9 @@ def predict(
     )
     if path.window_packets < 1:
         raise LossprintError(f"A window of {window_bytes:g} bytes holds no segment. Give a size such as 4MiB.")
+    rows = forecasts(path, streams, fitted_rate)
     return Prediction(
-        throughput=pd.DataFrame([asdict(row) for row in forecasts(path, streams, fitted_rate)]),
+        throughput=pd.DataFrame([asdict(row) | {"note": row.note and CAVEATS[row.note]} for row in rows]),
         rtt_s=path.rtt_s,
         mss_bytes=path.mss_bytes,
         rate_bps=path.rate_bps,

@@ -1,6 +1,5 @@
 """Reruns a paper's experiments, and writes a report that judges its claims."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -10,16 +9,11 @@ import pandas as pd
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.estimate import plain
 from lossprint.base.files import write_json, write_text
-from lossprint.base.programs import require_program
 from lossprint.base.progress import note, step
-from lossprint.collectors.lab.real_time.support import why_no_lab
 from lossprint.models.loss.file import load_model
-from lossprint.models.simulation.engines.lab import require_controls
-from lossprint.models.simulation.trial import Engine, Trial
-from lossprint.reports.study import render_study
+from lossprint.reports.study import StudySummary, render_study
 from lossprint.studies.folder import StudyFolder
 from lossprint.studies.papers import STUDIES
-from lossprint.studies.runner import distinct_trials, run_trials, usual_jobs
 from lossprint.studies.study import Preset, Setup, Study
 
 
@@ -38,7 +32,7 @@ def study(
     name: str,
     *,
     out: Path | str,
-    engine: Engine = "ns2",
+    engine: str = "ns2",
     preset: Preset = "quick",
     model: Path | str | None = None,
     seed: int = 0,
@@ -56,26 +50,22 @@ def study(
 
 def choose_study(name: str, *, engine: str, preset: str, model: Path | str | None, seed: int) -> Study:
     """The study with these settings, once they are checked."""
-    for what, given, known in (
-        ("study", name, tuple(STUDIES)),
-        ("engine", engine, get_args(Engine)),
-        ("preset", preset, get_args(Preset)),
-    ):
+    for what, given, known in (("study", name, tuple(STUDIES)), ("preset", preset, get_args(Preset))):
         if given not in known:
             raise LossprintError(f"There is no {what} {given!r}. Choose from {', '.join(known)}.")
     if seed < 0:
         raise LossprintError(f"The seed cannot be {seed}. Give 0 or more.")
     fitted = None if model is None else load_model(model)
-    return STUDIES[name](Setup(cast(Engine, engine), cast(Preset, preset), fitted, seed))
+    return STUDIES[name](Setup(engine, cast(Preset, preset), fitted, seed))
 
 
 def run_share(chosen: Study, out: Path, *, share: int = 0, shares: int = 1, jobs: int | None = None) -> None:
     """Run one of several equal shares of the trials, as one of many workers does."""
     if jobs is not None and jobs < 1:
         raise LossprintError(f"--jobs cannot be {jobs}. Give 1 or more.")
-    folder, trials = StudyFolder(out), distinct_trials(chosen)[share::shares]
+    folder, trials = StudyFolder(out), chosen.distinct_trials()[share::shares]
     if missing := [trial for trial in trials if not folder.has(trial)]:
-        _require_engine(chosen, missing)
+        chosen.engine.check(missing)
         folder.create()
     if chosen.setup.model:
         note(chosen.settings()["Path"])
@@ -84,45 +74,36 @@ def run_share(chosen: Study, out: Path, *, share: int = 0, shares: int = 1, jobs
             f"Your path carries {chosen.cost:.0f} times the packets that this preset is sized for. The study takes "
             "longer, and windows that large may not settle within a trial; the full preset gives them more time."
         )
-    run_trials(trials, folder, jobs=jobs or usual_jobs(chosen))
-
-
-def _require_engine(chosen: Study, trials: Sequence[Trial]) -> None:
-    if not chosen.in_lab:
-        require_program("ns", purpose="run a study in ns-2")
-    elif reason := why_no_lab():
-        raise LossprintError(reason)
-    else:
-        require_controls(trials)
+    if len(missing) < len(trials):
+        note(f"{len(trials) - len(missing)} of {len(trials)} trials are already in {folder.trials}.")
+    if missing:
+        chosen.engine.run(missing, folder.save, jobs=jobs or chosen.engine.side_by_side(chosen.traffic_bps))
 
 
 def write_report(name: str, chosen: Study, out: Path) -> StudyResult:
     """Judge the claims by the stored outcomes of all trials."""
     folder = StudyFolder(out)
     with step("Writing the report"):
-        outcomes = {trial.name: folder.load(trial) for trial in distinct_trials(chosen)}
+        outcomes = {trial.name: folder.load(trial) for trial in chosen.distinct_trials()}
         results = chosen.results(outcomes)
-        claims, charts = chosen.claims(results), chosen.charts(results)
+        claims = chosen.claims(results)
         late = {trial: outcome.fell_behind for trial, outcome in outcomes.items() if outcome.fell_behind}
-        summary = plain(
-            {
-                "format_version": 1,
-                "study": name,
-                "title": chosen.title,
-                "paper": chosen.paper,
-                "engine": chosen.setup.engine,
-                "preset": chosen.setup.preset,
-                "seed": chosen.setup.seed,
-                "own_path": chosen.setup.model is not None,
-                "trials": len(outcomes),
-                "fell_behind": late,
-                "claims": claims,
-                "settings": chosen.settings(),
-                "charts": charts,
-            }
+        summary = StudySummary(
+            study=name,
+            title=chosen.title,
+            paper=chosen.paper,
+            engine=chosen.setup.engine,
+            preset=chosen.setup.preset,
+            seed=chosen.setup.seed,
+            own_path=chosen.setup.model is not None,
+            trials=len(outcomes),
+            fell_behind=late,
+            claims=claims,
+            settings=chosen.settings(),
+            charts=chosen.charts(results),
         )
-        write_json(folder.summary, summary)
-        write_text(folder.report, render_study(summary, claims, charts))
+        write_json(folder.summary, stored := plain(summary))
+        write_text(folder.report, render_study(summary))
     if late:
         warn(
             f"The lab fell behind real time in {len(late)} of {len(outcomes)} trials. To repeat those, delete "
@@ -130,4 +111,4 @@ def write_report(name: str, chosen: Study, out: Path) -> StudyResult:
         )
     rows = [(c.id, c.paper, c.measure, c.ours.value, c.ours.low, c.ours.high, c.verdict, c.fell_behind) for c in claims]
     columns = ["id", "paper", "measure", "ours", "low", "high", "verdict", "fell_behind"]
-    return StudyResult(pd.DataFrame(rows, columns=columns), summary, folder.report)
+    return StudyResult(pd.DataFrame(rows, columns=columns), stored, folder.report)

@@ -16,12 +16,11 @@ from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.model import Model
 from lossprint.models.loss.play.player import loss_rate
 from lossprint.models.simulation.compare import overall_verdict
-from lossprint.models.simulation.engine import Engine, Outcome, loss_times
-from lossprint.models.simulation.engines.lab_replay import LAB
-from lossprint.models.simulation.engines.ns2_replay import NS2
-from lossprint.models.simulation.engines.ns3_replay import NS3
-from lossprint.models.simulation.replay import burst_threshold_s, replay
-from lossprint.reports.text.replay import put_into_words
+from lossprint.models.simulation.engines import engine_named
+from lossprint.models.simulation.outcome import Outcome
+from lossprint.models.simulation.replay import MeasuredRun, burst_threshold_s, replay
+from lossprint.reports.text.network import assumptions
+from lossprint.reports.text.replay import notes_on_runs, put_into_words
 from lossprint.schema.process import LossProcess
 from lossprint.schema.run import RunRecord
 from lossprint.schema.settings import Setting
@@ -29,8 +28,6 @@ from lossprint.schema.summary.replay import Replay, Verdict
 from lossprint.workflows.export import open_model, variant
 from lossprint.workflows.path.inputs import Location, as_paths, find_paths
 from lossprint.workflows.path.results import attach_replay
-
-ENGINES: dict[str, Engine] = {"ns2": NS2, "ns3": NS3, "lab": LAB}
 
 _MAX_REPEATS = 1000
 _MAX_JOBS = 1000
@@ -76,15 +73,16 @@ def validate(
     congestion_control: str | None = None,
     seed: int = 0,
 ) -> Validation:
-    """Replay `runs`, which are run folders or captures, with the model in ns2, ns3 or the lab, and judge it.
+    """Replay `runs`, which are run folders or captures, with the model on an engine, and judge it.
 
-    Runs that the model was fitted to are left out. Each load is replayed `repeats` times: by default as often as it
+    Runs that the model was fitted to are left out. Each setting is replayed `repeats` times: by default as often as it
     was measured, and at least ten times. To pass, throughput must be shown to lie within `margin` of the measured, and
     the loss rate within twice that. With `bernoulli`, independent loss of the same rate is judged beside the model.
     `jobs` replays run at once: by default as many as suit the machine.
     The rate, RTT and queue replace the file's, and `congestion_control` is for captures, which do not record it.
     """
-    _check_options(engine, repeats, jobs, margin, seed)
+    title = engine_named(engine).title
+    _check_options(repeats, jobs, margin, seed)
     file, _ = open_model(model)
     chosen = variant(file, use)
     process = chosen.process()
@@ -92,10 +90,10 @@ def validate(
     measured, notes = _held_out(as_paths(runs), file, congestion_control)
     independent = _independent(chosen, measured, network.mss_bytes)
     threshold_s = burst_threshold_s(measured, network)
-    loads = replay(
+    settings = replay(
         [process, independent] if bernoulli and independent != process else [process],
         measured,
-        engine=ENGINES[engine],
+        engine=engine,
         network=network,
         threshold_s=threshold_s,
         margin=margin,
@@ -103,7 +101,7 @@ def validate(
         jobs=jobs,
         seed=seed,
     )
-    reference = [{name: its.bernoulli for name, its in load.figures.items() if its.bernoulli} for load in loads]
+    reference = [{name: its.bernoulli for name, its in each.figures.items() if its.bernoulli} for each in settings]
     found = Replay(
         engine=engine,
         model=chosen.description,
@@ -111,23 +109,21 @@ def validate(
         margin=margin,
         burst_threshold_s=threshold_s,
         seed=seed,
-        notes=[*notes, *network.assumptions],
-        verdict=overall_verdict(load.figures for load in loads),
+        notes=[*notes, *assumptions(network)],
+        verdict=overall_verdict(each.figures for each in settings),
         bernoulli_verdict=overall_verdict(reference) if any(reference) else None,
-        loads=loads,
+        loads=settings,
     )
-    put_into_words(found, engine=ENGINES[engine].title)
+    put_into_words(found, engine=title)
     if isinstance(model, ModelFile) or use != "chosen":
         return Validation(replay=found, report=None)
     folder = Path(model) if Path(model).is_dir() else Path(model).parent
     return Validation(replay=found, report=attach_replay(folder, file, found))
 
 
-def _check_options(engine: str, repeats: int | None, jobs: int | None, margin: float, seed: int) -> None:
-    if engine not in ENGINES:
-        raise LossprintError(f"There is no engine {engine!r}. Choose from {', '.join(ENGINES)}.")
+def _check_options(repeats: int | None, jobs: int | None, margin: float, seed: int) -> None:
     if repeats is not None and not 1 <= repeats <= _MAX_REPEATS:
-        raise LossprintError(f"Cannot replay each load {repeats} times. Give from 1 to {_MAX_REPEATS:,} repeats.")
+        raise LossprintError(f"Cannot replay each setting {repeats} times. Give from 1 to {_MAX_REPEATS:,} repeats.")
     if jobs is not None and not 1 <= jobs <= _MAX_JOBS:
         raise LossprintError(f"Cannot run {jobs} replays at once. Give from 1 to {_MAX_JOBS:,} jobs.")
     if not 0 < margin < 0.5:
@@ -138,7 +134,7 @@ def _check_options(engine: str, repeats: int | None, jobs: int | None, margin: f
 
 def _held_out(
     inputs: Sequence[Path], file: ModelFile, congestion_control: str | None
-) -> tuple[list[Outcome], list[str]]:
+) -> tuple[list[MeasuredRun], list[str]]:
     """The measured runs that the fit never saw, and what the user should know about them."""
     if not inputs:
         raise LossprintError("There are no runs to compare the model with. Give run folders or captures.")
@@ -163,40 +159,36 @@ def _held_out(
             "The model was fitted to all of these runs, so they cannot test it. "
             "Measure again into another folder, or repeat the runs and fit with `lossprint analyze --hold-out 0.5`."
         )
-    notes = []
-    if len(kept) < len(runs):
-        notes.append(f"{len(runs) - len(kept)} of the {len(runs)} runs are left out, as the model was fitted to them.")
-    if file.evidence and not fitted:
-        notes.append("The model was fitted to a table. If these runs' losses were in it, they are no fair test.")
-    if transfers and not named:
-        notes.append(
-            f"A capture does not name its congestion control, so {control} is assumed; set --congestion-control."
-        )
-    return kept, notes
+    return kept, notes_on_runs(
+        given=len(runs),
+        kept=len(kept),
+        fitted_to_table=bool(file.evidence and not fitted),
+        guessed_control=control if transfers and not named else None,
+    )
 
 
-def _from_record(record: RunRecord, transfer: Transfer | None) -> Outcome:
-    return _outcome(record.setting, record.settings.duration_s, record.goodput_bps, transfer)
+def _from_record(record: RunRecord, transfer: Transfer | None) -> MeasuredRun:
+    duration_s = record.settings.duration_s
+    return MeasuredRun(record.setting, _outcome(duration_s, record.goodput_bps * duration_s / 8, transfer))
 
 
-def _from_capture(transfer: Transfer, congestion_control: str) -> Outcome:
+def _from_capture(transfer: Transfer, congestion_control: str) -> MeasuredRun:
     duration_s = max(transfer.span[1] - transfer.span[0], transfer.bin_s)
-    load = Setting(streams=transfer.streams, congestion_control=congestion_control)
-    return _outcome(load, duration_s, 8 * float(transfer.flows["acked_bytes"].sum()) / duration_s, transfer)
+    setting = Setting(streams=transfer.streams, congestion_control=congestion_control)
+    return MeasuredRun(setting, _outcome(duration_s, float(transfer.flows["acked_bytes"].sum()), transfer))
 
 
-def _outcome(load: Setting, duration_s: float, goodput_bps: float, transfer: Transfer | None) -> Outcome:
-    segments = trace = None
-    if transfer:
-        segments = int(transfer.flows["segments"].sum())
-        trace = loss_times(transfer.name, transfer.losses["time"] - transfer.span[0], duration_s)
-    return Outcome(load=load, duration_s=duration_s, goodput_bps=goodput_bps, segments=segments, trace=trace)
+def _outcome(duration_s: float, delivered_bytes: float, transfer: Transfer | None) -> Outcome:
+    if transfer is None:
+        return Outcome.of_transfer(duration_s, delivered_bytes)
+    losses_s = transfer.losses["time"] - transfer.span[0]
+    return Outcome.of_transfer(duration_s, delivered_bytes, int(transfer.flows["segments"].sum()), losses_s)
 
 
-def _independent(model: Model, measured: Sequence[Outcome], mss_bytes: int) -> LossProcess:
+def _independent(model: Model, measured: Sequence[MeasuredRun], mss_bytes: int) -> LossProcess:
     """Bernoulli loss at the model's own rate. A model by time that has none gets that of the measured traffic."""
     if (chance := model.summary.loss_rate.value) is None:
-        copies = [run.load.streams if model.scope == "flow" else 1 for run in measured]
-        goodput_bps = float(np.mean([run.goodput_bps for run in measured]) / np.mean(copies))
+        copies = [run.setting.streams if model.scope == "flow" else 1 for run in measured]
+        goodput_bps = float(np.mean([run.outcome.whole.goodput_bps() for run in measured]) / np.mean(copies))
         chance = loss_rate(model.process(), max(goodput_bps / 8 / mss_bytes, 1))
     return LossProcess.independent(min(chance, 1.0))

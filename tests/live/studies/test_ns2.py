@@ -7,7 +7,6 @@ from lossprint import formulas
 from lossprint.collectors.lab.parts import Queue
 from lossprint.collectors.lab.topology import Host, Link, Topology
 from lossprint.models.simulation.engines import ns2
-from lossprint.models.simulation.outcome import Period
 from lossprint.models.simulation.trial import Flow, Trial
 from lossprint.schema.process import LossProcess
 from lossprint.studies.papers.parallel_sockets.experiment import BOTTLENECK, Cell
@@ -31,7 +30,7 @@ def through_one_link(flows, measured_s, **link):
         measured_s=measured_s,
         trace_every_s=0.1,
     )
-    return Period.joined(ns2.run(trial).periods)
+    return ns2.run(trial).whole
 
 
 @pytest.mark.parametrize(("queue", "first_source"), [("per-source", 1 / 2), ("per-pair", 18 / 19)])
@@ -47,14 +46,14 @@ def test_round_robin_keeps_every_class_apart(queue, first_source):
 @pytest.mark.parametrize("streams", [1, 2, 3, 5, 10])
 def test_the_threshold_dropper_meets_the_formula(streams):
     study = choose_study("parallel-sockets", engine="ns2", preset="quick", model=None, seed=0)
-    run = Period.joined(ns2.run(study.plan()[Cell("largest-rate", streams)]).periods)
+    run = ns2.run(study.plan()[Cell("largest-rate", streams)]).whole
     assert run.utilisation(BOTTLENECK, 1e7) == pytest.approx(formulas.utilisation(streams=streams), abs=0.04)
     assert np.diff([time_s for time_s, _ in run.losses]).min() >= 0.24 - 1e-3
 
 
 def test_a_biased_dropper_picks_flows_by_their_weights():
     study = choose_study("parallel-sockets", engine="ns2", preset="quick", model=None, seed=0)
-    run = Period.joined(ns2.run(study.plan()[Cell("rate-independent", 4, bias=1 / 8)]).periods)
+    run = ns2.run(study.plan()[Cell("rate-independent", 4, bias=1 / 8)]).whole
     assert np.mean([flow < 2 for _, flow in run.losses]) == pytest.approx(1 / 8, abs=0.06)
 
 

@@ -8,7 +8,6 @@ from lossprint import LossprintError
 from lossprint.models.loss.file import build_model
 from lossprint.schema.model import PathFacts
 from lossprint.studies.papers import STUDIES
-from lossprint.studies.runner import distinct_trials
 from lossprint.workflows.study import choose_study
 from tests.support import guides
 
@@ -64,7 +63,7 @@ def test_a_model_takes_the_place_of_the_papers_path(tmp_path, model):
 @pytest.mark.parametrize("name", STUDIES)
 def test_every_study_plays_the_models_loss_and_the_lab_slows_its_link(model, name):
     study = choose_study(name, engine="lab", preset="tiny", model=model, seed=0)
-    losses = [link.loss for trial in distinct_trials(study) for link in trial.network.links]
+    losses = [link.loss for trial in study.distinct_trials() for link in trial.network.links]
     assert lossprint.load_model(model).process() in losses
     assert "400 Mb/s is slowed" in study.settings()["Path"]
 
@@ -78,7 +77,7 @@ def test_a_path_too_large_to_simulate_is_refused(tmp_path, model):
 def test_another_seed_gives_other_trials():
     def names(seed):
         study = choose_study("scalable-tcp", engine="ns2", preset="tiny", model=None, seed=seed)
-        return {trial.name for trial in distinct_trials(study)}
+        return {trial.name for trial in study.distinct_trials()}
 
     assert names(0) == names(0)
     assert names(0).isdisjoint(names(1))
@@ -88,7 +87,8 @@ def test_another_seed_gives_other_trials():
     ("arguments", "complaint"),
     [
         ({"name": "ring"}, "no study 'ring'. Choose from systemic-loss"),
-        ({"engine": "ns3"}, "no engine 'ns3'"),
+        ({"engine": "opnet"}, "no engine 'opnet'"),
+        ({"engine": "ns3"}, "ns-3 only replays transfers"),
         ({"jobs": 0}, "--jobs cannot be 0"),
         ({"model": "absent.json"}, "Cannot read absent.json"),
         ({"out": __file__}, "Cannot make"),

@@ -3,10 +3,8 @@
 import numpy as np
 import pytest
 
-from lossprint.models.simulation.outcome import Period
 from lossprint.studies.folder import StudyFolder
 from lossprint.studies.papers import STUDIES
-from lossprint.studies.runner import distinct_trials
 from lossprint.workflows.study import choose_study, run_share
 
 pytestmark = [pytest.mark.lab, pytest.mark.root, pytest.mark.needs("clang", "bpftool")]
@@ -17,8 +15,8 @@ def test_a_tiny_study(tmp_path, name):
     """The page is left undrawn, as that is costly and the same for both engines."""
     study = choose_study(name, engine="lab", preset="tiny", model=None, seed=0)
     run_share(study, tmp_path, jobs=4)
-    outcomes = {trial.name: StudyFolder(tmp_path).load(trial) for trial in distinct_trials(study)}
-    runs = [Period.joined(outcome.periods) for outcome in outcomes.values()]
+    outcomes = {trial.name: StudyFolder(tmp_path).load(trial) for trial in study.distinct_trials()}
+    runs = [outcome.whole for outcome in outcomes.values()]
     assert np.median([run.goodput_bps() for run in runs]) > 2e5
     assert all(np.any(run.windows_packets) for run in runs if run.times_s)
     results = study.results(outcomes)

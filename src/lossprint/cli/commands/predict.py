@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lossprint.base.estimate import plain
-from lossprint.base.units import show_number, show_percent, show_rate, show_seconds
+from lossprint.base.units import show_number, show_percent, show_rate
 from lossprint.cli import common
 from lossprint.cli.common import Format, duration_option, fraction_option, print_table, rate_option, size_option
 
@@ -97,8 +97,9 @@ def predict(
 
 
 def _print(prediction: "Prediction") -> None:
-    link = f"link {show_rate(prediction.rate_bps)}" if prediction.rate_bps else "link rate unknown"
-    typer.echo(f"RTT {show_seconds(prediction.rtt_s)}, segments of {prediction.mss_bytes:g} bytes, {link}\n")
+    from lossprint.reports.text.predict import fluid_title, path_line, streams_line
+
+    typer.echo(path_line(rtt_s=prediction.rtt_s, mss_bytes=prediction.mss_bytes, rate_bps=prediction.rate_bps) + "\n")
     rows = plain(prediction.throughput.to_dict("records"))
     shown = {key: column for key, column in _COLUMNS.items() if any(row[key] is not None for row in rows)}
     print_table(
@@ -106,10 +107,7 @@ def _print(prediction: "Prediction") -> None:
         [[None if row[key] is None else show(row[key]) for key, (_, show) in shown.items()] for row in rows],
     )
     if prediction.rate_bps:
-        typer.echo(
-            f"\nStreams needed for {show_percent(prediction.utilisation)} of the link, if its queue is small, causes "
-            f"all loss and cuts one flow at a time: {prediction.streams_needed}"
-        )
+        typer.echo("\n" + streams_line(prediction.utilisation, prediction.streams_needed))
     if prediction.fluid:
         typer.echo()
         print_table(
@@ -125,5 +123,5 @@ def _print(prediction: "Prediction") -> None:
                 ]
                 for row in prediction.fluid
             ],
-            title=f"Fluid model under the {prediction.fluid[0].policy} policy, in fractions of the link",
+            title=fluid_title(prediction.fluid[0].policy),
         )

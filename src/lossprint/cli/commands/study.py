@@ -14,13 +14,6 @@ from lossprint.cli.common import Format
 app = typer.Typer()
 
 
-class Engine(StrEnum):
-    """What runs the trials."""
-
-    NS2 = "ns2"
-    LAB = "lab"
-
-
 class Preset(StrEnum):
     """How much of the paper's design is run."""
 
@@ -35,7 +28,9 @@ def study(
         str, typer.Argument(metavar="NAME", help="systemic-loss, parallel-sockets, ring-fairness or scalable-tcp.")
     ],
     out: common.OutOption,
-    engine: Annotated[Engine, typer.Option(help="The ns-2 simulator, or this machine's TCP in a lab.")] = Engine.NS2,
+    engine: Annotated[
+        str, typer.Option(metavar="NAME", help="What runs the trials: ns2, or lab for real TCP.")
+    ] = "ns2",
     preset: Annotated[
         Preset, typer.Option(help="Seconds, to see that it runs; a few minutes; or the paper's whole design.")
     ] = Preset.QUICK,
@@ -57,7 +52,7 @@ def study(
     from lossprint.reports.text.numbers import show_estimate
     from lossprint.workflows.study import study as run
 
-    result = run(name, out=out, engine=engine.value, preset=preset.value, model=model, seed=seed, jobs=jobs)
+    result = run(name, out=out, engine=engine, preset=preset.value, model=model, seed=seed, jobs=jobs)
     claims = result.summary["claims"]
     if output is Format.CSV:
         typer.echo(result.claims.to_csv(index=False), nl=False)

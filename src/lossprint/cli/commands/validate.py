@@ -20,7 +20,7 @@ app = typer.Typer()
 FAILED_STATUS = 3
 """Apart from 1 and 2, which say that the command itself could not run."""
 
-_CSV_LOAD = ("streams", "congestion_control", "rate_cap_bps", "window_bytes", "measured_runs", "replayed_runs")
+_CSV_SETTING = ("streams", "congestion_control", "rate_cap_bps", "window_bytes", "measured_runs", "replayed_runs")
 
 
 @app.command()
@@ -33,7 +33,9 @@ def validate(
     use: UseOption = "chosen",
     repeats: Annotated[
         int | None,
-        typer.Option("--repeats", metavar="N", help="Replays of each load. By default as measured, and at least 10."),
+        typer.Option(
+            "--repeats", metavar="N", help="Replays of each setting. By default as measured, and at least 10."
+        ),
     ] = None,
     jobs: Annotated[
         int | None,
@@ -93,14 +95,16 @@ def print_validation(result: "Validation") -> None:
     replay = result.replay
     header = ["", "measured", "replayed", "error (90% interval)", "verdict"]
     header += ["Bernoulli's error", "verdict"] * (replay.bernoulli_verdict is not None)
-    for load in replay.loads:
+    for setting in replay.loads:
         rows = []
-        for name, figure in load.figures.items():
+        for name, figure in setting.figures.items():
             row = [figure.title, *(show(side, STYLES[name]) for side in (figure.measured, figure.replayed))]
             for judged in filter(None, (figure, figure.bernoulli)):
                 row += [show_error(judged), judged.verdict]
             rows.append(row)
-        print_table(header, rows, title=f"{load.title}: {load.measured_runs} measured, {load.replayed_runs} replayed")
+        print_table(
+            header, rows, title=f"{setting.title}: {setting.measured_runs} measured, {setting.replayed_runs} replayed"
+        )
         typer.echo()
     typer.echo("\n".join([f"Path: {replay.path}.", *replay.notes, result.answer]))
     if result.report:
@@ -110,11 +114,13 @@ def print_validation(result: "Validation") -> None:
 def _print_csv(replay: "Replay") -> None:
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(
-        [*_CSV_LOAD, "figure", "model", "measured", "replayed", "error", "error_low", "error_high", "verdict"]
+        [*_CSV_SETTING, "figure", "model", "measured", "replayed", "error", "error_low", "error_high", "verdict"]
     )
-    for load in replay.loads:
-        for name, figure in load.figures.items():
+    for setting in replay.loads:
+        for name, figure in setting.figures.items():
             for model, row in (("model", figure), ("bernoulli", figure.bernoulli)):
                 if row:
                     figures = [row.measured.value, row.replayed.value, row.error.value, row.error.low, row.error.high]
-                    table.writerow([*(getattr(load, key) for key in _CSV_LOAD), name, model, *figures, row.verdict])
+                    table.writerow(
+                        [*(getattr(setting, key) for key in _CSV_SETTING), name, model, *figures, row.verdict]
+                    )

@@ -6,14 +6,17 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from lossprint.base.tcp import HEADER_BYTES
 from lossprint.collectors.lab.topology import Host, Link, Topology
-from lossprint.models.simulation.trial import Engine, Flow, Trial
+from lossprint.models.export.network import Network
+from lossprint.models.simulation.trial import Flow, Trial
 from lossprint.models.throughput import scalable
 from lossprint.reports.figures.study import Chart, Series
 from lossprint.schema.process import Fixed, LossProcess, State
-from lossprint.studies.claims import Claim, all_within, judge
+from lossprint.schema.study import Claim
+from lossprint.studies.claims import all_within, judge
 from lossprint.studies.measured import Measured
-from lossprint.studies.study import Effort, Path, Preset, Results, Study, series
+from lossprint.studies.study import Effort, Preset, Results, Study, Timing, series
 
 PAPERS_CAP = 2000
 BURSTY_RATES = (0.02, 0.04)
@@ -33,8 +36,8 @@ class Bursty(NamedTuple):
 YOUR_LOSS = "the model's own loss"
 
 # A mean window takes thousands of round trips to measure. Smaller windows give more of them for the same packets.
-_QUARTER = Path(37.5e6, 0.12, mtu=1040)
-_LAB = Path(60e6, 0.03, mtu=1040)
+_QUARTER = Network(capacity_bps=37.5e6, rtt_s=0.12, mss_bytes=1040 - HEADER_BYTES)
+_LAB = Network(capacity_bps=60e6, rtt_s=0.03, mss_bytes=1040 - HEADER_BYTES)
 
 
 class Design(NamedTuple):
@@ -46,14 +49,14 @@ class Design(NamedTuple):
 class ScalableTcp(Study):
     title = "Scalable TCP under random and bursty loss"
     paper = "Altman, Avrachenkov, Kherani and Prabhu, Analysis of Scalable TCP in the presence of Markovian Losses"
-    papers_path = Path(150e6, 0.12, mtu=1040)
-    efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]] = {
-        ("ns2", "tiny"): Effort(1, 3, 10, _QUARTER),
-        ("ns2", "quick"): Effort(8, 60, 1200, _QUARTER),
-        ("ns2", "full"): Effort(10, 200, 3000),
-        ("lab", "tiny"): Effort(1, 1, 2, _LAB),
-        ("lab", "quick"): Effort(1, 15, 240, _LAB),
-        ("lab", "full"): Effort(3, 30, 300, _LAB),
+    papers_path = Network(capacity_bps=150e6, rtt_s=0.12, mss_bytes=1040 - HEADER_BYTES)
+    efforts: ClassVar[Mapping[tuple[Timing, Preset], Effort]] = {
+        ("simulated", "tiny"): Effort(1, 3, 10, _QUARTER),
+        ("simulated", "quick"): Effort(8, 60, 1200, _QUARTER),
+        ("simulated", "full"): Effort(10, 200, 3000),
+        ("real time", "tiny"): Effort(1, 1, 2, _LAB),
+        ("real time", "quick"): Effort(1, 15, 240, _LAB),
+        ("real time", "full"): Effort(3, 30, 300, _LAB),
     }
 
     @cached_property
@@ -62,14 +65,14 @@ class ScalableTcp(Study):
             return Design((5e-4, 1e-3), (0, 0.9))
         if self.setup.preset == "full":
             return Design((1e-6, 1e-5, 2e-5, 5e-5, 1e-4, 2e-4, 5e-4, 1e-3, 2e-3), [n / 10 for n in range(10)])
-        if self.in_lab:
+        if self.engine.real_time:
             return Design((1e-4, 2e-4, 5e-4), (0, 0.5, 0.9))
         return Design((1e-5, 1e-4, 2e-4, 5e-4), (0, 0.5, 0.9))
 
     @cached_property
     def caps(self) -> tuple[int, int]:
         """The paper's two largest windows, which its link just holds, in proportion to this path."""
-        large = max(round(PAPERS_CAP * self.path.packets / self.papers_path.packets), 64)
+        large = max(round(PAPERS_CAP * self.path.bdp_packets / self.papers_path.bdp_packets), 64)
         return large // 4, large
 
     @property
@@ -79,7 +82,7 @@ class ScalableTcp(Study):
     @property
     def traffic_bps(self) -> float:
         """Loss keeps most of the windows far below the large cap."""
-        return self.path.rate_bps / 5
+        return self.path.capacity_bps / 5
 
     def plan(self) -> Mapping[Hashable, Trial]:
         small, large = self.caps
@@ -90,8 +93,8 @@ class ScalableTcp(Study):
         }
         for cell in (Bursty(rate, stay) for rate in BURSTY_RATES for stay in self.design.burstiness):
             plan[cell] = self._trial(small, self._bursty_loss(cell))
-        if self.path.loss:
-            plan[YOUR_LOSS] = self._trial(large, self.path.loss)
+        if self.loss:
+            plan[YOUR_LOSS] = self._trial(large, self.loss)
         return plan
 
     def _bursty_loss(self, cell: Bursty) -> LossProcess:
@@ -105,14 +108,14 @@ class ScalableTcp(Study):
         forward = Link(
             nodes=("sender", "receiver"),
             two_way=False,
-            rate_bps=path.rate_bps,
+            rate_bps=path.capacity_bps,
             delay_s=path.rtt_s / 2,
             queue_packets=4 * cap_packets,
             loss=loss,
         )
         back = Link(nodes=("receiver", "sender"), two_way=False, delay_s=path.rtt_s / 2)
         return self.trial(
-            Topology(hosts=(Host(name="sender"), Host(name="receiver")), links=(forward, back), mtu=path.mtu),
+            Topology(hosts=(Host(name="sender"), Host(name="receiver")), links=(forward, back), mtu=path.packet_bytes),
             [Flow(source="sender", destination="receiver", tcp="scalable", max_window_packets=cap_packets)],
             trace_every_s=max(3 * path.rtt_s, 0.2),
         )
@@ -121,7 +124,7 @@ class ScalableTcp(Study):
         small, large = self.caps
         engine = (
             "an eBPF congestion control, with SACK and Linux's loss recovery."
-            if self.in_lab
+            if self.engine.linux
             else "stock NewReno with the binomial rules, where the paper changed ns-2's source. The floor is restored "
             "every third round trip. Slow start remains, at the start and after a timeout."
         )
@@ -140,7 +143,7 @@ class ScalableTcp(Study):
 
     def _delivered(self, results: Results, cell: Hashable) -> Measured:
         """Packets a round trip. It falls below the window where the flow waits for a recovery or a timeout."""
-        mss_bytes = self.path.mtu - (52 if self.in_lab else 40)
+        mss_bytes = self.path.packet_bytes - (52 if self.engine.linux else 40)
         return results.measure(cell, lambda period: period.goodput_bps() * self.path.rtt_s / (8 * mss_bytes))
 
     def _markov_chain(self, cell: Bursty) -> float:
@@ -203,9 +206,9 @@ class ScalableTcp(Study):
                 high=0,
             ),
         ]
-        if self.path.loss:
+        if self.loss:
             chain = scalable.scalable_process_window_packets(
-                process=self.path.loss, rtt_s=self.path.rtt_s, max_window_packets=self.caps[1]
+                process=self.loss, rtt_s=self.path.rtt_s, max_window_packets=self.caps[1]
             )
             text = f"Under your path's loss the window follows the chain, which gives {chain:.0f} packets"
             claims.append(_agreement("your-loss", text, [self._window(results, YOUR_LOSS) / chain - 1]))

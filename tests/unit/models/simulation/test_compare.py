@@ -2,10 +2,7 @@ import numpy as np
 import pytest
 
 from lossprint.models.simulation.compare import compare, overall_verdict
-from lossprint.models.simulation.engine import Outcome, loss_times
-from lossprint.schema.settings import Setting
-
-LOAD = Setting(streams=1, congestion_control="reno")
+from lossprint.models.simulation.outcome import Outcome
 
 
 def runs(seed, count=12, *, goodput_bps=1e7, spread=0.05, bursts=100, size=3, captured=True):
@@ -13,14 +10,9 @@ def runs(seed, count=12, *, goodput_bps=1e7, spread=0.05, bursts=100, size=3, ca
 
     def run():
         starts_s = 0.1 * rng.choice(5000, rng.poisson(bursts), replace=False)
-        trace = loss_times("run", np.add.outer(starts_s, 0.001 * np.arange(size)).ravel(), 500)
-        return Outcome(
-            load=LOAD,
-            duration_s=500,
-            goodput_bps=goodput_bps * rng.lognormal(sigma=spread),
-            segments=50_000 if captured else None,
-            trace=trace if captured else None,
-        )
+        losses_s = np.add.outer(starts_s, 0.001 * np.arange(size)).ravel()
+        delivered_bytes = goodput_bps * rng.lognormal(sigma=spread) * 500 / 8
+        return Outcome.of_transfer(500, delivered_bytes, *((50_000, losses_s) if captured else ()))
 
     return [run() for _ in range(count)]
 

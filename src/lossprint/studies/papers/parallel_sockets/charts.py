@@ -69,7 +69,7 @@ def _policy_charts(study: Experiment, results: Results) -> list[Chart]:
     def share(label: str, flows: slice) -> Series:
         def part(period: Period) -> float:
             total = period.goodput_bps() or math.nan
-            return period.utilisation(BOTTLENECK, study.path.rate_bps) * period.goodput_bps(flows) / total
+            return period.utilisation(BOTTLENECK, study.path.capacity_bps) * period.goodput_bps(flows) / total
 
         return series(label, biases, [results.measure(Cell("rate-independent", 4, bias=b), part) for b in biases])
 

@@ -7,7 +7,8 @@ import numpy as np
 from lossprint.models.simulation.outcome import Period
 from lossprint.models.throughput.fluid import fluid_moments
 from lossprint.models.throughput.sockets import utilisation
-from lossprint.studies.claims import Claim, all_within, judge
+from lossprint.schema.study import Claim
+from lossprint.studies.claims import all_within, judge
 from lossprint.studies.measured import Measured
 from lossprint.studies.papers.parallel_sockets.experiment import (
     PLOTTED,

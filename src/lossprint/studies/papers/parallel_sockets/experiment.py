@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lossprint.analysis.transfer.synchronization import EVENT_RTTS, clumped, flows_hit
+from lossprint.base.tcp import HEADER_BYTES
 from lossprint.collectors.lab.parts import Queue
 from lossprint.collectors.lab.topology import Host, Link, Topology
+from lossprint.models.export.network import Network
 from lossprint.models.simulation.outcome import Period
-from lossprint.models.simulation.trial import Engine, Flow, Trial
+from lossprint.models.simulation.trial import Flow, Trial
 from lossprint.models.throughput.fluid import Policy, fluid_moments
 from lossprint.models.throughput.sockets import utilisation
 from lossprint.studies.measured import Measured
-from lossprint.studies.study import Effort, Path, Preset, Results, Study
+from lossprint.studies.study import Effort, Preset, Results, Study, Timing
 
 BOTTLENECK = "router>sink"
 THRESHOLD_PACKETS = 3
@@ -52,14 +54,14 @@ class Experiment(Study):
 
     title = "Parallel TCP sockets on a full link"
     paper = "Altman, Barman, Tuffin and Vojnović, Parallel TCP Sockets: Simple Model, Throughput and Validation"
-    papers_path = Path(10e6, 0.12, mtu=1040)
-    efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]] = {
-        ("ns2", "tiny"): Effort(1, 10, 30),
-        ("ns2", "quick"): Effort(5, 30, 400),
-        ("ns2", "full"): Effort(5, 1000, 1000),
-        ("lab", "tiny"): Effort(1, 1, 2),
-        ("lab", "quick"): Effort(1, 12, 40),
-        ("lab", "full"): Effort(3, 60, 240),
+    papers_path = Network(capacity_bps=10e6, rtt_s=0.12, mss_bytes=1040 - HEADER_BYTES)
+    efforts: ClassVar[Mapping[tuple[Timing, Preset], Effort]] = {
+        ("simulated", "tiny"): Effort(1, 10, 30),
+        ("simulated", "quick"): Effort(5, 30, 400),
+        ("simulated", "full"): Effort(5, 1000, 1000),
+        ("real time", "tiny"): Effort(1, 1, 2),
+        ("real time", "quick"): Effort(1, 12, 40),
+        ("real time", "full"): Effort(3, 60, 240),
     }
 
     @cached_property
@@ -70,14 +72,14 @@ class Experiment(Study):
             return Design(
                 range(1, 11), (5, 10, 15, SMALL_BUFFER, 50), (*THEOREM_2, "arriving"), [n / 8 for n in range(1, 8)]
             )
-        if self.in_lab:
+        if self.engine.real_time:
             return Design((1, 2, 3, 5, 10), (SMALL_BUFFER,), PLOTTED, (1 / 8, 1 / 2))
         return Design((1, 2, 3, 5, 10), (5, SMALL_BUFFER), (*PLOTTED, "arriving"), (1 / 8, 1 / 2, 7 / 8))
 
     @property
     def large_buffer(self) -> int:
         """One bandwidth-delay product, which keeps even one flow's link full."""
-        return max(round(self.path.packets), 100)
+        return max(round(self.path.bdp_packets), 100)
 
     @property
     def buffers(self) -> list[int]:
@@ -98,15 +100,15 @@ class Experiment(Study):
 
     def _trial(self, cell: Cell) -> Trial:
         path, senders = self.path, [f"s{number}" for number in range(cell.streams)]
-        access_bps = ACCESS_FASTER * path.rate_bps
+        access_bps = ACCESS_FASTER * path.capacity_bps
         bottleneck = Link(
             nodes=("router", "sink"),
             two_way=False,
-            rate_bps=path.rate_bps,
+            rate_bps=path.capacity_bps,
             delay_s=path.rtt_s / 2,
             queue=self._queue(cell),
             queue_packets=cell.buffer_packets or _NO_LIMIT,
-            loss=path.loss,
+            loss=self.loss,
         )
         links = [
             Link(nodes=(s, "router"), two_way=False, rate_bps=access_bps, queue_packets=_NO_LIMIT) for s in senders
@@ -114,10 +116,10 @@ class Experiment(Study):
         links += [
             Link(nodes=("sink", s), two_way=False, delay_s=path.rtt_s / 2, queue_packets=_NO_LIMIT) for s in senders
         ]
-        hosts = tuple(Host(name=name, delayed_acks=not self.in_lab) for name in (*senders, "sink"))
+        hosts = tuple(Host(name=name, delayed_acks=not self.engine.linux) for name in (*senders, "sink"))
         cap = self.large_buffer + (cell.buffer_packets or 0) + 4 * SMALL_BUFFER
         return self.trial(
-            Topology(hosts=hosts, routers=("router",), links=(bottleneck, *links), mtu=path.mtu),
+            Topology(hosts=hosts, routers=("router",), links=(bottleneck, *links), mtu=path.packet_bytes),
             [Flow(source=sender, destination="sink", max_window_packets=cap) for sender in senders],
             watched=[BOTTLENECK],
             trace_every_s=max(path.rtt_s, 0.05) if cell.streams in (2, self.most) else None,
@@ -148,14 +150,14 @@ class Experiment(Study):
             f"leaves the hold open. Here it is {HOLD_RTTS} round trips, chosen after 2 had left five flows 0.04 to "
             "0.05 short of the formula in ns-2. The packet that crosses the threshold starts the event, and the flow "
             "that the policy picks loses its next packet. With `arriving`, that packet itself is lost. Beatdown moves "
-            f"on at a window of {'about 3' if self.in_lab else 4} packets.",
+            f"on at a window of {'about 3' if self.engine.linux else 4} packets.",
             "Congestion events": f"Losses within {EVENT_RTTS:g} round trips of a first one.",
             "Utilisation": "The share of the time in which the bottleneck is sending, headers included.",
         }
 
     def used(self, results: Results, cell: Cell) -> Measured:
         """The bottleneck's utilisation."""
-        return results.measure(cell, lambda period: period.utilisation(BOTTLENECK, self.path.rate_bps))
+        return results.measure(cell, lambda period: period.utilisation(BOTTLENECK, self.path.capacity_bps))
 
     def gaps(self, results: Results, queue: str, buffer_packets: int | None = None) -> list[Measured]:
         """Utilisation less Theorem 1's, for each number of streams."""

@@ -67,7 +67,7 @@ def _pattern_charts(study: Experiment, results: Results) -> list[Chart]:
 
 
 def _drop_charts(study: Experiment, results: Results) -> list[Chart]:
-    joined, packet_bytes = list(range(1, study.nodes)), study.path.mtu
+    joined, packet_bytes = list(range(1, study.nodes)), study.path.packet_bytes
 
     def by_link(label: str, cell: Cell) -> Series:
         links = [f"r{n}>r{(n + 1) % study.nodes}" for n in joined]

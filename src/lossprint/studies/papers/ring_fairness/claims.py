@@ -5,7 +5,8 @@ from operator import itemgetter
 
 from lossprint.models.simulation.outcome import Period
 from lossprint.models.throughput.fairness import jain_index
-from lossprint.studies.claims import Claim, elsewhere, judge
+from lossprint.schema.study import Claim
+from lossprint.studies.claims import elsewhere, judge
 from lossprint.studies.measured import Measured
 from lossprint.studies.papers.ring_fairness.experiment import (
     FIFO,
@@ -29,7 +30,7 @@ def claims(study: Experiment, results: Results) -> list[Claim]:
 def _fifo_claims(study: Experiment, results: Results) -> list[Claim]:
     def small_large(name: str, senders: str, bsd: bool) -> Claim:
         paper = f"{SMALL} flows against {LARGE} get 9% of the link, not their 25% (Figure 8), with {senders}"
-        if bsd and study.in_lab:
+        if bsd and study.engine.linux:
             return elsewhere(name, paper, "The lab runs this machine's TCP")
         share = study.first_share(results, Groups(SMALL, LARGE, bsd))
         return judge(name, paper, "Their share", share, high=0.17, style="percent")

@@ -8,11 +8,12 @@ from typing import ClassVar, NamedTuple
 
 from lossprint.collectors.lab.parts import Queue
 from lossprint.collectors.lab.topology import Host, Link, Topology
+from lossprint.models.export.network import Network
 from lossprint.models.simulation.outcome import Period
-from lossprint.models.simulation.trial import Engine, Flow, Trial
+from lossprint.models.simulation.trial import Flow, Trial
 from lossprint.models.throughput.fairness import jain_index
 from lossprint.studies.measured import Measured
-from lossprint.studies.study import Effort, Path, Preset, Results, Study
+from lossprint.studies.study import Effort, Preset, Results, Study, Timing
 
 FIFO, PER_SOURCE, PER_PAIR, TWO_LEVEL = "drop-tail", "per-source", "per-pair", "two-level"
 NAMES = {FIFO: "FIFO", PER_SOURCE: "per-source", PER_PAIR: "per-pair", TWO_LEVEL: "two-level"}
@@ -25,7 +26,7 @@ CLOCK_SKEW = 0.01
 UNEVEN = 4
 """The flows, or the destinations, of the greedier party where two compete. The other has one."""
 
-_TENTH = Path(10e6, 0.08)
+_TENTH = Network(capacity_bps=10e6, rtt_s=0.08)
 
 Pair = tuple[int, int]
 
@@ -51,15 +52,15 @@ class Experiment(Study):
 
     title = "Fairness on a packet-switched ring"
     paper = "Kung and Wang, Behavior of Competing TCP Connections on a Packet-Switched Ring"
-    papers_path = Path(100e6, 0.08)
+    papers_path = Network(capacity_bps=100e6, rtt_s=0.08)
     max_lab_rate_bps = 20e6
-    efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]] = {
-        ("ns2", "tiny"): Effort(1, 0.5, 1, _TENTH),
-        ("ns2", "quick"): Effort(3, 7, 15),
-        ("ns2", "full"): Effort(10, 30, 120),
-        ("lab", "tiny"): Effort(1, 1, 1, _TENTH),
-        ("lab", "quick"): Effort(1, 12, 28, _TENTH),
-        ("lab", "full"): Effort(3, 30, 150, _TENTH),
+    efforts: ClassVar[Mapping[tuple[Timing, Preset], Effort]] = {
+        ("simulated", "tiny"): Effort(1, 0.5, 1, _TENTH),
+        ("simulated", "quick"): Effort(3, 7, 15),
+        ("simulated", "full"): Effort(10, 30, 120),
+        ("real time", "tiny"): Effort(1, 1, 1, _TENTH),
+        ("real time", "quick"): Effort(1, 12, 28, _TENTH),
+        ("real time", "full"): Effort(3, 30, 150, _TENTH),
     }
 
     @property
@@ -68,11 +69,11 @@ class Experiment(Study):
 
     @property
     def queues(self) -> list[str]:
-        return [queue for queue in NAMES if queue != TWO_LEVEL or self.in_lab]
+        return [queue for queue in NAMES if queue != TWO_LEVEL or self.engine.linux]
 
     @property
     def traffic_bps(self) -> float:
-        return 2.5 * self.path.rate_bps
+        return 2.5 * self.path.capacity_bps
 
     @cached_property
     def pairs(self) -> dict[str, list[Pair]]:
@@ -101,10 +102,10 @@ class Experiment(Study):
     def splits(self) -> list[list[Groups]]:
         """For each kind of TCP, the ways of splitting 40 flows."""
         firsts = {"tiny": (SMALL, LARGE), "quick": (SMALL, 20, LARGE), "full": range(5, 40, 5)}[self.setup.preset]
-        return [[Groups(n, SMALL + LARGE - n, bsd) for n in firsts] for bsd in (False, True)[: 2 - self.in_lab]]
+        return [[Groups(n, SMALL + LARGE - n, bsd) for n in firsts] for bsd in (False, True)[: 2 - self.engine.linux]]
 
     def _link(self, source: str, destination: str, queue: str = FIFO, **more: object) -> Link:
-        usual = {"two_way": False, "rate_bps": self.path.rate_bps, "queue_packets": BUFFER_PACKETS}
+        usual = {"two_way": False, "rate_bps": self.path.capacity_bps, "queue_packets": BUFFER_PACKETS}
         return Link.model_validate({"nodes": (source, destination), "queue": Queue.of(queue)} | usual | more)
 
     def _ring_trial(self, cell: Cell) -> Trial:
@@ -115,15 +116,15 @@ class Experiment(Study):
             self._link(f"r{n}", f"r{(n + 1) % self.nodes}", cell.queue, delay_s=delay_s, two_way=not one_way)
             for n in range(self.nodes)
         ]
-        exit_bps = self.path.rate_bps / (EXIT_SLOWER if cell.exit_queue else 1)
+        exit_bps = self.path.capacity_bps / (EXIT_SLOWER if cell.exit_queue else 1)
         for n in used:
-            links.append(self._link(f"h{n}", f"r{n}", cell.queue, loss=self.path.loss))
+            links.append(self._link(f"h{n}", f"r{n}", cell.queue, loss=self.loss))
             links.append(self._link(f"r{n}", f"h{n}", cell.exit_queue or cell.queue, rate_bps=exit_bps))
         network = Topology(
             hosts=tuple(Host(name=f"h{n}") for n in used),
             routers=tuple(f"r{n}" for n in range(self.nodes)),
             links=_with_own_clocks(links),
-            mtu=self.path.mtu,
+            mtu=self.path.packet_bytes,
         )
         flows = [Flow(source=f"h{a}", destination=f"h{b}", max_window_packets=self._cap) for a, b in pairs]
         ring = [f"{a}>{b}" for link in links[: self.nodes] for a, b in link.hops()]
@@ -136,7 +137,7 @@ class Experiment(Study):
         delay_s = self.path.rtt_s / 16
         links = [self._link(host, "router", two_way=True, delay_s=delay_s) for host in ("first", "second")]
         links += [
-            self._link("router", "sink", delay_s=delay_s, loss=self.path.loss),
+            self._link("router", "sink", delay_s=delay_s, loss=self.loss),
             self._link("sink", "router", delay_s=delay_s),
         ]
         hosts = tuple(Host(name=name) for name in ("first", "second", "sink"))
@@ -149,32 +150,32 @@ class Experiment(Study):
             )
             for source in ["first"] * groups.first + ["second"] * groups.second
         ]
-        network = Topology(hosts=hosts, routers=("router",), links=_with_own_clocks(links), mtu=self.path.mtu)
+        network = Topology(hosts=hosts, routers=("router",), links=_with_own_clocks(links), mtu=self.path.packet_bytes)
         return self.trial(network, flows, jitter_s=self._packet_s)
 
     @property
     def _cap(self) -> int:
-        return round(self.path.packets) + 4 * BUFFER_PACKETS
+        return round(self.path.bdp_packets) + 4 * BUFFER_PACKETS
 
     @property
     def _packet_s(self) -> float:
-        return self.path.rtt_s / self.path.packets
+        return self.path.rtt_s / self.path.bdp_packets
 
     def choices(self) -> Mapping[str, str]:
         return {
             "Ring": f"{self.nodes} nodes, with a sixteenth of the path's round trip on each link and buffers of "
             f"{BUFFER_PACKETS} packets. Many-to-one traffic and the two sources use a one-way ring, round which ACKs "
             "go on. Each host has a link of its own to its node, at the ring's rate and with the ring's queueing."
-            + (" Your model's loss acts on these links, towards the ring." if self.path.loss else ""),
+            + (" Your model's loss acts on these links, towards the ring." if self.loss else ""),
             "Phase": f"Each link's rate is off by up to {CLOCK_SKEW:.0%}. With exactly equal rates, a full link keeps "
             "one phase to the next for ever, and that phase alone decides which input gets the buffer's last place."
-            + ("" if self.in_lab else " Senders also jitter by up to one packet's time."),
+            + ("" if self.engine.linux else " Senders also jitter by up to one packet's time."),
             "Round robin": "The classes share one buffer, the longest loses a packet when it is full, and turns are "
-            "counted in bytes. " + ("" if self.in_lab else "In ns-2 the buffer is counted in bytes too."),
+            "counted in bytes. " + ("" if self.engine.linux else "In ns-2 the buffer is counted in bytes too."),
             "Senders": "The paper ran BSD's TCP and gives none of its settings. Here windows do not limit the flows. "
             + (
                 ""
-                if self.in_lab
+                if self.engine.linux
                 else f"The 1990s stack is Reno without SACK, with a window of {BSD_WINDOW_PACKETS} packets, a 0.5 s "
                 "clock and a 1 s timeout; it was found by trying about ten settings against the paper's 9%."
             ),
@@ -219,7 +220,7 @@ class Experiment(Study):
 
     def ring_use(self, results: Results, cell: Cell) -> Measured:
         """The mean utilisation of the ring's links."""
-        rate_bps = self.path.rate_bps
+        rate_bps = self.path.capacity_bps
         return results.measure(cell, lambda p: sum(p.utilisation(link, rate_bps) for link in p.links) / len(p.links))
 
 

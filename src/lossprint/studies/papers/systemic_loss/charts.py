@@ -25,12 +25,12 @@ def charts(study: Experiment, results: Results) -> list[Chart]:
 
 def _by_streams(study: Experiment, results: Results, label: str, cell: Cell, counts: Sequence[int]) -> Series:
     figures = [study.own(results, cell._replace(streams=n)) for n in counts]
-    return series(label, list(counts), figures, unit=1e6 / study.path.rate_bps)
+    return series(label, list(counts), figures, unit=1e6 / study.path.capacity_bps)
 
 
 def _effectiveness_charts(study: Experiment, results: Results) -> list[Chart]:
     alone, section = list(study.design.alone), "Effectiveness"
-    one = study.own(results, Cell("unmodified", 1)).value * study.path.rate_bps / 1e6
+    one = study.own(results, Cell("unmodified", 1)).value * study.path.capacity_bps / 1e6
     each = [study.own(results, Cell("fractional", n)) / n for n in alone]
     every = list(range(1, alone[-1] + 1))
     losses = [Cell("unmodified", 1), Cell("unmodified", 1, loss="constant")]
@@ -54,7 +54,7 @@ def _effectiveness_charts(study: Experiment, results: Results) -> list[Chart]:
             x_label="streams, n",
             y_label="goodput of one stream, Mb/s",
             series=[
-                series("measured", alone, each, unit=1e6 / study.path.rate_bps),
+                series("measured", alone, each, unit=1e6 / study.path.capacity_bps),
                 Series("1/√n", every, [one / n**0.5 for n in every], "theory"),
                 Series("1/n", every, [one / n for n in every], "theory"),
             ],
@@ -72,7 +72,7 @@ def _effectiveness_charts(study: Experiment, results: Results) -> list[Chart]:
 
 def _fairness_charts(study: Experiment, results: Results) -> list[Chart]:
     design, section = study.design, "Fairness"
-    counts, crosses, to_mbps = list(design.competing), list(design.crosses), study.path.rate_bps / 1e6
+    counts, crosses, to_mbps = list(design.competing), list(design.crosses), study.path.capacity_bps / 1e6
 
     def stacked(cell: Cell) -> Chart:
         cells = [cell._replace(streams=n) for n in counts]
@@ -129,7 +129,7 @@ def _fairness_charts(study: Experiment, results: Results) -> list[Chart]:
 
 def _efficiency_chart(study: Experiment, results: Results) -> Chart:
     counts, cells = study.design.everyone, [Cell(s, 1, congestive=True, everyone=True) for s in SCHEMES]
-    even = Series("a sixth of the link", [1, counts[-1]], [study.path.rate_bps / 6e6] * 2, "theory")
+    even = Series("a sixth of the link", [1, counts[-1]], [study.path.capacity_bps / 6e6] * 2, "theory")
     return Chart(
         section="Efficiency",
         title="All six nodes go parallel (Figures 18 to 20)",

@@ -1,6 +1,7 @@
 """What the paper claims, and the figure of ours that tests each claim."""
 
-from lossprint.studies.claims import Claim, judge
+from lossprint.schema.study import Claim
+from lossprint.studies.claims import judge
 from lossprint.studies.measured import Measured
 from lossprint.studies.papers.systemic_loss.experiment import MOST, NODE_SHARES, SCHEMES, TABLE_1, Cell, Experiment
 from lossprint.studies.study import Results

@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
 
 from lossprint.collectors.lab.topology import Host, Link, Topology
+from lossprint.models.export.network import Network
 from lossprint.models.loss.play.player import loss_rate
 from lossprint.models.loss.play.scaling import scale_for_streams
-from lossprint.models.simulation.trial import Engine, Flow, Trial
+from lossprint.models.simulation.trial import Flow, Trial
 from lossprint.models.throughput.parallel import Scheme, increases
 from lossprint.schema.process import Fixed, LossProcess, State
 from lossprint.studies.measured import Measured
-from lossprint.studies.study import Effort, Path, Preset, Results, Study
+from lossprint.studies.study import Effort, Preset, Results, Study, Timing
 
 SCHEMES: tuple[Scheme, ...] = ("unmodified", "fractional", "combined")
 BOTTLENECK = "B>T"
@@ -31,7 +32,7 @@ NODE_SHARES: dict[Scheme, float] = {"unmodified": 0.14, "fractional": 0.16, "com
 _QUIET_S = {1.92: 0.1, 3.2: 0.2, 4.48: 0.4, 5.76: 0.2, 7.04: 0.1}
 _BURST_S, _BURST_LOSS_PROBABILITY, _BURST_LOSSES_PER_S = 0.05, 0.0155, 34.0
 
-_HALF, _FIFTH = Path(50e6, 0.07), Path(20e6, 0.07)
+_HALF, _FIFTH = Network(capacity_bps=50e6, rtt_s=0.07), Network(capacity_bps=20e6, rtt_s=0.07)
 
 
 class Cell(NamedTuple):
@@ -58,14 +59,14 @@ class Experiment(Study):
 
     title = "Parallel TCP under systemic loss"
     paper = "Hacker, Noble and Athey, The Effects of Systemic Packet Loss on Aggregate TCP Flows"
-    papers_path = Path(100e6, 0.07)
-    efforts: ClassVar[Mapping[tuple[Engine, Preset], Effort]] = {
-        ("ns2", "tiny"): Effort(1, 1, 2, _FIFTH),
-        ("ns2", "quick"): Effort(6, 12, 60, _HALF),
-        ("ns2", "full"): Effort(10, 50, 450),
-        ("lab", "tiny"): Effort(1, 1, 1, _FIFTH),
-        ("lab", "quick"): Effort(1, 6, 24, _FIFTH),
-        ("lab", "full"): Effort(3, 20, 100, _FIFTH),
+    papers_path = Network(capacity_bps=100e6, rtt_s=0.07)
+    efforts: ClassVar[Mapping[tuple[Timing, Preset], Effort]] = {
+        ("simulated", "tiny"): Effort(1, 1, 2, _FIFTH),
+        ("simulated", "quick"): Effort(6, 12, 60, _HALF),
+        ("simulated", "full"): Effort(10, 50, 450),
+        ("real time", "tiny"): Effort(1, 1, 1, _FIFTH),
+        ("real time", "quick"): Effort(1, 6, 24, _FIFTH),
+        ("real time", "full"): Effort(3, 20, 100, _FIFTH),
     }
 
     @cached_property
@@ -75,14 +76,14 @@ class Experiment(Study):
         if self.setup.preset == "full":
             every = range(1, MOST + 1)
             return Design(every, every, range(1, 6), range(1, 6), every)
-        if self.in_lab:
+        if self.engine.real_time:
             return Design((1, 6), (1, 2, MOST), (1, 5), (5,), (4,))
         return Design((1, 3, 6, MOST), (1, 2, MOST), (1, 3, 5), (5,), (1, 4, MOST))
 
     @property
     def scale(self) -> float:
         """The paper's windows over ours. A user's path is never scaled."""
-        return 1.0 if self.setup.model else self.papers_path.packets / self.path.packets
+        return 1.0 if self.setup.model else self.papers_path.bdp_packets / self.path.bdp_packets
 
     @property
     def small_queue(self) -> int:
@@ -111,7 +112,7 @@ class Experiment(Study):
         senders = (
             dict.fromkeys(NODES, paces) if cell.everyone else {"P": paces, **{s: [1] for s in NODES[1:][: cell.cross]}}
         )
-        cap = max(round(1.5 * path.packets), 40)
+        cap = max(round(1.5 * path.bdp_packets), 40)
         flows = [
             Flow(source=node, destination="T", rtts_per_packet=pace, max_window_packets=round(cap / pace**0.5))
             for node, own in senders.items()
@@ -122,13 +123,13 @@ class Experiment(Study):
         def link(source: str, destination: str, **more: object) -> Link:
             return Link.model_validate({"nodes": (source, destination), "two_way": False} | more)
 
-        links = [link(node, "B", rate_bps=path.rate_bps, queue_packets=queue) for node in senders]
+        links = [link(node, "B", rate_bps=path.capacity_bps, queue_packets=queue) for node in senders]
         links += [link("T", node, delay_s=path.rtt_s / 2, queue_packets=100_000) for node in senders]
         loss = self._loss(cell, len(flows))
-        links.append(link("B", "T", rate_bps=path.rate_bps, queue_packets=queue, delay_s=path.rtt_s / 2, loss=loss))
+        links.append(link("B", "T", rate_bps=path.capacity_bps, queue_packets=queue, delay_s=path.rtt_s / 2, loss=loss))
         hosts = tuple(Host(name=name) for name in (*senders, "T"))
-        network = Topology(hosts=hosts, routers=("B",), links=tuple(links), mtu=path.mtu)
-        trial = self.trial(network, flows, watched=[BOTTLENECK], jitter_s=path.rtt_s / path.packets)
+        network = Topology(hosts=hosts, routers=("B",), links=tuple(links), mtu=path.packet_bytes)
+        trial = self.trial(network, flows, watched=[BOTTLENECK], jitter_s=path.rtt_s / path.bdp_packets)
         # A slow flow's steady window is small, so it seldom loses a packet and is long in forgetting slow start.
         slower = 1.0 if self.setup.preset == "tiny" else max(1.0, max(paces) ** 0.5 / 2)
         return trial.model_copy(update={"warm_up_s": slower * trial.warm_up_s})
@@ -136,11 +137,11 @@ class Experiment(Study):
     def _loss(self, cell: Cell, flows: int) -> LossProcess:
         if cell.loss == "literal":
             return scale_for_streams(self._papers_loss(strike_rate_per_s=_BURST_LOSSES_PER_S), flows)
-        bursty = self.path.loss or self._papers_loss(loss_probability=min(_BURST_LOSS_PROBABILITY * self.scale, 1))
+        bursty = self.loss or self._papers_loss(loss_probability=min(_BURST_LOSS_PROBABILITY * self.scale, 1))
         if cell.loss == "bursty":
             return bursty
         measured = self.setup.model.path.packet_rate_per_s if self.setup.model else None
-        return LossProcess.independent(loss_rate(bursty, measured or self.path.packets / self.path.rtt_s / 4))
+        return LossProcess.independent(loss_rate(bursty, measured or self.path.bdp_packets / self.path.rtt_s / 4))
 
     def _papers_loss(self, loss_probability: float = 0.0, strike_rate_per_s: float = 0.0) -> LossProcess:
         """Six states for each flow. A window that is k times smaller takes a k-th of the time to regrow."""
@@ -157,7 +158,7 @@ class Experiment(Study):
         choices = {
             "Queues": f"The congestive one holds {self.small_queue} packets, on each node's own link too. The large "
             "one never overflows. All delay is on the bottleneck."
-            + ("" if self.in_lab else " Senders jitter by up to one packet's time."),
+            + ("" if self.engine.linux else " Senders jitter by up to one packet's time."),
             "Schemes": "As in the paper: n fractional streams grow by 1/n of a packet a round trip. In the combined "
             "scheme all but one grow by 1/(10n), or by 1/(2n) with the congestive queue.",
             "Slow start": "A window is at most 1.5 times the bandwidth-delay product, or that over √m for a flow that "
@@ -183,15 +184,17 @@ class Experiment(Study):
     def own(self, results: Results, cell: Cell) -> Measured:
         """The parallel node's goodput, or each node's if all are parallel, as a share of the link."""
         flows, nodes = (slice(None), len(NODES)) if cell.everyone else (slice(cell.streams), 1)
-        return results.measure(cell, lambda period: period.goodput_bps(flows) / nodes / self.path.rate_bps)
+        return results.measure(cell, lambda period: period.goodput_bps(flows) / nodes / self.path.capacity_bps)
 
     def cross(self, results: Results, cell: Cell) -> Measured:
         """The cross flows' goodput, as a share of the link."""
-        return results.measure(cell, lambda period: period.goodput_bps(slice(cell.streams, None)) / self.path.rate_bps)
+        return results.measure(
+            cell, lambda period: period.goodput_bps(slice(cell.streams, None)) / self.path.capacity_bps
+        )
 
     def used(self, results: Results, cell: Cell) -> Measured:
         """The bottleneck's utilisation."""
-        return results.measure(cell, lambda period: period.utilisation(BOTTLENECK, self.path.rate_bps))
+        return results.measure(cell, lambda period: period.utilisation(BOTTLENECK, self.path.capacity_bps))
 
     def gain(self, results: Results, cell: Cell) -> Measured:
         """The parallel node's goodput over that of one stream."""
