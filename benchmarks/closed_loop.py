@@ -106,13 +106,13 @@ def wrong_models(model):
 
 def print_rows(engine, name, result):
     """Print a row for each stream count, and give each one's measured throughput and error."""
-    figures = [load["figures"]["goodput_bps"] for load in result.summary["loads"]]
-    for load, figure in zip(result.summary["loads"], figures, strict=True):
+    figures = [setting["figures"]["goodput_bps"] for setting in result.summary["loads"]]
+    for setting, figure in zip(result.summary["loads"], figures, strict=True):
         error = "{:+.1%} ({:+.0%} to {:+.0%})".format(figure["error"], *figure["error_interval"])
-        others = ", ".join(f"{each['error']:+.0%}" for each in list(load["figures"].values())[1:])
+        others = ", ".join(f"{each['error']:+.0%}" for each in list(setting["figures"].values())[1:])
         beside = f"{figure['bernoulli']['error']:+.0%}" if figure["bernoulli"] else ""
         measured = f"{figure['measured'] / 1e6:.2f} Mb/s"
-        cells = [engine, name, load["streams"], measured, error, others, beside, result.verdict]
+        cells = [engine, name, setting["streams"], measured, error, others, beside, result.verdict]
         print(f"| {' | '.join(map(str, cells))} |", flush=True)
     return [(figure["measured"], figure["error"]) for figure in figures]
 

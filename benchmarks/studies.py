@@ -47,7 +47,12 @@ def print_claims(name: str, summaries: dict[str, dict]) -> None:
     for key in dict.fromkeys(key for claims in by_engine for key in claims):
         found = [claims.get(key) for claims in by_engine]
         tested = next(claim for claim in found if claim and claim["measure"])
-        words = [tested["paper"], tested["measure"], show_accepted(tested).replace("-", "−"), *map(cell, found)]
+        words = [
+            tested["paper"],
+            tested["measure"],
+            show_accepted(tested["accepted"], tested["style"]).replace("-", "−"),
+            *map(cell, found),
+        ]
         print(f"| {' | '.join(words)} |")
 
 

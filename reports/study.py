@@ -8,7 +8,7 @@ from lossprint.models.simulation.engines import ENGINES
 from lossprint.reports.figures.study import Chart, draw
 from lossprint.reports.page import render_page
 from lossprint.reports.text.numbers import show
-from lossprint.schema.study import Claim
+from lossprint.schema.study import Claim, Style
 
 TONES = {"replicates": "good", "does not replicate": "bad", "too little data": "warn", "not on this engine": "neutral"}
 
@@ -33,9 +33,9 @@ class StudySummary:
     charts: Sequence[Chart]
 
 
-def show_accepted(claim: Claim) -> str:
+def show_accepted(accepted: Sequence[float | None], style: Style) -> str:
     """The range of our figure that agrees with the paper."""
-    low, high = (None if bound is None else show(bound, claim.style) for bound in claim.accepted)
+    low, high = (None if bound is None else show(bound, style) for bound in accepted)
     if low and high:
         return f"{low} to {high}"
     return f"above {low}" if low else f"below {high}" if high else ""

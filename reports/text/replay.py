@@ -93,8 +93,11 @@ def _beside(result: Replay) -> str:
         return ""
     outcome = {"pass": "passes", "fail": "fails", "too little data": "gets no verdict"}[verdict]
     too = " too" if verdict == result.verdict != "too little data" else ""
-    worst = _worst(filter(None, (row.figures["goodput_bps"].bernoulli for row in result.loads)))
-    return f"Bernoulli loss of the same rate {outcome}{too}, with throughput off by at worst {worst:+.0%}."
+    reference = [(name, its.bernoulli) for row in result.loads for name, its in row.figures.items() if its.bernoulli]
+    failed = dict.fromkeys(FIGURES[name] for name, figure in reference if figure.verdict == "fail")
+    on = f" on {' and '.join(failed)}" if failed else ""
+    worst = _worst(figure for name, figure in reference if name == "goodput_bps")
+    return f"Bernoulli loss of the same rate {outcome}{too}{on}, with throughput off by at worst {worst:+.0%}."
 
 
 def _worst(goodputs: Iterable[Comparison]) -> float:

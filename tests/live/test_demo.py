@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -8,13 +9,17 @@ from scripts import demo
 @pytest.mark.lab
 @pytest.mark.needs("iperf3", "tcpdump", "ns")
 def test_the_demo_sets_what_it_recovered_beside_what_it_injected(tmp_path, capsys):
-    analysis = demo.demo(tmp_path, repeats=2, duration_s=15)
+    analysis = demo.demo(tmp_path, repeats=8, duration_s=20)
     printed = capsys.readouterr().out
-    assert analysis.summary["bursts"]["between"]["mean_s"] == pytest.approx(demo.INJECTED["between_mean_s"], rel=0.25)
+    assert analysis.summary["bursts"]["between"]["mean_s"] == pytest.approx(demo.INJECTED["between_mean_s"], rel=0.1)
     rows = re.findall(r"^ ?[124] +(\d+) +(\d+) +(\d+)", printed, flags=re.MULTILINE)
     assert len(rows) == len(demo.STREAMS)
     assert all(int(same) >= 0.9 * max(int(logged), int(found)) for logged, found, same in rows)
     assert str(analysis.report) in printed
+    # With a fifth of the demo's data, the model's intervals may still reach across the margin.
+    replay = json.loads((tmp_path / "summary.json").read_text())["replay"]
+    assert replay["verdict"] != "fail"
+    assert replay["bernoulli_verdict"] == "fail"
     assert 'id="replay"' in analysis.report.read_text()
 
 

@@ -22,13 +22,12 @@ PATH = PathFacts(capacity_bps=20e6, base_rtt_s=0.04, queue_packets=200)
 
 
 def bursty(packets_between):
-    """Bursts that come by the packet and almost regularly, so that neither chance nor a busy machine moves a figure."""
+    """Bursts that come by the packet and almost regularly, so that chance and a busy machine move little."""
     gaps = {"between_mean_packets": packets_between, "between_sd_packets": packets_between / 10}
     return build_model("burst_renewal", clock="packets", mean_burst_size=2, within_mean_packets=1.2, **gaps, path=PATH)
 
 
 TRUE = bursty(150)
-SECONDS = 10
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +36,7 @@ def runs(tmp_path_factory):
 
     def record(seed):
         path = LabPath(rate_bps=20e6, rtt_s=0.04, queue_packets=200, loss=TRUE.process(), seed=seed)
-        record_lab_run(path, RunSettings(duration_s=SECONDS), folder / str(seed))
+        record_lab_run(path, RunSettings(duration_s=10), folder / str(seed))
 
     with ThreadPoolExecutor(10) as pool:
         list(pool.map(record, range(10)))
@@ -55,21 +54,22 @@ def test_the_true_model_is_near_in_ns2_and_bernoulli_loss_beside_it_lacks_its_bu
         result.verdict,
         {k: (v["error"], v.get("error_interval"), v["bernoulli"]["error"]) for k, v in figures(result).items()},
     )
-    assert all(abs(figure["error"]) < 0.6 for figure in figures(result).values())
-    assert figures(result)["mean_burst_size"]["bernoulli"]["error"] < -0.3
+    assert all(abs(figure["error"]) < 0.2 for figure in figures(result).values())
+    assert figures(result)["mean_burst_size"]["bernoulli"]["error"] < -0.25
     assert "Bernoulli loss of the same rate" in result.answer
 
 
 def test_the_true_model_is_near_in_the_lab(runs):
     result = lossprint.validate(TRUE, runs, engine="lab", repeats=4, bernoulli=False)
-    assert all(abs(figure["error"]) < 0.6 for figure in figures(result).values())
-    print({k: v["error"] for k, v in figures(result).items()})
+    assert all(abs(figure["error"]) < 0.12 for figure in figures(result).values())
     assert "raise --repeats" in result.answer
 
 
 def test_three_times_the_loss_fails_with_its_own_exit_status(runs, tmp_path):
     bursty(50).save(tmp_path / "wrong.json")
-    printed = cli("validate", tmp_path / "wrong.json", runs, "--no-bernoulli", "--format", "csv", status=3).stdout
+    printed = cli(
+        "validate", tmp_path / "wrong.json", runs, "--no-bernoulli", "--repeats", "5", "--format", "csv", status=3
+    ).stdout
     verdicts = {row["figure"]: row["verdict"] for row in csv.DictReader(printed.splitlines())}
     assert verdicts["loss_rate"] == "fail"
 

@@ -4,13 +4,15 @@ import math
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import lossprint
 from lossprint import LossprintError, LossprintWarning
 from lossprint import formulas as f
+from lossprint.cli.commands.predict import app
 from lossprint.models.loss.file import build_model
 from lossprint.schema.model import PathFacts
-from tests.support import cli, guides
+from tests.support import guides
 
 PAYLOAD = 1448 / 1500
 
@@ -115,7 +117,10 @@ def test_what_is_missing_or_wrong_is_named(arguments, complaint):
 
 
 def test_the_command_prints_csv_and_json():
-    words = ["predict", "--rtt", "120ms", "--rate", "10M", "--streams", "2,3", "--policy", "beatdown"]
+    def cli(*words):
+        return CliRunner().invoke(app, words, catch_exceptions=False)
+
+    words = ["--rtt", "120ms", "--rate", "10M", "--streams", "2,3", "--policy", "beatdown"]
     table = pd.read_csv(io.StringIO(cli(*words, "--format", "csv").stdout)).set_index(["formula", "streams"])
     assert table.utilisation["unsynchronized", 3] == pytest.approx(0.9)
     answer = json.loads(cli(*words, "--utilisation", "99%", "--format", "json").stdout)
