@@ -64,7 +64,7 @@ class Network:
 
     def lab_path(self, **options: Any) -> LabPath:
         """This link in a lab. `options` are those of `LabPath`, and win."""
-        own = {"rate_bps": self.capacity_bps, "rtt_s": self.rtt_s, "queue_packets": self.queue_packets}
+        own: dict[str, Any] = {"rate_bps": self.capacity_bps, "rtt_s": self.rtt_s, "queue_packets": self.queue_packets}
         return LabPath(**own | {"mtu": self.packet_bytes} | options)
 
 

@@ -1,12 +1,12 @@
 """What an export says: where its model came from, how near the target comes to it, and what was assumed."""
 
-from lossprint.reports.text.network import assumptions
 from lossprint import __version__
 from lossprint.models.export.network import Network
 from lossprint.models.export.target import Note, Rendering, Source, Substitute
 from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.model import Model
 from lossprint.models.loss.play.steady import Behaviour
+from lossprint.reports.text.network import assumptions
 from lossprint.reports.text.numbers import show
 
 _MAX_NAMED_INPUTS = 3
@@ -63,8 +63,8 @@ def answer(target: str, source: Source, rendering: Rendering) -> str:
     else:
         lines = [f"{target} plays this model exactly."]
     lines += [_NOTES[note].format(rendering=rendering) for note in rendering.notes]
-    assumptions = assumptions(source.network) if rendering.has_link else ()
-    return "\n".join([*lines, *assumptions, f"To run the example, in that folder: {rendering.run}"])
+    assumed = assumptions(source.network) if rendering.has_link else ()
+    return "\n".join([*lines, *assumed, f"To run the example, in that folder: {rendering.run}"])
 
 
 def _table(wanted: Behaviour, played: Behaviour, target: str) -> list[str]:

@@ -112,7 +112,8 @@ def _copied(model: "ModelFile", given: dict[str, Any]) -> LabPath:
     from lossprint.reports.text.network import assumptions
 
     loss = model.process()
-    network = network_of(model.path, **{name: given.get(name) for name in ("rate_bps", "rtt_s", "queue_packets")})
+    link = {name: given[name] for name in ("rate_bps", "rtt_s", "queue_packets") if name in given}
+    network = network_of(model.path, **link)
     guess = None if given.get("congestion_control") else model.path.congestion_control_guess
     if guess:
         note(f"The sender answered loss like {guess}, so that is assumed; set --congestion-control.")
