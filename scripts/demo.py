@@ -29,7 +29,7 @@ RECORDING = Path(__file__).resolve().parents[1] / "examples" / "transfer.pcap.xz
 INJECTED = {"mean_burst_size": 4.0, "within_mean_s": 0.02, "between_mean_s": 0.8, "between_sd_s": 0.15}
 RATE_BPS, RTT_S = 10e6, 0.06
 STREAMS = (2, 4)
-"""Loss limits two streams, and four fill the link. ns-2 runs a single one about 10% fast, which is half the margin."""
+"""Loss limits two streams, and four fill the link. One varies more, and ns-2's own error takes half the margin."""
 
 # Throughput varies from run to run with the few bursts that each of them meets. A verdict therefore takes dozens
 # of bursts in a run, and over a dozen held-out runs of each setting. A slow path lets that many go side by side.

@@ -64,8 +64,13 @@ class Network:
 
     def lab_path(self, **options: Any) -> LabPath:
         """This link in a lab. `options` are those of `LabPath`, and win."""
-        own: dict[str, Any] = {"rate_bps": self.capacity_bps, "rtt_s": self.rtt_s, "queue_packets": self.queue_packets}
-        return LabPath(**own | {"mtu": self.packet_bytes} | options)
+        own: dict[str, Any] = {
+            "rate_bps": self.capacity_bps,
+            "rtt_s": self.rtt_s,
+            "queue_packets": self.queue_packets,
+            "mtu": self.packet_bytes,
+        }
+        return LabPath(**own | options)
 
 
 _USUAL = Network(capacity_bps=100e6, rtt_s=0.04)
