@@ -16,10 +16,12 @@ def test_the_demo_sets_what_it_recovered_beside_what_it_injected(tmp_path, capsy
     assert len(rows) == len(demo.STREAMS)
     assert all(int(same) >= 0.9 * max(int(logged), int(found)) for logged, found, same in rows)
     assert str(analysis.report) in printed
-    # With a quarter of the demo's data, the model's intervals may still reach across the margin.
+    # With a quarter of the demo's data, the intervals may still reach across the margin.
     replay = json.loads((tmp_path / "summary.json").read_text())["replay"]
     assert replay["verdict"] != "fail"
-    assert replay["bernoulli_verdict"] == "fail"
+    assert replay["bernoulli_verdict"] != "pass"
+    sizes = replay["loads"][0]["figures"]["mean_burst_size"]
+    assert sizes["bernoulli"]["error"] < -0.3 < sizes["error"] < 0.3
     assert 'id="replay"' in analysis.report.read_text()
 
 
