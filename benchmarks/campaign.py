@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import lossprint
-from benchmarks.checks import Checks
+from benchmarks.support.checks import Checks
 from lossprint.analysis.stats.change import FALSE_ALARM_RATE
 from lossprint.campaigns.history import histories
 from lossprint.collectors.lab.fleet.fleet import Fleet

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import lossprint
-from benchmarks.guest import Guest
+from benchmarks.support.guest import Guest
 from tests.support import steady
 
 LOSSES = 30_000

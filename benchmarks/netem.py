@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import lossprint
-from benchmarks.checks import Checks
-from benchmarks.guest import Guest
+from benchmarks.support.checks import Checks
+from benchmarks.support.guest import Guest
 from lossprint.models.loss.file import build_model
 from lossprint.schema.model import PathFacts
 

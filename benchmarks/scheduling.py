@@ -18,7 +18,7 @@ import psutil
 from scipy.stats import binomtest
 
 import lossprint
-from benchmarks.checks import Checks
+from benchmarks.support.checks import Checks
 from lossprint.base.programs import require_program
 from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.schema.process import LossProcess

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.checks import Checks
+from benchmarks.support.checks import Checks
 from lossprint.base.estimate import estimate_at
 from lossprint.models.throughput.sockets import utilisation
 from lossprint.reports.study import show_accepted

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import lossprint
-from benchmarks.accuracy_score import Judge
 from benchmarks.cause import right_verdicts
+from benchmarks.support.accuracy_score import Judge
 from lossprint.analysis.diagnosis.diagnose import diagnose
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.workflows.path.inputs import load_transfers
