@@ -67,22 +67,19 @@ def _advice(summary: Summary) -> str:
 
 
 def _two_burst_sizes(summary: Summary) -> str:
-    """The measured size and the model's are different quantities, which a reader would take for a contradiction."""
+    """Why the model's burst size is not the measured one, which a reader would take for a contradiction."""
     measured, own = _burst_size(summary), summary.model.summary.mean_burst_size.value
-    if not (measured and own) or abs(own / measured - 1) < _NOTICEABLE:
+    if not (measured and own) or show(own) == show(measured):
         return ""
-    gap = show(summary.bursts.threshold_s, "seconds")
-    rule = (
-        "counts losses that are close in packets"
-        if summary.bursts.threshold_s is None
-        else f"joins losses under {gap} apart"
-    )
     runs, held = summary.provenance.runs, len(summary.provenance.held_out)
-    reasons = [f"that figure {rule}, while the model's is the mean of its own bursts"]
-    reasons += ["the model has a copy for each flow"] * (summary.model.scope == "flow")
-    reasons += [f"it was fitted to {runs - held} of the {runs} runs"] * (held > 0)
+    reasons = [f"it was fitted to only {runs - held} of the {runs} runs"] * (held > 0)
     reasons += ["it leaves some losses out"] * bool(summary.model.left_out)
-    return f"Its burst size differs from the measured {show(measured)}: {', and '.join(reasons)}."
+    reasons += ["it counts each flow's bursts apart"] * (summary.model.scope == "flow")
+    if not reasons and abs(own / measured - 1) >= _NOTICEABLE:
+        gap_s = summary.bursts.threshold_s
+        close = "close in packets" if gap_s is None else f"under {show(gap_s, 'seconds')} apart"
+        reasons = [f"that figure joins all losses that are {close}, while the model's is the mean of its own bursts"]
+    return f"Its burst size differs from the measured {show(measured)}: {', and '.join(reasons)}." if reasons else ""
 
 
 def _model(summary: Summary) -> str:

@@ -93,26 +93,26 @@ def test_the_answer_keeps_to_one_congestion_control_and_names_it():
 @pytest.mark.parametrize(
     ("changes", "reasons"),
     [
-        ({}, ""),
-        ({"model": model(2, scope="flow")}, ", and the model has a copy for each flow"),
-        ({"provenance": {"runs": 4, "held_out": ["a"]}}, ", and it was fitted to 3 of the 4 runs"),
-        ({"model": model(2, left_out="Some are left out.")}, ", and it leaves some losses out"),
+        (
+            {},
+            "that figure joins all losses that are under 200 ms apart, while the model's is the mean of its own bursts",
+        ),
+        ({"model": model(2, scope="flow")}, "it counts each flow's bursts apart"),
+        ({"provenance": {"runs": 4, "held_out": ["a"]}}, "it was fitted to only 3 of the 4 runs"),
+        ({"model": model(2, left_out="Some are left out.")}, "it leaves some losses out"),
     ],
 )
 def test_a_model_s_burst_size_that_differs_from_the_measured_one_is_explained(changes, reasons):
     assert (
         summary(**{"losses": LOST, "bursts": BURSTS, "model": model(2)} | changes)
         .answer[-1]
-        .endswith(
-            ". Its burst size differs from the measured 4: that figure joins losses under 200 ms apart, "
-            f"while the model's is the mean of its own bursts{reasons}."
-        )
+        .endswith(f". Its burst size differs from the measured 4: {reasons}.")
     )
 
 
 def test_bursts_without_times_are_explained_by_packets():
     answer = summary(losses=LOST, bursts=BURSTS | {"threshold_s": None}, model=model(2)).answer
-    assert "that figure counts losses that are close in packets, while" in answer[-1]
+    assert "that figure joins all losses that are close in packets, while" in answer[-1]
 
 
 @pytest.mark.parametrize(

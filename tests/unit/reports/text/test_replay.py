@@ -54,8 +54,8 @@ def test_a_failure_lists_three_figures_and_counts_the_rest():
 @pytest.mark.parametrize(
     ("runs", "remedy"),
     [
-        ({"measured_runs": 1}, "A verdict needs 5 measured runs of each load that the model was not fitted to."),
-        ({"replayed_runs": 1}, "A verdict needs 5 replays of each load; raise --repeats."),
+        ({"measured_runs": 1}, "A verdict needs 5 measured runs of each setting that the model was not fitted to."),
+        ({"replayed_runs": 1}, "A verdict needs 5 replays of each setting; raise --repeats."),
         ({}, "An error's interval reaches across the margin. Measure more or longer runs, or raise --repeats."),
     ],
 )
@@ -73,7 +73,7 @@ def test_too_little_data_comes_with_what_would_settle_it(runs, remedy):
 def test_the_details_give_hacker_s_criterion_and_bernoulli_s_verdict(verdict, words):
     loads = [load(compared(0, overlap=overlap, bernoulli_error=-0.4)) for overlap in (True, False, None)]
     assert worded("pass", *loads, bernoulli=verdict).details == (
-        "The median throughputs lie in each other's 90% intervals (Hacker et al.'s criterion) under 1 of 2 loads. "
+        "The median throughputs lie in each other's 90% intervals (Hacker et al.'s criterion) at 1 of 2 settings. "
         f"Bernoulli loss of the same rate {words}, with throughput off by at worst -40%."
     )
 
