@@ -8,7 +8,7 @@ import pandas as pd
 from lossprint.analysis.inputs.tables.columns import UNITS_S
 from lossprint.analysis.inputs.tables.delimited import read_delimited
 from lossprint.analysis.inputs.tables.frames import FRAME, read_frame, read_parquet
-from lossprint.analysis.inputs.tables.ping import is_ping, read_ping
+from lossprint.analysis.inputs.logs.ping import is_ping, read_ping
 from lossprint.analysis.inputs.tables.rows import typed_rows
 from lossprint.analysis.inputs.tables.series import bare_series, evenly, losses_among, series_trace
 from lossprint.analysis.inputs.tables.traces import table_traces
