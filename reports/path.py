@@ -31,6 +31,9 @@ FIGURES: dict[str, Callable[[Summary, Points], Figure | None]] = {
 }
 
 
+FIGURE_FILES = [f"figures/{name}.{suffix}" for name in FIGURES for suffix in ("svg", "pdf")]
+
+
 @styled
 def write_report(summary: Summary, plots: Points, page: Path, *, figure_format: str | None = None) -> None:
     """Write the page and, given `svg` or `pdf`, each figure as a file under `figures/` beside it."""

@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import special
 
 from lossprint.analysis.bursts.grouping import Bursts, axes
-from lossprint.analysis.inputs.trace import LossTrace, Unit
+from lossprint.analysis.inputs.trace import LossCounts, LossTrace, Unit
 from lossprint.analysis.stats import intervals
-from lossprint.base.estimate import Estimate
+from lossprint.base.arrays import Floats
+from lossprint.base.estimate import CONFIDENCE, Estimate, Z
+
+_BATCHES, _FEWEST_BATCHES = 20, 5
 
 
 def counted_rate(traces: Sequence[LossTrace], unit: Unit, bursts: Bursts) -> Estimate:
@@ -30,3 +34,27 @@ def _dispersion(bursts: Bursts) -> float:
     """The variance of the number of losses over its mean, were these bursts to arrive at random."""
     sizes = bursts.sizes.astype(np.float64)
     return float(sizes @ sizes / sizes.sum()) if len(sizes) else 1.0
+
+
+def rates_of_counts(runs: Sequence[LossCounts]) -> tuple[Estimate, Estimate]:
+    """Losses a packet and a second. Only the spread between intervals shows how much the losses cluster."""
+    sent, lost = (np.concatenate([getattr(run, name) for run in runs]) for name in ("sent", "lost"))
+    packets, losses = float(sent.sum()), float(lost.sum())
+    spread = _dispersion_of_counts(sent[sent > 0], lost[sent > 0]) if losses > 1 else 1.0
+    rate = Estimate(losses / packets, reason="too few intervals show how much the losses cluster")
+    if spread:
+        rate = intervals.share(losses / spread, packets / spread)
+    if not all(run.watched_s for run in runs):
+        return rate, Estimate.unknown("the input gives no times")
+    return rate, rate.scaled(packets / sum(run.watched_s or 0 for run in runs))
+
+
+def _dispersion_of_counts(sent: Floats, lost: Floats) -> float | None:
+    """The variance over that of independent loss. Intervals are joined into batches, since an outage may span many."""
+    if (count := min(len(sent), _BATCHES)) < _FEWEST_BATCHES:
+        return None
+    starts, rate = np.arange(count) * len(sent) // count, lost.sum() / sent.sum()
+    excess = np.add.reduceat(lost - rate * sent, starts)
+    ratio = excess @ excess * count / (count - 1) / max(lost.sum() * (1 - rate), 1)
+    # With few batches the ratio is itself uncertain, by as much as Student's law is wider than the normal.
+    return max(float(ratio * (special.stdtrit(count - 1, (1 + CONFIDENCE) / 2) / Z) ** 2), 1.0)

@@ -4,11 +4,11 @@ This is all that bursts, tests and models know about a measurement, whether it c
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
-from lossprint.base.arrays import Floats
+from lossprint.base.arrays import Floats, Mask
 from lossprint.schema.settings import Setting
 
 Unit = Literal["time", "packets", "bytes"]
@@ -48,6 +48,8 @@ class LossTrace:
     """Ascending rows of a time and the packets sent before it, which tie the two clocks together."""
     rtt_s: float | None = None
     """The shortest round trip."""
+    rtts_s: Floats | None = None
+    """Each probe's round trip, in the order of sending. NaN where it was lost, or where the source does not say."""
     declared: Setting = field(default_factory=Setting)
     """What a run's record, iperf or the user says of the sender."""
 
@@ -69,3 +71,36 @@ class LossTrace:
     def setting(self) -> Setting:
         """What was declared, with the flows that the trace has."""
         return replace(self.declared, streams=self.streams)
+
+    @classmethod
+    def of_probes(cls, name: str, is_lost: Mask, times: Floats | None, *, rtts_s: Floats | None = None) -> Self:
+        """The trace of packets that were sent at these ascending times, if those are known."""
+        count = len(is_lost)
+        trace = cls(name=name, packets=Axis(at=np.flatnonzero(is_lost).astype(np.float64), start=0.0, end=float(count)))
+        if rtts_s is not None:
+            rtts_s = np.where(is_lost, np.nan, rtts_s)
+            trace = replace(trace, rtts_s=rtts_s, rtt_s=float(rtts_s[rtts_s > 0].min()) if (rtts_s > 0).any() else None)
+        if times is None or count < 2:
+            return trace
+        # Each packet stands for the time until the next, and so does the last.
+        end = float(times[-1] + (times[-1] - times[0]) / (count - 1))
+        sent = np.column_stack([np.append(times, end), np.arange(count + 1.0)])
+        return replace(trace, time=Axis(at=times[is_lost], start=float(times[0]), end=end), sent=sent)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LossCounts:
+    """One run that tells how many packets each interval lost, but not which."""
+
+    name: str
+    sent: Floats
+    lost: Floats
+    """One entry an interval, in order. A late packet may make an interval's loss negative, but not the sum."""
+    watched_s: float | None = None
+    rtt_s: float | None = None
+    """The shortest round trip."""
+
+
+def evenly(count: int, interval_s: float | None) -> Floats | None:
+    """The times of packets sent at a fixed interval, if one is given."""
+    return None if interval_s is None else np.asarray(np.arange(count) * interval_s, dtype=np.float64)

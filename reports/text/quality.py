@@ -11,6 +11,11 @@ from lossprint.reports.text.numbers import show
 
 NONE_HELD_OUT = "No run was held out, since too few share their settings. Measure with more repeats."
 
+ONLY_COUNTS = (
+    "No loss model is fitted: the input counts each interval's losses, and does not say which packets were lost. "
+    "For bursts and a model, record every probe or capture the traffic."
+)
+
 _MAX_WARNINGS = 30
 
 

@@ -5,13 +5,12 @@ the reply may still come.
 """
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from lossprint.analysis.inputs.tables.series import evenly, series_trace
-from lossprint.analysis.inputs.tables.table import MAX_ROWS, too_many_rows
-from lossprint.analysis.inputs.trace import LossTrace
+from lossprint.analysis.inputs.source import MAX_ROWS, Reading, Source
+from lossprint.analysis.inputs.trace import LossTrace, evenly
 from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError
 
@@ -36,14 +35,12 @@ _LATEST_REPLY = 4096
 _MAX_LINE = 500
 
 
-def is_ping(lines: list[str]) -> bool:
-    """Whether the lines are ping's."""
+def read(given: Source) -> list[Reading] | None:
+    """One run for each time that ping was started."""
+    lines, source, name, interval_s = given.lines, given.name, given.stem, given.hints.interval_s
     head = [line[:_MAX_LINE] for line in lines[:200]]
-    return any(_HEADER.search(line) or _SEQUENCE.search(line) or _WINDOWS_REPLY.search(line) for line in head)
-
-
-def read_ping(lines: list[str], source: str, name: str, interval_s: float | None) -> list[LossTrace]:
-    """One trace for each time that ping was started."""
+    if not any(_HEADER.search(line) or _SEQUENCE.search(line) or _WINDOWS_REPLY.search(line) for line in head):
+        return None
     runs = [_Run(source)]
     for number, whole_line in enumerate(lines, start=1):
         line = whole_line[:_MAX_LINE].replace("\xa0", " ")
@@ -54,8 +51,10 @@ def read_ping(lines: list[str], source: str, name: str, interval_s: float | None
     if not runs:
         raise LossprintError(f"{source} shows no ping being sent. Save all that ping prints, and give that file.")
     if sum(len(run.span()) for run in runs) > MAX_ROWS:
-        raise too_many_rows(source)
-    return [run.trace(name if len(runs) == 1 else f"{name} {n}", interval_s) for n, run in enumerate(runs, start=1)]
+        raise given.too_many_rows()
+    return [
+        Reading(run.trace(name if len(runs) == 1 else f"{name} {n}", interval_s)) for n, run in enumerate(runs, start=1)
+    ]
 
 
 @dataclass
@@ -155,7 +154,10 @@ class _Run:
         if interval_s is None and self.elapsed_s and len(span) > 1:
             interval_s = self.elapsed_s / (len(span) - 1)
         times = self._stamped_times(span)
-        return series_trace(name, is_lost, evenly(len(span), interval_s) if times is None else times, rtt_s=self.rtt_s)
+        return replace(
+            LossTrace.of_probes(name, is_lost, evenly(len(span), interval_s) if times is None else times),
+            rtt_s=self.rtt_s,
+        )
 
     def _stamped_times(self, span: range) -> Floats | None:
         """With `-D`, a lost request is placed between the answered ones around it."""

@@ -1,1 +1,1 @@
-"""Losses that users recorded themselves: tables of times, 0/1 series and ping logs. Start at `read`."""
+"""Tables that users made themselves, in text, Parquet or a DataFrame. Start at `read`."""

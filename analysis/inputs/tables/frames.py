@@ -1,12 +1,12 @@
 """Tables whose columns already have names and types: DataFrames and Parquet files."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from lossprint.analysis.inputs.source import Source
 from lossprint.analysis.inputs.tables.columns import COUNTS, LABELS, Header, read_header
 from lossprint.analysis.inputs.tables.table import MAX_ROWS, TEXT, Table, no_time_column, too_many_rows
 from lossprint.base.errors import LossprintError
@@ -24,14 +24,16 @@ def read_frame(frame: pd.DataFrame, time_column: str | None) -> Table:
     return _table(FRAME, [name for name, _ in columns], len(frame), lambda at: columns[at][1], time_column)
 
 
-def read_parquet(path: Path, time_column: str | None) -> Table:
+def read_parquet(source: Source, time_column: str | None) -> Table:
     """Only the columns that matter are loaded."""
     try:
-        file = pq.ParquetFile(path)
+        file = pq.ParquetFile(pa.BufferReader(source.data))
         names, rows = file.schema_arrow.names, file.metadata.num_rows
-        return _table(str(path), names, rows, lambda at: file.read([names[at]])[0].to_pandas(), time_column)
+        return _table(source.name, names, rows, lambda at: file.read([names[at]])[0].to_pandas(), time_column)
     except (pa.ArrowException, OSError, ValueError) as error:
-        raise LossprintError(f"{path} cannot be read as a Parquet table: {error}. Save it again, or as CSV.") from error
+        raise LossprintError(
+            f"{source.name} cannot be read as a Parquet table: {error}. Save it again, or as CSV."
+        ) from error
 
 
 def _table(source: str, names: list[str], rows: int, load: Callable[[int], pd.Series], time: str | None) -> Table:

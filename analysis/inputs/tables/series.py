@@ -5,8 +5,7 @@ import re
 import numpy as np
 
 from lossprint.analysis.inputs.tables.table import MAX_ROWS, TEXT, Table, matches, numbers_in, too_many_rows
-from lossprint.analysis.inputs.trace import Axis, LossTrace
-from lossprint.base.arrays import Floats, Mask
+from lossprint.base.arrays import Mask
 from lossprint.base.errors import LossprintError
 
 _YES = r"(?i:1(?:[.,]0+)?|true|yes|y|t|wahr|vrai)"
@@ -70,25 +69,3 @@ def marked_losses(table: Table, lost: int | None, *, time_chosen: bool) -> Mask 
     if role == "value":
         return losses_among(ones, lost, table.source)
     return ones if (role == "lost" if lost is None else lost == 1) else ~ones
-
-
-def series_trace(name: str, is_lost: Mask, times: Floats | None, *, rtt_s: float | None = None) -> LossTrace:
-    """The trace of packets that were sent at these ascending times, if those are known."""
-    count = len(is_lost)
-    packets = Axis(at=np.flatnonzero(is_lost).astype(np.float64), start=0.0, end=float(count))
-    if times is None or count < 2:
-        return LossTrace(name=name, packets=packets, rtt_s=rtt_s)
-    # Each packet stands for the time until the next, and so does the last.
-    end = float(times[-1] + (times[-1] - times[0]) / (count - 1))
-    return LossTrace(
-        name=name,
-        time=Axis(at=times[is_lost], start=float(times[0]), end=end),
-        packets=packets,
-        sent=np.column_stack([np.append(times, end), np.arange(count + 1.0)]),
-        rtt_s=rtt_s,
-    )
-
-
-def evenly(count: int, interval_s: float | None) -> Floats | None:
-    """The times of packets sent at a fixed interval, if one is given."""
-    return None if interval_s is None else np.asarray(np.arange(count) * interval_s, dtype=np.float64)

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from lossprint.analysis.inputs.tables.series import evenly, series_trace
-from lossprint.analysis.inputs.trace import Axis, LossTrace
+from lossprint.analysis.inputs.trace import Axis, LossTrace, evenly
 from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError, warn
 
@@ -59,7 +58,7 @@ def _trace(
 ) -> LossTrace:
     times = columns["time"][at] if "time" in columns else evenly(len(at), interval_s)
     if "lost" in columns:
-        return series_trace(name, columns["lost"][at], times)
+        return LossTrace.of_probes(name, columns["lost"][at], times)
     trace = LossTrace(name=name, time=_between_losses(columns["time"][at]))
     if index not in columns:
         return trace

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lossprint.base.errors import LossprintError
-from lossprint.base.files import decode_text, read_text
+from lossprint.base.files import read_text
 from lossprint.collectors.probes.iperf_output.documents import OPENING, find_documents
 from lossprint.collectors.probes.iperf_output.from_csv import from_csv, is_row
 from lossprint.collectors.probes.iperf_output.from_json import from_json
@@ -40,9 +40,8 @@ def parse_iperf(text: str, *, name: str = "iperf's output") -> list[IperfResult]
     ]
 
 
-def looks_like_iperf(head: bytes) -> bool:
+def looks_like_iperf(text: str) -> bool:
     """Whether a file that begins so is iperf's output. 64 KiB is enough to get past a login banner."""
-    text = decode_text(head)
     if OPENING.search(text):
         return True
     lines = (line[:1000] for line in text.split("\n"))

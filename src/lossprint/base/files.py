@@ -34,6 +34,11 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from error
 
 
+def shown(path: Path | str) -> str:
+    """A file's name as text that can be stored and printed, whatever bytes it is made of."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically."""
     with replacing(path) as scratch:

@@ -1,5 +1,6 @@
 """Standard error: progress, warnings and failures."""
 
+import io
 import logging
 import sys
 import threading
@@ -61,13 +62,18 @@ def listen() -> None:
     progress.log.propagate = False
     if sys.stderr.isatty():
         progress.show_with(_Bars())
-    show_others = warnings.showwarning
+    for stream in (sys.stdout, sys.stderr):  # A file's name need not be UTF-8, nor the terminal's encoding.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+    show_others, said = warnings.showwarning, set()
 
     def show(message: Warning | str, category: type[Warning], *where: Any) -> None:
-        if issubclass(category, LossprintWarning):
-            print(f"warning: {message}", file=sys.stderr)
-        else:
+        if not issubclass(category, LossprintWarning):
             show_others(message, category, *where)
+        elif str(message) not in said:  # A reader's warnings come again with the results.
+            said.add(str(message))
+            print(f"warning: {message}", file=sys.stderr)
 
     warnings.showwarning = show  # type: ignore[assignment]
 

@@ -23,7 +23,7 @@ class HostPair(NamedTuple):
     destination: str
 
     def __str__(self) -> str:
-        return f"{self.source} → {self.destination}"
+        return f"{self.source} → {self.destination}" if self.destination else self.source
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,1 +1,1 @@
-"""Where runs are kept, and how they are found, loaded and pruned."""
+"""Folders on disk: a store, the runs in it, and results."""

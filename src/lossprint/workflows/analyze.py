@@ -1,25 +1,33 @@
-"""From captures, runs or a table of losses to a summary, a model and a report."""
+"""From captures, runs, logs or tables to a summary, a model and a report."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
+from lossprint.analysis.inputs.source import Hints, Source
+from lossprint.analysis.inputs.tables.frames import FRAME
+from lossprint.analysis.inputs.tables.read import read_table
 from lossprint.base.errors import LossprintError
+from lossprint.base.files import shown
+from lossprint.reports.path import FIGURE_FILES
 from lossprint.schema.settings import HostPair
 from lossprint.schema.summary import OtherPath
 from lossprint.store.layout import folder_name
-from lossprint.workflows.path.inputs import Location, PathData, as_paths, find_paths
+from lossprint.store.results import OTHER_PATHS, check_room, replacing_results
+from lossprint.workflows.path.inputs import FoundPath, Location, as_paths, find_paths, from_readings
 from lossprint.workflows.path.investigate import Options, investigate
-from lossprint.workflows.path.results import LOSSES_FILE, Analysis, write_results
+from lossprint.workflows.path.results import Analysis, write_results
 
 __all__ = ["Analysis", "analyze", "fit"]
 
 
 def analyze(
-    inputs: Location | Sequence[Location],
+    inputs: Location | Sequence[Location] | pd.DataFrame,
     *,
-    out: Location,
+    out: Location | None = None,
     receiver: Location | Sequence[Location] | None = None,
     rotated: bool = False,
     path: tuple[str, str] | None = None,
@@ -30,16 +38,24 @@ def analyze(
     event_rtts: float = Options.event_rtts,
     include_congestion: bool = False,
     hold_out: float = 0.0,
+    rows: str | None = None,
+    loss_column: str | None = None,
+    time_column: str | None = None,
+    time_unit: str | None = None,
+    date_order: str | None = None,
+    decimal: str | None = None,
+    lost: int | None = None,
+    interval_s: float | None = None,
     figures: str | None = None,
     seed: int = 0,
 ) -> Analysis:
-    """Find how a path loses packets, why and at what cost, and write the results to the folder `out`.
+    """Find how a path loses packets, why and at what cost.
 
     If the inputs hold several paths, `out` gets the busiest, and each other one gets a folder under `out/paths`.
 
     Args:
-        inputs: captures, iperf output, run folders or a campaign.
-        out: the folder for summary.json, model.json, losses.parquet and report.html.
+        inputs: any mix of captures, iperf output, probe logs, tables, run folders and campaigns; or a DataFrame.
+        out: the folder for summary.json, model.json, losses.parquet and report.html. Without it, nothing is written.
         receiver: a capture of the same transfer at its other end.
         rotated: the captures are the pieces of one recording, rather than one run each.
         path: the only (source, destination) to analyze.
@@ -50,12 +66,20 @@ def analyze(
         event_rtts: the length of a congestion event, in round trips.
         include_congestion: also model the losses that the test caused itself.
         hold_out: the share of the runs to keep out of the model, for `validate`.
+        rows: what a table's row is, if the table does not tell: `losses`, `probes`, `counts` or `received`.
+        loss_column: the column that shows what was lost, if its name does not tell.
+        time_column: the column with the times, if its name does not tell.
+        time_unit: `ns`, `us`, `ms`, `s`, `min`, `h` or `d`, if the column's name does not tell.
+        date_order: `dmy` or `mdy`, for dates that could be either.
+        decimal: `.` or `,`, for numbers that could be either.
+        lost: the value that marks a loss in a 0/1 series.
+        interval_s: the time between the packets of a series, or of probes without timestamps.
         figures: `svg` or `pdf`, to save each figure as a file too.
         seed: the same inputs and seed give the same output.
     """
-    files, folder = as_paths(inputs), _usable(out)
+    hints = Hints(rows, loss_column, time_column, time_unit, date_order, decimal, lost, interval_s)
     options = Options(
-        inputs=tuple(map(str, files)),
+        inputs=_named(inputs),
         threshold_s=threshold_s,
         family=family,
         states=states,
@@ -67,21 +91,16 @@ def analyze(
         seed=seed,
     )
     only = HostPair(path[0], path[1]) if path else None
-    busiest, *others = find_paths(files, receiver=as_paths(receiver or []), rotated=rotated, only=only)
-    links = []
-    for other in others:
-        place = Path("paths", "--".join(map(folder_name, other.hosts)))
-        result = write_results(investigate(other.load(), options), folder / place, options.figure_format)
-        links.append(OtherPath(name=result.sections.path.name, folder=place.as_posix()))
-    findings = investigate(busiest.load(), options)
-    findings.summary.other_paths = links
-    return write_results(findings, folder, options.figure_format)
+    find = partial(find_paths, receiver=as_paths(receiver or []), rotated=rotated, only=only, hints=hints)
+    return _analyze(inputs, find, hints, options, out)
 
 
 def fit(
-    table: Location | pd.DataFrame,
+    table: Location | Sequence[Location] | pd.DataFrame,
     *,
-    out: Location,
+    out: Location | None = None,
+    rows: str | None = None,
+    loss_column: str | None = None,
     time_column: str | None = None,
     time_unit: str | None = None,
     date_order: str | None = None,
@@ -94,45 +113,55 @@ def fit(
     figures: str | None = None,
     seed: int = 0,
 ) -> Analysis:
-    """Do what `analyze` does with your own losses: a table of loss times, a 0/1 series or ping's output.
-
-    Args:
-        table: a CSV, TSV, Parquet or text file, or a DataFrame.
-        out: the folder for the results.
-        time_column: the column with the times, if its name does not tell.
-        time_unit: `ns`, `us`, `ms`, `s`, `min`, `h` or `d`, if the column's name does not tell.
-        date_order: `dmy` or `mdy`, for dates that could be either.
-        decimal: `.` or `,`, for numbers that could be either.
-        lost: the value that marks a loss in a 0/1 series.
-        interval_s: the time between the packets of a series, or of pings without timestamps.
-        threshold_s: as for `analyze`, as are `family`, `states`, `figures` and `seed`.
-    """
-    from lossprint.analysis.inputs.tables.frames import FRAME
-    from lossprint.analysis.inputs.tables.read import read_loss_table
-
-    given = table if isinstance(table, pd.DataFrame) else Path(table)
-    folder, listed = _usable(out), str(table) if isinstance(given, Path) else FRAME
+    """`analyze`, for tables and logs. It differs only in that a pipe is read as one of those, and not as a capture."""
+    hints = Hints(rows, loss_column, time_column, time_unit, date_order, decimal, lost, interval_s)
     options = Options(
-        inputs=(listed,), threshold_s=threshold_s, family=family, states=states, figure_format=figures, seed=seed
+        inputs=_named(table), threshold_s=threshold_s, family=family, states=states, figure_format=figures, seed=seed
     )
-    if isinstance(given, Path) and given.resolve() == (folder / LOSSES_FILE).resolve():
-        raise LossprintError(f"The results would replace {given}. Give --out another folder.")
-    traces = read_loss_table(
-        given,
-        time_column=time_column,
-        time_unit=time_unit,
-        date_order=date_order,
-        decimal=decimal,
-        lost=lost,
-        interval_s=interval_s,
-    )
-    path = PathData(HostPair(Path(listed).name, ""))
-    return write_results(investigate(path, options, traces), folder, options.figure_format)
+    return _analyze(table, partial(find_paths, hints=hints, pipes_are_text=True), hints, options, out)
 
 
-def _usable(out: Location) -> Path:
-    """Refuse before the work, not after it."""
-    folder = Path(out)
-    if blocker := next((place for place in (folder, *folder.parents) if place.exists() and not place.is_dir()), None):
-        raise LossprintError(f"Cannot write to {folder}: {blocker} is a file. Give --out a folder.")
-    return folder
+def _named(inputs: Location | Sequence[Location] | pd.DataFrame) -> tuple[str, ...]:
+    return (FRAME,) if isinstance(inputs, pd.DataFrame) else tuple(map(shown, as_paths(inputs)))
+
+
+def _analyze(
+    inputs: Location | Sequence[Location] | pd.DataFrame,
+    find: Callable[[list[Path]], list[FoundPath]],
+    hints: Hints,
+    options: Options,
+    out: Location | None,
+) -> Analysis:
+    files, folder = [] if isinstance(inputs, pd.DataFrame) else as_paths(inputs), None if out is None else Path(out)
+    if folder:
+        check_room(folder, FIGURE_FILES, inputs=files)
+    elif options.figure_format:
+        raise LossprintError("The figures have nowhere to go. Give --out a folder.")
+    if isinstance(inputs, pd.DataFrame):
+        source = Source(FRAME, hints=hints)
+        busiest, *others = from_readings([(FRAME, each, source.warnings) for each in read_table(source, inputs)])
+    else:
+        busiest, *others = find(files)
+
+    findings = investigate(busiest.load(), options)
+    places = _places([other.hosts for other in others])
+    findings.summary.other_paths = [
+        OtherPath(name=str(other.hosts), folder=place) for other, place in zip(others, places, strict=True)
+    ]
+    if folder:
+        with replacing_results(folder, FIGURE_FILES) as staging:
+            for other, place in zip(others, places, strict=True):
+                write_results(investigate(other.load(), options), staging / place, options.figure_format)
+            write_results(findings, staging, options.figure_format)
+    return Analysis(folder=folder, sections=findings.summary, model=findings.model, losses=findings.losses)
+
+
+def _places(paths: Sequence[HostPair]) -> list[str]:
+    """A folder for each. Two may have the same hosts, as a capture and iperf's UDP counts can."""
+    seen: Counter[HostPair] = Counter()
+    places = []
+    for hosts in paths:
+        seen[hosts] += 1
+        again = f"--{seen[hosts]}" if seen[hosts] > 1 else ""
+        places.append(f"{OTHER_PATHS}/{'--'.join(map(folder_name, filter(None, hosts)))}{again}")
+    return places

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from lossprint.analysis.inputs.tables.read import read_loss_table
+from tests.support.inputs import read_runs
 
 
 @pytest.fixture
@@ -10,7 +10,7 @@ def read(tmp_path):
     def read(content, **options):
         path = tmp_path / "losses.txt"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_loss_table(path, **options)
+        return read_runs(path, **options)
 
     return read
 

@@ -60,7 +60,7 @@ def live():
 def test_both_ends_of_a_real_test_tell_the_same_story(live, name):
     port, *outputs = live[name]
     (client,), (server,) = map(parse_iperf, outputs)
-    assert all(looks_like_iperf(output.encode()) for output in outputs)
+    assert all(looks_like_iperf(output) for output in outputs)
     assert {stream.client_port for stream in client.streams} == {stream.client_port for stream in server.streams}
     for result in (client, server):
         assert (result.error, result.protocol) == (None, "TCP")

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lossprint.analysis.inputs.tables.read import read_loss_table
 from lossprint.base.errors import LossprintError, LossprintWarning
 from tests.support import SHARED
+from tests.support.inputs import read_runs
 
 START = datetime(2026, 3, 13, 23, 59, 58, tzinfo=UTC).timestamp()
 TIMES = [START + offset for offset in (0.25, 0.5, 3.75, 1204.125)]
@@ -23,7 +23,7 @@ def read(tmp_path):
     def read(content, **options):
         path = tmp_path / "losses.txt"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_loss_table(path, **options)
+        return read_runs(path, **options)
 
     return read
 
@@ -125,13 +125,13 @@ def test_parquet(read, column):
 @pytest.mark.parametrize("as_index", [False, True])
 def test_a_dataframe_is_read_with_its_types(times, as_index):
     frame = pd.DataFrame({"time": times, "lost": [False, True, True, False], "run": 1.0, "note": [1, "a", None, 2j]})
-    (trace,) = read_loss_table(frame.set_index("time") if as_index else frame)
+    (trace,) = read_runs(frame.set_index("time") if as_index else frame)
     assert (trace.name, trace.time.at.tolist(), trace.packets.at.tolist()) == ("1", TIMES[1:3], [1, 2])
 
 
 def test_a_dataframe_is_refused_by_its_row():
     with pytest.raises(LossprintError, match=r"^DataFrame, row 2: '3' is neither 0 nor 1"):
-        read_loss_table(pd.DataFrame({"time": [1.0, 2.0], "lost": [0, 3]}))
+        read_runs(pd.DataFrame({"time": [1.0, 2.0], "lost": [0, 3]}))
 
 
 @pytest.mark.parametrize("text", ["2026-03-04 12:00 GMT+2", "04.03.2026 15:30 +530", "4 Mar 2026 10:00 a.m. utc"])
@@ -315,7 +315,7 @@ def test_any_text_gives_ordered_traces_or_a_clear_error(tmp_path_factory, header
     path = tmp_path_factory.getbasetemp() / "any.csv"
     path.write_text(header + "".join(pieces), encoding="utf-8")
     try:
-        traces = read_loss_table(path)
+        traces = read_runs(path)
     except LossprintError:
         return
     for axis in (axis for trace in traces for axis in (trace.time, trace.packets) if axis):

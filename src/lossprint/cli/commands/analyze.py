@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from lossprint.base.errors import warn
-from lossprint.cli.common import OutOption, SeedOption, duration_option, fraction_option, split_list
+from lossprint.cli.common import SeedOption, duration_option, fraction_option, split_list
 
 if TYPE_CHECKING:
     from lossprint.workflows.path.results import Analysis
 
 app = typer.Typer()
+
+_MAX_NAMED = 8
 
 ThresholdOption = Annotated[
     float | None,
@@ -26,6 +28,25 @@ StatesOption = Annotated[
     int | None, typer.Option(metavar="K", help="The number of states of --family mmpp or k_state.")
 ]
 FiguresOption = Annotated[Literal["svg", "pdf"] | None, typer.Option(help="Also save each figure as a file.")]
+ResultsOption = Annotated[
+    Path | None,
+    typer.Option("--out", metavar="DIR", help="The folder to write to. Without it, only the answer is printed."),
+]
+RowsOption = Annotated[
+    Literal["losses", "probes", "counts", "received"] | None,
+    typer.Option(help="What a table's row is: a loss, a probe, an interval's counts, or a packet that arrived."),
+]
+LossColumnOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The column that shows what was lost: a flag, status, RTT or count.")
+]
+TimeColumnOption = Annotated[str | None, typer.Option(metavar="NAME", help="The column with the times.")]
+TimeUnitOption = Annotated[
+    Literal["s", "ms", "us", "ns", "min", "h", "d"] | None, typer.Option(help="The unit of those times.")
+]
+DateOrderOption = Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="For dates like 01/02/2026.")]
+DecimalOption = Annotated[Literal[".", ","] | None, typer.Option(help="For numbers like 1,234.")]
+LostOption = Annotated[int | None, typer.Option(min=0, max=1, help="The value that marks a loss in a 0/1 series.")]
+IntervalOption = Annotated[float | None, duration_option("--interval", "The time between probes that have no times.")]
 
 
 def print_paragraphs(text: str) -> None:
@@ -42,17 +63,24 @@ def print_analysis(analysis: "Analysis") -> None:
         warn(warning)
     print(summary.path.name, end="\n\n")
     print_paragraphs(analysis.answer)
+    others = summary.other_paths
+    if not analysis.folder:
+        if others:
+            more = f", and {len(others) - _MAX_NAMED} more" if len(others) > _MAX_NAMED else ""
+            print(f"Other paths, for --path or --out: {', '.join(other.name for other in others[:_MAX_NAMED])}{more}")
+        print("For the report and the model, add --out DIR.")
+        return
     print(f"Report: {analysis.report}\nModel:  {analysis.folder / 'model.json'}")
-    if others := summary.other_paths:
+    if others:
         print(f"Other paths: {len(others)}, in {analysis.folder / 'paths'}")
 
 
 @app.command()
 def analyze(
     inputs: Annotated[
-        list[Path], typer.Argument(metavar="INPUT...", help="Captures, iperf output, runs or a campaign.")
+        list[Path], typer.Argument(metavar="INPUT...", help="Captures, iperf output, logs, tables, runs or a campaign.")
     ],
-    out: OutOption,
+    out: ResultsOption = None,
     receiver: Annotated[
         list[Path] | None, typer.Option(metavar="CAPTURE", help="A capture of the same transfer at the receiver.")
     ] = None,
@@ -69,12 +97,21 @@ def analyze(
         bool, typer.Option("--include-congestion", help="Also model the losses that the test caused itself.")
     ] = False,
     hold_out: Annotated[float, fraction_option("--hold-out", "Keep this share of the runs for `validate`.")] = 0.0,
+    rows: RowsOption = None,
+    loss_column: LossColumnOption = None,
+    time_column: TimeColumnOption = None,
+    time_unit: TimeUnitOption = None,
+    date_order: DateOrderOption = None,
+    decimal: DecimalOption = None,
+    lost: LostOption = None,
+    interval: IntervalOption = None,
     figures: FiguresOption = None,
     seed: SeedOption = 0,
 ) -> None:
     """Explain a path's losses, and fit a model of them.
 
-    Writes report.html, summary.json, model.json and losses.parquet.
+    With --out it writes report.html, summary.json, model.json and losses.parquet. Options about the form of a table
+    are needed only where it is ambiguous.
 
     Example: lossprint analyze transfer.pcap --out results
     """
@@ -98,6 +135,14 @@ def analyze(
         event_rtts=event_rtts,
         include_congestion=include_congestion,
         hold_out=hold_out,
+        rows=rows,
+        loss_column=loss_column,
+        time_column=time_column,
+        time_unit=time_unit,
+        date_order=date_order,
+        decimal=decimal,
+        lost=lost,
+        interval_s=interval,
         figures=figures,
         seed=seed,
     )

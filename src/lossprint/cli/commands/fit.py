@@ -1,37 +1,54 @@
 """`lossprint fit`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from lossprint.cli.commands.analyze import FamilyOption, FiguresOption, StatesOption, ThresholdOption, print_analysis
-from lossprint.cli.common import OutOption, SeedOption, duration_option
+from lossprint.cli.commands.analyze import (
+    DateOrderOption,
+    DecimalOption,
+    FamilyOption,
+    FiguresOption,
+    IntervalOption,
+    LossColumnOption,
+    LostOption,
+    ResultsOption,
+    RowsOption,
+    StatesOption,
+    ThresholdOption,
+    TimeColumnOption,
+    TimeUnitOption,
+    print_analysis,
+)
+from lossprint.cli.common import SeedOption
 
 app = typer.Typer()
 
 
 @app.command()
 def fit(
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="Loss times, a 0/1 series or ping's output.")],
-    out: OutOption,
-    time_column: Annotated[str | None, typer.Option(metavar="NAME", help="The column with the times.")] = None,
-    time_unit: Annotated[
-        Literal["s", "ms", "us", "ns", "min", "h", "d"] | None, typer.Option(help="The unit of those times.")
-    ] = None,
-    date_order: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="For dates like 01/02/2026.")] = None,
-    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="For numbers like 1,234.")] = None,
-    lost: Annotated[int | None, typer.Option(min=0, max=1, help="The value that marks a loss in a 0/1 series.")] = None,
-    interval: Annotated[float | None, duration_option("--interval", "The time between a series' packets.")] = None,
+    table: Annotated[
+        list[Path], typer.Argument(metavar="TABLE...", help="Tables or probe logs; - for standard input.")
+    ],
+    out: ResultsOption = None,
+    rows: RowsOption = None,
+    loss_column: LossColumnOption = None,
+    time_column: TimeColumnOption = None,
+    time_unit: TimeUnitOption = None,
+    date_order: DateOrderOption = None,
+    decimal: DecimalOption = None,
+    lost: LostOption = None,
+    interval: IntervalOption = None,
     threshold: ThresholdOption = None,
     family: FamilyOption = None,
     states: StatesOption = None,
     figures: FiguresOption = None,
     seed: SeedOption = 0,
 ) -> None:
-    """Fit a loss model to your own table of losses.
+    """Fit a loss model to your own tables or probe logs.
 
-    The table may be CSV, TSV or Parquet. Options about its form are needed only where it is ambiguous.
+    It does what `analyze` does, and also reads a table or log from a pipe.
 
     Example: lossprint fit losses.csv --out results
     """
@@ -40,6 +57,8 @@ def fit(
     analysis = fit(
         table,
         out=out,
+        rows=rows,
+        loss_column=loss_column,
         time_column=time_column,
         time_unit=time_unit,
         date_order=date_order,

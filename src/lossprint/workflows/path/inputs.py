@@ -8,15 +8,18 @@ from functools import partial
 from pathlib import Path
 
 from lossprint.analysis.inputs.capture import CaptureTables, read_capture
+from lossprint.analysis.inputs.iperf import TcpTest
+from lossprint.analysis.inputs.recognise import is_capture, read_source
+from lossprint.analysis.inputs.source import Hints, Reading, Source
+from lossprint.analysis.inputs.trace import LossCounts, LossTrace
 from lossprint.analysis.transfer.steady import Steady, counters_only
 from lossprint.analysis.transfer.transfer import Transfer, data_flows, overlapping
 from lossprint.base import progress
 from lossprint.base.errors import LossprintError
+from lossprint.base.files import shown
 from lossprint.campaigns.folder import campaign_runs_folder
-from lossprint.collectors.probes.iperf_output.read import looks_like_iperf, read_iperf
-from lossprint.collectors.probes.iperf_output.result import IperfResult, total
 from lossprint.schema.run import RUN_FILE, RunRecord, read_run
-from lossprint.schema.settings import HostPair, Setting
+from lossprint.schema.settings import HostPair
 from lossprint.store.runs import find_runs, run_tables
 
 Location = str | os.PathLike[str]
@@ -33,6 +36,9 @@ class PathData:
     transfers: list[Transfer] = field(default_factory=list)
     uncaptured: list[Steady] = field(default_factory=list)
     records: list[RunRecord] = field(default_factory=list)
+    listed: list[LossTrace] = field(default_factory=list)
+    """From tables and logs, as are `counted`. A path has either of these, or runs of TCP."""
+    counted: list[LossCounts] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -41,7 +47,8 @@ class FoundPath:
     """A path whose tables are read only when its turn comes, since a campaign's would not fit in memory together."""
 
     hosts: HostPair
-    sent_bytes: int
+    size: float
+    """The bytes of its transfers, or the packets or losses in its logs."""
     load: Callable[[], PathData]
 
 
@@ -51,45 +58,49 @@ def as_paths(given: Location | Sequence[Location]) -> list[Path]:
 
 
 def find_paths(
-    inputs: Sequence[Path], *, receiver: Sequence[Path] = (), rotated: bool = False, only: HostPair | None = None
+    inputs: Sequence[Path],
+    *,
+    receiver: Sequence[Path] = (),
+    rotated: bool = False,
+    only: HostPair | None = None,
+    hints: Hints | None = None,
+    pipes_are_text: bool = False,
 ) -> list[FoundPath]:
-    """The paths in captures, iperf output, runs and campaigns, the busiest first."""
+    """The paths in any mix of inputs, the busiest first. A pipe can be read only once, so its kind must be told."""
     if not inputs:
-        raise LossprintError("There is nothing to analyze. Give captures, run folders or a campaign.")
+        raise LossprintError("There is nothing to analyze. Give captures, logs, tables, run folders or a campaign.")
     folders: dict[Path, None] = {}
-    captures, reports = [], []
+    captures, tests, readings = [], [], []
     for path in dict.fromkeys(inputs):
         if runs := _runs_in(path):
             folders |= dict.fromkeys(run.resolve() for run in runs)
-        elif _is_iperf_output(path):
-            reports += [(path, result) for result in read_iperf(path)]
-        else:
+        elif is_capture(path) if path.is_file() else not pipes_are_text:
             captures.append(path)
+        else:
+            source = Source.read(path, hints or Hints())
+            for each in read_source(source):
+                if isinstance(each, TcpTest):
+                    tests.append((source.name, each, source.warnings))
+                else:
+                    readings.append((source.name, each, source.warnings))
     sets = [captures] if rotated and captures else [[capture] for capture in captures]
     if receiver and len(sets) != 1:
         raise LossprintError("--receiver goes with exactly one capture. Give one, or one rotated set with --rotated.")
-    found = [*_from_runs(list(folders)), *_from_files(sets, receiver, reports, only)]
+    found = [*_from_runs(list(folders)), *_from_files(sets, receiver, tests, only), *from_readings(readings)]
     chosen = [path for path in found if only in (None, path.hosts)]
     if not chosen:
         there = "; ".join(",".join(path.hosts) for path in found[:5])
         raise LossprintError(
-            f"No TCP data goes from {only[0]} to {only[1]}. Choose one of these with --path: {there}."
+            f"Nothing goes from {only[0]} to {only[1]}. Choose one of these with --path: {there}."
             if only and found
             else "The input holds no data transfer over TCP. Capture while one is running."
         )
-    return sorted(chosen, key=lambda path: (-path.sent_bytes, path.hosts))
+    return sorted(chosen, key=lambda path: (-path.size, path.hosts))
 
 
 def load_transfers(inputs: Location | Sequence[Location]) -> list[Transfer]:
     """The captured transfers of every path in the inputs."""
     return [transfer for path in find_paths(as_paths(inputs)) for transfer in path.load().transfers]
-
-
-def _is_iperf_output(path: Path) -> bool:
-    if not path.is_file() or not os.access(path, os.R_OK):  # A pipe can be read only once.
-        return False
-    with path.open("rb") as file:
-        return looks_like_iperf(file.read(65536))
 
 
 def _runs_in(path: Path) -> list[Path]:
@@ -141,14 +152,20 @@ def _add_run(data: PathData, record: RunRecord, tables: CaptureTables | None) ->
 def _from_files(
     sets: Sequence[Sequence[Path]],
     receiver: Sequence[Path],
-    reports: Sequence[tuple[Path, IperfResult]],
+    tests: Sequence[tuple[str, TcpTest, list[str]]],
     only: HostPair | None,
 ) -> Iterator[FoundPath]:
     paths: dict[HostPair, PathData] = {}
     for files in sets:
-        _add_capture(paths, read_capture(files, receiver=receiver or None), str(files[0]), only)
-    for file, result in reports:
-        _add_report(paths, str(file), result)
+        _add_capture(paths, read_capture(files, receiver=receiver or None), shown(files[0]), only)
+    for name, test, warnings in tests:
+        # A test that was also captured only adds what the capture cannot show. Any other is a run of its own.
+        if not _label_captured(paths, test):
+            data = paths.setdefault(test.hosts, PathData(test.hosts))
+            data.uncaptured.append(
+                counters_only(name, test.setting, goodput_bps=test.goodput_bps, retransmissions=test.retransmissions)
+            )
+            data.warnings += [warning for warning in warnings if warning not in data.warnings]
     for ends, data in paths.items():
         sent = sum(int(transfer.flows["payload_bytes"].sum()) for transfer in data.transfers)
         yield FoundPath(ends, sent, partial(replace, data))
@@ -178,34 +195,32 @@ def _add_capture(paths: dict[HostPair, PathData], tables: CaptureTables, name: s
         data.warnings += notes
 
 
-def _add_report(paths: dict[HostPair, PathData], name: str, result: IperfResult) -> None:
-    """A test that was also captured only adds what the capture cannot show. Any other is a run of its own."""
-    if result.protocol != "TCP":
-        raise LossprintError(
-            f"{name} reports a {result.protocol} test, and lossprint analyzes TCP. Run iperf without -u."
-        )
-    if not result.goodput_bps:
-        why = f"iperf said: {result.error}" if result.error else "it has no throughput figures"
-        raise LossprintError(f"{name} reports a test that failed ({why}). Run the test again.")
-    for reverse in sorted({stream.reverse for stream in result.streams}):
-        streams = [stream for stream in result.streams if stream.reverse == reverse]
-        ports = {(stream.src_port, stream.dst_port) for stream in streams}
-        if not _label_captured(paths, ports, result.congestion_control):
-            ends = HostPair(streams[0].src or "sender", streams[0].dst or "receiver")
-            data = paths.setdefault(ends, PathData(ends))
-            goodput_bps = sum(stream.goodput_bps or 0 for stream in streams)
-            setting = Setting(streams=len(streams), congestion_control=result.congestion_control)
-            repeats = total(stream.retransmits for stream in streams)
-            data.uncaptured.append(counters_only(name, setting, goodput_bps=goodput_bps, retransmissions=repeats))
-            data.warnings += [*result.warnings, *([f"iperf stopped early: {result.error}"] if result.error else [])]
-
-
-def _label_captured(
-    paths: dict[HostPair, PathData], ports: set[tuple[int | None, int | None]], control: str | None
-) -> bool:
+def _label_captured(paths: dict[HostPair, PathData], test: TcpTest) -> bool:
     for data in paths.values():
         for place, transfer in enumerate(data.transfers):
-            if ports & set(zip(transfer.flows["src_port"], transfer.flows["dst_port"], strict=True)):
-                data.transfers[place] = transfer.using(control)
+            if test.ports & set(zip(transfer.flows["src_port"], transfer.flows["dst_port"], strict=True)):
+                data.transfers[place] = transfer.using(test.setting.congestion_control)
                 return True
     return False
+
+
+def from_readings(readings: Sequence[tuple[str, Reading, list[str]]]) -> Iterator[FoundPath]:
+    """The paths among readings, each given with its file's name and warnings.
+
+    Counts are kept apart from single probes, and so are runs with times from those without, since no figure could
+    be made of both.
+    """
+    alike: dict[object, list[tuple[str, Reading, list[str]]]] = defaultdict(list)
+    for name, reading, warnings in readings:
+        run = reading.run
+        shape = (run.time is None, run.packets is None) if isinstance(run, LossTrace) else None
+        alike[reading.source, reading.destination, shape].append((name, reading, warnings))
+    for group in alike.values():
+        files, first = {name: warnings for name, _, warnings in group}, group[0][1]
+        label = Path(group[0][0]).name + (f" and {len(files) - 1} more" if len(files) > 1 else "")
+        data = PathData(HostPair(first.source or label, first.destination or ""))
+        data.warnings = [warning for warnings in files.values() for warning in warnings]
+        data.listed = [each.run for _, each, _ in group if isinstance(each.run, LossTrace)]
+        data.counted = [each.run for _, each, _ in group if isinstance(each.run, LossCounts)]
+        size = sum(run.packets.exposure if run.packets else run.count for run in data.listed)
+        yield FoundPath(data.hosts, size + sum(run.sent.sum() for run in data.counted), partial(replace, data))

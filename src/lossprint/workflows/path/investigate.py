@@ -12,13 +12,14 @@ from lossprint.analysis.bursts.gap_tests import examine_gaps
 from lossprint.analysis.bursts.grouping import find_threshold, split
 from lossprint.analysis.bursts.summary import summarize_bursts
 from lossprint.analysis.diagnosis.diagnose import Diagnosis, diagnose, undiagnosed
-from lossprint.analysis.inputs.trace import LossTrace
+from lossprint.analysis.inputs.trace import LossCounts, LossTrace
 from lossprint.analysis.transfer.steady import behaves_like, steady_state, window_kept
 from lossprint.analysis.transfer.synchronization import EVENT_RTTS, synchronization
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.base import progress
 from lossprint.base.errors import LossprintError
+from lossprint.base.estimate import Estimate
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.select.choice import fit_model
@@ -86,6 +87,18 @@ def _held_out(transfers: Sequence[Transfer], share: float) -> set[int]:
     }
 
 
+def _without_capture(data: PathData) -> Diagnosis:
+    """Probes still show the base round trip, which a replay needs."""
+    runs: list[LossTrace | LossCounts] = [*data.listed, *data.counted]
+    lost = any(run.count for run in data.listed) or any(run.lost.sum() for run in data.counted)
+    rtts = [run.rtt_s for run in runs if run.rtt_s]
+    reason = "a table of losses shows no delay" if data.listed and not rtts else "only a capture shows it"
+    diagnosis = undiagnosed("none" if runs and not lost else "unknown", reason)
+    if rtts:
+        diagnosis.bottleneck.base_rtt_s = Estimate(min(rtts), reason="the shortest seen")
+    return diagnosis
+
+
 def _measured_path(
     data: PathData, timelines: Sequence[Timeline], diagnosis: Diagnosis, main: Achieved | None
 ) -> MeasuredPath:
@@ -93,7 +106,7 @@ def _measured_path(
     named = main.setting.congestion_control if main else None
     return MeasuredPath(
         **vars(diagnosis.bottleneck),
-        name=str(data.hosts) if data.hosts.destination else data.hosts.source,
+        name=str(data.hosts),
         source=data.hosts.source,
         destination=data.hosts.destination or None,
         congestion_control=main.congestion_control if main else None,
@@ -132,21 +145,16 @@ def _losses_table(transfers: Sequence[Transfer], diagnosis: Diagnosis, traces: S
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame({"time": np.empty(0)})
 
 
-def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = ()) -> Findings:
-    """`listed` holds losses that came from a user's table rather than from the path's captures."""
+def investigate(data: PathData, options: Options) -> Findings:
+    """Everything that one path's runs show."""
     transfers = data.transfers
     if options.congestion_control:
         transfers = [transfer.using(options.congestion_control) for transfer in transfers]
     timelines = [Timeline(transfer) for transfer in transfers]
-    traces = [transfer.trace() for transfer in transfers] or list(listed)
+    traces = [transfer.trace() for transfer in transfers] or data.listed
 
     with progress.step("Looking for the cause"):
-        reason = "a table of losses shows no delay" if listed else "only a capture shows it"
-        diagnosis = (
-            diagnose(timelines)
-            if timelines
-            else undiagnosed("unknown" if not listed or any(t.count for t in listed) else "none", reason)
-        )
+        diagnosis = diagnose(timelines) if timelines else _without_capture(data)
         together = synchronization(timelines, event_rtts=options.event_rtts, seed=options.seed)
         guess = behaves_like(window_kept(timelines, None))
         runs = [steady_state(timeline, guess) for timeline in timelines] + data.uncaptured
@@ -161,6 +169,7 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
 
     held, own = _held_out(transfers, options.hold_out), sum(int(marks.sum()) for marks in diagnosis.own)
     left_out = cause.left_out(diagnosis.cause, own) if own and not options.include_congestion else None
+    left_out = quality.ONLY_COUNTS if data.counted else left_out
     fitted = [place for place in range(len(traces)) if place not in held]
     provenance = Provenance(
         inputs=options.inputs,
@@ -183,7 +192,9 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
     warnings = quality.condensed([*data.warnings, *quality.across_runs(transfers, uncaptured=len(data.uncaptured))])
     summary = Summary(
         path=path,
-        losses=sections.losses_section(traces, bursts, timelines),
+        losses=sections.counted_losses(data.counted)
+        if data.counted
+        else sections.losses_section(traces, bursts, timelines),
         bursts=summarize_bursts(traces, threshold, bursts),
         tests=tests.summary,
         synchronization=together,
@@ -195,11 +206,14 @@ def investigate(data: PathData, options: Options, listed: Sequence[LossTrace] = 
         provenance=sections.provenance_section(
             data,
             inputs=options.inputs,
-            runs=len(runs) or len(traces),
+            runs=len(runs) or len(traces) or len(data.counted),
             held_out=[transfers[place].id for place in sorted(held)],
             seed=options.seed,
         ),
     )
+    if data.counted:
+        summary.bursts.count = summary.bursts.largest_size = None
+        summary.bursts.mean_size = Estimate.unknown("the input does not say which packets were lost")
     put_into_words(summary)
 
     shown = max(range(len(timelines)), key=lambda n: (transfers[n].streams, len(transfers[n].losses)), default=None)

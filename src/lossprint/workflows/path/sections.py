@@ -5,8 +5,8 @@ from typing import Literal
 
 from lossprint import __version__
 from lossprint.analysis.bursts.grouping import Bursts, axes, find_threshold, split
-from lossprint.analysis.bursts.rates import counted_rate
-from lossprint.analysis.inputs.trace import LossTrace, Unit
+from lossprint.analysis.bursts.rates import counted_rate, rates_of_counts
+from lossprint.analysis.inputs.trace import LossCounts, LossTrace, Unit
 from lossprint.analysis.stats import intervals
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.estimate import Estimate
@@ -50,6 +50,22 @@ def losses_section(traces: Sequence[LossTrace], bursts: Bursts, timelines: Seque
     if not traces:
         losses.count_reason = "nothing was captured"
     return losses
+
+
+def counted_losses(runs: Sequence[LossCounts]) -> Losses:
+    """The same section, for runs that only count each interval's losses."""
+    rate, per_s = rates_of_counts(runs)
+    known = {
+        "count": round(sum(run.lost.sum() for run in runs)),
+        "segments": round(sum(run.sent.sum() for run in runs)),
+        "rate": rate,
+        "watched_s": None if per_s.value is None else sum(run.watched_s or 0 for run in runs),
+        "per_s": per_s,
+        "event_rate": Estimate.unknown("it needs a capture"),
+    }
+    return Losses.model_validate(
+        {name: None for name, field in Losses.model_fields.items() if field.is_required()} | known
+    )
 
 
 def model_section(model: ModelFile, left_out: str | None) -> ChosenModel:

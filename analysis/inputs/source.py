@@ -1,0 +1,115 @@
+"""One input that is not a capture, and what every reader makes of it."""
+
+import math
+import os
+import sys
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple, Self, get_args
+
+from lossprint.analysis.inputs.trace import LossCounts, LossTrace
+from lossprint.base.errors import LossprintError, warn
+from lossprint.base.files import decode_text, shown
+
+MAX_BYTES = 500_000_000
+MAX_ROWS = 20_000_000
+
+TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "d"]
+Rows = Literal["losses", "probes", "counts", "received"]
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user says of a table or log, where the file leaves it open. `analyze` describes each."""
+
+    rows: str | None = None
+    loss_column: str | None = None
+    time_column: str | None = None
+    time_unit: str | None = None
+    date_order: str | None = None
+    decimal: str | None = None
+    lost: int | None = None
+    interval_s: float | None = None
+
+    def __post_init__(self) -> None:
+        for flag, value, choices in (
+            ("--rows", self.rows, get_args(Rows)),
+            ("--time-unit", self.time_unit, get_args(TimeUnit)),
+            ("--date-order", self.date_order, ("dmy", "mdy")),
+            ("--decimal", self.decimal, (".", ",")),
+            ("--lost", self.lost, (0, 1)),
+        ):
+            if value is not None and value not in choices:
+                raise LossprintError(f"{flag} cannot be {value!r}. Choose from {', '.join(map(repr, choices))}.")
+        if self.interval_s is not None and not 0 < self.interval_s < math.inf:
+            raise LossprintError("--interval must be above 0. Give the time from one packet to the next, like 200ms.")
+
+
+class Reading(NamedTuple):
+    """One run that a reader found. Runs are pooled if they name the same hosts, or none."""
+
+    run: LossTrace | LossCounts
+    source: str | None = None
+    destination: str | None = None
+
+
+@dataclass
+class Source:
+    """A file's content, unpacked, with the user's hints and the reader's warnings."""
+
+    name: str
+    """What messages call it."""
+    data: bytes = b""
+    hints: Hints = field(default_factory=Hints)
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, path: Path, hints: Hints) -> Self:
+        """A file, a pipe, or `-` for standard input."""
+        if len(data := unpacked(path, MAX_BYTES + 1)) > MAX_BYTES:
+            raise LossprintError(
+                f"{shown(path)} holds over {MAX_BYTES / 1e6:g} MB, the limit for a table or log. Give a part of it."
+            )
+        return cls("standard input" if str(path) == "-" else shown(path), data, hints)
+
+    @property
+    def stem(self) -> str:
+        """What its runs are called."""
+        return Path(self.name).stem
+
+    @cached_property
+    def text(self) -> str:
+        """Without the end-of-file mark and the padding that some programs leave."""
+        return decode_text(self.data).rstrip("\x1a\0")
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The text's lines."""
+        return self.text.split("\n")
+
+    def warn(self, message: str) -> None:
+        """Say what was left out or assumed, now and in the results."""
+        self.warnings.append(message)
+        warn(message)
+
+    def too_many_rows(self) -> LossprintError:
+        """The error for more than `MAX_ROWS`."""
+        return LossprintError(
+            f"{self.name} has over {MAX_ROWS:,} rows or packets, which is the limit. Give a part of it."
+        )
+
+
+def unpacked(path: Path, most_bytes: int) -> bytes:
+    """The start of a file's content, whether that is plain or in gzip, bzip2, xz or zstd."""
+    from xopen import xopen
+
+    try:
+        # Given a descriptor, xopen goes by the content rather than by the name.
+        descriptor = os.dup(sys.stdin.fileno()) if str(path) == "-" else os.open(path, os.O_RDONLY)
+        with os.fdopen(descriptor, "rb") as file, xopen(file, "rb", threads=0) as content:
+            return content.read(most_bytes)
+    except Exception as error:  # Each decompressor has errors of its own.
+        if isinstance(error, OSError) and error.strerror:
+            raise LossprintError(f"Cannot read {shown(path)}: {error.strerror}. Check the path.") from error
+        raise LossprintError(f"{shown(path)} is compressed, and cut or damaged ({error}). Copy it again.") from error
