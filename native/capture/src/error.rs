@@ -2,6 +2,9 @@
 
 use std::io;
 
+use crate::Census;
+use crate::report::CAPTURE_IT_BARE;
+
 /// Displays as one sentence that names the file, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
 #[error("{name} {kind}")]
@@ -34,8 +37,10 @@ pub enum ErrorKind {
     Damaged(String),
     #[error("keeps too little of each packet to show the TCP header. Capture again with `tcpdump -s 128` or more.")]
     HeadersCut,
-    #[error("has no TCP in its {0} packet(s). Check the interface and the filter that it was captured with.")]
-    NoTcp(u64),
+    #[error("has no TCP, only {0}. Check the interface and the filter that it was captured with.")]
+    NoTcp(Census),
+    #[error("shows no TCP that can be read. It has {0}. {CAPTURE_IT_BARE}")]
+    Unread(Census),
 }
 
 impl Error {
@@ -61,6 +66,8 @@ pub(crate) enum Stop {
     /// It ends in the middle of something.
     Cut,
     Damaged(String),
+    /// Not an end: a pipe has given all that it had, and the next read may wait.
+    Dry,
     Fatal(ErrorKind),
 }
 
@@ -78,7 +85,7 @@ impl From<io::Error> for Stop {
 impl From<Stop> for ErrorKind {
     fn from(stop: Stop) -> Self {
         match stop {
-            Stop::Cut => Self::Cut,
+            Stop::Cut | Stop::Dry => Self::Cut,
             Stop::Damaged(reason) => Self::Damaged(reason),
             Stop::Fatal(kind) => kind,
         }

@@ -1,6 +1,6 @@
-//! A window onto a file's bytes, decompressed if need be.
+//! A window onto a file's bytes.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 
 use crate::error::Stop;
 
@@ -9,41 +9,23 @@ pub(crate) type Stream = Box<dyn Read + Send>;
 /// Small enough to stay in the processor's cache between the kernel's copy and the decoder's reads.
 const BUFFER_BYTES: usize = 128 << 10;
 
-/// A compressed capture is sometimes compressed again on its way; more than this is not an accident.
-const MAX_COMPRESSION_LAYERS: usize = 3;
-
-/// `xz -9` needs 65 MiB. zstd's own default limit is 128 MiB.
-const XZ_MEMORY_BYTES: u64 = 256 << 20;
-
 pub(crate) struct Input {
     stream: Stream,
     buffer: Vec<u8>,
     start: usize,
     end: usize,
+    /// Bytes that are to be passed over and have not been read yet.
+    to_skip: usize,
+    /// Whether to return [`Stop::Dry`] once before each read. Callers take nothing until a record is whole, so they
+    /// can simply try again.
+    pub announces_reads: bool,
+    announced: bool,
 }
 
 impl Input {
-    /// Compression is recognised by content, since names lie and pipes have none.
-    pub fn new(mut stream: Stream) -> Result<Self, Stop> {
-        for _ in 0..=MAX_COMPRESSION_LAYERS {
-            let mut magic = Vec::new();
-            stream.by_ref().take(6).read_to_end(&mut magic)?;
-            let whole = Cursor::new(magic.clone()).chain(stream);
-            stream = match magic[..] {
-                [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(whole)),
-                // The second form is a skippable frame, with which pzstd begins.
-                [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                    Box::new(zstd::Decoder::new(whole)?)
-                }
-                [0xfd, b'7', b'z', b'X', b'Z', 0] => {
-                    let xz =
-                        liblzma::stream::Stream::new_stream_decoder(XZ_MEMORY_BYTES, liblzma::stream::CONCATENATED);
-                    Box::new(liblzma::read::XzDecoder::new_stream(whole, xz.map_err(io::Error::from)?))
-                }
-                _ => return Ok(Self { stream: Box::new(whole), buffer: vec![0; BUFFER_BYTES], start: 0, end: 0 }),
-            };
-        }
-        Err(Stop::Damaged(format!("it is compressed more than {MAX_COMPRESSION_LAYERS} times over")))
+    pub fn new(stream: Stream) -> Self {
+        let buffer = vec![0; BUFFER_BYTES];
+        Self { stream, buffer, start: 0, end: 0, to_skip: 0, announces_reads: false, announced: false }
     }
 
     /// The bytes that are read and not yet taken.
@@ -79,16 +61,20 @@ impl Input {
     }
 
     /// Passes over any number of bytes without holding them.
-    pub fn skip(&mut self, mut len: usize) -> Result<(), Stop> {
-        while len > 0 {
-            self.require(1)?;
-            len -= self.take(len.min(self.end - self.start)).len();
-        }
-        Ok(())
+    pub fn skip(&mut self, len: usize) {
+        self.to_skip = len - self.take(len.min(self.end - self.start)).len();
     }
 
     #[cold]
     fn refill(&mut self, len: usize) -> Result<bool, Stop> {
+        self.announced = self.announces_reads && !self.announced;
+        if self.announced {
+            return Err(Stop::Dry);
+        }
+        let to_skip = std::mem::take(&mut self.to_skip) as u64;
+        if io::copy(&mut self.stream.by_ref().take(to_skip), &mut io::sink())? < to_skip {
+            return Err(Stop::Cut);
+        }
         self.buffer.copy_within(self.start..self.end, 0);
         (self.start, self.end) = (0, self.end - self.start);
         if self.buffer.len() < len {

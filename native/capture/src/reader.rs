@@ -8,10 +8,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::container::Container;
-use crate::decode::{Decoder, is_decoded};
+use crate::decode::{Decoder, Further, is_decoded};
 use crate::error::Stop;
 use crate::input::Stream;
-use crate::{Counts, Error, ErrorKind, Segment, Warning};
+use crate::traffic::Traffic;
+use crate::{Census, Counts, Error, ErrorKind, Segment, Warning};
 
 const STANDARD_INPUT: &str = "-";
 
@@ -41,6 +42,14 @@ pub struct Reader {
     bytes_read: Arc<AtomicU64>,
 }
 
+/// Why [`Reader::read_into`] stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Filled {
+    ToTheLimit,
+    UntilDry,
+    ToTheEnd,
+}
+
 /// What the files of a set share.
 #[derive(Default)]
 struct Tally {
@@ -54,9 +63,19 @@ struct Source {
     name: String,
     container: Container,
     segment: Segment,
+    further: Further,
     packets: u64,
     /// How often another file had an earlier segment.
     interruptions: u32,
+}
+
+/// What an attempt to read one more segment came to.
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    Segment,
+    /// A pipe has nothing more at hand.
+    Dry,
+    End,
 }
 
 struct Waiting {
@@ -78,7 +97,7 @@ impl Reader {
         let mut paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
         paths.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_path_buf())));
         if let [path] = paths[..] {
-            return Self::new(&name_of(path), open_stream(path)?);
+            return Self::of_stream(&name_of(path), open_stream(path)?, is_pipe(path));
         }
         let mut reader = Self::named(format!("The set of {} files", paths.len()));
         for path in paths {
@@ -97,33 +116,51 @@ impl Reader {
 
     /// Reads a capture from any stream. `name` is what messages call it.
     pub fn new(name: &str, stream: impl Read + Send + 'static) -> Result<Self, Error> {
+        Self::of_stream(name, stream, true)
+    }
+
+    fn of_stream(name: &str, stream: impl Read + Send + 'static, is_pipe: bool) -> Result<Self, Error> {
         let mut reader = Self::named(name.to_owned());
-        reader.current = Some(Source::new(name.to_owned(), reader.metered(stream))?);
+        reader.current = Some(Source::new(name.to_owned(), reader.metered(stream), is_pipe)?);
         Ok(reader)
     }
 
     /// The next segment, or `None` after the last. A capture that ends without any is an error that says why.
     #[inline]
     pub fn next_segment(&mut self) -> Result<Option<&Segment>, Error> {
-        let in_turn = match &mut self.current {
-            Some(source) => {
-                if source.advance(&mut self.tally)? {
-                    source.segment.time_ns <= self.switch_ns
-                } else {
-                    self.current = None;
-                    false
-                }
-            }
-            None => false,
-        };
-        if !in_turn {
-            self.switch()?;
-        }
+        while !self.step()? {}
         Ok(self.current.as_ref().map(|source| &source.segment))
     }
 
+    /// Adds segments until there are `limit`, or a pipe has no more at hand: what has come never waits for what has not.
+    #[inline]
+    pub fn read_into(&mut self, segments: &mut Vec<Segment>, limit: usize) -> Result<Filled, Error> {
+        for _ in segments.len()..limit {
+            if !self.step()? {
+                return Ok(Filled::UntilDry);
+            }
+            let Some(source) = &self.current else { return Ok(Filled::ToTheEnd) };
+            segments.push(source.segment);
+        }
+        Ok(Filled::ToTheLimit)
+    }
+
+    /// Moves on to the next segment or the end. Returns false instead, once, if that may mean waiting for a pipe.
+    #[inline(always)]
+    fn step(&mut self) -> Result<bool, Error> {
+        if let Some(source) = &mut self.current {
+            match source.step(&mut self.tally)? {
+                Step::Segment if source.segment.time_ns <= self.switch_ns => return Ok(true),
+                Step::Segment => {}
+                Step::Dry => return Ok(false),
+                Step::End => self.current = None,
+            }
+        }
+        self.switch().map(|()| true)
+    }
+
     pub fn counts(&self) -> Counts {
-        Counts { incomplete: self.tally.decoder.incomplete(), ..self.tally.counts }
+        self.tally.decoder.complete(self.tally.counts)
     }
 
     /// Bytes taken from the files as they are stored, so that progress can be shown against their sizes.
@@ -134,13 +171,17 @@ impl Reader {
     /// Complete once `next_segment` has returned `None`.
     pub fn warnings(&self) -> Vec<Warning> {
         let counts = self.counts();
-        let link_type = self.tally.decoder.foreign_link_type.unwrap_or_default();
+        let unread = self.tally.decoder.others().filter(|(traffic, _)| traffic.may_hold_tcp());
+        let (links, unread): (Vec<_>, Vec<_>) =
+            unread.partition(|(traffic, _)| matches!(traffic, Traffic::LinkType(_)));
+        let (links, unread) = (Census::of(links), Census::of(unread));
         let counted = [
             (counts.dropped_by_capture, Warning::DroppedByCapture(counts.dropped_by_capture)),
             (counts.headers_cut, Warning::HeadersCut(counts.headers_cut)),
             (counts.malformed, Warning::Malformed(counts.malformed)),
             (counts.too_deep, Warning::TooDeep(counts.too_deep)),
-            (counts.foreign_link, Warning::ForeignLink { link_type, packets: counts.foreign_link }),
+            (links.packets(), Warning::ForeignLinks(links)),
+            (unread.packets(), Warning::Unread(unread)),
             (counts.incomplete, Warning::Incomplete(counts.incomplete)),
             (counts.untimed, Warning::Untimed(counts.untimed)),
         ];
@@ -159,8 +200,8 @@ impl Reader {
 
     /// Finds when a file of a set begins. Names cannot tell: `x10` sorts before `x2`, and a ring reuses its names.
     fn enlist(&mut self, path: &Path) -> Result<(), Error> {
-        if path != STANDARD_INPUT && path.is_file() {
-            let mut source = Source::new(name_of(path), open_stream(path)?)?;
+        if !is_pipe(path) {
+            let mut source = Source::new(name_of(path), open_stream(path)?, false)?;
             let next_ns = if source.advance(&mut Tally::default())? { source.segment.time_ns } else { 0 };
             self.wait(next_ns, Member::Closed(path.to_owned()));
         } else if let Some(pipe) = self.start(path)? {
@@ -171,7 +212,7 @@ impl Reader {
 
     /// Opens a file and reads its first segment, if it has one.
     fn start(&mut self, path: &Path) -> Result<Option<Box<Source>>, Error> {
-        let mut source = Source::new(name_of(path), self.metered(open_stream(path)?))?;
+        let mut source = Source::new(name_of(path), self.metered(open_stream(path)?), is_pipe(path))?;
         Ok(source.advance(&mut self.tally)?.then_some(source))
     }
 
@@ -216,11 +257,29 @@ impl Reader {
     }
 
     fn why_no_segments(&self) -> Error {
-        let Counts { packets, headers_cut, .. } = self.tally.counts;
-        let kind = match (self.tally.decoder.foreign_link_type, self.tally.warnings.first()) {
+        let (counts, decoder) = (self.counts(), &self.tally.decoder);
+        let foreign_link = decoder.others().find_map(|(traffic, _)| match traffic {
+            Traffic::LinkType(link_type) => Some(link_type),
+            _ => None,
+        });
+        let troubles = [
+            ("headers cut by the snap length", counts.headers_cut),
+            ("impossible headers", counts.malformed),
+            ("too many nested headers", counts.too_deep),
+            ("fragments that make no whole", counts.incomplete),
+        ];
+        let others = decoder.others().map(|(traffic, packets)| (traffic.to_string(), packets));
+        let mut census = Census::of(others.chain(troubles.map(|(name, packets)| (name.to_owned(), packets))));
+        if census.0.is_empty() {
+            census = Census::of([("fragments of other protocols", counts.packets)]);
+        }
+        let kind = match (foreign_link, self.tally.warnings.first()) {
             (Some(link_type), _) => ErrorKind::ForeignLinkType(link_type),
-            _ if headers_cut > 0 => ErrorKind::HeadersCut,
-            _ if packets > 0 => ErrorKind::NoTcp(packets),
+            _ if counts.headers_cut > counts.unread => ErrorKind::HeadersCut,
+            _ if counts.unread + counts.malformed + counts.too_deep + counts.incomplete > 0 => {
+                ErrorKind::Unread(census)
+            }
+            _ if counts.packets > 0 => ErrorKind::NoTcp(census),
             (_, Some(Warning::Cut { .. })) => ErrorKind::Cut,
             (_, Some(Warning::Damaged { reason, .. })) => ErrorKind::Damaged(reason.clone()),
             _ => ErrorKind::NoPackets,
@@ -230,8 +289,8 @@ impl Reader {
 }
 
 impl Source {
-    fn new(name: String, stream: Stream) -> Result<Box<Self>, Error> {
-        let kind = match Container::new(stream) {
+    fn new(name: String, stream: Stream, is_pipe: bool) -> Result<Box<Self>, Error> {
+        let kind = match Container::new(stream, is_pipe) {
             Ok(container) => match container.link_type() {
                 Some(link_type) if !is_decoded(link_type) => ErrorKind::ForeignLinkType(link_type),
                 _ => {
@@ -239,6 +298,7 @@ impl Source {
                         name,
                         container,
                         segment: Segment::default(),
+                        further: Further::new(),
                         packets: 0,
                         interruptions: 0,
                     }));
@@ -250,37 +310,61 @@ impl Source {
     }
 
     /// Reads on to the next segment, and returns whether there is one.
-    #[inline(always)]
     fn advance(&mut self, tally: &mut Tally) -> Result<bool, Error> {
         loop {
-            let packet = match self.container.next_packet(&mut tally.counts) {
-                Ok(Some(packet)) => packet,
-                Ok(None) => return Ok(false),
-                Err(stop) => return self.end_early(stop, tally).map(|()| false),
-            };
-            self.packets += 1;
-            tally.counts.packets += 1;
-            if tally.decoder.decode(&packet, &mut self.segment, &mut tally.counts) {
-                tally.counts.segments += 1;
-                return Ok(true);
+            match self.step(tally)? {
+                Step::Dry => {}
+                step => return Ok(step == Step::Segment),
             }
         }
     }
 
+    #[inline(always)]
+    fn step(&mut self, tally: &mut Tally) -> Result<Step, Error> {
+        if !self.further.is_empty() {
+            self.take_further();
+        } else {
+            loop {
+                let packet = match self.container.next_packet(&mut tally.counts) {
+                    Ok(Some(packet)) => packet,
+                    Ok(None) => return Ok(Step::End),
+                    Err(stop) => return self.stopped(stop, tally),
+                };
+                self.packets += 1;
+                tally.counts.packets += 1;
+                if tally.decoder.decode(&packet, &mut self.segment, &mut self.further) {
+                    break;
+                }
+            }
+        }
+        tally.counts.segments += 1;
+        Ok(Step::Segment)
+    }
+
     #[cold]
-    fn end_early(&self, stop: Stop, tally: &mut Tally) -> Result<(), Error> {
+    fn take_further(&mut self) {
+        self.segment = self.further.pop_front().expect("the caller saw one");
+    }
+
+    #[cold]
+    fn stopped(&self, stop: Stop, tally: &mut Tally) -> Result<Step, Error> {
         let (name, packets) = (self.name.clone(), self.packets);
         tally.warnings.push(match stop {
+            Stop::Dry => return Ok(Step::Dry),
             Stop::Cut => Warning::Cut { name, packets },
             Stop::Damaged(reason) => Warning::Damaged { name, packets, reason },
             Stop::Fatal(kind) => return Err(Error { name, kind }),
         });
-        Ok(())
+        Ok(Step::End)
     }
 }
 
 fn name_of(path: &Path) -> String {
     if path == STANDARD_INPUT { "Standard input".to_owned() } else { path.display().to_string() }
+}
+
+fn is_pipe(path: &Path) -> bool {
+    path == STANDARD_INPUT || !path.is_file()
 }
 
 fn open_stream(path: &Path) -> Result<Stream, Error> {

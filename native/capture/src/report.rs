@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use crate::MAX_NESTING;
+use crate::{Census, MAX_NESTING};
+
+pub(crate) const CAPTURE_IT_BARE: &str =
+    "Capture where the traffic is not encrypted or wrapped, such as on an end host or a tunnel's own interface.";
 
 /// Totals over all the files read so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,8 +22,8 @@ pub struct Counts {
     pub malformed: u64,
     /// Packets wrapped more than [`MAX_NESTING`] times.
     pub too_deep: u64,
-    /// Packets from interfaces whose link type is not decoded.
-    pub foreign_link: u64,
+    /// Packets that could hold TCP, but are encrypted, or of a link type or protocol that is not decoded.
+    pub unread: u64,
     /// Fragmented packets that could have held TCP, and of which a fragment never came.
     pub incomplete: u64,
     /// Packets stored without a time. They take that of the packet before.
@@ -38,7 +41,8 @@ pub enum Warning {
     HeadersCut(u64),
     Malformed(u64),
     TooDeep(u64),
-    ForeignLink { link_type: u16, packets: u64 },
+    ForeignLinks(Census),
+    Unread(Census),
     Incomplete(u64),
     Untimed(u64),
 }
@@ -69,10 +73,15 @@ impl fmt::Display for Warning {
             ),
             Self::Malformed(n) => write!(f, "{n} packet(s) with impossible headers were left out."),
             Self::TooDeep(n) => write!(f, "{n} packet(s) wrapped in more than {MAX_NESTING} headers were left out."),
-            Self::ForeignLink { link_type, packets } => write!(
+            Self::ForeignLinks(census) => write!(
                 f,
-                "{packets} packet(s) of link type {link_type} or another that is not decoded were left out. To read \
-                 them through tshark, save their interface to a file of its own."
+                "{census} were left out, because that link type is not decoded. To read them through tshark, save \
+                 their interface to a file of its own."
+            ),
+            Self::Unread(census) => write!(
+                f,
+                "{} packet(s) that could hold TCP cannot be read and were left out: {census}. {CAPTURE_IT_BARE}",
+                census.packets()
             ),
             Self::Incomplete(n) => write!(f, "{n} fragmented packet(s) lacked a fragment and were left out."),
             Self::Untimed(n) => write!(

@@ -12,6 +12,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 const ETHERNET: u32 = 1;
+/// Not a link type: Ethernet with a priority tag, which names no VLAN.
+const TAGGED: u32 = 1 << 16 | ETHERNET;
 const RAW_IP: u32 = 101;
 const ECN: [Ecn; 4] = [Ecn::NotCapable, Ecn::Ect1, Ecn::Ect0, Ecn::CongestionExperienced];
 
@@ -56,7 +58,11 @@ fn pcap(segments: &[Segment], link_type: u32, snap_len: usize) -> Vec<u8> {
     let mut file = [0xa1b2_3c4d, 0x0004_0002, 0, 0, snap_len as u32, link_type].map(u32::to_le_bytes).concat();
     for segment in segments {
         let ether_type = if segment.ip_id.is_some() { [0x08, 0x00] } else { [0x86, 0xdd] };
-        let link = if link_type == ETHERNET { [&[2; 12][..], &ether_type].concat() } else { vec![] };
+        let link = match link_type {
+            ETHERNET => [&[2; 12][..], &ether_type].concat(),
+            TAGGED => [&[2; 12][..], &[0x81, 0, 0x20, 0], &ether_type].concat(),
+            _ => vec![],
+        };
         let frame = [link, ip_packet(segment)].concat();
         let kept = &frame[..frame.len().min(snap_len)];
         let (seconds, ns) = (segment.time_ns / 1_000_000_000, segment.time_ns % 1_000_000_000);
@@ -141,14 +147,15 @@ proptest! {
         snap_len in 36..120usize,
         changes in prop::collection::vec((1..60usize, any::<u8>()), 0..4),
     ) {
-        let [short, long] = [(ETHERNET, 14), (RAW_IP, 0)].map(|(link_type, link_len)| {
+        let [short, tagged, long] = [(ETHERNET, 14), (TAGGED, 18), (RAW_IP, 0)].map(|(link_type, link_len)| {
             let mut file = pcap(&[written], link_type, link_len + snap_len);
             for &(at, byte) in &changes {
                 file.get_mut(24 + 16 + link_len + at).into_iter().for_each(|old| *old = byte);
             }
             read(&file).ok()
         });
-        prop_assert_eq!(short, long);
+        prop_assert_eq!(&short, &long);
+        prop_assert_eq!(tagged, long);
     }
 
     #[test]
@@ -216,7 +223,7 @@ fn files_captured_side_by_side_draw_a_warning() {
 fn only_what_wireshark_may_open_is_left_to_tshark() {
     let error = |file: &[u8]| read(file).unwrap_err();
     assert!(matches!(error(b"snoop\0\0\0\0\0\0\x02").kind, ErrorKind::ForeignFormat("Sun snoop")));
-    assert!(matches!(error(&pcap(&[], 105, 96)).kind, ErrorKind::ForeignLinkType(105)));
+    assert!(matches!(error(&pcap(&[], 10, 96)).kind, ErrorKind::ForeignLinkType(10)));
     assert!(error(b"no magic number").needs_tshark());
     assert!(!error(b"").needs_tshark());
     assert!(!error(&pcap(&[], ETHERNET, 96)).needs_tshark());

@@ -3,25 +3,17 @@ import subprocess
 import pytest
 
 import lossprint
-from tests.support import cli, wire
+from tests.support import cli, wire, wrappings
 
 
-def over_wifi(ip):
-    """A data frame to an access point, with its SNAP header."""
-    return (
-        b"\x08\x01\0\0"
-        + b"\x02\0\0\0\0\x01" * 3
-        + b"\0\0"
-        + b"\xaa\xaa\x03\0\0\0"
-        + wire.ether_type(ip).to_bytes(2)
-        + ip
-    )
+def over_fddi(ip):
+    return b"\x50" + b"\x02" * 12 + wrappings.snap(ip)
 
 
 @pytest.fixture
-def wifi(tmp_path):
-    (tmp_path / "wifi.pcap").write_bytes(wire.pcap(wire.wrapped(wire.transfer(), over_wifi), 105))
-    return tmp_path / "wifi.pcap"
+def fddi(tmp_path):
+    (tmp_path / "fddi.pcap").write_bytes(wire.pcap(wire.wrapped(wire.transfer(), over_fddi), 10))
+    return tmp_path / "fddi.pcap"
 
 
 def assert_is_the_transfer(losses):
@@ -32,8 +24,8 @@ def assert_is_the_transfer(losses):
 @pytest.mark.needs("tshark")
 @pytest.mark.parametrize(("version", "snap"), [(4, 110), (6, 130)])
 def test_a_link_type_that_the_core_lacks_is_read_even_with_only_headers(tmp_path, version, snap):
-    (tmp_path / "wifi.pcap").write_bytes(wire.pcap(wire.wrapped(wire.transfer(version), over_wifi), 105, snap=snap))
-    assert_is_the_transfer(lossprint.losses(tmp_path / "wifi.pcap"))
+    (tmp_path / "fddi.pcap").write_bytes(wire.pcap(wire.wrapped(wire.transfer(version), over_fddi), 10, snap=snap))
+    assert_is_the_transfer(lossprint.losses(tmp_path / "fddi.pcap"))
 
 
 @pytest.mark.needs("tshark", "editcap")
@@ -46,19 +38,19 @@ def test_a_container_that_the_core_lacks_is_read_at_either_end(tmp_path, contain
     assert lossprint.flows(plain, receiver=foreign)["side"].tolist() == ["both"]
 
 
-def test_without_tshark_the_error_says_how_to_get_it(wifi):
-    assert "apt-get install tshark" in cli("losses", wifi, status=1, env={"PATH": ""}).stderr
+def test_without_tshark_the_error_says_how_to_get_it(fddi):
+    assert "apt-get install tshark" in cli("losses", fddi, status=1, env={"PATH": ""}).stderr
 
 
 @pytest.mark.needs("tshark")
-def test_a_pipe_cannot_be_converted(wifi):
-    with wifi.open("rb") as pipe:
+def test_a_pipe_cannot_be_converted(fddi):
+    with fddi.open("rb") as pipe:
         assert "Save it first" in cli("losses", "-", status=1, stdin=pipe).stderr
 
 
 @pytest.mark.needs("tshark")
 def test_errors_name_the_users_file_and_not_its_copy(tmp_path):
-    udp = wire.Frame(0, over_wifi(wire.ip_packet(4, *wire.HOSTS[4], 17, bytes(8))))
-    (tmp_path / "udp.pcap").write_bytes(wire.pcap([udp], 105))
+    udp = wire.Frame(0, over_fddi(wire.ip_packet(4, *wire.HOSTS[4], 17, bytes(8))))
+    (tmp_path / "udp.pcap").write_bytes(wire.pcap([udp], 10))
     with pytest.raises(lossprint.LossprintError, match=r"udp\.pcap has no TCP"):
         lossprint.losses(tmp_path / "udp.pcap")

@@ -5,7 +5,7 @@ mod pcapng;
 
 use crate::error::{ErrorKind, Stop};
 use crate::input::{Input, Stream};
-use crate::{Counts, Direction};
+use crate::{Counts, Direction, compression};
 
 /// The longest stored packet. libpcap stops at 256 KiB and BIG TCP at 512 KiB, so a longer one is damage.
 pub const MAX_RECORD_BYTES: usize = 16 << 20;
@@ -31,8 +31,9 @@ enum Format {
 }
 
 impl Container {
-    pub fn new(stream: Stream) -> Result<Self, Stop> {
-        let mut input = Input::new(stream)?;
+    /// `is_pipe` makes `next_packet` return [`Stop::Dry`] before it waits for more.
+    pub fn new(stream: Stream, is_pipe: bool) -> Result<Self, Stop> {
+        let mut input = Input::new(compression::undo(stream)?.0);
         input.fill(4)?;
         let format = if pcap::Pcap::begins(input.available()) {
             Format::Pcap(pcap::Pcap::read_header(&mut input)?)
@@ -42,6 +43,7 @@ impl Container {
             input.fill(TAR_MAGIC_AT + 5)?;
             return Err(Stop::Fatal(identify(input.available())));
         };
+        input.announces_reads = is_pipe;
         Ok(Self { input, format })
     }
 
@@ -66,7 +68,7 @@ const TAR_MAGIC_AT: usize = 257;
 
 /// Names a file that is neither pcap nor pcapng, so that the error can say what to do with it.
 fn identify(head: &[u8]) -> ErrorKind {
-    const FOREIGN: [(&[u8], &str); 10] = [
+    const FOREIGN: [(&[u8], &str); 9] = [
         (b"snoop\0\0\0", "Sun snoop"),
         (b"GMBU", "Microsoft Network Monitor"),
         (b"RTSS", "Microsoft Network Monitor"),
@@ -76,10 +78,9 @@ fn identify(head: &[u8]) -> ErrorKind {
         (b"\x7fver", "OmniPeek"),
         (b"iptrace ", "AIX iptrace"),
         (b"\x05VNF", "Visual Networks"),
-        (b"\x04\x22\x4d\x18", "LZ4"),
     ];
-    const ARCHIVES: [(usize, &[u8], &str); 4] =
-        [(0, b"PK\x03\x04", "zip"), (0, b"BZh", "bzip2"), (0, b"7z\xbc\xaf", "7z"), (TAR_MAGIC_AT, b"ustar", "tar")];
+    const ARCHIVES: [(usize, &[u8], &str); 3] =
+        [(0, b"PK\x03\x04", "zip"), (0, b"7z\xbc\xaf", "7z"), (TAR_MAGIC_AT, b"ustar", "tar")];
 
     let has = |at: usize, magic: &[u8]| head.get(at..).is_some_and(|rest| rest.starts_with(magic));
     if head.is_empty() {

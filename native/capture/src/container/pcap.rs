@@ -13,6 +13,11 @@ pub(super) struct Pcap {
     order: Order,
     tick_ns: i64,
     record_header_bytes: usize,
+    /// Before version 2.3 the wire length came first, and 2.3 was written both ways. The captured one is the smaller.
+    lengths_in_any_order: bool,
+    /// What the quick path needs at hand beside a packet. It is more than any buffer where that path must not be taken,
+    /// which spares ordinary files a test.
+    quick_margin: usize,
 }
 
 impl Pcap {
@@ -30,7 +35,14 @@ impl Pcap {
                 0xa1b2_cd34 => (1000, RECORD_HEADER_BYTES + 8),
                 _ => return None,
             };
-            Some(Self { link_type: 0, order, tick_ns, record_header_bytes })
+            Some(Self {
+                link_type: 0,
+                order,
+                tick_ns,
+                record_header_bytes,
+                lengths_in_any_order: false,
+                quick_margin: 0,
+            })
         })
     }
 
@@ -40,8 +52,11 @@ impl Pcap {
         input.require(FILE_HEADER_BYTES)?;
         let header = input.take(FILE_HEADER_BYTES);
         let pcap = Self::from_magic(header).expect("the caller saw the magic number");
+        // 543.0 is DG/UX's number for the oldest form.
+        let lengths_in_any_order = matches!([4, 6].map(|at| pcap.order.u16(header, at)), [2, ..4] | [543, 0]);
+        let quick_margin = if lengths_in_any_order { usize::MAX / 2 } else { pcap.record_header_bytes };
         // The upper half describes the frame check sequence, which IP's own length leaves out anyway.
-        Ok(Self { link_type: pcap.order.u32(header, 20) as u16, ..pcap })
+        Ok(Self { link_type: pcap.order.u32(header, 20) as u16, lengths_in_any_order, quick_margin, ..pcap })
     }
 
     #[inline(always)]
@@ -67,7 +82,7 @@ impl Pcap {
     #[inline(always)]
     fn buffered_record(&self, available: &[u8]) -> Option<[u32; 4]> {
         let record @ [_, _, captured_len, _] = self.order.record(available.first_chunk::<RECORD_HEADER_BYTES>()?);
-        (captured_len > 0 && self.record_header_bytes + captured_len as usize <= available.len()).then_some(record)
+        (captured_len > 0 && self.quick_margin + captured_len as usize <= available.len()).then_some(record)
     }
 
     /// Brings the next record into the buffer, and returns its header.
@@ -75,13 +90,20 @@ impl Pcap {
     fn read_record(&mut self, input: &mut Input) -> Result<Option<[u32; 4]>, Stop> {
         while !input.at_end()? {
             let header = input.require(RECORD_HEADER_BYTES)?;
-            match self.order.record(header) {
-                // Files joined by `cat` have a file header here, and its unused time zone field reads as a length of 0.
-                [_, _, 0, _] if Self::begins(header) => *self = Self::read_header(input)?,
+            let mut record = self.order.record(header);
+            // Files joined by `cat` have a file header here, and its unused time zone field reads as a length of 0.
+            if record[2] == 0 && Self::begins(header) {
+                *self = Self::read_header(input)?;
+                continue;
+            }
+            if self.lengths_in_any_order {
+                record[2..].sort_unstable();
+            }
+            match record {
                 // A writer that crashed may leave a tail of zeros, which would otherwise read as millions of packets.
                 [0, 0, 0, 0] => return Err(Stop::Cut),
                 [_, _, len, _] if len as usize > MAX_RECORD_BYTES => return Err(too_long(len as usize)),
-                record @ [_, _, len, _] => {
+                [_, _, len, _] => {
                     input.require(self.record_header_bytes + len as usize)?;
                     return Ok(Some(record));
                 }

@@ -54,7 +54,7 @@ impl Pcapng {
                 SECTION => self.begin_section(self.body(input, len)?)?,
                 INTERFACE => self.add_interface(self.body(input, len)?)?,
                 STATISTICS => self.statistics(self.body(input, len)?, counts)?,
-                _ => input.skip(len)?,
+                _ => input.skip(len),
             }
         }
         Ok(None)

@@ -1,13 +1,14 @@
 //! IPv4 (RFC 791) and IPv6 (RFC 8200).
 
-use super::fragments::Fragment;
+use super::fragments::{Fragment, Payload};
 use super::{Bytes, Outcome, Skip, Walk, be16, be32, field};
+use crate::traffic::Traffic;
 use crate::{Address, Ecn};
 
 const HOP_BY_HOP: u8 = 0;
 const IP_IN_IP: u8 = 4;
-const TCP: u8 = 6;
-const UDP: u8 = 17;
+pub(super) const TCP: u8 = 6;
+pub(super) const UDP: u8 = 17;
 const IPV6_IN_IP: u8 = 41;
 const ROUTING: u8 = 43;
 const FRAGMENT: u8 = 44;
@@ -23,7 +24,7 @@ impl Walk<'_> {
         match bytes.peek::<1>()?[0] >> 4 {
             4 => self.ipv4(bytes),
             6 => self.ipv6(bytes),
-            _ => Err(Skip::NotTcp),
+            _ => Err(Traffic::NotIp.into()),
         }
     }
 
@@ -49,7 +50,13 @@ impl Walk<'_> {
         self.segment.dst = Address::v4(field(header, 16));
         if fragment & (MORE_FRAGMENTS | OFFSET) != 0 {
             let (offset, last) = (usize::from(fragment & OFFSET) * 8, fragment & MORE_FRAGMENTS == 0);
-            return self.reassemble(Fragment { id: id.into(), protocol, offset, last, bytes: payload });
+            return self.reassemble(Fragment {
+                id: id.into(),
+                of: Payload::Ip(protocol),
+                offset,
+                last,
+                bytes: payload,
+            });
         }
         self.protocol(protocol, payload)
     }
@@ -99,9 +106,9 @@ impl Walk<'_> {
             FRAGMENT => {
                 let (header, bytes) = bytes.split::<8>()?;
                 let (offset, last) = (usize::from(be16(header, 2) & !7), header[3] & 1 == 0);
-                self.reassemble(Fragment { id: be32(header, 4), protocol: header[0], offset, last, bytes })
+                self.reassemble(Fragment { id: be32(header, 4), of: Payload::Ip(header[0]), offset, last, bytes })
             }
-            _ => Err(Skip::NotTcp),
+            _ => Err(Traffic::IpProtocol(protocol).into()),
         }
     }
 
@@ -121,10 +128,14 @@ impl Walk<'_> {
     }
 
     #[cold]
-    fn reassemble(&mut self, fragment: Fragment<'_>) -> Outcome {
-        let protocol = fragment.protocol;
-        let whole = self.fragments.add(self.segment, fragment).ok_or(Skip::NotTcp)?;
-        self.protocol(protocol, Bytes { captured: &whole.head, wire_len: whole.len })
+    pub(super) fn reassemble(&mut self, fragment: Fragment<'_>) -> Outcome {
+        let payload = fragment.of;
+        let whole = self.decoder.fragments.add(self.segment, fragment).ok_or(Skip::Accounted)?;
+        let bytes = Bytes { captured: &whole.head, wire_len: whole.len };
+        match payload {
+            Payload::Ip(protocol) => self.protocol(protocol, bytes),
+            Payload::Capwap { native } => self.capwap_frame(native, bytes),
+        }
     }
 }
 
@@ -133,13 +144,5 @@ fn jumbo_len(hop_by_hop: &[u8]) -> Option<usize> {
     match hop_by_hop {
         [_, _, 0xc2, 4, _, _, _, _, ..] => Some(be32(hop_by_hop, 4) as usize),
         _ => None,
-    }
-}
-
-/// Whether a fragmented packet that begins like this is worth a warning if it stays incomplete.
-pub(super) fn may_hold_tcp(protocol: u8, head: &[u8]) -> bool {
-    match protocol {
-        UDP => head.len() >= 4 && super::tunnel::is_tunnel_port(be16(head, 2)),
-        _ => matches!(protocol, TCP | GRE | IP_IN_IP | IPV6_IN_IP),
     }
 }

@@ -1,60 +1,34 @@
 //! Tunnels over GRE and UDP. The segment takes the innermost addresses.
 
-use super::{Bytes, Outcome, Skip, Walk, be16, be32};
-
-const VXLAN: u16 = 4789;
-/// Linux's default, from before 4789 was assigned.
-const VXLAN_LINUX: u16 = 8472;
-const VXLAN_GPE: u16 = 4790;
-const GENEVE: u16 = 6081;
-const GRE_IN_UDP: u16 = 4754;
-const MPLS_IN_UDP: u16 = 6635;
-const GTP_U: u16 = 2152;
-
-pub(super) fn is_tunnel_port(port: u16) -> bool {
-    matches!(port, VXLAN | VXLAN_LINUX | VXLAN_GPE | GENEVE | GRE_IN_UDP | MPLS_IN_UDP | GTP_U)
-}
+use super::{Bytes, Outcome, Skip, Walk, be16, be32, likeness};
+use crate::traffic::Traffic;
 
 impl Walk<'_> {
-    pub(super) fn udp(&mut self, bytes: Bytes<'_>) -> Outcome {
-        let (header, rest) = bytes.split::<8>().map_err(|_| Skip::NotTcp)?;
-        let outcome = match be16(header, 2) {
-            VXLAN | VXLAN_LINUX | VXLAN_GPE => self.vxlan(rest),
-            GENEVE => self.geneve(rest),
-            GRE_IN_UDP => self.gre(rest),
-            MPLS_IN_UDP => self.mpls(rest),
-            GTP_U => self.gtp(rest),
-            _ => Err(Skip::NotTcp),
-        };
-        // A port is only a hint: anything may use it, and is not malformed for being no tunnel.
-        outcome.map_err(|skip| if skip == Skip::Malformed { Skip::NotTcp } else { skip })
-    }
-
     /// RFC 7348, and its extension that names the next protocol.
-    fn vxlan(&mut self, bytes: Bytes<'_>) -> Outcome {
+    pub(super) fn vxlan(&mut self, bytes: Bytes<'_>) -> Outcome {
         const NAMES_PROTOCOL: u8 = 0x04;
         let (header, rest) = bytes.split::<8>()?;
         self.segment.encapsulation.tunnel_id = be32(header, 4) >> 8;
         match (header[0] & NAMES_PROTOCOL != 0, header[3]) {
             (false, _) | (true, 3) => self.inner_ethernet(rest),
             (true, 1 | 2) => self.ip(rest),
-            _ => Err(Skip::NotTcp),
+            _ => Err(Skip::Malformed),
         }
     }
 
     /// RFC 8926.
-    fn geneve(&mut self, bytes: Bytes<'_>) -> Outcome {
+    pub(super) fn geneve(&mut self, bytes: Bytes<'_>) -> Outcome {
         let (header, rest) = bytes.split::<8>()?;
         self.segment.encapsulation.tunnel_id = be32(header, 4) >> 8;
         self.ether_type(be16(header, 2), rest.after(usize::from(header[0] & 0x3f) * 4)?)
     }
 
     /// 3GPP TS 29.281. Each direction has its own tunnel id, so that is not kept.
-    fn gtp(&mut self, bytes: Bytes<'_>) -> Outcome {
+    pub(super) fn gtp(&mut self, bytes: Bytes<'_>) -> Outcome {
         const USER_DATA: u8 = 0xff;
         const HAS_EXTENSIONS: u8 = 0x04;
         let (&[flags @ 0x30..=0x3f, USER_DATA, ..], mut rest) = bytes.split::<8>()? else {
-            return Err(Skip::NotTcp);
+            return Err(Traffic::Udp.into());
         };
         if flags & 7 != 0 {
             // Here and in each extension, the last of every four bytes says whether another follows.
@@ -70,6 +44,7 @@ impl Walk<'_> {
 
     /// RFC 2784 and RFC 2890, and PPTP's version 1 (RFC 2637).
     pub(super) fn gre(&mut self, bytes: Bytes<'_>) -> Outcome {
+        const KEEPALIVE: u16 = 0;
         const CHECKSUM: u16 = 0x8000;
         const ROUTING: u16 = 0x4000;
         const KEY: u16 = 0x2000;
@@ -79,10 +54,11 @@ impl Walk<'_> {
         let (flags, protocol) = (be16(header, 0), be16(header, 2));
         let field_len = |flag: u16| if flags & flag != 0 { 4 } else { 0 };
         let rest = rest.after([CHECKSUM, KEY, SEQUENCE, ACKNOWLEDGEMENT].map(field_len).iter().sum())?;
-        if flags & ROUTING != 0 || rest.wire_len == 0 {
-            return Err(Skip::NotTcp);
+        if rest.wire_len == 0 {
+            return Err(Traffic::Gre(KEEPALIVE).into());
         }
         match protocol {
+            _ if flags & ROUTING != 0 => Err(Traffic::Gre(protocol).into()),
             // ERSPAN type I has no header of its own, and is known by having no sequence number.
             0x88be if flags & SEQUENCE == 0 => self.inner_ethernet(rest),
             0x88be | 0x22eb => self.erspan(rest),
@@ -91,7 +67,19 @@ impl Walk<'_> {
                 self.segment.encapsulation.tunnel_id = be32(bytes.peek::<8>()?, 4) >> 8;
                 self.inner_ethernet(rest)
             }
-            _ => self.ether_type(protocol, rest),
+            // Aruba numbers an access point's networks in steps of 16. What they carry depends on its forwarding mode.
+            0x8200..=0x8370 if protocol % 16 == 0 => {
+                if likeness::is_ethernet(rest) {
+                    self.inner_ethernet(rest)
+                } else {
+                    self.wifi(rest)
+                }
+            }
+            // Aruba's heartbeats have this type too.
+            0x9000 if likeness::is_ethernet(rest) => self.inner_ethernet(rest),
+            0x9000 if likeness::is_clear_wifi(rest) => self.wifi(rest),
+            _ if super::tags::is_decoded(protocol) => self.ether_type(protocol, rest),
+            _ => Err(Traffic::Gre(protocol).into()),
         }
     }
 
@@ -109,7 +97,7 @@ impl Walk<'_> {
                 let rest = rest.after(if header[11] & 1 == 1 { 8 } else { 0 })?;
                 if header[10] >> 2 & 0x1f == IP_PACKET { self.ip(rest) } else { self.inner_ethernet(rest) }
             }
-            _ => Err(Skip::NotTcp),
+            _ => Err(Skip::Malformed),
         }
     }
 }
