@@ -18,6 +18,8 @@ pub const MAX_CONNECTIONS: usize = 20_000;
 const LINGER: Nanos = 10 * SECOND;
 /// Longer than any retransmission timer, which stops doubling at two minutes.
 const SILENCE: Nanos = 130 * SECOND;
+/// In a live capture, a connection that has been idle for this long no longer holds back the rows of others.
+const LIVE_PATIENCE: Nanos = 2 * SECOND;
 const SWEEP_PACKETS: usize = 1 << 16;
 /// How many rows may wait for earlier ones. Beyond that they go out a little out of order.
 const MAX_WAITING_LOSSES: usize = 50_000;
@@ -80,7 +82,7 @@ impl Inference {
         }
         self.since_sweep += 1;
         if self.since_sweep.is_multiple_of(64) && self.is_sweep_due(now) {
-            self.sweep();
+            self.sweep(false);
         }
     }
 
@@ -98,6 +100,11 @@ impl Inference {
         let open = self.connections.len();
         let overdue = now - self.last_sweep > SECOND || self.since_sweep >= SWEEP_PACKETS;
         (overdue && self.since_sweep > 4 * open) || open >= MAX_CONNECTIONS
+    }
+
+    /// Gives out the rows that are final now, for a live capture that has gone quiet. Promptness comes before order.
+    pub fn catch_up(&mut self) {
+        self.sweep(true);
     }
 
     pub fn finish(mut self) -> Ending {
@@ -122,7 +129,7 @@ impl Inference {
 
     /// Resolves the connections that have ended or fallen silent, and releases the rows that are final.
     #[cold]
-    fn sweep(&mut self) {
+    fn sweep(&mut self, is_live: bool) {
         let now = self.clock.now();
         (self.since_sweep, self.last_sweep) = (0, now);
         if self.connections.len() >= MAX_CONNECTIONS {
@@ -140,14 +147,15 @@ impl Inference {
             for flow in connection.flows_mut() {
                 first_open_flow = first_open_flow.min(flow.id());
                 if idle <= SILENCE {
-                    resolved = resolved.min(flow.resolve_due(now, &mut self.out));
+                    let until = flow.resolve_due(now, &mut self.out);
+                    resolved = if is_live && idle > LIVE_PATIENCE { resolved } else { resolved.min(until) };
                 } else if !was_resolved {
                     flow.resolve_all(&mut self.out);
                 }
             }
         }
         ended.into_iter().for_each(|slot| self.close(slot));
-        self.release(resolved, first_open_flow);
+        self.release(resolved, if is_live { u64::MAX } else { first_open_flow });
     }
 
     fn make_room(&mut self) {

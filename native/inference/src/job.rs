@@ -11,6 +11,9 @@ use crate::inference::{Ending, Inference, Rows, Settings};
 use crate::read_ahead::ReadAhead;
 
 const REPORT_EVERY: Duration = Duration::from_millis(50);
+/// Inference looks for final rows as packets come. A pipe that brings too few for that in this time is a quiet one.
+const QUIET_FOR: Duration = Duration::from_millis(250);
+const QUIET_PACKETS: usize = 1000;
 
 pub struct Job {
     /// One file, or a rotated set. `-` is standard input.
@@ -56,9 +59,18 @@ impl Job {
             settings.receiver = Some(receiver.finish());
         }
         let (mut capture, mut inference) = (ReadAhead::of(capture), Inference::new(settings));
+        let (mut since, mut packets) = (Instant::now(), 0);
         while let Some(batch) = capture.next_batch() {
             for packet in &batch.segments {
                 inference.push(packet);
+            }
+            packets += batch.segments.len();
+            let is_quiet = batch.ran_dry && packets < QUIET_PACKETS && since.elapsed() >= QUIET_FOR;
+            if is_quiet {
+                inference.catch_up();
+            }
+            if is_quiet || packets >= QUIET_PACKETS {
+                (since, packets) = (Instant::now(), 0);
             }
             report_if_due(&mut inference.rows, read_before + batch.bytes_read)?;
         }

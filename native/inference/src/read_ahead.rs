@@ -1,24 +1,24 @@
 //! Reads and decodes a capture on a thread of its own, which takes a third of the work off the inference.
 
-use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use lossprint_capture::{Error, Reader, Segment, Warning};
+use lossprint_capture::{Error, Filled, Reader, Segment, Warning};
 
 /// Enough to make waking a thread cheap, and few enough to stay in the processor's cache.
 const BATCH: usize = 2048;
 const BATCHES_AHEAD: usize = 4;
-/// A live capture's packets are handed on after this, however few they are.
+/// How long a silent pipe keeps the caller waiting.
 const PATIENCE: Duration = Duration::from_millis(50);
-/// Packets between two looks at the time.
-const STRIDE: usize = 256;
 
 #[derive(Default)]
 pub struct Batch {
     pub segments: Vec<Segment>,
     /// Of the files as they are stored, up to the last of these segments.
     pub bytes_read: u64,
+    /// They are from a pipe, which had no more.
+    pub ran_dry: bool,
 }
 
 /// When it is dropped, its thread ends at the next batch. Nothing waits for that, since a pipe may stay silent.
@@ -35,11 +35,15 @@ impl ReadAhead {
         Self { current: Batch::default(), filled, spent, thread: thread::spawn(move || read(reader, &empty, &fill)) }
     }
 
-    /// `None` once the capture has ended or failed, and `finish` then says which.
+    /// `None` once the capture has ended or failed, and `finish` then says which. While a pipe is silent, batches are
+    /// empty.
     pub fn next_batch(&mut self) -> Option<&Batch> {
-        let done = std::mem::replace(&mut self.current, self.filled.recv().ok()?);
-        // The thread may have read its last batch already.
-        let _ = self.spent.send(done);
+        match self.filled.recv_timeout(PATIENCE) {
+            // The thread may have read its last batch already.
+            Ok(batch) => drop(self.spent.send(std::mem::replace(&mut self.current, batch))),
+            Err(RecvTimeoutError::Timeout) => self.current.segments.clear(),
+            Err(RecvTimeoutError::Disconnected) => return None,
+        }
         Some(&self.current)
     }
 
@@ -51,23 +55,11 @@ impl ReadAhead {
 fn read(mut reader: Reader, empty: &Receiver<Batch>, filled: &SyncSender<Batch>) -> Result<Vec<Warning>, Error> {
     loop {
         let mut batch = empty.try_recv().unwrap_or_default();
-        let more = fill(&mut reader, &mut batch.segments);
-        batch.bytes_read = reader.bytes_read();
-        if filled.send(batch).is_err() || !more? {
+        batch.segments.clear();
+        let how_far = reader.read_into(&mut batch.segments, BATCH);
+        (batch.bytes_read, batch.ran_dry) = (reader.bytes_read(), matches!(how_far, Ok(Filled::UntilDry)));
+        if filled.send(batch).is_err() || how_far? == Filled::ToTheEnd {
             return Ok(reader.warnings());
         }
     }
-}
-
-/// Returns whether there may be more.
-fn fill(reader: &mut Reader, segments: &mut Vec<Segment>) -> Result<bool, Error> {
-    segments.clear();
-    let started = Instant::now();
-    while segments.len() < BATCH && started.elapsed() < PATIENCE {
-        for _ in 0..STRIDE {
-            let Some(segment) = reader.next_segment()? else { return Ok(false) };
-            segments.push(*segment);
-        }
-    }
-    Ok(true)
 }
