@@ -45,7 +45,7 @@ class CaptureTables:
 
 def read_capture(capture: Capture, *, receiver: Capture | None = None, series: bool = True) -> CaptureTables:
     """Find the flows and losses in a capture. `receiver` is a capture of the same traffic at the other end."""
-    tables, bin_s, warnings = core.run(
+    (tables, bin_s, warnings), from_conversion = core.run(
         lambda first, second, report: _native.capture_columns(first, second, series, report), capture, receiver
     )
     flows, losses, bins = map(_frame, tables)
@@ -55,7 +55,7 @@ def read_capture(capture: Capture, *, receiver: Capture | None = None, series: b
         losses=losses.sort_values("time", kind="stable", ignore_index=True),
         series=bins,
         bin_s=bin_s,
-        warnings=tuple(warnings),
+        warnings=(*from_conversion, *warnings),
     )
 
 

@@ -2,14 +2,17 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar
 
 from lossprint import _native
 from lossprint.base import progress
 from lossprint.base.errors import LossprintError
+
+if TYPE_CHECKING:
+    from lossprint.analysis.inputs.tshark import Copies
 
 T = TypeVar("T")
 
@@ -33,13 +36,14 @@ def write_table(
     show_progress: bool = True,
 ) -> list[str]:
     """Pass a table to `write` as CSV or JSON, in pieces of whole rows, while it is found. Returns the warnings."""
-    return run(
+    warnings, from_conversion = run(
         lambda first, second, report: _native.capture_text(first, second, table, json, report),
         capture,
         receiver,
         write=write,
         show_progress=show_progress,
     )
+    return from_conversion + warnings
 
 
 def run(
@@ -49,28 +53,37 @@ def run(
     *,
     write: Callable[[bytes], object] = len,
     show_progress: bool = True,
-) -> T:
-    """Call one of the core's functions. Files that it cannot read are converted, and it is called again."""
+) -> tuple[T, list[str]]:
+    """Call one of the core's functions. Files that it cannot read are converted, and it is called again.
+
+    Returns its result, and the warnings about any conversion.
+    """
     ends = [_paths(capture), [] if receiver is None else _paths(receiver)]
     if [*ends[0], *ends[1]].count(_STANDARD_INPUT) > 1:
         raise LossprintError("Standard input can be read only once. Give the other capture as a file.")
     originals: dict[Path, Path] = {}
+    attempts: dict[bool, Iterator[Copies]] = {}
+    warnings: dict[bool, list[str]] = {}
+    given = list(ends)
     with ExitStack() as cleanup:
         while True:
             try:
                 with ExitStack() as showing:
-                    return read(ends[0], ends[1], _reporter([*ends[0], *ends[1]], write, showing, show_progress))
+                    result = read(ends[0], ends[1], _reporter([*ends[0], *ends[1]], write, showing, show_progress))
+                return result, [warning for end in warnings.values() for warning in end]
             except _native.CaptureError as error:
                 message, needs_tshark, at_receiver, foreign = error.args
             for copy, original in originals.items():
                 message = message.replace(str(copy), str(original))
-            paths = ends[at_receiver]
-            if not needs_tshark or any(path in originals for path in paths):
-                raise LossprintError(message)
-            from lossprint.analysis.inputs.tshark import converted
+            if needs_tshark and at_receiver not in attempts:
+                from lossprint.analysis.inputs.tshark import conversions
 
-            ends[at_receiver] = cleanup.enter_context(converted(paths, refusal=message, foreign=foreign))
-            originals.update(zip(ends[at_receiver], paths, strict=True))
+                attempt = conversions(given[at_receiver], refusal=message, foreign=foreign)
+                attempts[at_receiver] = cleanup.enter_context(closing(attempt))
+            if not needs_tshark or not (copies := next(attempts[at_receiver], None)):
+                raise LossprintError(message)
+            ends[at_receiver], warnings[at_receiver] = copies.paths, copies.warnings
+            originals.update(zip(copies.paths, given[at_receiver], strict=True))
 
 
 def _paths(capture: Capture) -> list[Path]:

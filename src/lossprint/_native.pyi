@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 __version__: str
 
@@ -30,6 +30,9 @@ class CaptureError(Exception):
 
 Columns: TypeAlias = dict[str, tuple[str, bytearray, list[str] | None]]
 """Each column's NumPy type and values. If it is text, the values are places in the list."""
+
+def decompress(path: Path, copy: Path) -> Literal["nothing", "part", "all"]:
+    """Write a compressed file's content to `copy`. Returns "part" if it is damaged, "nothing" if it is plain."""
 
 def capture_text(
     capture: list[Path], receiver: list[Path], table: str, json: bool, report: Callable[[bytes, int], None]

@@ -1,13 +1,16 @@
 //! Captures to tables. The work runs in a thread of its own, so that Python can take Ctrl-C even while a pipe is silent.
 
+use std::fs::File;
+use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use lossprint_capture::Decompressed;
 use lossprint_inference::table::{Columnar, Format, Row, TextTable};
 use lossprint_inference::{Failure, Job, Rows, SeriesRow};
-use pyo3::exceptions::{PyException, PyValueError};
+use pyo3::exceptions::{PyException, PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict};
 
@@ -20,6 +23,7 @@ type Report<'a> = &'a mut dyn FnMut(Vec<u8>, u64) -> ControlFlow<()>;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("CaptureError", module.py().get_type::<CaptureError>())?;
+    module.add_function(wrap_pyfunction!(decompress, module)?)?;
     module.add_function(wrap_pyfunction!(capture_text, module)?)?;
     module.add_function(wrap_pyfunction!(capture_columns, module)?)
 }
@@ -52,6 +56,39 @@ fn supervise<T: Send + 'static>(
             CaptureError::new_err((error.to_string(), error.needs_tshark(), true, error.foreign()))
         }
         Failure::Stopped => unreachable!("the channel outlives the worker"),
+    })
+}
+
+/// A file that stops taking bytes once Python has a signal to raise.
+struct Interruptible<'py> {
+    py: Python<'py>,
+    file: File,
+    /// Kept here, since the caller could take a failed write for a failed read.
+    failure: Option<PyErr>,
+}
+
+impl Write for Interruptible<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let file = &mut self.file;
+        let written = self.py.check_signals().and_then(|()| Ok(self.py.detach(|| file.write_all(bytes))?));
+        self.failure = written.err();
+        if self.failure.is_some() { Err(io::ErrorKind::Other.into()) } else { Ok(bytes.len()) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[pyfunction]
+fn decompress(py: Python<'_>, path: PathBuf, copy: PathBuf) -> PyResult<&'static str> {
+    let mut copy = Interruptible { py, file: File::create(copy)?, failure: None };
+    let outcome = lossprint_capture::decompress(&path, &mut copy);
+    copy.failure.map_or(Ok(()), Err)?;
+    Ok(match outcome.map_err(|error| PyOSError::new_err(error.to_string()))? {
+        Decompressed::Nothing => "nothing",
+        Decompressed::Part => "part",
+        Decompressed::All => "all",
     })
 }
 
