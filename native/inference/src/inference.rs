@@ -6,6 +6,8 @@ use crate::base::ordered::Ordered;
 use crate::base::time::{Clock, Nanos, SECOND};
 use crate::connection::flow::Output;
 use crate::connection::lookup::Connections;
+use crate::connection::mirror::Roles;
+use crate::connection::reuse::Membership;
 use crate::connection::{CaptureState, Connection};
 use crate::evidence::receiver::ReceiverCapture;
 use crate::output::rows::{FlowSummary, Loss};
@@ -87,12 +89,27 @@ impl Inference {
     }
 
     #[inline(never)]
-    fn push_other(&mut self, mut slot: usize, mut direction: usize, packet: &Segment, now: Nanos) {
-        if self.connections.get(slot).is_replaced_by(direction, packet) {
-            self.close(slot);
-            (slot, direction) = self.connections.place_of(packet, now);
+    fn push_other(&mut self, slot: usize, direction: usize, packet: &Segment, now: Nanos) {
+        let connection = self.connections.get(slot);
+        let (mut restored, mut roles) = (None, Roles::BOTH);
+        if !connection.is_seen_once(direction, packet) {
+            restored = connection.restore(direction, packet, now);
+            roles = connection.roles(direction, restored.as_ref().unwrap_or(packet), now, &mut self.out);
         }
-        self.connections.get(slot).on_packet(direction, packet, now, &mut self.capture, &mut self.out);
+        let seen = restored.as_ref().unwrap_or(packet);
+        match if roles.data { connection.membership(direction, seen, now) } else { Membership::This } {
+            Membership::This => connection.on_packet(direction, seen, roles, now, &mut self.capture, &mut self.out),
+            Membership::Undecided => {}
+            Membership::Next(syn) => {
+                self.close(slot);
+                for (packet, time) in syn.into_iter().chain([(*packet, now)]) {
+                    let (slot, direction) = self.connections.place_of(&packet, time);
+                    let connection = self.connections.get(slot);
+                    let roles = connection.roles(direction, &packet, time, &mut self.out);
+                    connection.on_packet(direction, &packet, roles, time, &mut self.capture, &mut self.out);
+                }
+            }
+        }
     }
 
     /// A sweep visits every connection, so it waits for several times as many packets.
@@ -119,7 +136,7 @@ impl Inference {
     #[cold]
     fn close(&mut self, slot: usize) {
         let mut connection = self.connections.remove(slot);
-        connection.flows_mut().for_each(|flow| flow.resolve_all(&mut self.out));
+        connection.finish(&mut self.capture, &mut self.out);
         self.warnings.add_connection(&connection);
         for (flow, summary) in connection.summaries() {
             self.warnings.add_flow(flow, &summary);
@@ -143,6 +160,7 @@ impl Inference {
                 ended.push(slot);
                 continue;
             }
+            connection.release_acks(now, &mut self.out);
             let was_resolved = std::mem::replace(&mut connection.is_resolved, idle > SILENCE);
             for flow in connection.flows_mut() {
                 first_open_flow = first_open_flow.min(flow.id());

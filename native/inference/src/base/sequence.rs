@@ -9,10 +9,19 @@ pub type Span = Range<Position>;
 /// No window is larger (RFC 7323, 2.3), so a sequence number farther off than this is another connection's.
 pub const MAX_WINDOW: Position = 1 << 30;
 
+/// Numbers that are closer than this are hardly so by chance.
+pub const NEAR: Position = 1 << 20;
+
+/// How many bytes the sequence number `a` is after `b`.
+#[inline]
+pub fn distance(a: u32, b: u32) -> Position {
+    (a.wrapping_sub(b) as i32).into()
+}
+
 /// The position with these low bits that is nearest to `near`.
 #[inline]
 pub fn unwrap(wire: u32, near: Position) -> Position {
-    near + Position::from(wire.wrapping_sub(near as u32) as i32)
+    near + distance(wire, near as u32)
 }
 
 /// How many ticks the TCP timestamp `a` is after `b`.

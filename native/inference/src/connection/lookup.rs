@@ -1,13 +1,19 @@
 //! Finds the connection that a packet belongs to.
 
-use foldhash::HashMap;
-use lossprint_capture::{Encapsulation, Segment};
+use std::collections::hash_map::Entry;
 
+use foldhash::HashMap;
+use lossprint_capture::{Encapsulation, Flags, Segment};
+
+use crate::base::sequence::{MAX_WINDOW, NEAR, distance};
 use crate::base::time::Nanos;
 use crate::connection::Connection;
+use crate::connection::mirror::MAX_ALIASES;
+use crate::connection::sighting::Sighting;
 use crate::output::rows::Ends;
 
 const CACHED: usize = 1024;
+const RECENT: usize = 1 << 14;
 
 /// A connection's slot, and one of its directions.
 pub type Place = (usize, usize);
@@ -34,6 +40,15 @@ fn line_of(src_port: u16, dst_port: u16) -> usize {
     (usize::from(src_port) + 37 * usize::from(dst_port)) % CACHED
 }
 
+/// Where to list a direction by its first packet: by its numbers, which outlast NAT, and by its stamp, which outlasts
+/// renumbering.
+fn lines_of(first: &Sighting) -> [usize; 2] {
+    let coarse = |number: u32| number / NEAR as u32;
+    let by_numbers = first.ack.map_or(first.seq, |ack| coarse(first.seq) << 12 | coarse(ack));
+    let by_stamp = first.stamp.timestamp.unwrap_or(0) ^ u32::from(first.stamp.ip_id.unwrap_or(0)) << 16;
+    [by_numbers, by_stamp].map(|key| (key.wrapping_mul(0x9e37_79b1) >> (32 - RECENT.ilog2())) as usize)
+}
+
 pub struct Connections {
     slots: Vec<Option<Connection>>,
     free: Vec<usize>,
@@ -42,11 +57,19 @@ pub struct Connections {
     places: HashMap<(Ends, Option<Encapsulation>), u32>,
     /// The last place for each hash of the ports, which spares most packets the hashing of their addresses.
     cache: Box<[Option<Known>; CACHED]>,
+    /// The last place that began for each hash of a first packet. It may have been given to another connection since.
+    recent: Vec<u32>,
 }
 
 impl Default for Connections {
     fn default() -> Self {
-        Self { slots: Vec::new(), free: Vec::new(), places: HashMap::default(), cache: Box::new([None; CACHED]) }
+        Self {
+            slots: Vec::new(),
+            free: Vec::new(),
+            places: HashMap::default(),
+            cache: Box::new([None; CACHED]),
+            recent: vec![0; RECENT],
+        }
     }
 }
 
@@ -76,35 +99,88 @@ impl Connections {
     #[inline(never)]
     fn look_up(&mut self, packet: &Segment, now: Nanos) -> u32 {
         let (ends, own) = (Ends::of(packet), Some(packet.encapsulation));
-        if let Some(&place) = self.places.get(&(ends, own)) {
-            return place;
-        }
-        let awaits_reply = |place: &&u32| {
-            let (slot, direction) = unpack(**place);
-            self.slots[slot].as_ref().is_some_and(|c| c.encapsulations[1 - direction].is_none())
+        let place = match self.places.get(&(ends, own)) {
+            Some(&place) => place,
+            None => {
+                let first = Sighting::of(packet, now);
+                let place = (self.as_reply(packet, true).or_else(|| self.as_reply(packet, false)))
+                    .or_else(|| self.as_alias(packet, &first))
+                    .unwrap_or_else(|| self.open(packet, now));
+                self.places.insert((ends, own), place);
+                lines_of(&first).into_iter().for_each(|line| self.recent[line] = place);
+                place
+            }
         };
-        let awaited = self.places.get(&(ends, None)).copied();
-        let place =
-            match self.places.get(&(ends.reversed(), own)).filter(awaits_reply).map(|place| place ^ 1).or(awaited) {
-                Some(place) => {
-                    if awaited == Some(place) {
-                        self.places.remove(&(ends, None));
-                    }
-                    self.get(unpack(place).0).encapsulations[1] = own;
-                    place
-                }
-                None => {
-                    let slot = self.free.pop().unwrap_or_else(|| {
-                        self.slots.push(None);
-                        self.slots.len() - 1
-                    });
-                    self.slots[slot] = Some(Connection::new(packet, now));
-                    self.places.insert((ends.reversed(), None), slot as u32 * 2 + 1);
-                    slot as u32 * 2
-                }
-            };
-        self.places.insert((ends, own), place);
+        let (slot, direction) = unpack(place);
+        let connection = self.get(slot);
+        if connection.encapsulations[direction].is_none() {
+            connection.encapsulations[direction] = own;
+            let awaited = (connection.ends.reversed(), None);
+            self.forget(awaited, slot);
+        }
         place
+    }
+
+    /// The connection that this is the first reply of. Its other direction has the `same_tags`, or any.
+    fn as_reply(&self, packet: &Segment, same_tags: bool) -> Option<u32> {
+        let ends = Ends::of(packet);
+        let place = match same_tags {
+            true => self.places.get(&(ends.reversed(), Some(packet.encapsulation)))? ^ 1,
+            false => *self.places.get(&(ends, None))?,
+        };
+        let (slot, direction) = unpack(place);
+        let connection = self.slots[slot].as_ref()?;
+        // Another tenant's connection has other numbers.
+        let acknowledges = |first: Sighting| {
+            let near = |a, b| distance(a, b).abs() < MAX_WINDOW / 16;
+            !packet.flags.has(Flags::ACK)
+                || near(packet.ack, first.seq)
+                || first.ack.is_some_and(|ack| near(ack, packet.seq))
+        };
+        let fits = same_tags || connection.firsts[0].is_none_or(acknowledges);
+        (connection.encapsulations[direction].is_none() && fits && ends == connection.ends.reversed()).then_some(place)
+    }
+
+    /// The connection that this packet shows again in another VLAN or tunnel, or on the other side of NAT.
+    fn as_alias(&mut self, packet: &Segment, seen: &Sighting) -> Option<u32> {
+        let (ends, tags) = (Ends::of(packet), packet.encapsulation);
+        let reply = seen.ack.map(|ack| seen.reversed(ack));
+        let forward = lines_of(seen).map(|line| (line, seen, 0));
+        let mut candidates = forward.into_iter().chain(reply.iter().map(|reply| (lines_of(reply)[0], reply, 1)));
+        let place = candidates.find_map(|(line, seen, turned)| {
+            let (slot, direction) = unpack(self.recent[line]);
+            let connection = self.slots.get(slot)?.as_ref().filter(|known| known.aliases().len() < MAX_ALIASES)?;
+            let known = if direction == turned { connection.ends } else { connection.ends.reversed() };
+            // The two directions differ in their TTL anyway, so there it is no sign of a router.
+            let first = connection.firsts[direction].filter(|first| turned == 0 || first.is_just_before(seen))?;
+            first.continues_as(seen, [known, ends]).then_some(self.recent[line] ^ turned as u32)
+        })?;
+        let (slot, direction) = unpack(place);
+        let connection = self.get(slot);
+        connection.add_alias(if direction == 0 { ends } else { ends.reversed() }, tags);
+        let own_reply = (connection.ends.reversed(), connection.encapsulations[0]);
+        self.places.entry(own_reply).or_insert(slot as u32 * 2 + 1);
+        self.places.entry((ends.reversed(), Some(tags))).or_insert(place ^ 1);
+        Some(place)
+    }
+
+    fn open(&mut self, packet: &Segment, now: Nanos) -> u32 {
+        let slot = self.free.pop().unwrap_or_else(|| {
+            self.slots.push(None);
+            self.slots.len() - 1
+        });
+        self.slots[slot] = Some(Connection::new(packet, now));
+        self.places.insert((Ends::of(packet).reversed(), None), slot as u32 * 2 + 1);
+        slot as u32 * 2
+    }
+
+    /// Removes `key` if it leads to `slot`.
+    fn forget(&mut self, key: (Ends, Option<Encapsulation>), slot: usize) {
+        if let Entry::Occupied(entry) = self.places.entry(key)
+            && unpack(*entry.get()).0 == slot
+        {
+            entry.remove();
+        }
     }
 
     #[inline]
@@ -118,14 +194,15 @@ impl Connections {
 
     pub fn remove(&mut self, slot: usize) -> Connection {
         let connection = self.slots[slot].take().expect("a connection is removed once");
-        self.places.remove(&(connection.ends, connection.encapsulations[0]));
-        let reply = (connection.ends.reversed(), connection.encapsulations[1]);
-        if self.places.get(&reply).is_some_and(|&place| unpack(place).0 == slot) {
-            self.places.remove(&reply);
+        let (ends, [own, reply]) = (connection.ends, connection.encapsulations);
+        let aliases = connection
+            .aliases()
+            .iter()
+            .flat_map(|&(alias, tags)| [(alias, Some(tags)), (alias.reversed(), Some(tags)), (ends.reversed(), own)]);
+        for key in [(ends, own), (ends.reversed(), reply)].into_iter().chain(aliases) {
+            self.forget(key, slot);
+            self.cache[line_of(key.0.src_port, key.0.dst_port)] = None;
         }
-        let Ends { src_port, dst_port, .. } = connection.ends;
-        self.cache[line_of(src_port, dst_port)] = None;
-        self.cache[line_of(dst_port, src_port)] = None;
         self.free.push(slot);
         connection
     }

@@ -1,26 +1,37 @@
 //! Follows packets through a connection: its handshake, its two flows, and its end.
 //!
-//! State that a header updates belongs here. What shows whether a segment arrived is kept in `evidence`.
+//! `lookup` finds a packet's connection, `mirror` which of its sightings counts, and `reuse` where the next connection
+//! begins. State that a header updates belongs here. What shows whether a segment arrived is kept in `evidence`.
 
 pub mod flow;
 mod handshake;
 mod iperf;
 pub mod lookup;
 mod measures;
+pub mod mirror;
+pub mod reuse;
+mod screen;
+mod sighting;
 
 use foldhash::HashMap;
 use lossprint_capture::{Address, Encapsulation, Flags, Segment};
 
-use crate::base::sequence::MAX_WINDOW;
+use crate::base::sequence::{MAX_WINDOW, NEAR, distance};
 use crate::base::time::Nanos;
 use crate::connection::flow::{Flow, Output, PathCount};
 use crate::connection::handshake::Handshake;
 use crate::connection::iperf::{Opening, is_control};
+use crate::connection::mirror::{Mirror, Roles};
+use crate::connection::screen::early_acks::EarlyAcks;
+use crate::connection::screen::padding::{MAX_PADDING, Padding};
+use crate::connection::sighting::Sighting;
 use crate::evidence::receiver::ReceiverCapture;
-use crate::evidence::transmission::Stamp;
+use crate::evidence::transmission::{Stamp, Tap};
 use crate::output::rows::{Ends, FlowSummary};
 
 const MAX_IDLE_PATHS: usize = 1 << 15;
+/// Without a handshake, a connection's first packets are all looked at closely, because a second sighting of them shows a mirror.
+const OPENING_PACKETS: u8 = 16;
 
 /// What a new flow needs from the capture as a whole.
 #[derive(Default)]
@@ -39,7 +50,8 @@ impl CaptureState {
     }
 }
 
-/// Direction 0 is that of the first packet seen.
+/// Direction 0 is that of the first packet seen. A flow has the number of the direction of its data.
+#[derive(Default)]
 pub struct Connection {
     pub ends: Ends,
     /// Each direction's, once it has been seen.
@@ -49,36 +61,44 @@ pub struct Connection {
     pub is_resolved: bool,
     /// Packets with the ACK flag.
     pub acks: u64,
-    /// The handshake needs no more attention, and the end has not begun.
-    is_established: bool,
-    handshake: Handshake,
+    /// The handshake needs no more attention, the end has not begun, and no packet is held back or seen elsewhere.
+    is_routine: bool,
+    packets: u8,
+    /// As each flow sees it. The two differ only if they are followed in different places.
+    handshakes: [Handshake; 2],
     flows: [Option<Box<Flow>>; 2],
     finished: [bool; 2],
     /// Unlike a FIN, a reset may be followed by new data that was already on its way.
     was_reset: bool,
     /// Packets in a row whose sequence numbers are far from the flow's.
     strays: u8,
+    /// A SYN that may begin the next connection between these ports, with its direction and time.
+    successor: Option<Box<(usize, Segment, Nanos)>>,
+
+    firsts: [Option<Sighting>; 2],
+    /// Those of `firsts`.
+    taps: [Tap; 2],
+    /// The direction's packets seem to be captured more than once.
+    doubled: [bool; 2],
+    mirror: Option<Box<Mirror>>,
+    /// The flow starts again with its next data, which comes from a better place.
+    restarts: [bool; 2],
+    early_acks: [EarlyAcks; 2],
+    padding: [Padding; 2],
 }
 
 impl Connection {
     pub fn new(packet: &Segment, now: Nanos) -> Self {
-        Self {
-            ends: Ends::of(packet),
-            encapsulations: [Some(packet.encapsulation), None],
-            last_seen: now,
-            is_resolved: false,
-            acks: 0,
-            is_established: false,
-            handshake: Handshake::default(),
-            flows: [None, None],
-            finished: [false; 2],
-            was_reset: false,
-            strays: 0,
-        }
+        let encapsulations = [Some(packet.encapsulation), None];
+        Self { ends: Ends::of(packet), encapsulations, last_seen: now, ..Self::default() }
     }
 
     pub fn is_closed(&self) -> bool {
         self.finished == [true; 2] || (self.finished[0] && self.encapsulations[1].is_none())
+    }
+
+    fn is_past_opening(&self) -> bool {
+        self.packets >= OPENING_PACKETS || (self.handshakes[0].is_whole() && self.packets > 3)
     }
 
     pub fn has_data(&self) -> bool {
@@ -94,15 +114,20 @@ impl Connection {
     #[inline(always)]
     pub fn on_routine_packet(&mut self, direction: usize, packet: &Segment, now: Nanos, out: &mut Output) -> bool {
         let control = Flags::SYN | Flags::FIN | Flags::RST | Flags::ACK;
-        if packet.flags.0 & control.0 != Flags::ACK.0 || !self.is_established {
+        if packet.flags.0 & control.0 != Flags::ACK.0 || !self.is_routine || Tap::of(packet) != self.taps[direction] {
             return false;
         }
         let [first, second] = &mut self.flows;
         let (own, other) = if direction == 0 { (first, second) } else { (second, first) };
         match (own, other) {
-            (None, Some(other)) if packet.payload_len == 0 => other.on_ack(packet, now, out),
-            (Some(own), None) if packet.payload_len > 0 && own.distance_to(packet.seq).abs() < MAX_WINDOW => {
+            (None, Some(other)) if packet.payload_len == 0 && !other.is_outrun_by(packet.ack) => {
+                other.on_ack(packet, now, out)
+            }
+            (Some(own), None) if packet.payload_len > MAX_PADDING && own.distance_to(packet.seq).abs() < NEAR => {
                 own.on_data(packet, now, out);
+            }
+            (Some(own), Some(other)) if Self::is_routine_both_ways(own, other, packet) => {
+                Self::on_two_way_packet(own, other, packet, now, out);
             }
             _ => return false,
         }
@@ -110,76 +135,195 @@ impl Connection {
         true
     }
 
-    /// Whether this packet belongs to a later connection between the same ports.
-    pub fn is_replaced_by(&mut self, direction: usize, packet: &Segment) -> bool {
-        let flow = self.flows[direction].as_deref();
-        if packet.flags.has(Flags::SYN) {
-            // A repeated SYN has the same number. One that the capture put after its answer is just before the data.
-            return match (self.handshake.syn_seq(direction), flow) {
-                (Some(seq), _) => seq != packet.seq && (self.has_data() || !packet.flags.has(Flags::ACK)),
-                (None, Some(flow)) => flow.first() as u32 != packet.seq.wrapping_add(1),
-                (None, None) => {
-                    self.is_closed() || (self.has_data() && self.handshake.syn_seq(1 - direction).is_none())
-                }
-            };
-        }
-        let Some(flow) = flow.filter(|_| packet.payload_len > 0) else { return false };
-        let is_stray = flow.distance_to(packet.seq).abs() >= MAX_WINDOW;
-        self.strays = if is_stray { self.strays + 1 } else { 0 };
-        self.strays > 1 || (self.finished == [true; 2] && !self.was_reset && !flow.has_sent(packet.seq))
+    #[inline(always)]
+    fn is_routine_both_ways(own: &Flow, other: &Flow, packet: &Segment) -> bool {
+        let may_be_padding = (1..=MAX_PADDING).contains(&packet.payload_len);
+        !may_be_padding && !other.is_outrun_by(packet.ack) && own.distance_to(packet.seq).abs() < NEAR
+    }
+
+    #[inline(never)]
+    fn on_two_way_packet(own: &mut Flow, other: &mut Flow, packet: &Segment, now: Nanos, out: &mut Output) {
+        other.on_ack(packet, now, out);
+        if packet.payload_len > 0 { own.on_data(packet, now, out) } else { own.on_empty(packet, now, out) }
     }
 
     pub fn on_packet(
         &mut self,
         direction: usize,
         packet: &Segment,
+        roles: Roles,
         now: Nanos,
         capture: &mut CaptureState,
         out: &mut Output,
     ) {
         (self.last_seen, self.is_resolved) = (now, false);
-        let flags = packet.flags;
-        if flags.has(Flags::SYN) {
-            self.handshake.on_syn(direction, packet, now);
-        }
-        self.finished[direction] |= flags.has(Flags::FIN);
-        if flags.has(Flags::RST) {
-            (self.finished, self.was_reset) = ([true; 2], true);
-        } else if flags.has(Flags::ACK) {
-            self.acks += 1;
-            self.handshake.on_ack(direction, now);
-            if let Some(flow) = &mut self.flows[1 - direction] {
-                flow.on_ack(packet, now, out);
+        let (flags, other) = (packet.flags, 1 - direction);
+        let is_ack = flags.has(Flags::ACK) && !flags.has(Flags::RST);
+        for (flow, _) in [(direction, roles.data), (other, roles.ack)].into_iter().filter(|&(_, used)| used) {
+            if flags.has(Flags::SYN) {
+                self.handshakes[flow].on_syn(direction, packet, now);
+            }
+            if is_ack {
+                self.handshakes[flow].on_ack(direction, now);
             }
         }
 
-        self.is_established = self.handshake.is_answered() && self.finished == [false; 2] && self.strays == 0;
-
-        if packet.payload_len > 0 && self.flows[direction].is_none() {
-            self.flows[direction] = Some(self.start_flow(direction, packet, now, capture));
+        let mut is_bare = packet.payload_len == 0;
+        if roles.data {
+            self.finished[direction] |= flags.has(Flags::FIN);
+            if flags.has(Flags::RST) {
+                (self.finished, self.was_reset) = ([true; 2], true);
+            }
+            if !is_bare || !self.padding[direction].is_idle() {
+                self.confirm_data(direction, packet.seq, capture, out);
+                let flow = self.flows[direction].as_ref().filter(|_| !self.restarts[direction]);
+                let is_next = flow.is_none_or(|flow| flow.distance_to(packet.seq) == 0);
+                is_bare |= self.padding[direction].withholds(packet, is_next, now);
+            }
+        } else if !is_bare {
+            is_bare = self.padding[direction].withholds_sighting(packet);
         }
-        let Some(flow) = &mut self.flows[direction] else { return };
-        // A reset's payload is a diagnostic text, and no part of the stream (RFC 9293, 3.5.3).
-        if flags.has(Flags::RST) || flow.distance_to(packet.seq).abs() >= MAX_WINDOW {
-            flow.count_only(packet);
+        let stripped;
+        let packet = if is_bare && packet.payload_len > 0 {
+            stripped = Segment { payload_len: 0, ..*packet };
+            &stripped
+        } else {
+            packet
+        };
+        if is_ack && roles.ack {
+            self.confirm_data(other, packet.ack, capture, out);
+            self.take_ack(other, packet, now, out);
+        }
+        if roles.data {
+            self.take_data(direction, packet, now, capture, out);
         } else if packet.payload_len > 0 {
+            if self.flows[direction].is_none() {
+                self.start_flow(direction, packet, now, capture, out);
+                self.restarts[direction] = true;
+            }
+            self.flows[direction].iter_mut().for_each(|flow| flow.set_aside(packet));
+        }
+
+        self.packets = self.packets.saturating_add(1);
+        self.is_routine = self.is_past_opening()
+            && (self.finished, self.restarts, self.strays) == ([false; 2], [false; 2], 0)
+            && (self.mirror.is_none() && self.successor.is_none())
+            && self.handshakes[0].is_answered()
+            && self.early_acks.iter().all(EarlyAcks::is_idle)
+            && self.padding.iter().all(Padding::is_idle);
+    }
+
+    /// Takes the bytes in `direction` that seemed to be padding, if the stream has reached `edge` beyond them.
+    #[inline(always)]
+    fn confirm_data(&mut self, direction: usize, edge: u32, capture: &mut CaptureState, out: &mut Output) {
+        if !self.padding[direction].is_idle() {
+            for (time, packet) in self.padding[direction].confirm(edge) {
+                self.take_data(direction, &packet, time, capture, out);
+            }
+        }
+    }
+
+    fn take_ack(&mut self, of: usize, packet: &Segment, now: Nanos, out: &mut Output) {
+        self.acks += 1;
+        let is_repeated = self.doubled[1 - of] && !self.has_one_tap_of_acks(of);
+        let (early, handshake) = (&mut self.early_acks[of], &self.handshakes[of]);
+        let mut flow = self.flows[of].as_deref_mut().filter(|_| !self.restarts[of]);
+        let is_early = match &mut flow {
+            Some(flow) if packet.flags.has(Flags::SYN) => {
+                return flow.on_syn_ack(packet, handshake.is_repeated(of), now, out);
+            }
+            Some(flow) => {
+                flow.expect_repeated_acks(is_repeated);
+                flow.is_outrun_by(packet.ack)
+            }
+            None => {
+                let by_answer = || self.firsts[1 - of].filter(|first| first.is_syn)?.ack;
+                let first = handshake.syn_seq(of).map(|seq| seq.wrapping_add(1)).or_else(by_answer);
+                first.is_some_and(|first| (2..MAX_WINDOW).contains(&distance(packet.ack, first)))
+            }
+        };
+        if is_early || !early.is_idle() {
+            early.hold(packet, now, out);
+            early.release(flow, None, now, out);
+        } else if let Some(flow) = flow {
+            flow.on_ack(packet, now, out);
+        }
+    }
+
+    fn take_data(&mut self, of: usize, packet: &Segment, now: Nanos, capture: &mut CaptureState, out: &mut Output) {
+        let is_absent = self.flows[of].is_none() || self.restarts[of];
+        if is_absent && packet.payload_len == 0 {
+            return;
+        } else if is_absent {
+            self.early_acks[of].release(None, Some(packet.seq), now, out);
+            self.start_flow(of, packet, now, capture, out);
+        }
+        let (Some(flow), early) = (self.flows[of].as_deref_mut(), &mut self.early_acks[of]) else { return };
+        // A reset's payload is a diagnostic text, and no part of the stream (RFC 9293, 3.5.3).
+        if packet.flags.has(Flags::RST) || flow.distance_to(packet.seq).abs() >= MAX_WINDOW {
+            return flow.count_only(packet);
+        }
+        if !early.is_idle() {
+            early.release(Some(flow), Some(packet.seq), now, out);
+        }
+        if packet.payload_len > 0 {
+            // Whoever goes on after one SYN has had an answer, even if the capture lacks it.
+            if flow.syn_bytes > 0 && !packet.flags.has(Flags::SYN) && !self.handshakes[of].is_repeated(of) {
+                flow.on_syn_arrived(None, now);
+            }
             flow.on_data(packet, now, out);
-        } else if !flags.has(Flags::SYN) {
+            early.on_data(flow, now, out);
+        } else if !packet.flags.has(Flags::SYN) {
             flow.on_empty(packet, now, out);
         }
     }
 
     #[cold]
-    fn start_flow(&self, direction: usize, packet: &Segment, now: Nanos, capture: &mut CaptureState) -> Box<Flow> {
-        let (ends, negotiated) = (Ends::of(packet), self.handshake.negotiated(direction));
+    fn start_flow(&mut self, of: usize, packet: &Segment, now: Nanos, capture: &mut CaptureState, out: &mut Output) {
         let seq = packet.seq.wrapping_add(packet.flags.has(Flags::SYN).into());
+        self.handshakes[of].settle(of, seq);
+        let (ends, negotiated) = (Ends::of(packet), self.handshakes[of].negotiated(of));
         let mut flow = Box::new(Flow::new(capture.flows, ends, capture.path(ends), &negotiated, seq, now));
-        capture.flows += 1;
+        match self.flows[of].take() {
+            Some(earlier) => flow.take_over(*earlier, out),
+            None => capture.flows += 1,
+        }
+        flow.renumbered_by = self.latest_shift(of);
+        flow.expect_repeated_acks(self.doubled[1 - of] && !self.has_one_tap_of_acks(of));
         flow.opening = Opening::of(packet);
+        flow.syn_bytes = if packet.flags.has(Flags::SYN) { packet.payload_len } else { 0 };
         if let Some(receiver) = &capture.receiver {
             flow.receiver = receiver.find(ends, flow.first(), negotiated.syn, Stamp::of(packet));
         }
-        flow
+        (self.flows[of], self.restarts[of]) = (Some(flow), false);
+    }
+
+    /// Hands on the ACKs that have waited long enough by `now`.
+    pub fn release_acks(&mut self, now: Nanos, out: &mut Output) {
+        for (of, early) in self.early_acks.iter_mut().enumerate() {
+            early.release(self.flows[of].as_deref_mut().filter(|_| !self.restarts[of]), None, now, out);
+        }
+    }
+
+    /// Takes all that was held back, and resolves the flows.
+    pub fn finish(&mut self, capture: &mut CaptureState, out: &mut Output) {
+        for direction in 0..2 {
+            for (time, packet) in self.padding[direction].finish() {
+                self.take_data(direction, &packet, time, capture, out);
+            }
+        }
+        self.release_acks(Nanos::MAX, out);
+        self.flows_mut().for_each(|flow| flow.resolve_all(out));
+    }
+
+    /// The ACKs that were put behind their data.
+    pub fn moved_acks(&self) -> u64 {
+        self.early_acks.iter().map(|early| early.moved).sum()
+    }
+
+    /// The packets whose payload was padding, or ended in it.
+    pub fn padded_packets(&self) -> u64 {
+        self.padding.iter().map(|padding| padding.packets).sum()
     }
 
     /// Each flow with its summary. Call after they are resolved.

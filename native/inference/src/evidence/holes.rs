@@ -15,30 +15,11 @@ pub struct Holes {
     recent: VecDeque<(Nanos, Span)>,
     /// Ends by start. Some have been filled since.
     due: BTreeMap<Position, Position>,
-    /// Packets that came when no hole was open, by whether an IP id was skipped before them.
-    without_holes: u64,
-    unexplained: u64,
 }
 
 impl Holes {
     pub fn add(&mut self, now: Nanos, span: Span) {
         self.recent.push_back((now, span));
-    }
-
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.recent.is_empty() && self.due.is_empty()
-    }
-
-    /// Notes whether an id was skipped where no loss explains it, as when a host numbers all its connections together.
-    #[inline]
-    pub fn on_packet_without_holes(&mut self, skipped_id: bool) {
-        self.without_holes += 1;
-        self.unexplained += u64::from(skipped_id);
-    }
-
-    pub fn ids_are_private(&self) -> bool {
-        self.unexplained * 25 <= self.without_holes
     }
 
     /// Takes up to `mss` bytes of the lowest hole under `below` that has been open since `known_by` or earlier.

@@ -31,6 +31,10 @@ impl Originals {
         self.first_after(byte).filter(|sent| sent.start <= byte)
     }
 
+    pub fn latest(&self, count: usize) -> &[Transmission] {
+        &self.sent[self.sent.len().saturating_sub(count)..]
+    }
+
     /// The end of the last packet that was sent before transmission `index`.
     pub fn end_before(&self, index: u64) -> Option<Position> {
         self.sent[..self.sent.partition_point(|sent| sent.index < index)].last().map(Transmission::end)

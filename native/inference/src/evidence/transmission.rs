@@ -36,9 +36,48 @@ impl Stamp {
             || self.ip_id.zip(other.ip_id).is_some_and(|(a, b)| a != b)
     }
 
+    /// Whether `other` may be this packet's at another place. Some middleboxes renumber IP ids, so timestamps go first.
+    pub fn may_be(self, other: Self) -> bool {
+        self.timestamp.zip(other.timestamp).map_or(!self.differs_from(other), |(a, b)| a == b)
+    }
+
+    /// Whether the two may be stamps of one connection within seconds.
+    pub fn is_near(self, other: Self) -> bool {
+        self.timestamp.zip(other.timestamp).is_none_or(|(a, b)| ticks_after(a, b).unsigned_abs() < 1 << 14)
+    }
+
+    /// Whether the two are equal, and not for want of any field.
+    pub fn names(self, other: Self) -> bool {
+        self == other && self != Self::default()
+    }
+
     /// The stamp of the wire segment that is `segments` further into the same super-segment.
     pub fn skip(self, segments: u64) -> Self {
         Self { ip_id: self.ip_id.map(|id| id.wrapping_add(segments as u16)), ..self }
+    }
+}
+
+/// Tells apart the places where one capture can see a packet. The TTL does so for both sides of a router.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tap(u32);
+
+impl Tap {
+    #[inline(always)]
+    pub fn of(packet: &Segment) -> Self {
+        Self(packet.interface << 10 | (packet.direction as u32) << 8 | u32::from(packet.ttl))
+    }
+
+    /// The same tap with these bits of its interface flipped.
+    pub fn marked(self, bits: u32) -> Self {
+        Self(self.0 ^ bits << 10)
+    }
+
+    pub fn ttl(self) -> u8 {
+        self.0 as u8
+    }
+
+    pub fn interface(self) -> u32 {
+        self.0 >> 10
     }
 }
 
@@ -80,8 +119,7 @@ pub struct Transmission {
     pub spacing_us: u32,
     /// If it was not captured, the stamp of the packet that showed it to be missing.
     pub stamp: Stamp,
-    /// The interface and direction in which it was captured.
-    pub tap: u32,
+    pub tap: Tap,
     /// Bytes in flight just before it.
     pub flight: u32,
     /// Wire segments that the flow had sent before it. This orders all of a flow's transmissions.

@@ -15,7 +15,7 @@ pub const MAX_COPIES: usize = 48;
 #[derive(Clone, Copy, Debug)]
 pub struct Attempt {
     pub sent: Transmission,
-    /// It reached the receiver, which threw it away as too old (RFC 7323, 5.3).
+    /// It reached the receiver, which threw it away as too old (RFC 7323, 5.3) or too early (RFC 7413, 4.2.2).
     pub discarded: bool,
 }
 
@@ -44,6 +44,10 @@ pub struct UnresolvedRange {
     pub first_ack: Option<FirstAck>,
     /// If the original was merely late, the receiver threw it away as too old.
     pub refusable: bool,
+    /// Only skipped IP ids show that the original was sent.
+    pub original_rests_on_ids: bool,
+    /// Only they show the presumed retransmissions.
+    pub repairs_rest_on_ids: bool,
     /// A retransmission of the bytes counts as in flight.
     pub repairing: bool,
     /// When each report came that the bytes had arrived once more.

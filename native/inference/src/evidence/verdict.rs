@@ -67,6 +67,8 @@ pub struct FlowFacts {
     pub at_sender: bool,
     /// Late segments are much more common than lost ones.
     pub reordering_prevails: bool,
+    /// A copy that was captured late is on its way to the receiver, and not one that only a second tap saw.
+    pub late_copies_arrive: bool,
     /// The path has delivered twice something that was sent once.
     pub path_duplicates: bool,
     /// The receiver reports each needless copy, and no ACK has gone missing since this moment.
@@ -103,7 +105,7 @@ pub fn decide(start: Position, range: &UnresolvedRange, flow: &FlowFacts) -> Ver
     let mut late = 0;
     for (copy, attempt) in range.copies.iter().enumerate() {
         verdict.arrived |= u64::from(attempt.discarded) << copy;
-        late |= u64::from(attempt.sent.observed == Observed::Late) << copy;
+        late |= u64::from(attempt.sent.observed == Observed::Late && flow.late_copies_arrive) << copy;
     }
     late |= u64::from(range.refusable && flow.reordering_prevails);
     let overtaken = |copy: usize| range.copies[copy].sent.index_at(start) < range.missing_at;

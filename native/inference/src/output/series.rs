@@ -93,6 +93,10 @@ impl Series {
         &mut bins[at]
     }
 
+    pub(crate) fn forget(&mut self, flow: u64) {
+        self.bins -= self.flows.get_mut(flow as usize).map_or(0, |bins| std::mem::take(bins).len());
+    }
+
     pub(crate) fn add_window_limited(&mut self, flow: u64, mut from: Nanos, to: Nanos) {
         if (to - from) / self.width > MAX_SPREAD {
             self.bin(flow, to).window_limited += to - from;

@@ -19,7 +19,12 @@ pub struct Warnings {
     capture_duplicates: u64,
     acks_only: u64,
     without_acks: u64,
-    sack_hidden: u64,
+    sack_cut: u64,
+    sack_distrusted: u64,
+    shared_ids: u64,
+    mixed_places: u64,
+    moved_acks: u64,
+    padded: u64,
     downstream: u64,
     unmatched: u64,
 }
@@ -32,6 +37,8 @@ impl Warnings {
     pub fn add_connection(&mut self, connection: &Connection) {
         let one_way = connection.encapsulations[1].is_none();
         self.acks_only += u64::from(one_way && !connection.has_data() && connection.acks >= BULK_SEGMENTS / 2);
+        self.moved_acks += connection.moved_acks();
+        self.padded += connection.padded_packets();
     }
 
     pub fn add_flow(&mut self, flow: &Flow, summary: &FlowSummary) {
@@ -47,7 +54,11 @@ impl Warnings {
             return;
         }
         self.without_acks += u64::from(!flow.acks_seen());
-        self.sack_hidden += u64::from(flow.sack_hidden());
+        let (cut, distrusted) = flow.unusable_sacks();
+        self.sack_cut += u64::from(cut > 0);
+        self.sack_distrusted += distrusted;
+        self.shared_ids += u64::from(flow.shares_ids() && summary.side != Side::Sender);
+        self.mixed_places += u64::from(flow.mixes_places());
         self.downstream += u64::from(matches!(summary.side, Side::Receiver | Side::Middle));
         self.unmatched += u64::from(self.two_ended && summary.side != Side::Receiver);
     }
@@ -67,7 +78,25 @@ impl Warnings {
             )
         });
         warn(self.capture_duplicates, "data segment", &|some| {
-            format!("The capture repeats {some}, as -i any, a bond or a mirror port does. Each is counted once.")
+            format!(
+                "The capture repeats {some}, as -i any, a mirror port or a merge of captures does. Each is counted once."
+            )
+        });
+        warn(self.mixed_places, "flow", &|some| {
+            format!(
+                "The capture holds {some} as seen in two distant places, which neither an interface nor a TTL tells \
+                 apart. Round trips there are unreliable, and losses may be missed. Give the two captures \
+                 separately, the receiver's with --receiver."
+            )
+        });
+        warn(self.moved_acks, "ACK", &|some| {
+            format!(
+                "The capture has {some} before the data acknowledged, as when each direction has its own clock. \
+                 Each was put behind its data, so round trips from the capture point to the receiver may be too short."
+            )
+        });
+        warn(self.padded, "packet", &|some| {
+            format!("The IP length of {some} includes link padding, which was not counted as data.")
         });
         warn(self.without_acks, "flow", &|some| {
             format!(
@@ -78,10 +107,22 @@ impl Warnings {
         warn(self.acks_only, "connection", &|some| {
             format!("The capture holds only the ACKs of {some}, whose losses cannot be found. Capture both directions.")
         });
-        warn(self.sack_hidden, "flow", &|some| {
+        warn(self.sack_cut, "flow", &|some| {
             format!(
                 "The snap length cut off the SACK blocks of {some}, so some losses there are guessed from \
                  retransmissions. Capture at least 128 bytes of each packet."
+            )
+        });
+        warn(self.sack_distrusted, "ACK", &|some| {
+            format!(
+                "The SACK blocks of {some} do not fit the data, as when a firewall renumbers a connection but not \
+                 its blocks. They were set aside, so some losses there are guessed from retransmissions."
+            )
+        });
+        warn(self.shared_ids, "flow", &|some| {
+            format!(
+                "The IP ids of {some} skip where nothing is missing, so they count the sender's other packets too. \
+                 They were not used to find losses."
             )
         });
         warn(self.downstream, "flow", &|some| {

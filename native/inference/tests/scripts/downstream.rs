@@ -99,7 +99,9 @@ fn skipped_ip_ids_show_the_lost_end_of_a_flight() {
     let seen = play(
         AT_RECEIVER,
         "
-        0 > 0:6000/1000 id=1
+        -9 > 0:4000/1000 id=1
+        -8 > 5000:6000 id=6 # A gap of just the ids skipped shows that they count this flow's packets.
+        0 > 4000:5000 id=5
         0 < ack=6000
         300 > 6000:7000 id=9
         300 < ack=7000
@@ -107,7 +109,7 @@ fn skipped_ip_ids_show_the_lost_end_of_a_flight() {
         340 < ack=9000
         ",
     );
-    assert_eq!(seen.lost(), ["6000:7000 at 13 by gap", "7000:8000 at 26 by gap"]);
+    assert_eq!(seen.lost(), ["6000:7000 at 13 by gap", "7000:8000 at 27 by gap"]);
     assert_eq!(seen.flow().counts.timeouts, 1);
 }
 

@@ -3,8 +3,12 @@
 mod both_ends;
 mod connections;
 mod downstream;
+mod evidence;
+mod invariants;
 mod measures;
+mod mirrors;
 mod model;
 mod offloads;
+mod openings;
 mod script;
 mod sender;

@@ -6,6 +6,7 @@ use lossprint_capture::{Few, Flags, SackBlock, Segment, Timestamps};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use crate::invariants;
 use crate::script::*;
 
 const MSS: u32 = 1000;
@@ -163,10 +164,38 @@ proptest! {
     }
 
     #[test]
+    fn a_merge_of_both_ends_is_as_good_as_the_senders_capture(steps in steps(), skew in -300 * MS..3000 * MS) {
+        let Transfer { at_sender, at_receiver, dropped, needed } = transfer(&steps, false);
+        let hops = |packet: &Segment, at_sender| if (packet.dst_port == 5201) == at_sender { 64 } else { 60 };
+        let mut merged: Vec<_> = at_sender.iter().map(|packet| Segment { ttl: hops(packet, true), ..*packet }).collect();
+        merged.extend(at_receiver.iter().map(|packet| Segment { time_ns: packet.time_ns + skew, ttl: hops(packet, false), ..*packet }));
+        merged.sort_by_key(|packet| packet.time_ns);
+        let found = found(&infer(&merged, None));
+        prop_assert!(needed.iter().all(|drop| found.contains(drop)), "{found:?} lacks some of {needed:?}");
+        prop_assert!(found.iter().all(|loss| dropped.contains(loss)), "{found:?} is not in {dropped:?}");
+    }
+
+    #[test]
+    fn no_loss_lies_outside_the_bytes_that_were_sent(capture in nonsense()) {
+        invariants::losses_lie_in_the_bytes_sent(&capture);
+    }
+
+    #[test]
+    fn a_flow_with_no_gap_and_no_repeat_lost_nothing(capture in nonsense()) {
+        invariants::an_unbroken_flow_loses_nothing(&capture);
+    }
+
+    #[test]
+    fn mirroring_any_packets_changes_no_loss(capture in nonsense()) {
+        invariants::a_mirror_changes_no_loss(&capture);
+    }
+
+    #[test]
     fn the_counters_add_up_whatever_the_packets(capture in nonsense(), receiver in prop::option::of(nonsense())) {
         let seen = infer(&capture, receiver.as_deref());
         let total = |count: fn(&lossprint_inference::Counts) -> u64| seen.flows.iter().map(|flow| count(&flow.counts)).sum::<u64>();
-        prop_assert_eq!(total(|counts| counts.payload_bytes), capture.iter().map(|packet| u64::from(packet.payload_len)).sum::<u64>());
+        let (counted, captured) = (total(|counts| counts.payload_bytes), capture.iter().map(|packet| u64::from(packet.payload_len)).sum::<u64>());
+        prop_assert!(counted == captured || (counted < captured && seen.warns_of("padding")));
         prop_assert_eq!(total(|counts| counts.lost_segments), seen.losses.len() as u64);
         prop_assert_eq!(total(|counts| counts.segments), seen.series.iter().map(|bin| bin.sent_segments).sum::<u64>());
     }

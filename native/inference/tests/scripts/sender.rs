@@ -388,7 +388,7 @@ fn with_sack_blocks_cut_off_retransmissions_are_believed() {
         "
         0 > 0:6000/1000
         40 < ack=1000
-        41 < ack=1000 cut
+        41 < ack=1000 cut=12
         42 > 1000:2000
         43 > 3000:4000
         83 < ack=6000

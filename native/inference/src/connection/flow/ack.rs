@@ -1,18 +1,15 @@
 //! The receiver's packets: which bytes arrived, which copy of them, and which arrived twice.
 
-use std::hash::BuildHasher;
-
 use lossprint_capture::{Flags, Segment};
 
 use super::{Flow, Output};
 use crate::base::sequence::{MAX_WINDOW, Position, Span, segments_in, unwrap};
-use crate::base::time::{MILLISECOND, Nanos};
+use crate::base::time::Nanos;
 use crate::evidence::scoreboard::Scoreboard;
 use crate::evidence::transmission::{Observed, Stamp, Transmission};
 use crate::evidence::unresolved::{FirstAck, MAX_COPIES};
 use crate::evidence::verdict::{CoveringAck, first_arrival};
 
-const RECENT_ACKS: usize = 32;
 const MAX_DOUBTFUL: usize = 4096;
 
 /// One ACK, in the flow's positions.
@@ -43,7 +40,7 @@ impl Flow {
     #[inline(always)]
     pub fn on_ack(&mut self, packet: &Segment, now: Nanos, out: &mut Output) {
         let mut cumulative = unwrap(packet.ack, self.sent.next);
-        if (cumulative - self.sent.next).abs() >= MAX_WINDOW || (self.captured_twice() && self.is_repeat(packet, now)) {
+        if (cumulative - self.sent.next).abs() >= MAX_WINDOW || (self.acks.repeated && self.is_repeat(packet, now)) {
             return;
         }
         if cumulative > self.sent.next + 1 {
@@ -57,16 +54,17 @@ impl Flow {
         if self.acks.ids.skipped_before(Stamp::of(packet).ip_id, 1) > 0 {
             self.acks.last_id_gap = now;
         }
-        self.acks.options_cut |= packet.options.cut;
         if let Some(timestamps) = packet.options.timestamps {
             self.rtt.on_ack(timestamps.value, now);
         }
 
         let echo = packet.options.timestamps.map(|timestamps| timestamps.echo);
         let ack = Ack { time: now, silence, previous: self.acks.scoreboard.cumulative(), echo };
-        let plain = packet.options.sack.is_empty() && self.acks.scoreboard.highest() == ack.previous;
+        let plain =
+            packet.options.sack.is_empty() && !packet.options.cut && self.acks.scoreboard.highest() == ack.previous;
         if plain && cumulative > ack.previous && !self.unresolved.reaches(ack.previous) {
             self.acks.scoreboard.advance(cumulative, |_| {});
+            self.acks.sacks.latest_hidden = false;
             let span = ack.previous..cumulative;
             let answered = self.last_original(&span);
             let timed = answered.is_some_and(|answered| self.deliver_originals(&span, answered, &ack));
@@ -77,7 +75,8 @@ impl Flow {
 
         if cumulative > ack.previous {
             self.acks.last_advance = now;
-            self.acks.stalled = false;
+            // Blocks that cannot be read still show that the receiver holds something beyond.
+            self.acks.stalled = self.acks.sacks.latest_hidden;
             if self.acks.held_beyond > 0 {
                 let passed = segments_in(cumulative - ack.previous, self.size.full()) as Position;
                 let all = cumulative == self.sent.next;
@@ -101,54 +100,22 @@ impl Flow {
         }
     }
 
+    /// Whether `ack` is for bytes that the capture has not shown yet. A FIN takes one number.
+    #[inline(always)]
+    pub fn is_outrun_by(&self, ack: u32) -> bool {
+        (2..MAX_WINDOW).contains(&self.distance_to(ack))
+    }
+
+    pub fn time_acks(&mut self, timed: bool) {
+        self.acks.untimed = !timed;
+    }
+
+    pub fn would_advance(&self, ack: u32) -> bool {
+        unwrap(ack, self.sent.next) > self.acks.scoreboard.cumulative() + 1
+    }
+
     pub(super) fn sack_in_use(&self) -> bool {
-        self.acks.sack_seen || self.sack_permitted
-    }
-
-    #[cold]
-    fn is_repeat(&mut self, packet: &Segment, now: Nanos) -> bool {
-        let stamp = Stamp::of(packet);
-        let sack = packet.options.sack.first().map(|block| (block.start, block.end));
-        let fields = (packet.seq, packet.ack, packet.window, stamp.timestamp, stamp.ip_id, sack);
-        let fingerprint = foldhash::fast::FixedState::default().hash_one(fields);
-        // Without IP ids, true duplicate ACKs are alike too, and only time tells them apart.
-        let patience = if stamp.ip_id.is_some() { 1000 * MILLISECOND } else { MILLISECOND / 2 };
-        let recent = &mut self.acks.recent;
-        if recent.iter().rev().any(|&(other, time)| other == fingerprint && now - time <= patience) {
-            return true;
-        }
-        if recent.len() == 2 * RECENT_ACKS {
-            recent.drain(..RECENT_ACKS);
-        }
-        recent.push((fingerprint, now));
-        false
-    }
-
-    /// Adds the SACK blocks to the scoreboard, and returns the DSACK block if there is one (RFC 2883, 4).
-    fn read_sack(
-        &mut self,
-        packet: &Segment,
-        cumulative: Position,
-        newly_acked: &mut Vec<Span>,
-        out: &mut Output,
-    ) -> Option<Span> {
-        let next = self.sent.next;
-        let mut blocks = packet.options.sack.iter().map(|block| unwrap(block.start, next)..unwrap(block.end, next));
-        let (first, second) = (blocks.next()?, blocks.clone().next());
-        let is_dsack =
-            first.end <= cumulative || second.is_some_and(|outer| outer.start <= first.start && first.end <= outer.end);
-        // A firewall that renumbers a connection may forget the blocks, which then mean nothing.
-        let reach = (next - self.acks.scoreboard.cumulative()).max(1 << 20);
-        let sensible =
-            |block: &Span| block.start < block.end && block.start > cumulative - reach && block.end < next + reach;
-        for block in (!is_dsack).then(|| first.clone()).into_iter().chain(blocks).filter(sensible) {
-            if block.end > self.sent.next + 1 {
-                self.open_gap(block.end, Stamp::default(), self.acks.last_ack.unwrap_or(0), out);
-            }
-            self.acks.scoreboard.add(block.start..block.end.min(self.sent.next), |span| newly_acked.push(span));
-            (self.acks.sack_seen, self.acks.held_beyond) = (true, 0);
-        }
-        (is_dsack && sensible(&first)).then_some(first)
+        self.acks.sack_seen || self.sack_permitted || self.sack_hidden()
     }
 
     /// Takes an ACK that does more, or less, than to acknowledge the next bytes, which were sent once.
@@ -156,7 +123,7 @@ impl Flow {
     fn on_eventful_ack(&mut self, packet: &Segment, cumulative: Position, ack: &Ack, out: &mut Output) {
         let mut newly_acked = std::mem::take(&mut out.newly_acked);
         self.acks.scoreboard.advance(cumulative, |span| newly_acked.push(span));
-        let dsack = self.read_sack(packet, cumulative, &mut newly_acked, out);
+        let dsack = self.read_sack(packet, cumulative, &mut newly_acked).or_else(|| self.hidden_dsack(cumulative));
         let bare = packet.payload_len == 0 && !packet.flags.has(Flags::FIN);
         if !newly_acked.is_empty() {
             self.deliver(&newly_acked, ack, dsack.as_ref(), out);
@@ -165,6 +132,9 @@ impl Flow {
             self.on_dsack(dsack, ack.time);
         } else if bare && newly_acked.is_empty() && cumulative == ack.previous && cumulative < self.sent.next {
             self.on_duplicate_ack(packet, ack);
+        }
+        if self.acks.sacks.latest_hidden {
+            self.acks.last_duplicate = ack.time;
         }
         if cumulative > ack.previous && self.acks.scoreboard.highest() > cumulative {
             self.on_newer_echo(ack.echo, ack.time);
@@ -212,7 +182,7 @@ impl Flow {
             return;
         };
         self.acks.last_delivered = index;
-        let Some(sent) = sent.filter(|_| timed) else { return };
+        let Some(sent) = sent.filter(|_| timed && !self.acks.untimed) else { return };
         self.rtt.to_receiver.sample(now - sent);
         if let Some(rtt) = self.rtt.whole(now - sent) {
             self.pending.add_sample(index, now, rtt);
@@ -346,8 +316,8 @@ impl Flow {
     fn on_duplicate_ack(&mut self, packet: &Segment, ack: &Ack) {
         if self.acks.sack_seen {
             self.on_bare_ack(ack.echo, ack.time);
-        } else if self.window.is(packet.window) {
-            // Otherwise it may be a window update (RFC 5681, 2).
+        } else if self.window.is(packet.window) || self.acks.sacks.latest_hidden {
+            // Otherwise it may be a window update (RFC 5681, 2), which SACK blocks rule out (RFC 6675, 2).
             (self.acks.stalled, self.acks.last_duplicate) = (true, ack.time);
             self.acks.held_beyond += 1;
         }

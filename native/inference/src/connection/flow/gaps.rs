@@ -17,11 +17,23 @@ impl Flow {
         let in_gap = if gap > 0 { segments_in(gap, self.size.of_unseen()) } else { 0 };
         let silence = packet.time - self.sent.last_data;
         let timed_out = silence >= self.rtt.shortest_timeout();
-        if gap == 0 && !timed_out && self.holes.is_empty() {
-            self.holes.on_packet_without_holes(true);
+        // A sender that has had no reason to pause stops on a full segment.
+        let may_repair_tail = timed_out
+            && gap <= 0
+            && packet.len >= packet.mss.into()
+            && self.side != Side::Sender
+            && self.sent.last_was_full;
+        if gap > 0 && skipped_ids == in_gap {
+            self.sent.id_skips.on_explained();
+        } else if gap >= 0
+            && skipped_ids > in_gap
+            && self.misses_nothing()
+            && !(may_repair_tail && self.sent.id_skips.show_losses())
+        {
+            self.sent.id_skips.on_unexplained();
         }
 
-        let ids_count_packets = self.sent.ids.count_up() && self.holes.ids_are_private();
+        let ids_count_packets = self.ids_show_losses();
         let skipped_ids = skipped_ids + std::mem::take(&mut self.sent.unplaced_ids);
         let mut unexplained = skipped_ids.saturating_sub(in_gap).min(MAX_PRESUMED);
         if ids_count_packets {
@@ -38,19 +50,34 @@ impl Flow {
         } else if gap > 0 {
             self.open_gap(packet.start, packet.stamp, packet.time, out);
         }
-        let repairs_tail = timed_out && gap <= 0 && packet.len >= packet.mss.into() && self.side != Side::Sender;
-        if ids_count_packets && repairs_tail && unexplained > 0 {
+        if ids_count_packets && may_repair_tail && unexplained > 0 {
             // The whole tail of the flight was lost, so no later segment showed a gap. Only the ids tell how much.
             // A timer that backed off has used one of them at each doubling.
             let backoffs = (silence / self.rtt.shortest_timeout() + 1).ilog2().saturating_sub(1);
             let backoffs = u64::from(backoffs).min(unexplained - 1);
             let tail = (unexplained - backoffs) as Position * Position::from(packet.mss);
-            self.open_gap(self.sent.next + tail, packet.stamp, packet.time, out);
+            let tail = self.sent.next..self.sent.next + tail;
+            self.open_gap(tail.end, packet.stamp, packet.time, out);
+            self.unresolved.within(tail).for_each(|(_, range)| range.original_rests_on_ids = true);
             let head = packet.start..packet.start + Position::from(packet.mss);
             self.mark_unresolved(head.clone(), packet.time);
             for backoff in (1..=backoffs).rev() {
                 self.presume(head.clone(), packet, self.sent.last_data + (silence >> backoff), out);
             }
+        }
+    }
+
+    fn ids_show_losses(&self) -> bool {
+        self.sent.ids.count_up() && self.sent.id_skips.show_losses()
+    }
+
+    /// Whether the receiver has no hole, so that the sender has nothing to repair.
+    pub(super) fn misses_nothing(&self) -> bool {
+        let cumulative = self.acks.scoreboard.cumulative();
+        if self.acks_seen() {
+            !self.unresolved.reaches(cumulative) && self.acks.scoreboard.highest() == cumulative
+        } else {
+            self.unresolved.len() == 0
         }
     }
 
@@ -85,7 +112,10 @@ impl Flow {
             ..Transmission::default()
         };
         self.number(&mut sent, out);
+        self.sent.unseen += sent.segments();
         self.retransmit(sent);
+        let by_ids = self.ids_show_losses();
+        self.unresolved.within(span.clone()).for_each(|(_, range)| range.repairs_rest_on_ids |= by_ids);
         self.holes.add(time, span);
     }
 
@@ -114,6 +144,7 @@ impl Flow {
             return;
         }
         self.number(&mut sent, out);
+        self.sent.unseen += sent.segments();
         self.keep_original(sent);
         self.unresolved.insert(start, UnresolvedRange::new(end, sent));
         self.holes.add(sent.time, start..end);

@@ -2,12 +2,16 @@
 //!
 //! `send` follows the data, `gaps` what is missing from it, and `ack` the receiver's answers. Together they put every
 //! doubtful range of bytes in `unresolved`, and `resolve` decides each once no more evidence can come.
+//! `sack`, `sightings`, `discards` and `fast_open` keep out what only looks like evidence.
 
 mod ack;
 mod discards;
+mod fast_open;
 mod gaps;
 mod resolve;
+mod sack;
 mod send;
+mod sightings;
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -15,10 +19,11 @@ use std::rc::Rc;
 use crate::base::ordered::Ordered;
 use crate::base::sequence::{MAX_WINDOW, Position, Span, unwrap};
 use crate::base::time::{Nanos, SECOND};
+use crate::connection::flow::sack::Sacks;
 use crate::connection::handshake::Negotiated;
 use crate::connection::iperf::Opening;
 use crate::connection::measures::ecn::Marks;
-use crate::connection::measures::ip_ids::IpIds;
+use crate::connection::measures::ip_ids::{IdSkips, IpIds};
 use crate::connection::measures::round_trip::RoundTrip;
 use crate::connection::measures::segment_size::SegmentSize;
 use crate::connection::measures::window::Window;
@@ -26,6 +31,7 @@ use crate::evidence::holes::Holes;
 use crate::evidence::originals::Originals;
 use crate::evidence::receiver::ReceiverView;
 use crate::evidence::scoreboard::Scoreboard;
+use crate::evidence::transmission::Tap;
 use crate::evidence::unresolved::UnresolvedRanges;
 use crate::output::pending::PendingLosses;
 use crate::output::rows::{Counts, Ends, FlowSummary, Loss, Side};
@@ -36,6 +42,8 @@ use crate::output::series::Series;
 pub struct Output {
     pub series: Option<Series>,
     pub losses: Ordered<Loss>,
+    /// ACKs that wait for their data.
+    pub held_acks: usize,
     /// Scratch space for the bytes that one ACK is the first to report.
     newly_acked: Vec<Span>,
 }
@@ -50,11 +58,19 @@ pub struct Flow {
     path: PathCount,
     pub opening: Opening,
     pub receiver: Option<ReceiverView>,
+    /// The data in its SYN, until that is answered.
+    pub syn_bytes: u32,
     counts: Counts,
     side: Side,
     handshake_rtt: Option<Nanos>,
     sack_permitted: bool,
     started: Nanos,
+    /// The end of the highest byte found lost.
+    last_lost: Option<Position>,
+    /// The losses in these bytes were reported while the flow was followed at another tap.
+    reported: Span,
+    /// What to add to a position for its number at the tap that is followed, if a firewall has changed it.
+    pub renumbered_by: u32,
 
     sent: Sent,
     acks: Acks,
@@ -78,6 +94,7 @@ struct Sent {
     next: Position,
     bytes: u64,
     ids: IpIds,
+    id_skips: IdSkips,
     /// Ids skipped since the last new data, which the next new data may show to have gone to a gap.
     unplaced_ids: u64,
     last_data: Nanos,
@@ -89,8 +106,15 @@ struct Sent {
     given_up: Position,
     /// Bytes sent again and not yet acknowledged.
     repairing: Position,
+    last_repeat: Option<Span>,
     /// Packets captured again in the same place, which may be the network's doing.
     repeats: u64,
+    /// Those of them that came too late to be a mirror port's.
+    distant_repeats: u64,
+    /// Segments that were captured at taps which are not followed.
+    set_aside: u64,
+    /// Segments that were not captured.
+    unseen: u64,
     /// The latest original that is known to have been sent while the receiver's capture ran.
     receiver_ran_until: u64,
 }
@@ -107,10 +131,13 @@ struct Acks {
     reordering: u64,
     /// How much longer than a round trip an overtaken segment takes, smoothed.
     lateness: Option<Nanos>,
+    /// They were moved to just behind their data, and so time nothing.
+    untimed: bool,
     echo: Option<u32>,
+    /// SACK blocks have come, and could be used.
     sack_seen: bool,
+    sacks: Sacks,
     dsack_seen: bool,
-    options_cut: bool,
     /// Without SACK: segments held beyond the cumulative ACK, as duplicate ACKs count them.
     held_beyond: Position,
     /// A duplicate ACK has come since the cumulative ACK last moved.
@@ -120,8 +147,12 @@ struct Acks {
     doubtful: Vec<Position>,
     ids: IpIds,
     last_id_gap: Nanos,
-    /// Fingerprints of the latest ACKs, kept only if the capture holds packets twice.
-    recent: Vec<(u64, Nanos)>,
+    /// The capture seems to hold them more than once.
+    repeated: bool,
+    /// Fingerprints of the latest, kept only if so.
+    recent: Vec<(u64, Tap, Nanos)>,
+    /// Their repeats come from another tap, so two alike at one tap are two ACKs.
+    taps_differ: bool,
 }
 
 impl Flow {
@@ -184,9 +215,14 @@ impl Flow {
         self.acks.last_ack.is_some()
     }
 
-    /// The snap length hid the receiver's options, so that no SACK block was seen.
-    pub fn sack_hidden(&self) -> bool {
-        self.acks.options_cut && !self.acks.sack_seen
+    /// The ACKs whose SACK blocks the snap length cut off, and those with blocks that could not be believed.
+    pub fn unusable_sacks(&self) -> (u64, u64) {
+        (self.acks.sacks.cut, self.acks.sacks.distrusted)
+    }
+
+    /// Its IP ids count up, but count other packets too.
+    pub fn shares_ids(&self) -> bool {
+        self.sent.ids.count_up() && self.sent.id_skips.are_shared()
     }
 
     /// Bytes in flight as Linux counts them: sent, and neither acknowledged nor given up as lost.
@@ -219,6 +255,7 @@ impl Flow {
             counts.capture_duplicates -= self.sent.repeats;
             counts.duplicates = counts.duplicates.max(self.sent.repeats);
         }
+        counts.capture_duplicates += self.sent.set_aside;
         let acked_bytes = (self.acks.scoreboard.cumulative() - self.sent.first).max(0) as u64;
         let acking = self.acks.last_advance - self.started;
         let window_known = self.acks_seen() && self.window.scale.is_some() && self.sees_flight();
@@ -239,11 +276,5 @@ impl Flow {
             window_limited: (window_known || self.window.limited > 0).then_some(self.window.limited),
             ..FlowSummary::default()
         }
-    }
-
-    /// No network copies a quarter of all packets, so the capture did.
-    #[inline]
-    fn captured_twice(&self) -> bool {
-        self.counts.capture_duplicates * 4 > self.counts.segments
     }
 }

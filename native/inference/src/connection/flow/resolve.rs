@@ -110,6 +110,7 @@ impl Flow {
             sack_seen: self.acks.sack_seen,
             at_sender: self.side == Side::Sender,
             reordering_prevails: self.reordering_prevails(),
+            late_copies_arrive: !self.mixes_places(),
             path_duplicates: self.counts.duplicates > 0,
             dsacks_complete_since: acks_complete.then_some(self.acks.last_id_gap),
             last_delivered: self.acks.last_delivered,
@@ -152,6 +153,8 @@ impl Flow {
     /// Counts the verdict on `span`, which is part or all of a range, and adds its losses to the pending ones.
     fn record(&mut self, span: Span, range: &UnresolvedRange, verdict: Verdict, reason: impl Fn(usize) -> Evidence) {
         let repaired = range.copies.len() > 1;
+        let never_sent =
+            range.original_rests_on_ids && range.copies.iter().all(|copy| !copy.sent.observed.is_captured());
         for (copy, attempt) in range.copies.iter().enumerate() {
             let (sent, arrived) = (&attempt.sent, verdict.has_arrived(copy));
             // A segment that was cut between two ranges is counted where it begins.
@@ -160,6 +163,11 @@ impl Flow {
             self.counts.needless_retransmissions += if needless { segments } else { 0 };
             match sent.observed {
                 Observed::Forgotten => {}
+                _ if never_sent => {}
+                Observed::Gap if range.original_rests_on_ids && self.sent.id_skips.mislead() => {}
+                Observed::Presumed if range.repairs_rest_on_ids && self.sent.id_skips.mislead() => {
+                    self.counts.retransmissions = self.counts.retransmissions.saturating_sub(segments);
+                }
                 _ if verdict.is_lost(copy) => {
                     self.rtt.saw_upstream_loss |= sent.observed == Observed::Gap && repaired;
                     self.record_losses(span.clone(), range, copy, reason(copy));
@@ -177,14 +185,16 @@ impl Flow {
 
     fn record_losses(&mut self, span: Span, range: &UnresolvedRange, copy: usize, evidence: Evidence) {
         let sent = &range.copies[copy].sent;
-        for segment in sent.wire_segments(span) {
+        let reported = self.reported.clone();
+        self.last_lost = self.last_lost.max(Some(span.end));
+        for segment in sent.wire_segments(span).filter(|segment| !reported.contains(&segment.start)) {
             let (ahead, offset) = (sent.segment_at(segment.start), (segment.start - sent.start) as u32);
             let length = (segment.end - segment.start) as u32;
             let sees_flight = self.sees_flight() && self.acks_seen();
             self.pending.add_loss(Loss {
                 time: sent.time_at(segment.start),
                 ends: self.ends,
-                seq: segment.start as u32,
+                seq: (segment.start as u32).wrapping_add(self.renumbered_by),
                 length,
                 flow: self.id,
                 attempt: copy as u8 + 1,

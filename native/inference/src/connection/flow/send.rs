@@ -6,18 +6,14 @@ use super::discards::is_too_old;
 use super::{Flow, Output};
 use crate::base::sequence::{Position, Span, segments_in, unwrap};
 use crate::base::time::{MILLISECOND, Nanos, SECOND};
-use crate::evidence::transmission::{Observed, Stamp, Transmission};
+use crate::evidence::transmission::{Observed, Stamp, Tap, Transmission};
 use crate::evidence::unresolved::{FirstAck, UnresolvedRange};
 
 /// Where the round trip is unknown, a gap that is filled sooner than this is taken for reordering.
 const ASSUMED_RTT: Nanos = 3 * MILLISECOND;
+/// By how much the queues of one interface may misplace a packet.
+const JITTER: Nanos = MILLISECOND;
 const RESOLVE_PACKETS: u64 = 1024;
-
-/// Tells apart the places where one capture can see a packet. The TTL does so for a mirror of both sides of a router.
-#[inline]
-fn tap(packet: &Segment) -> u32 {
-    packet.interface << 10 | (packet.direction as u32) << 8 | u32::from(packet.ttl)
-}
 
 impl Flow {
     /// Counts a packet as captured, without taking it as part of the stream.
@@ -39,7 +35,7 @@ impl Flow {
             mss,
             time: now,
             stamp,
-            tap: tap(packet),
+            tap: Tap::of(packet),
             ..Transmission::default()
         };
         let mut unseen_part = None;
@@ -58,7 +54,6 @@ impl Flow {
         let id = unseen_part.as_ref().map_or(stamp.ip_id, |part| part.stamp.ip_id);
         let skipped_ids = self.sent.ids.skipped_before(id, segments);
         if start == self.sent.next && skipped_ids + self.sent.unplaced_ids == 0 {
-            self.holes.on_packet_without_holes(false);
             self.send_new(whole(), out);
         } else {
             self.send_out_of_turn(unseen_part.unwrap_or_else(whole), skipped_ids, out);
@@ -89,8 +84,11 @@ impl Flow {
     /// A packet from the sender without payload. Its sequence number still shows how much has been sent.
     pub fn on_empty(&mut self, packet: &Segment, now: Nanos, out: &mut Output) {
         let stamp = Stamp::of(packet);
-        self.sent.ids.skipped_before(stamp.ip_id, 1);
+        let skipped_ids = self.sent.ids.skipped_before(stamp.ip_id, 1);
         let seq = unwrap(packet.seq, self.sent.next);
+        if skipped_ids > 0 && seq <= self.sent.next && self.misses_nothing() {
+            self.sent.id_skips.on_unexplained();
+        }
         if seq > self.sent.next + 1 && !self.window.is(0) {
             self.open_gap(seq, stamp, now, out);
         }
@@ -106,31 +104,6 @@ impl Flow {
         }
         let idle = acked >= self.sent.next || (!self.acks_seen() && sent.time - self.sent.last_data >= SECOND);
         idle && sent.end() == self.sent.next
-    }
-
-    /// Whether this very packet is in the capture already, as with `-i any`, a bond or a mirror port.
-    fn was_captured_before(&mut self, packet: &Transmission) -> bool {
-        // A true repeat takes a round trip.
-        let too_soon = self.rtt.to_sender.min.and(self.rtt.to_receiver.min).map_or(MILLISECOND, |_| self.rtt.min() / 2);
-        let (ids_count_up, captured_twice) = (self.sent.ids.count_up(), self.captured_twice());
-        let same = |earlier: &&Transmission| {
-            let stamp = earlier.stamp.skip(earlier.segment_at(packet.start));
-            let waited = packet.time - earlier.time;
-            let named = stamp.ip_id.is_some() && ids_count_up;
-            let forwarded = earlier.tap != packet.tap && (captured_twice || stamp != Stamp::default());
-            earlier.observed.is_captured()
-                && !stamp.differs_from(packet.stamp)
-                && (waited <= too_soon || (waited < 2 * SECOND && (named || forwarded)))
-        };
-        let earlier = match self.unresolved.at(packet.start) {
-            Some((_, range)) => range.copies.iter().map(|copy| &copy.sent).rfind(same),
-            None => self.originals.at(packet.start).filter(same),
-        };
-        let Some(earlier) = earlier else { return false };
-        let segments = segments_in(packet.end().min(self.sent.next) - packet.start, packet.mss);
-        self.counts.capture_duplicates += segments;
-        self.sent.repeats += if earlier.tap == packet.tap { segments } else { 0 };
-        true
     }
 
     /// Gives a transmission its place in the order of sending.
@@ -205,10 +178,18 @@ impl Flow {
 
     pub(super) fn retransmit(&mut self, sent: Transmission) {
         self.counts.retransmissions += sent.segments();
+        self.sent.last_repeat = Some(sent.start..sent.end());
         // Only reordering before the capture point can show a packet that is older than the receiver's echo.
         let discarded = is_too_old(sent.stamp, self.acks.echo);
         for (start, range) in self.unresolved.within(sent.start..sent.end()) {
+            let fills_gap =
+                sent.observed.is_captured() && range.copies.iter().all(|copy| !copy.sent.observed.is_captured());
             range.add(sent, discarded && sent.observed.is_captured());
+            // An ACK that passes over a gap just before the gap is filled was filed out of turn.
+            if let Some(first_ack) = range.first_ack.as_mut().filter(|ack| fills_gap && sent.time - ack.time <= JITTER)
+            {
+                first_ack.copy = range.copies.len() - 1;
+            }
             if range.first_ack.is_none() && !std::mem::replace(&mut range.repairing, true) {
                 self.sent.repairing += range.end - start;
             }

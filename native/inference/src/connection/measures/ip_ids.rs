@@ -33,3 +33,39 @@ impl IpIds {
         self.in_step >= 4 && self.in_step > self.out_of_step
     }
 }
+
+/// On a private counter, fewer than one skip in this many has no explanation.
+const RARE: u64 = 32;
+
+/// Learns whether a flow has its ids to itself. Windows and many others count all that they send, or send to one host.
+#[derive(Default)]
+pub struct IdSkips {
+    /// Skips that came with a gap in the sequence numbers of just their size.
+    explained: u64,
+    /// Skips where nothing was missing. A lost needless retransmission makes one too.
+    unexplained: u64,
+}
+
+impl IdSkips {
+    pub fn on_explained(&mut self) {
+        self.explained += 1;
+    }
+
+    pub fn on_unexplained(&mut self) {
+        self.unexplained += 1;
+    }
+
+    pub fn are_shared(&self) -> bool {
+        self.unexplained > 1 + self.explained / RARE
+    }
+
+    /// Whether so many are unexplained that the losses which skips have already shown are more likely false than true.
+    pub fn mislead(&self) -> bool {
+        self.unexplained > 1 + self.explained / 4
+    }
+
+    /// Whether a skip may be taken for a lost packet. A quiet host's counter looks private until it has been tried.
+    pub fn show_losses(&self) -> bool {
+        self.explained > RARE * self.unexplained
+    }
+}

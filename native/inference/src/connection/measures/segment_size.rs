@@ -37,7 +37,7 @@ impl SegmentSize {
     #[inline]
     pub fn on_cut(&mut self, offset: u32) {
         let divisor = gcd(offset, self.divisor);
-        self.last = Default::default();
+        self.last.0 = 0;
         if divisor >= SMALLEST_INFERRED {
             (self.divisor, self.cuts) = (divisor, self.cuts.saturating_add(1));
         } else if offset >= SMALLEST_INFERRED {
@@ -86,6 +86,11 @@ impl SegmentSize {
         } else {
             ethernet
         }
+    }
+
+    /// The length of the options in the last packet of data.
+    pub fn options_len(&self) -> u8 {
+        self.last.1
     }
 
     /// The best estimate of a full segment.

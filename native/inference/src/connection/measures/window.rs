@@ -46,7 +46,8 @@ impl Window {
             return None;
         }
         let since = std::mem::replace(&mut self.full_since, full.then_some(now))?;
-        self.limited += now - since;
+        // A packet that was held back keeps its time.
+        self.limited += (now - since).max(0);
         Some(since)
     }
 }
