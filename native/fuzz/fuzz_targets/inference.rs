@@ -3,6 +3,9 @@
 
 #![no_main]
 
+#[path = "../../inference/tests/scripts/invariants.rs"]
+mod invariants;
+
 use lossprint_capture::{Address, Ecn, Flags, MAX_PAYLOAD_BYTES, MAX_TIME_NS, SackBlock, Segment, Timestamps};
 
 const MSS: u32 = 1000;
@@ -110,4 +113,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
     }
     lossprint_fuzz::infer(&sent, (mode & 4 != 0).then_some(&arrived[..]), mode & 8 == 0);
+    // One at a time, to keep the runs short.
+    match mode >> 4 & 3 {
+        0 => invariants::losses_lie_in_the_bytes_sent(&sent),
+        1 => invariants::an_unbroken_flow_loses_nothing(&sent),
+        2 => invariants::a_mirror_changes_no_loss(&sent),
+        _ => {}
+    }
 });

@@ -56,7 +56,9 @@ pub fn infer(segments: &[Segment], at_receiver: Option<&[Segment]>, series: bool
     let (flows, losses) = (ending.rows.flows, ending.rows.losses);
 
     let captured: u64 = segments.iter().map(|segment| u64::from(segment.payload_len)).sum();
-    assert_eq!(flows.iter().map(|flow| flow.counts.payload_bytes).sum::<u64>(), captured, "every byte is in a flow");
+    let counted: u64 = flows.iter().map(|flow| flow.counts.payload_bytes).sum();
+    let padded = ending.warnings.iter().any(|warning| warning.contains("padding"));
+    assert!(counted == captured || (counted < captured && padded), "every byte is in a flow, or is padding");
     assert_eq!(flows.iter().map(|flow| flow.counts.lost_segments).sum::<u64>(), losses.len() as u64, "tables agree");
     assert!(losses.iter().all(|loss| loss.length > 0 && loss.attempt > 0), "a loss is a transmission of data");
     assert!(flows.iter().all(|flow| flow.counts.loss_events <= flow.counts.lost_segments), "an event has a loss");
