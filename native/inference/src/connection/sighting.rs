@@ -1,6 +1,6 @@
 //! What one packet has in common with itself when it is captured again, somewhere else.
 
-use lossprint_capture::{Flags, Segment};
+use lossprint_capture::{Encapsulation, Flags, Segment};
 
 use crate::base::sequence::{NEAR, distance};
 use crate::base::time::{MILLISECOND, Nanos};
@@ -20,6 +20,7 @@ pub struct Sighting {
     pub stamp: Stamp,
     pub is_syn: bool,
     len: u32,
+    is_tagged: bool,
 }
 
 impl Sighting {
@@ -32,6 +33,7 @@ impl Sighting {
             stamp: Stamp::of(packet),
             is_syn: packet.flags.has(Flags::SYN),
             len: packet.payload_len,
+            is_tagged: packet.encapsulation != Encapsulation::default(),
         }
     }
 
@@ -61,7 +63,7 @@ impl Sighting {
     /// Whether `later` is of the same connection, although it has another VLAN or tunnel, or NAT changed its `ends`.
     ///
     /// Replayed and simulated traffic repeats its numbers in connections that are not the same. So there must also be
-    /// a sign that the packet was passed on: a router's mark, another interface, or no time in between.
+    /// a sign that the packet was passed on: a router's mark, another interface, or a moment in between.
     pub fn continues_as(&self, later: &Self, ends: [Ends; 2]) -> bool {
         let routed = self.tap.ttl() != later.tap.ttl();
         let renumbered = routed && self.is_stamped_like(later) && self.is_just_before(later);
@@ -76,7 +78,9 @@ impl Sighting {
         let alike = is_same || (are_neighbours && random);
         let [old, new] = ends;
         if old == new {
-            return renumbered || (alike && (self.tap != later.tap || self.is_just_before(later)));
+            // Wrapping a packet may take no time that a capture can show, but moving it between two networks does.
+            let at_once = self.time == later.time && self.is_tagged && later.is_tagged;
+            return renumbered || (alike && (self.tap != later.tap || (self.is_just_before(later) && !at_once)));
         }
         let translated =
             (old.src, old.dst) != (new.src, new.dst) && (old.src_port == new.src_port || old.dst_port == new.dst_port);
