@@ -45,6 +45,10 @@ impl Flow {
             self.presume_repairs(packet, packet.start, self.rtt.smoothed(), MAX_PRESUMED, out);
         }
 
+        if timed_out && gap < 0 && skipped_ids > 0 && self.sent.last_was_full {
+            self.sent.cut_off.take_if(|(next, _)| *next != self.sent.next);
+            self.sent.cut_off.get_or_insert((self.sent.next, self.sent.last_data));
+        }
         if gap == 1 && self.sent.skips_one {
             self.sent.next += 1;
         } else if gap > 0 {
@@ -124,10 +128,11 @@ impl Flow {
         let (start, mss) = (self.sent.next, self.size.of_unseen());
         // They are spread evenly since the last packet. After a long silence, they belong to its beginning if the
         // sender was in full flow and is now probing, and to its end if the sender had run out of data.
-        let silence = now - self.sent.last_data;
+        let cut_off = self.sent.cut_off.take().filter(|&(next, _)| next == start).map(|(_, time)| time);
+        let silence = now - cut_off.unwrap_or(self.sent.last_data);
         let spread = silence.min(self.rtt.smoothed().max(MILLISECOND));
         let spacing = spread / (segments_in(end - start, mss) + 1) as Nanos;
-        let from = if self.sent.last_was_full { self.sent.last_data } else { now - spread };
+        let from = cut_off.unwrap_or(if self.sent.last_was_full { self.sent.last_data } else { now - spread });
         let mut sent = Transmission {
             start,
             len: (end - start) as u32,

@@ -100,6 +100,8 @@ struct Sent {
     last_data: Nanos,
     last_new_data: Nanos,
     last_was_full: bool,
+    /// Where and when the data stopped before a timeout that skipped ids. A gap that starts there dates from then.
+    cut_off: Option<(Position, Nanos)>,
     /// The next sequence number may have gone to a FIN or a window probe, which are not data.
     skips_one: bool,
     /// `next` at the last timeout, when the sender gave up on everything in flight.
