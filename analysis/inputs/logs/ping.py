@@ -1,171 +1,216 @@
-"""The output of ping on Linux, BSD, macOS, BusyBox and Windows.
+"""The pings that number their requests: Linux, BSD, macOS, Solaris, BusyBox, toybox, Junos, NX-OS and Huawei.
 
-A request is lost if no reply to it appears anywhere. Lines such as "no answer yet" only show that it was sent, since
-the reply may still come.
+iputils is translated, so lines are told apart by their fields and punctuation.
 """
 
+import math
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-import numpy as np
+from lossprint.analysis.inputs.logs.lines import Line, addresses, host, lines_of, refusal, shows
+from lossprint.analysis.inputs.logs.readings import readings
+from lossprint.analysis.inputs.logs.run import Log, Run
+from lossprint.analysis.inputs.source import Reading, Source
 
-from lossprint.analysis.inputs.source import MAX_ROWS, Reading, Source
-from lossprint.analysis.inputs.trace import LossTrace, evenly
-from lossprint.base.arrays import Floats
-from lossprint.base.errors import LossprintError
-
-_HEADER = re.compile(r"\bPING6?[ (].*(?:bytes|Bytes|octets)|\bPinging .* bytes of data")
-_COUNTS_FROM_0 = re.compile(r": \d+ data bytes|PING6\(")
-_SEQUENCE = re.compile(r"(?:icmp_[sr]eq[= ]|: seq=)(\d{1,10})")
-_RTT = re.compile(r"[=<](\d{1,9}(?:[.,]\d{1,9})?) ?ms")
-_STAMP = re.compile(r"\s*\[(\d{1,12}[.,]\d{1,9})\]")
-_SUMMARY = re.compile(
-    r"(\d{1,12}) packets transmitted, (\d{1,12}) (?:packets )?received(?:.*time (\d{1,15}) ?ms)?"
-    r"|Sent = (\d{1,12}), Received = \d"
+_NUMBER = r"\d{1,9}(?:[.,]\d{1,9})?"
+_HEADER = re.compile(
+    r"\bP(?:ING|ing)(?:6?\(\d+=.*--> (?P<to>\S+)"
+    r"|6? (?P<name>[^\s(]+?)(?: ?\((?P<address>[^\s()]+(?: \(\S+\))?)\).*\d| ?: \d+ ))"
 )
-_WINDOWS_REPLY = re.compile(r": .*\w[=<]\d+ ?ms")
-_WINDOWS_LOSS = re.compile(
-    r"timed out|unreachable|general failure|transmit failed|expired in transit|needs to be fragmented"
-    r"|berschreitung der Anforderung|nicht erreichbar|attente de la demande|Tiempo de espera agotado",
-    re.IGNORECASE,
-)
-_WRAP = 1 << 16
-_LATEST_REPLY = 4096
-"""A sequence number up to this far behind is a late reply. Any other has moved forward, perhaps past the wrap."""
-_MAX_LINE = 500
+_FROM_0 = re.compile(r"-->|^(?!.* from \S+ \S*: ).*: \d+ +data bytes")
+_SEQUENCE = re.compile(r"(?:icmp_[sr]eq ?[= ] ?|: seq=(?=\d+ ttl)|\d Sequence=|^Request (?=\d+ timed out))(\d{1,10})")
+_FIELDS = re.compile(r"[.,]?\s+(?:hop limit|[^\s=(]+) ?[=<] ?\d")
+_RTT = re.compile(rf"(?<!ttl)(?<!hlim)(?<!limit)(?<!ident)(?<!dst)(?<!tos) ?[=<] ?({_NUMBER})(?![\d.:]) ?[^\s\d]")
+_FLAG = re.compile(r"\([^()]*[!！]\)")
+_HEADING = re.compile(r"--.*ping.*--", re.IGNORECASE)
+_TOTALS = re.compile(r"(?<![\w.:/-])(\d{1,12})[^\d=,，、]*[,，、][^\d=]*(\d{1,12})(?![\d.])([^=]*)$")
+_SHARE = re.compile(rf"({_NUMBER}) ?%|% ?({_NUMBER})")
+_HUAWEI_TOTAL = re.compile(r"(\d{1,12}) packet\(s\) (transmitted|received)")
+_RTTS = re.compile(rf"/\S+ = ({_NUMBER})/({_NUMBER})/")
+_COMMAND = re.compile(r"(?:^|[\s/>#$])ping6? ")
+_OPTION = re.compile(r" (?:-[a-zA-Z]*?([cwi]) ?|(c)ount |--(c)ount[= ])(\d{1,9}(?:\.\d{1,9})?|\.\d{1,9})")
+_RAPID = re.compile(r"[!.]+")
+_MARK = re.compile(f"{_HEADER.pattern}|{_SEQUENCE.pattern}|^-+ ?\\S+ (?i:ping).*--|\\d packet\\S+ transmitted")
+_MOST_AT_ONCE = 64
 
 
-def read(given: Source) -> list[Reading] | None:
+def read(source: Source) -> list[Reading] | None:
     """One run for each time that ping was started."""
-    lines, source, name, interval_s = given.lines, given.name, given.stem, given.hints.interval_s
-    head = [line[:_MAX_LINE] for line in lines[:200]]
-    if not any(_HEADER.search(line) or _SEQUENCE.search(line) or _WINDOWS_REPLY.search(line) for line in head):
+    if not shows(source, _MARK):
         return None
-    runs = [_Run(source)]
-    for number, whole_line in enumerate(lines, start=1):
-        line = whole_line[:_MAX_LINE].replace("\xa0", " ")
-        if not runs[-1].read(number, line):
-            runs.append(_Run(source))
-            runs[-1].read(number, line)
-    runs = [run for run in runs if run.highest is not None or run.transmitted]
-    if not runs:
-        raise LossprintError(f"{source} shows no ping being sent. Save all that ping prints, and give that file.")
-    if sum(len(run.span()) for run in runs) > MAX_ROWS:
-        raise given.too_many_rows()
-    return [
-        Reading(run.trace(name if len(runs) == 1 else f"{name} {n}", interval_s)) for n, run in enumerate(runs, start=1)
-    ]
+    log = _PingLog()
+    for line in lines_of(source):
+        log.read(line)
+    for run in log.runs:
+        log.settle_other_hosts(run)
+        overdue = log.overdue.get(run, 0)
+        if overdue and not (run.replies or run.totals) and overdue <= (run.highest or 0) - run.lowest:
+            problem = "from here on the log has failures, but not the replies between them. Keep all that ping prints."
+            raise refusal(source, run.line, problem)
+    return readings(source, log.runs)
 
 
 @dataclass
-class _Run:
-    source: str
-    first: int | None = None
-    """The first request's number, if the header shows it."""
-    lowest: int = 0
-    highest: int | None = None
-    answered: dict[int, float | None] = field(default_factory=dict)
-    """When each answered request was sent, if the lines have stamps."""
-    rtt_s: float | None = None
-    transmitted: int | None = None
-    elapsed_s: float | None = None
-    numbered: bool = False
-    stray: tuple[int, str] | None = None
-    """The first line not understood since the last Windows request."""
+class _PingLog(Log):
+    names: dict[str, str | None] = field(default_factory=dict)
+    """The target for each name that a header gave."""
+    options: dict[str, float] = field(default_factory=dict)
+    """Those of the command, if the log shows it."""
+    deadlines: dict[Run, float] = field(default_factory=dict)
+    others: dict[Run, Run] = field(default_factory=dict)
+    """The replies to a run that did not come from its target."""
+    overdue: dict[Run, int] = field(default_factory=dict)
+    aliases: dict[str | None, str | None] = field(default_factory=dict)
+    heading: str = ""
+    transmitted: int = 0
 
-    def read(self, number: int, line: str) -> bool:
-        """Take in a line, or return False if it begins another run."""
-        if sequence := _SEQUENCE.search(line):
-            return self.transmitted is None and self._numbered(int(sequence[1]), line)
-        if _HEADER.search(line):
-            if self.highest is not None or self.transmitted is not None:
-                return False
-            self.first = 0 if _COUNTS_FROM_0.search(line) else 1
-            self.numbered = "Pinging" not in line
-        elif summary := _SUMMARY.search(line):
-            self._summary(number, summary)
-        elif not self.numbered:
-            return self._unnumbered(number, line)
-        return True
+    def read(self, line: Line) -> None:
+        text = line.text
+        if text.startswith("^C"):
+            for run in self._recent():
+                run.ending = "stopped"
+        if sequence := _SEQUENCE.search(text):
+            self._request(line, sequence)
+        elif header := _HEADER.search(text):
+            self._header(line, header)
+        elif _HEADING.search(text):
+            self.heading = text
+        elif totals := _totals(text):
+            self._summary(line, *totals)
+        elif total := _HUAWEI_TOTAL.search(text):
+            if total[2] == "received":
+                self._summary(line, self.transmitted, int(total[1]), "")
+            self.transmitted = int(total[1])
+        elif (rtts := _RTTS.search(text)) and self.runs:
+            run = next((run for run in reversed(self.runs[-_MOST_AT_ONCE:]) if run.totals), self.runs[-1])
+            run.rtt_s, run.mean_rtt_s = (_number(value) / 1000 for value in rtts.groups())
+        elif _COMMAND.search(text):
+            self.options = {"".join(names): float(value) for *names, value in _OPTION.findall(text)}
+        elif len(self.open) and (run := self._recent()[-1]).headed:
+            _unnumbered(run, line)
 
-    def _numbered(self, sequence: int, line: str) -> bool:
-        self.numbered = True
-        if self.highest is None:
-            self.lowest = self.highest = sequence
-        sequence = self.highest + (sequence - self.highest + _LATEST_REPLY) % _WRAP - _LATEST_REPLY
-        if ("ttl=" in line or "hlim=" in line) and "BAD CHECKSUM" not in line:
-            if sequence in self.answered:
-                # ping marks every duplicate, so an unmarked one belongs to a new run whose header was not kept.
-                return "DUP" in line
-            self._answer(sequence, line)
-        self.lowest, self.highest = min(self.lowest, sequence), max(self.highest, sequence)
-        return True
+    def _recent(self) -> list[Run]:
+        return [run for run, _ in zip(reversed(self.open.values()), range(_MOST_AT_ONCE), strict=False)][::-1]
 
-    def _unnumbered(self, number: int, line: str) -> bool:
-        """Windows prints one line for each request, so a line that is not understood may be a loss."""
-        replied = _WINDOWS_REPLY.search(line)
-        if not (replied or _WINDOWS_LOSS.search(line)):
-            if line.strip() and not line.startswith("#") and self.highest is not None:
-                self.stray = self.stray or (number, line.strip())
-            return True
-        if self.transmitted is not None:
-            return False
-        if self.stray:
-            raise LossprintError(
-                f"{self.source}, line {self.stray[0]}: {self.stray[1][:60]!r} is neither a reply nor a known failure. "
-                "Remove it, or change it to 'Request timed out.' if it stands for a lost ping."
-            )
-        self.lowest, self.highest = 1, (self.highest or 0) + 1
-        if replied:
-            self._answer(self.highest, line)
-        return True
+    def _header(self, line: Line, header: re.Match[str]) -> None:
+        target = host(header["to"] or header["address"] or header["name"])
+        self.names[(header["name"] or target).lower()] = target
+        run = self.start(line, target, headed=True, base=0 if _FROM_0.search(line.text) else 1)
+        run.interval_s = self.options.get("i")
+        if "w" in self.options:
+            run.ending, self.deadlines[run] = "stopped", self.options["w"]
+        elif "c" in self.options:
+            run.ending = "waited"
+        self.options, self.heading = {}, ""
 
-    def _answer(self, sequence: int, line: str) -> None:
-        rtt, stamp = _RTT.search(line), _STAMP.match(line)
-        rtt_s = float(rtt[1].replace(",", ".")) / 1000 if rtt else 0.0
-        self.answered[sequence] = float(stamp[1].replace(",", ".")) - rtt_s if stamp else None
-        if rtt_s and (self.rtt_s is None or rtt_s < self.rtt_s):
-            self.rtt_s = rtt_s
+    def _request(self, line: Line, sequence: re.Match[str]) -> None:
+        number, rest = int(sequence[1]), line.text[sequence.end() :]
+        sender = next(reversed(addresses(line.text[: sequence.start() + 1])), None)
+        if not (_FIELDS.match(rest) or (sender and not rest.strip(". "))):
+            # An ICMP error settles a request, unless it is a redirect, which names a second address.
+            self._failure(line, number, final=bool(sender) and not addresses(rest))
+            return
+        rtt = _RTT.search(rest)
+        rtt_s, flagged = _number(rtt[1]) / 1000 if rtt else math.nan, _FLAG.search(rest)
+        sender = self.aliases.get(sender, sender)
+        if sender not in self.open and (recent := self._recent()):
+            headed = [run for run in recent if run.headed]
+            if headed and sender:
+                run = next((run for run in reversed(headed) if not run.replies), headed[-1])
+                others = self.others.setdefault(run, Run(line.number, sender))
+                if others.unwrapped(number) not in others.replies:
+                    others.reply(number, rtt_s, line.stamp)
+                others.target = sender if others.target == sender else None
+                return
+            if not sender or (flagged and "DUP" in rest):  # Without a header, only that shows a broadcast.
+                self.aliases |= {sender: recent[-1].target} if sender else {}
+                sender = recent[-1].target
+        if not flagged:
+            run = self.run_of(line, sender, number)
+            run.reply(number, rtt_s, line.stamp)
+            run.base = 1 if "Sequence" in sequence[0] else run.base
+        elif sender in self.open:  # It is a duplicate or is damaged.
+            self.open[sender].sent(number)
 
-    def _summary(self, number: int, summary: re.Match[str]) -> None:
-        transmitted = int(summary[1] or summary[4])
-        # Windows counts "unreachable" as received, so there the requests are compared instead of the replies.
-        stated, shown = (int(summary[2]), len(self.answered)) if summary[1] else (transmitted, self.highest or 0)
-        if stated > shown + (not summary[1]) and (self.first is not None or not shown):
-            raise LossprintError(
-                f"{self.source}, line {number}: ping counted {stated} replies, but the file shows {shown}. "
-                "Run ping without -q or -f, and keep all of its lines."
-            )
-        # Without its header the file may be only the tail of a run, which the totals do not describe.
-        whole = summary[1] and stated == shown
-        self.transmitted = transmitted if whole else 0
-        self.elapsed_s = int(summary[3]) / 1000 if whole and summary[3] else None
+    def _failure(self, line: Line, number: int, *, final: bool) -> None:
+        """Such a line does not name the target, so it goes to the run that has waited longest for this number."""
 
-    def span(self) -> range:
-        """The numbers of the requests that were sent."""
-        first = self.first if self.first is not None else min(self.lowest, 1) if self.transmitted else self.lowest
-        first = min(first, self.lowest) if self.highest is not None else first
-        return range(first, max(first + (self.transmitted or 0), (self.highest or 0) + 1))
+        def distance(run: Run) -> float:
+            place = run.unwrapped(number)
+            return abs(place - (run.base if run.highest is None else run.highest + 1)) + (place in run.replies) * 9
 
-    def trace(self, name: str, interval_s: float | None) -> LossTrace:
-        span = self.span()
-        is_lost = np.ones(len(span), dtype=bool)
-        is_lost[np.fromiter(self.answered, dtype=np.int64) - span.start] = False
-        if interval_s is None and self.elapsed_s and len(span) > 1:
-            interval_s = self.elapsed_s / (len(span) - 1)
-        times = self._stamped_times(span)
-        return replace(
-            LossTrace.of_probes(name, is_lost, evenly(len(span), interval_s) if times is None else times),
-            rtt_s=self.rtt_s,
-        )
+        run = min(self._recent(), key=distance, default=None)
+        if run is None or (final and not run.headed):
+            run = self.run_of(line, run.target if run else None, number)
+        place = run.sent(number)
+        self.overdue[run] = self.overdue.get(run, 0) + 1
+        if final:
+            run.failed.add(place)
 
-    def _stamped_times(self, span: range) -> Floats | None:
-        """With `-D`, a lost request is placed between the answered ones around it."""
-        known = np.array(sorted((n, time) for n, time in self.answered.items() if time is not None))
-        if len(known) < 2:
-            return None
-        numbers, times = known[:, 0], np.maximum.accumulate(known[:, 1])
-        wanted = np.arange(span.start, span.stop, dtype=np.float64)
-        beyond = wanted - np.clip(wanted, numbers[0], numbers[-1])
-        placed: Floats = np.interp(wanted, numbers, times) + beyond * np.median(np.diff(times) / np.diff(numbers))
-        return placed
+    def run_of(self, line: Line, target: str | None, number: int) -> Run:
+        """A log without a header may begin with failures, whose target only the first reply names."""
+        if target not in self.open and None in self.open:
+            self.open[target] = self.open.pop(None)
+            self.open[target].target = target
+        return super().run_of(line, target, number)
+
+    def _summary(self, line: Line, sent: int, received: int, rest: str) -> None:
+        words = [word.strip("-") for word in self.heading.lower().split()]
+        named = [self.names[word] for word in words if word in self.names] or addresses(self.heading)
+        recent = self._recent()
+        if named and (named[0] in self.open or not recent or recent[-1].headed):
+            target = named[0]
+        elif recent:
+            target = min(reversed(recent), key=lambda run: abs(len(run.replies) - received)).target
+        else:
+            target = next((word for word in words if "." in word), self.runs[-1].target if self.runs else None)
+        run, self.heading = self.close(line, target, sent, received), ""
+        elapsed = re.search(r"\d{1,15}", rest[share.end() :]) if (share := _SHARE.search(rest)) else None
+        if "wait time" in rest:
+            run.notes.append("replies that came after the wait time are not shown. Run ping with a larger -W.")
+        elif elapsed:  # Only iputils prints it: the time from the first request to the last.
+            elapsed_s, run.base = int(elapsed[0]) / 1000, 1
+            run.interval_s = elapsed_s / (sent - 1) if sent > 1 else None
+            if elapsed_s <= self.deadlines.get(run, -1) < elapsed_s + 2 * (run.interval_s or 0):
+                run.ending, run.waited_s = "deadline", self.deadlines[run] - elapsed_s
+
+    def settle_other_hosts(self, run: Run) -> None:
+        """Other hosts answer for a broadcast or a target with several addresses, but not for one that answers too."""
+        if not (others := self.others.get(run)):
+            return
+        if not run.replies and others.highest is not None:
+            run.replies, run.stamps = others.replies, others.stamps
+            run.lowest = min(others.lowest, others.lowest if run.highest is None else run.lowest)
+            run.highest = max(others.highest, run.highest or 0)
+            if others.target and not addresses(run.target or ""):
+                run.target = others.target
+            elif others.target:
+                run.notes.append(f"every reply came from the address {others.target}, and was taken as the target's.")
+            return
+        run.notes.append("replies from another address than the target's were not counted as answers.")
+        if run.totals and 0 < run.totals[1] - len(run.replies) <= len(others.replies):
+            run.totals = (run.totals[0], len(run.replies))
+
+
+def _totals(text: str) -> tuple[int, int, str] | None:
+    """Sent, received and the rest of the line. In another language than English, the share lost must confirm them."""
+    if not (found := _TOTALS.search(text) if "%" in text or "transmitted" in text else None):
+        return None
+    sent, received, share = int(found[1]), int(found[2]), _SHARE.search(found[3])
+    agrees = share and sent and abs(_number(share[1] or share[2]) - 100 * (1 - received / sent)) <= 1
+    return (sent, received, found[3]) if agrees or "transmitted" in text else None
+
+
+def _unnumbered(run: Run, line: Line) -> None:
+    """Huawei's timeouts, and the marks of a rapid ping on Junos. A flood prints dots too, but never a `!`."""
+    if line.text.startswith("Request time out"):
+        run.add(None)
+        run.ending = "waited"
+    elif _RAPID.fullmatch(marks := line.whole.removesuffix("^C")) and ("!" in marks or run.replies):
+        for mark in marks:
+            run.add(math.nan if mark == "!" else None)
+        run.ending, run.marked = "waited", True
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))

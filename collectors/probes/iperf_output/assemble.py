@@ -5,7 +5,7 @@ by zero. Every figure is checked here, once for all formats.
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from lossprint.collectors.probes.iperf_output.result import IperfInterval, IperfStream, total
@@ -30,6 +30,17 @@ class Figures:
     rtt_s: float | None = None
     datagrams: float | None = None
     lost_datagrams: float | None = None
+    jitter_ms: float | None = None
+
+    @property
+    def heard(self) -> bool:
+        """Whether the counts of datagrams are a receiver's. A sender prints no jitter and no loss in their place."""
+        return bool(self.jitter_ms or self.lost_datagrams)
+
+    def as_received(self) -> "Figures":
+        """What arrived, from a row that has the sender's bytes beside the receiver's losses."""
+        share = 1 - (self.lost_datagrams or 0) / (self.datagrams or 1)
+        return replace(self, transferred_bytes=(self.transferred_bytes or 0) * share, rate_bps=None)
 
 
 @dataclass(kw_only=True)
@@ -40,6 +51,7 @@ class Draft:
     remote: tuple[str | None, int | None] = (None, None)
     local_sends: bool
     reverse: bool
+    flows: int = 1
     intervals: list[Figures] = field(default_factory=list)
     sent: Figures | None = None
     received: Figures | None = None
@@ -77,6 +89,11 @@ class _Check:
         checked = self.number(value, limit, kind)
         return None if checked is None else round(checked)
 
+    def lost(self, figures: Figures) -> int | None:
+        """In one interval."""
+        lost = figures.lost_datagrams
+        return round(lost) if lost is not None and abs(lost) <= _MAX_COUNT else None
+
     def seconds(self, value: float | None) -> float:
         return self.number(value, _MAX_DURATION_S, "times") or 0.0
 
@@ -95,13 +112,15 @@ class _Check:
 
 def _stream(draft: Draft, check: _Check) -> IperfStream:
     intervals = tuple(_interval(figures, check) for figures in draft.intervals)
+    if draft.local_sends:
+        intervals = tuple(replace(interval, datagrams=None, lost_datagrams=None) for interval in intervals)
     sent, received = draft.sent, draft.received
     if not (sent or received):
         whole = _sum(intervals)
         sent, received = (whole, None) if draft.local_sends else (None, whole)
     sent_bytes = check.size(sent)
     sender = sent or Figures()
-    counted = next((end for end in (received, sent) if end and end.lost_datagrams is not None), sender)
+    receiver = received or Figures()
 
     # No segment is sent hundreds of times over, but one stalled on a dead path may be sent a few dozen.
     retransmits = check.retransmits(sender.retransmits, _MAX_COUNT if sent_bytes is None else sent_bytes + 1000)
@@ -127,8 +146,10 @@ def _stream(draft: Draft, check: _Check) -> IperfStream:
         rtt_mean_s=rtt_mean,
         rtt_max_s=rtt_max,
         cwnd_max_bytes=max(filter(None, windows), default=None),
-        datagrams=check.count(counted.datagrams, _MAX_BYTES, "datagram counts"),
-        lost_datagrams=check.count(counted.lost_datagrams, _MAX_BYTES, "datagram counts"),
+        sent_datagrams=check.count(sender.datagrams, _MAX_BYTES, "datagram counts"),
+        datagrams=check.count(receiver.datagrams, _MAX_BYTES, "datagram counts"),
+        lost_datagrams=check.count(receiver.lost_datagrams, _MAX_BYTES, "datagram counts"),
+        flows=draft.flows,
         intervals=intervals,
     )
 
@@ -141,6 +162,8 @@ def _interval(figures: Figures, check: _Check) -> IperfInterval:
         retransmits=check.retransmits(figures.retransmits),
         cwnd_bytes=check.cwnd(figures.cwnd_bytes),
         rtt_s=check.rtt(figures.rtt_s),
+        datagrams=check.count(figures.datagrams, _MAX_BYTES, "datagram counts"),
+        lost_datagrams=check.lost(figures),
     )
 
 
@@ -149,6 +172,8 @@ def _sum(intervals: tuple[IperfInterval, ...]) -> Figures:
         start_s=min((interval.start_s for interval in intervals), default=None),
         end_s=max((interval.end_s for interval in intervals), default=None),
         transferred_bytes=total(interval.transferred_bytes for interval in intervals),
+        datagrams=total(interval.datagrams for interval in intervals),
+        lost_datagrams=total(interval.lost_datagrams for interval in intervals),
     )
 
 

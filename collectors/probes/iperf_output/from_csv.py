@@ -22,6 +22,10 @@ _FIRST_COLUMNS = [
 _UDP_COLUMNS = ["jitter", "errors", "datagrams", "errpercent", "outoforder"]
 _SPAN = re.compile(r"([\d.,]+)-\s*([\d.,]+)")
 _ADDRESS = re.compile(r"[0-9a-f]*[.:][0-9a-f.:]+(%\S+)?", re.IGNORECASE)
+# The date and time run together, perhaps after a zone, or as a spreadsheet rounds so long a number.
+_STAMP = re.compile(
+    r"(?:[-+]?\w{1,5}:)?(?:\d{14}(?:[.,]\d+)?|\d[.,]\d+E\+13)|\d{4}-\d\d-\d\d[ T][\d:.]+\S*", re.IGNORECASE
+)
 _MAX_LINE = 1000
 
 
@@ -45,8 +49,11 @@ def from_csv(text: str) -> list[IperfResult]:
 
 
 def is_row(line: str) -> bool:
-    """Whether a line reports on one stream."""
-    return _row(_cells(line), []) is not None
+    """Whether a line is iperf's header, or has a stamp and a span as only its rows do."""
+    cells = _cells(line)
+    if [cell.lower() for cell in cells[:3]] == _FIRST_COLUMNS[:3]:
+        return "transferid" in map(str.lower, cells)
+    return _row(cells, []) is not None and bool(_STAMP.fullmatch(cells[0]) and _SPAN.fullmatch(cells[6]))
 
 
 def _cells(line: str) -> list[str]:
@@ -74,6 +81,15 @@ def _row(cells: list[str], header: list[str]) -> dict[str, str] | None:
 def _add(tests: list[_Test], row: dict[str, str]) -> None:
     key = tuple(row[name] for name in _FIRST_COLUMNS[1:6])
     figures = _figures(row)
+    # A client ends with the server's report, which may have the two ends the other way round.
+    client_view = tests[-1].drafts.get((*key[2:4], *key[:2], key[4])) or tests[-1].drafts.get(key)
+    if client_view and figures.heard and not any(each.heard for each in client_view.intervals):
+        last = client_view.intervals[-1]
+        if figures.start_s == last.start_s == 0 and (
+            len(client_view.intervals) > 1 or key not in tests[-1].drafts or not last.datagrams
+        ):
+            client_view.received, tests[-1].udp = figures, True
+            return
     if key not in tests[-1].drafts:
         if _belongs_to_next(tests[-1], row):
             tests.append(_Test())
@@ -82,10 +98,13 @@ def _add(tests: list[_Test], row: dict[str, str]) -> None:
             (row[host].partition("%")[0], int(row[port])) for host, port in (_FIRST_COLUMNS[1:3], _FIRST_COLUMNS[3:5])
         ]
         client, server = sorted(ends, key=lambda end: -end[1])
-        sends = not (ends[0] == server or "readcnt" in row or figures.datagrams)
+        sends = not (ends[0] == server or "readcnt" in row)
         local, remote = (client, server) if sends else (server, client)
         tests[-1].drafts[key] = Draft(local=local, remote=remote, local_sends=sends, reverse=False)
-    tests[-1].drafts[key].intervals.append(figures)
+    draft = tests[-1].drafts[key]
+    if figures.heard and draft.local_sends:
+        draft.local, draft.remote, draft.local_sends = draft.remote, draft.local, False
+    draft.intervals.append(figures)
     tests[-1].udp |= "jitter" in row
 
 
@@ -109,7 +128,8 @@ def _figures(row: dict[str, str]) -> Figures:
         cwnd_bytes=counter("tcpcwnd", 1024),
         rtt_s=counter("tcprtt", 1e-6),
         datagrams=counter("datagrams", 1),
-        lost_datagrams=counter("errors", 1) if counter("datagrams", 1) else None,
+        lost_datagrams=None if counter("datagrams", 1) is None else _number(row, "errors"),
+        jitter_ms=_number(row, "jitter"),
     )
 
 

@@ -20,6 +20,7 @@ def from_json(document: Document) -> IperfResult:
     # A server is not told the client's figure, and prints 0.
     here, there = _positive(cpu, "host_total", 0.01), _positive(cpu, "remote_total", 0.01)
     mss_bytes = _positive(start, "tcp_mss") or _positive(start, "tcp_mss_default")
+    block_bytes = _positive(_object(start, "test_start"), "blksize")
     return IperfResult(
         version=(_text(start, "version") or "3").removeprefix("iperf").strip(),
         protocol=(_text(_object(start, "test_start"), "protocol") or "TCP").strip().upper(),
@@ -28,6 +29,7 @@ def from_json(document: Document) -> IperfResult:
         streams=streams,
         congestion_control=_text(end, "sender_tcp_congestion"),
         mss_bytes=round(mss_bytes) if mss_bytes else None,
+        block_bytes=round(block_bytes) if block_bytes else None,
         client_cpu=here if side == "client" else there,
         server_cpu=there if side == "client" else here,
         error=error.removeprefix("error - ") if (error := _text(document, "error")) else None,
@@ -61,19 +63,24 @@ def _drafts(document: Document, side: Side) -> list[Draft]:
         for report in _objects(interval, "streams"):
             if not report.get("omitted"):
                 draft_of(report).intervals.append(_figures(report))
-    for stream in _objects(_object(document, "end"), "streams"):
+    end = _object(document, "end")
+    # A server, or a client that was interrupted, never hears the other end's totals and prints zeros for them.
+    told = side == "client" and "error" not in document
+    for stream in _objects(end, "streams"):
         if udp := _object(stream, "udp"):
             _add_udp_totals(draft_of(udp), udp)
         elif either := _object(stream, "sender") or _object(stream, "receiver"):
-            _add_tcp_totals(draft_of(either), _object(stream, "sender"), _object(stream, "receiver"))
+            _add_tcp_totals(draft_of(either), _object(stream, "sender"), _object(stream, "receiver"), told=told)
+    if told:
+        sending = [draft for draft in drafts.values() if draft.local_sends and not draft.reverse]
+        _add_udp_arrivals(sending, _object(end, "sum_received"))
     return list(drafts.values())
 
 
-def _add_tcp_totals(draft: Draft, sender: Document, receiver: Document) -> None:
-    # A server, or a client that was interrupted, never hears the other end's totals and prints zeros for them.
+def _add_tcp_totals(draft: Draft, sender: Document, receiver: Document, *, told: bool) -> None:
     if sender and (draft.local_sends or _number(sender, "bytes")):
         draft.sent = _figures(sender)
-    if receiver and (not draft.local_sends or _number(receiver, "bytes")):
+    if receiver and (told or not draft.local_sends or _number(receiver, "bytes")):
         draft.received = _figures(receiver)
     if draft.local_sends and draft.sent:
         draft.sent.cwnd_bytes = _number(sender, "max_snd_cwnd")
@@ -85,14 +92,33 @@ def _add_tcp_totals(draft: Draft, sender: Document, receiver: Document) -> None:
 def _add_udp_totals(draft: Draft, report: Document) -> None:
     """A UDP summary has the sender's bytes, if this end knows them, beside the receiver's losses."""
     figures = _figures(report)
-    size, count, lost = figures.transferred_bytes, figures.datagrams, figures.lost_datagrams
-    if size:
+    if figures.transferred_bytes:
         draft.sent = figures
     if not draft.local_sends and draft.intervals:
         size = sum(interval.transferred_bytes or 0 for interval in draft.intervals)
-        draft.received = replace(figures, transferred_bytes=size, rate_bps=None)
-    elif size and count and lost is not None:
-        draft.received = replace(figures, transferred_bytes=size * (1 - lost / count), rate_bps=None)
+        count = sum(interval.datagrams or 0 for interval in draft.intervals)
+        lost = sum(interval.lost_datagrams or 0 for interval in draft.intervals)
+        # The summary has the sender's count of datagrams, with those that were still on their way.
+        own = lost == figures.lost_datagrams and (draft.intervals[-1].end_s or 0) >= (figures.end_s or 0) - 0.5
+        draft.received = replace(
+            figures, transferred_bytes=size, rate_bps=None, datagrams=count if own else figures.datagrams
+        )
+    elif figures.heard or not draft.local_sends:
+        draft.received = figures.as_received()
+
+
+def _add_udp_arrivals(drafts: list[Draft], received: Document) -> None:
+    """A sending client has the receiver's count of datagrams only for all its streams together, from version 3.11."""
+    count, sent = _number(received, "packets"), [draft.sent for draft in drafts if draft.sent]
+    whole = sum(figures.datagrams or 0 for figures in sent)
+    if count is None or len(sent) < len(drafts) or not 0 <= count <= whole < math.inf or not whole:
+        return
+    left = count
+    for draft, figures in zip(drafts, sent, strict=True):
+        share = left if draft is drafts[-1] else round(count * (figures.datagrams or 0) / whole)
+        size = (figures.transferred_bytes or 0) * count / whole
+        draft.received = replace(figures, datagrams=share, transferred_bytes=size).as_received()
+        left -= share
 
 
 def _add_servers_view(drafts: list[Draft], servers: list[Draft]) -> None:
@@ -117,6 +143,7 @@ def _figures(report: Document) -> Figures:
         rtt_s=_number(report, "rtt", 1e-6),
         datagrams=_number(report, "packets"),
         lost_datagrams=_number(report, "lost_packets"),
+        jitter_ms=_number(report, "jitter_ms"),
     )
 
 

@@ -8,7 +8,7 @@ from lossprint.collectors.probes.iperf_output.assemble import Draft, Figures, as
 from lossprint.collectors.probes.iperf_output.result import IperfResult, Side
 
 _NUMBER = r"-?(?:\d{1,20}(?:[.,]\d{1,20})?|nan|inf)"
-_STREAM = r"\[\s*(?P<star>\*?)(?P<id>\d{1,9})\](?:\[(?P<role>[TR]X)-(?P<end>[CS])\])?"
+_STREAM = r"\[\s*(?P<star>\*?)(?P<id>\d{1,9}|SUM)(?:-(?P<flows>\d{1,5}))?\](?:\[(?P<role>[TR]X)-(?P<end>[CS])\])?"
 CONNECTION = re.compile(
     rf"{_STREAM}\s+local (?P<local>\S+) port (?P<local_port>\d{{1,5}}) connected (?P<word>to|with) "
     r"(?P<remote>\S+) port (?P<remote_port>\d{1,5})"
@@ -26,7 +26,10 @@ _VERSION = re.compile(r"(?:^|\s)iperf (?:version )?([23]\.\d\S*)")
 _CPU = re.compile(rf"CPU Utilization: local/\w+ ({_NUMBER})% .*? remote/\w+ ({_NUMBER})%")
 _CONGESTION = re.compile(r"(?:snd_tcp_congestion|TCP congestion control (?:set to|using)) (\w+)")
 _MSS = re.compile(r"(?:TCP MSS: |MSS size |icwnd/mss/irtt=\d+/)(\d{1,6})")
-_DATAGRAMS = re.compile(r" ms\s+(\d{1,20})/\s*(\d{1,20})")
+_SERVER = re.compile(r"(?:Connecting to host|Client connecting to) ([^\s,]+),")
+_FLOWS = re.compile(r"\((\d{1,5}) flows\)")
+_DATAGRAMS = re.compile(rf"\s(?P<jitter>{_NUMBER}) ms\s+(?P<lost>-?\d{{1,20}})/\s*(?P<count>\d{{1,20}})")
+_SUMMED_DATAGRAMS = re.compile(r"^\s+(?P<jitter>)(?P<lost>-?\d{1,20})/\s*(?P<count>\d{1,20})")
 _RETRANSMITS_3 = re.compile(rf"\s+(-?\d{{1,20}})(?:\s+({_NUMBER})\s+([KMGT]?)Bytes)?(?:\s|$)")
 _RETRANSMITS_2 = re.compile(r"\s+\d+/\d+\s+(-?\d{1,20})\s")
 _CWND_AND_RTT_2 = re.compile(r"(?:(-?\d{1,20})K(?:\(\d+\))?|NA)/(\d{1,20})(?:\(\d+\))? us")
@@ -45,7 +48,7 @@ def from_text(text: str) -> list[IperfResult]:
             if tests[-1].is_over_at(line):
                 tests.append(tests[-1].successor())
             tests[-1].read(line)
-    return [test.result() for test in tests if test.drafts or "error" in test.facts]
+    return [test.result() for test in tests if test.drafts or test.sums or "error" in test.facts]
 
 
 @dataclass
@@ -58,10 +61,21 @@ class _Test:
     server_reports: set[str] = field(default_factory=set)
     connections: dict[str, re.Match[str]] = field(default_factory=dict)
     drafts: dict[str, Draft] = field(default_factory=dict)
+    sums: dict[str, Draft] = field(default_factory=dict)
+    """The rows that sum over streams, which are used only if there are no others."""
+    server: str | None = None
+    flows: int | None = None
+    done: bool = False
+    """An iperf3 client has had the server's totals."""
 
     def is_over_at(self, line: str) -> bool:
         if _BANNER.search(line) or _VERSION.search(line):
-            return bool(self.drafts) or "error" in self.facts
+            return bool(self.drafts or self.sums) or "error" in self.facts
+        if "SUM" in self.sums and not (self.drafts or self.iperf3) and (row := ROW.search(line)):
+            rows = self.sums["SUM"].intervals
+            # A total starts from 0, and does not end where an interval would.
+            totalled = rows and rows[-1].start_s == 0 and (len(rows) > 1 or round(rows[0].end_s or 0, 4) * 10 % 1)
+            return bool(totalled) and row["id"] == "SUM" and _number(row["start"]) == 0
         # An iperf 2 server prints no banner between tests.
         connection = CONNECTION.search(line)
         return bool(connection and self.drafts) and all(map(_may_be_finished, self.drafts.values()))
@@ -77,6 +91,8 @@ class _Test:
             self.iperf3 = connection["word"] == "to"
         elif banner := _BANNER.search(line):
             self.side = "client" if banner[1] else "server"
+            self.server = server[1] if (server := _SERVER.search(line)) else None
+            self.flows = int(flows[1]) if (flows := _FLOWS.search(line)) else None
             if listening := _LISTENING.search(line):
                 self.listening_port = int(listening[1])
         elif "Reverse mode, remote host" in line:
@@ -94,6 +110,7 @@ class _Test:
             self.facts["protocol"] = "UDP"
         if re.search(r"Interval.*(Bitrate|Retr\b)", line):
             self.iperf3 = True
+        self.done |= "iperf Done" in line
         if version := _VERSION.search(line):
             self.facts["version"] = version[1]
         if congestion := _CONGESTION.search(line):
@@ -114,16 +131,19 @@ class _Test:
         self.iperf3 |= bool(summary or row["role"])
         figures = self._figures(row)
         key = row["star"] + row["id"]
-        if key not in self.drafts:
-            self.drafts[key] = self._draft(row)
-        draft = self.drafts[key]
+        drafts, key = (self.sums, key + (row["role"] or "")) if row["id"] == "SUM" else (self.drafts, key)
+        if key not in drafts:
+            drafts[key] = self._draft(row)
+        draft = drafts[key]
+        # iperf 2.1 may count each stream twice in its last row.
+        if row["id"] == "SUM" and not draft.intervals:
+            draft.flows = self.flows or int(row["flows"] or 0) or len(self.connections) or 1
         if not summary and row["id"] not in self.server_reports:
             draft.intervals.append(figures)
-        # An end that never heard the other's totals prints zeros for them.
         elif summary and summary[1] == "sender":
-            draft.sent = figures if draft.local_sends or figures.transferred_bytes else None
+            draft.sent = figures
         else:
-            draft.received = figures if not draft.local_sends or figures.transferred_bytes else None
+            draft.received = figures
         # An iperf3 server's header is all that shows `-R`, and only a sender has a window to print.
         if self.iperf3 and figures.cwnd_bytes and not draft.local_sends:
             draft.local_sends, draft.reverse = True, not draft.reverse
@@ -131,6 +151,7 @@ class _Test:
     def _draft(self, row: re.Match[str]) -> Draft:
         connection = self.connections.get(row["id"])
         local, remote = (_address(connection, end) for end in ("local", "remote"))
+        remote = remote if connection else (self.server, None)
         if row["end"]:
             is_client = row["end"] == "C"
         elif local[1] and remote[1] and self.listening_port:
@@ -154,9 +175,12 @@ class _Test:
             rate_bps=_number(row["rate"], row["rate_prefix"], 1000 if in_bits else 1024) * (1 if in_bits else 8),
         )
         rest = row["rest"]
-        if datagrams := _DATAGRAMS.search(rest):
+        # A client's row has its writes and errors in the same place.
+        summed = row["id"] == "SUM" and self.side == "server" and self.facts.get("protocol") == "UDP"
+        if datagrams := _DATAGRAMS.search(rest) or (_SUMMED_DATAGRAMS.match(rest) if summed else None):
             self.facts["protocol"] = "UDP"
-            figures.lost_datagrams, figures.datagrams = map(float, datagrams.groups())
+            figures.lost_datagrams, figures.datagrams = float(datagrams["lost"]), float(datagrams["count"])
+            figures.jitter_ms = _number(datagrams["jitter"] or "0")
         elif self.facts.get("protocol") == "UDP":
             pass
         elif self.iperf3 and (counters := _RETRANSMITS_3.match(rest)):
@@ -166,11 +190,19 @@ class _Test:
             figures.retransmits = float(counters[1])
             figures.cwnd_bytes = _number(window[1], "K") if window[1] not in (None, "-1") else None
             figures.rtt_s = float(window[2]) * 1e-6
+        elif row["id"] == "SUM" and (counters := _RETRANSMITS_2.match(rest + " ")):
+            figures.retransmits = float(counters[1])
         return figures
 
     def result(self) -> IperfResult:
-        drafts = list(self.drafts.values())
+        drafts = list((self.drafts or self.sums).values())
         for draft in drafts:
+            # An end that never heard the other's totals prints zeros for them.
+            if not draft.local_sends and draft.sent and not draft.sent.transferred_bytes:
+                draft.sent = None
+            told = self.done and "error" not in self.facts
+            if draft.local_sends and draft.received and not (told or draft.received.transferred_bytes):
+                draft.received = None
             if not self.iperf3 or self.facts.get("protocol") == "UDP":
                 take_unlabelled_total(draft)
         streams, warnings = assemble(drafts)
@@ -187,6 +219,8 @@ def take_unlabelled_total(draft: Draft) -> None:
     ):
         if draft.local_sends:
             draft.sent = draft.intervals.pop()
+            if draft.sent.heard and not draft.received:  # Up to 3.1, iperf3 has one row for both ends.
+                draft.received = draft.sent.as_received()
         else:
             draft.received = draft.intervals.pop()
 

@@ -44,5 +44,9 @@ def looks_like_iperf(text: str) -> bool:
     """Whether a file that begins so is iperf's output. 64 KiB is enough to get past a login banner."""
     if OPENING.search(text):
         return True
-    lines = (line[:1000] for line in text.split("\n"))
-    return any(ROW.search(line) or CONNECTION.search(line) or ERROR.search(line) or is_row(line) for line in lines)
+    lines = [line[:1000] for line in text.split("\n")]
+    if any(ROW.search(line) or CONNECTION.search(line) or is_row(line) for line in lines):
+        return True
+    # iperf 2's errors do not name it, so they count only where they begin a line of a short file.
+    errors = (error for line in lines if (error := ERROR.search(line)))
+    return any(error[1] or (error.start() == 0 and len(lines) < 20) for error in errors)

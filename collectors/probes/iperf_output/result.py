@@ -18,6 +18,9 @@ class IperfInterval:
     retransmits: int | None = None
     cwnd_bytes: int | None = None
     rtt_s: float | None = None
+    datagrams: int | None = None
+    lost_datagrams: int | None = None
+    """Only a receiver has these. Datagrams that come late make the loss negative."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,8 +45,12 @@ class IperfStream:
     rtt_mean_s: float | None = None
     rtt_max_s: float | None = None
     cwnd_max_bytes: int | None = None
+    sent_datagrams: int | None = None
     datagrams: int | None = None
+    """As the receiver counted them: up to the last that arrived, lost ones included."""
     lost_datagrams: int | None = None
+    flows: int = 1
+    """Above 1 if this is the sum of several streams, as it is with iperf 2's `--sum-only`."""
     intervals: tuple[IperfInterval, ...] = ()
     """Without those that `--omit` left out."""
 
@@ -68,6 +75,8 @@ class IperfResult:
     congestion_control: str | None = None
     """The sender's."""
     mss_bytes: int | None = None
+    block_bytes: int | None = None
+    """How much iperf3 reads or writes at a time."""
     client_cpu: float | None = None
     """The share of one core that iperf used. Above 1 if it ran several threads."""
     server_cpu: float | None = None
