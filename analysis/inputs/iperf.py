@@ -90,7 +90,7 @@ def _warn_of_whole_blocks(source: Source, result: IperfResult, streams: list[Ipe
     # Text has three digits, and seldom a version.
     whole = all(abs(size - block * round(size / block)) <= 0.005 * size for size in sizes)
     received, goodput_bps = sum(sizes), sum(stream.goodput_bps or 0 for stream in streams)
-    most = min(received + block * len(streams), total(stream.sent_bytes for stream in streams) or np.inf)
+    most = received + block * len(streams)  # The sender counts whole blocks too, so its figure is no bound.
     if whole and received and most > (1 + _NOTABLE_SHARE) * received:
         source.warn(
             f"In {source.name}, the true goodput lies between {goodput_bps / 1e6:.3g} and "
@@ -116,8 +116,8 @@ def _datagrams(source: Source, streams: list[IperfStream]) -> LossCounts | None:
     heard_s = max((each.end_s for stream in streams for each in stream.intervals if each.datagrams), default=watched_s)
     if max(watched_s - heard_s, watched_s * (1 - count / (sent or count))) > _LONGEST_FLIGHT_S:
         source.warn(
-            f"In {source.name}, nothing arrived in the last seconds of a test. iperf does not count those datagrams "
-            "as lost, so the true loss is higher."
+            f"In {source.name}, the datagrams of a test's last seconds never arrived, or were still queued. iperf "
+            "does not count those as lost, so the true loss may be higher."
         )
     rows = _intervals(streams)
     # iperf 2 prints no row for the last fraction of an interval.

@@ -30,7 +30,8 @@ def read(source: Source) -> list[Reading] | None:
             if int(totals[2]) < asked:
                 _drop_aborted(run)
             asked = 0
-        elif (marks := _MARKS.match(line.whole)) and (target in log.open or "!" in marks[0]):
+        # A configuration has lines of one `!`.
+        elif (marks := _MARKS.match(line.whole)) and (target in log.open or "!!" in marks[0][3:]):
             if (count := count + len(marks[0])) > MAX_ROWS:
                 raise source.too_many_rows()
             run = log.open.get(target) or log.start(line, target)

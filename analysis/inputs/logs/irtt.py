@@ -29,7 +29,9 @@ def read(source: Source) -> list[Reading] | None:
 
 def _from_json(source: Source, line: int, test: Any) -> Run:
     try:
-        run = Run(line, host(test["config"]["remote_address"].rpartition(":")[0].strip("[]")), True, ending="waited")
+        run = Run(
+            line, host(test["config"]["remote_address"].rpartition(":")[0].strip("[]")) or None, True, ending="waited"
+        )
         run.interval_s = _seconds(test["config"]["params"]["interval"])
         for trip in test.get("round_trips") or []:
             lost = _LOST[str(trip["lost"]).lower()]

@@ -15,12 +15,13 @@ from lossprint.base.errors import LossprintError
 _MAX_LINE = 400
 """Patterns see no more of a line than this, which keeps their time linear in the size of the file."""
 _HEAD_LINES = 1000
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _ADDRESS = re.compile(
     r"(?<![\w.-])(?:\d{1,3}(?:\.\d{1,3}){3}|(?:[0-9a-f]{0,4}:){2,7}(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]{1,4}|(?<=::)))"
     r"(?!\.?[\w-])",
     re.ASCII | re.IGNORECASE,
 )
-_NUMBERS = re.compile(r'\W*\d[^a-z]*(?:[,;\t|][^,;\t|]*)*|[^ ]*[,;\t]"?\d[^ ]*')
+_TABLE_ROW = re.compile(r"(?=.*\d)(?:[\W\d]++|(?:[-\d/.]++ )?[^ ,;\t]*+[,;\t][^ ]*+)")
 _COLUMN_NAMES = re.compile(r'"?[^\W\d][\w ()/%.-]{0,30}"?(?:([,;\t])"?[^\W\d][\w ()/%.-]{0,30}"?)+')
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)([^\d\s.]{1,3})")
 _UNITS_S = {"h": 3600, "m": 60, "s": 1, "ms": 1e-3, "ns": 1e-9}
@@ -41,7 +42,7 @@ def lines_of(source: Source) -> Iterator[Line]:
     """Every line that is no comment. A stamp on a line of its own goes to the next line with text."""
     clock, waiting = Clock(source.hints.date_order), None
     for number, line in enumerate(source.lines, start=1):
-        stamp, start = clock.split(line[:_MAX_LINE].replace("\xa0", " "))
+        stamp, start = clock.split(_COLOUR.sub("", line[:_MAX_LINE]).replace("\xa0", " "))
         stamp = waiting if stamp is None else stamp
         whole = (start + line[_MAX_LINE:]).strip()
         waiting = None if whole else stamp
@@ -58,8 +59,8 @@ def shows(source: Source, mark: re.Pattern[str]) -> bool:
     names = _COLUMN_NAMES.fullmatch(head[0]) if head else None
     if names and all(line.count(names[1]) >= head[0].count(names[1]) for line in head):
         return False
-    rows = sum(1 for line in head if _NUMBERS.fullmatch(line) and ":" not in line[-6:] and not mark.search(line))
-    return rows <= 2 * sum(marked)
+    rows = sum(1 for line in head if _TABLE_ROW.fullmatch(line) and not mark.search(line))
+    return rows <= 3 * sum(marked)
 
 
 def addresses(text: str) -> list[str]:

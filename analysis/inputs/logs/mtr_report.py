@@ -14,6 +14,7 @@ _JSON = re.compile(r'\{\s*"report"\s*:\s*\{')
 _XML = re.compile(r'<MTR [^<>]{0,400}?DST="([^"<>]*)"|<HUB [^<>]{0,40}?HOST="([^"<>]*)"|<(\w+)%?>([^<>]{1,40})</')
 _HEADER = re.compile(r"^(?:HOST: ?\S*|Host)\s+((?:Loss%|Snt|Drop|Rcv)\s.*)")
 _HOP = re.compile(r"\d{1,3}\.(?:\|--|\s)\s*(?:AS\S+\s+)?(.*)")
+_MARK = re.compile(rf"{_HEADER.pattern}|^\d+\.\|-- ")
 _CSV = re.compile(r'(?i)^"?Mtr_Version\b|^"?MTR\.\d[^,;\t]*[,;\t]')
 _CSV_COLUMNS = ["mtr_version", "start_time", "status", "host", "hop", "ip", "loss%", "snt", "", "last", "avg", "best"]
 
@@ -34,7 +35,7 @@ def read(source: Source) -> list[Reading] | None:
         reports = _from_xml(source)
     elif any(_CSV.match(line) for line in source.lines[:20]):
         reports = _from_csv(source)
-    elif shows(source, _HEADER):
+    elif shows(source, _MARK):
         reports = _from_text(source)
     else:
         return None

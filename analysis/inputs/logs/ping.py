@@ -18,9 +18,11 @@ _HEADER = re.compile(
     r"|6? (?P<name>[^\s(]+?)(?: ?\((?P<address>[^\s()]+(?: \(\S+\))?)\).*\d| ?: \d+ ))"
 )
 _FROM_0 = re.compile(r"-->|^(?!.* from \S+ \S*: ).*: \d+ +data bytes")
-_SEQUENCE = re.compile(r"(?:icmp_[sr]eq ?[= ] ?|: seq=(?=\d+ ttl)|\d Sequence=|^Request (?=\d+ timed out))(\d{1,10})")
+_SEQUENCE = re.compile(
+    r"(?:icmp_[sr]eq ?[= ] ?|: [^\s=]+=(?=\d+ (?i:ttl)=)|\d Sequence=|^Request (?=\d+ timed out))(\d{1,10})"
+)
 _FIELDS = re.compile(r"[.,]?\s+(?:hop limit|[^\s=(]+) ?[=<] ?\d")
-_RTT = re.compile(rf"(?<!ttl)(?<!hlim)(?<!limit)(?<!ident)(?<!dst)(?<!tos) ?[=<] ?({_NUMBER})(?![\d.:]) ?[^\s\d]")
+_RTT = re.compile(rf"(?<!ttl|TTL|lim|mit)(?<!ident) ?[=<] ?({_NUMBER})(?![\d.:]) ?[^\s\d]")
 _FLAG = re.compile(r"\([^()]*[!！]\)")
 _HEADING = re.compile(r"--.*ping.*--", re.IGNORECASE)
 _TOTALS = re.compile(r"(?<![\w.:/-])(\d{1,12})[^\d=,，、]*[,，、][^\d=]*(\d{1,12})(?![\d.])([^=]*)$")
@@ -29,6 +31,9 @@ _HUAWEI_TOTAL = re.compile(r"(\d{1,12}) packet\(s\) (transmitted|received)")
 _RTTS = re.compile(rf"/\S+ = ({_NUMBER})/({_NUMBER})/")
 _COMMAND = re.compile(r"(?:^|[\s/>#$])ping6? ")
 _OPTION = re.compile(r" (?:-[a-zA-Z]*?([cwi]) ?|(c)ount |--(c)ount[= ])(\d{1,9}(?:\.\d{1,9})?|\.\d{1,9})")
+_FAILED_START = re.compile(
+    r"(?:^|ping6?: )connect: |ping6?: (?:(?!getnameinfo)\S+: (?:Name or|Temporary)|unknown|cannot resolve|bad addr)"
+)
 _RAPID = re.compile(r"[!.]+")
 _MARK = re.compile(f"{_HEADER.pattern}|{_SEQUENCE.pattern}|^-+ ?\\S+ (?i:ping).*--|\\d packet\\S+ transmitted")
 _MOST_AT_ONCE = 64
@@ -41,13 +46,23 @@ def read(source: Source) -> list[Reading] | None:
     log = _PingLog()
     for line in lines_of(source):
         log.read(line)
+    if not log.runs:
+        return None
     for run in log.runs:
         log.settle_other_hosts(run)
+    for run in log.runs:
+        run.target = log.resolved.get(run.target, run.target)
         overdue = log.overdue.get(run, 0)
         if overdue and not (run.replies or run.totals) and overdue <= (run.highest or 0) - run.lowest:
             problem = "from here on the log has failures, but not the replies between them. Keep all that ping prints."
             raise refusal(source, run.line, problem)
-    return readings(source, log.runs)
+    found = readings(source, log.runs)
+    if log.failed_starts:
+        source.warn(
+            f"{source.name}, line {log.failed_starts[0]}: ping could not start, so no loss was counted. "
+            f"The network may have been down. Such lines: {len(log.failed_starts)}."
+        )
+    return found
 
 
 @dataclass
@@ -61,6 +76,9 @@ class _PingLog(Log):
     """The replies to a run that did not come from its target."""
     overdue: dict[Run, int] = field(default_factory=dict)
     aliases: dict[str | None, str | None] = field(default_factory=dict)
+    resolved: dict[str | None, str] = field(default_factory=dict)
+    """The address of each target whose header has only its name."""
+    failed_starts: list[int] = field(default_factory=list)
     heading: str = ""
     transmitted: int = 0
 
@@ -84,9 +102,11 @@ class _PingLog(Log):
         elif (rtts := _RTTS.search(text)) and self.runs:
             run = next((run for run in reversed(self.runs[-_MOST_AT_ONCE:]) if run.totals), self.runs[-1])
             run.rtt_s, run.mean_rtt_s = (_number(value) / 1000 for value in rtts.groups())
+        elif _FAILED_START.search(text):
+            self.failed_starts.append(line.number)
         elif _COMMAND.search(text):
             self.options = {"".join(names): float(value) for *names, value in _OPTION.findall(text)}
-        elif len(self.open) and (run := self._recent()[-1]).headed:
+        elif self.open and (run := self._recent()[-1]).headed:
             _unnumbered(run, line)
 
     def _recent(self) -> list[Run]:
@@ -129,8 +149,18 @@ class _PingLog(Log):
             run = self.run_of(line, sender, number)
             run.reply(number, rtt_s, line.stamp)
             run.base = 1 if "Sequence" in sequence[0] else run.base
-        elif sender in self.open:  # It is a duplicate or is damaged.
-            self.open[sender].sent(number)
+        elif sender in self.open:
+            self._flagged(self.open[sender], line, number, rtt_s)
+
+    def _flagged(self, run: Run, line: Line, number: int, rtt_s: float) -> None:
+        """A first reply with a flag is damaged, unless ping calls it a duplicate of another host's."""
+        place = run.sent(number)
+        if place in run.replies:
+            return
+        if "DUP" in line.text or (run in self.others and place in self.others[run].replies):
+            run.reply(number, rtt_s, line.stamp)
+        else:
+            run.failed.add(place)
 
     def _failure(self, line: Line, number: int, *, final: bool) -> None:
         """Such a line does not name the target, so it goes to the run that has waited longest for this number."""
@@ -183,7 +213,7 @@ class _PingLog(Log):
             run.lowest = min(others.lowest, others.lowest if run.highest is None else run.lowest)
             run.highest = max(others.highest, run.highest or 0)
             if others.target and not addresses(run.target or ""):
-                run.target = others.target
+                self.resolved[run.target] = others.target
             elif others.target:
                 run.notes.append(f"every reply came from the address {others.target}, and was taken as the target's.")
             return

@@ -23,7 +23,10 @@ _IN_FLIGHT = "the last requests were left out, since the program seems to have s
 def readings(source: Source, runs: list[Run]) -> list[Reading]:
     """The runs to one target all get the same form, since only then are they pooled."""
     by_target: dict[str | None, list[Run]] = defaultdict(list)
+    named = {run.target for run in runs} - {None}
     for run in runs:
+        if len(named) == 1:  # A run that got no reply may not name its target.
+            run.target = next(iter(named))
         if run.highest is not None or any(sent for sent, _ in [*run.intervals, run.totals or (0, 0)]):
             _check(source, run)
             by_target[run.target].append(run)

@@ -1,6 +1,6 @@
 """The times that ping -D, ts, date, a shell, syslog or docker put on a log's lines.
 
-A log is in order, so a date that lacks its year or is in another language still tells when the day changes.
+A log is in order, so where a date is missing or in another language, the clock still tells when the day changes.
 """
 
 import re
@@ -11,16 +11,18 @@ _DAY_S = 86400
 _SEPARATOR = r"[\]):,;|]*\s*(?:[-|>]\s+)?"
 _SERVICE = re.compile(r"[\w.-]+ +\| ")
 _SECONDS = re.compile(
-    r"\s*(?:\[? *(?P<s>1\d{9}(?:[.,]\d{1,9})?|\d{1,9}[.,]\d{3,9})|\[?(?P<ms>1\d{12}))(?=[\]:,;|\s]|$)" + _SEPARATOR
+    r"\s*+(?:\[? *+(?P<s>1\d{9}(?:[.,]\d{1,9})?|\d{1,9}[.,]\d{3,9})|\[?(?P<ms>1\d{12}))(?=[\]:,;|\s]|$)" + _SEPARATOR
 )
 _CLOCK = re.compile(
-    r"(?:(?<![\w:.+])|(?<=\d[T_]))(?P<hour>[0-2]?\d):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d{1,9}(?!\.))?))?"
-    r"(?![\d]|:[\w:])(?: ?(?P<half>[AaPp])\.? ?[Mm]\b\.?)?(?:Z| ?(?P<sign>[-+])(?P<hours>[01]\d):?(?P<minutes>\d\d)\b)?"
-    r"(?: (?:[A-Z]{3,5}|[-+]\d\d)(?= \d{4}\b|[\]:]| -|$))?(?: (?P<year>(?:19|20)\d\d)(?=[\]:]| [-=\d]| [A-Z]|$))?"
+    r"(?:(?<![\w:.+])|(?<=\d[T_]))(?P<hour>[0-2]?\d):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-6]\d(?:[.,]\d{1,9}(?!\.))?))?"
+    r"(?![\d]|:[\w:])(?: ?(?P<half>[AaPp])\.? ?[Mm]\b\.?)?"
+    r"(?:Z| ?(?P<sign>[-+])(?P<hours>[01]\d):?(?P<minutes>\d\d)\b)?"
+    r"(?: (?:(?!HOST)[A-Z]{3,5}|[-+]\d\d)(?= \d{4}\b|[\]:]| -|$))?(?: (?P<year>(?:19|20)\d\d)(?=[\]:]| [-=\d]| [A-Z]|$))?"
     + _SEPARATOR,
     re.ASCII,
 )
-_SYSLOG_TAG = re.compile(r"[\w.-]+ [\w./@-]+\[\d+\]: |[\w.-]+ [a-z][\w./@-]*: (?!\w*[=<]|xmt)|std(?:out|err) F ")
+_SYSLOG_TAG = re.compile(r"[\w.-]+ (?:[\w./@-]+\[\d+\]|[\w.-]*(?:ping|mtr|irtt)[\w-]*|root): |std(?:out|err) F ")
 _MESSAGE = re.compile(r"\d\.\d+\.\d+\.\d|::|\w[=%]|[^\W\d]{2} [^\W\d]{3,}\.|.{46}")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = "|".join(_MONTHS)
@@ -40,9 +42,9 @@ class Clock:
 
     def __init__(self, date_order: str | None) -> None:
         self._order = date_order
-        self._days: dict[str, int] = {}
+        self._before = ""
         self._dates: list[date | None] = []
-        self._day = 0
+        self._day: int | None = None
         self._clock_s = 0.0
 
     def split(self, line: str) -> tuple[float | None, str]:
@@ -68,28 +70,23 @@ class Clock:
         if clock["half"]:
             hour = hour % 12 + 12 * (clock["half"] in "Pp")
         clock_s = 3600 * hour + 60 * int(clock["minute"]) + float((clock["second"] or "0").replace(",", "."))
-        if any(map(str.isdigit, before)):
-            self._day = self._day_of(before, clock["year"])
-        elif clock_s < self._clock_s - _SET_BACK_S:
-            self._day += 1
+        if self._day is None or before != self._before or clock_s < self._clock_s - _SET_BACK_S:
+            self._turn_day(self._readings(before, clock["year"]), clock_s)
+        self._before = before
         self._clock_s = clock_s
         zone_s = int(clock["sign"] + "60") * (60 * int(clock["hours"]) + int(clock["minutes"])) if clock["sign"] else 0
-        return self._day * _DAY_S + clock_s - zone_s
+        return (self._day or 0) * _DAY_S + clock_s - zone_s
 
-    def _day_of(self, text: str, year: str | None) -> int:
-        key = " ".join(re.findall(r"\d+", text))
-        if (known := self._days.get(key)) is not None:
-            return known
-        dates = self._readings(text, year)
-        if not self._days:
-            day = next(((each - date(1970, 1, 1)).days for each in dates if each), 0)
+    def _turn_day(self, dates: list[date | None], clock_s: float) -> None:
+        steps = [(new - old).days for old, new in zip(self._dates, dates, strict=False) if old and new]
+        if self._day is None:
+            self._day = next(((each - date(1970, 1, 1)).days for each in dates if each), 0)
+        elif steps:
+            step = min(steps, key=abs)  # Of day-first and month-first, the one that makes the shorter step is right.
+            self._day += step % 365 if step < -1 and dates[0] and dates[0].year == _NO_YEAR else step
         else:
-            # Of day-first and month-first, the one that makes the shorter step is right.
-            steps = [(new - old).days for old, new in zip(self._dates, dates, strict=False) if old and new]
-            step = min(steps, key=abs, default=1)
-            day = self._day + (step % 365 if step < 0 and dates[0] and dates[0].year == _NO_YEAR else step)
-        self._dates, self._days = dates, {key: day}
-        return day
+            self._day += clock_s < self._clock_s - _SET_BACK_S
+        self._dates = dates
 
     def _readings(self, text: str, year: str | None) -> list[date | None]:
         """The dates that a text may mean."""

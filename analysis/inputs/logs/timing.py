@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from statistics import median
 
 import numpy as np
 
@@ -48,10 +49,10 @@ def with_times(trace: LossTrace, is_lost: Mask, times: Floats, interval_s: float
 
 def in_flight(run: Run, span: range, times: Floats | None, interval_s: float | None) -> int:
     """How many requests at the end were probably still on their way when the program stopped."""
-    if run.ending == "waited" or not run.replies:
+    if run.ending == "waited" or not run.replies or span[-1] in run.failed:
         return 0
     unanswered = span.stop - 1 - max(run.replies)
-    rtts = [rtt for rtt in list(run.replies.values())[-20:] if rtt > 0]
+    rtts = [rtt for rtt in list(run.replies.values())[-10:] if rtt > 0]
     if not unanswered or not rtts:
         return 0
     interval_s = interval_s or _USUAL_INTERVAL_S
@@ -59,7 +60,7 @@ def in_flight(run: Run, span: range, times: Floats | None, interval_s: float | N
     waited_s = max(run.waited_s, interval_s if run.highest == span[-1] else 0)
     if times is not None and run.stamps and run.ended is not None:
         waited_s = max(waited_s, run.ended - times[-1] - (run.ended % 1 == 0))
-    reach = (float(np.quantile(rtts, 0.9)) - waited_s) / interval_s
+    reach = ((max(rtts) if run.ending == "deadline" else median(rtts)) - waited_s) / interval_s
     if reach <= 0:
         return 0
     if run.ending == "deadline" or (run.ending == "stopped" and reach >= 0.5):

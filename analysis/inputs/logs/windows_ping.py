@@ -23,10 +23,9 @@ _REPLY = re.compile(
 _TOTALS = re.compile(r":[^=\d]+= ?(\d{1,12})[^=\d]+= ?(\d{1,12})[^=\d]+= ?(\d{1,12})(?:[^=\d]*\d+ ?%|[^=\d]*%|\W*$)")
 _MARK = re.compile(f"(?ai:{_REPLY.pattern})|{_TOTALS.pattern}|^Pinging .* bytes of data")
 _FAILURE = re.compile(r"timed out|unreachable|general failure|transmit failed|expired|to be fragmented", re.IGNORECASE)
-_SENTENCE = re.compile(r"\D{6,}(?:\.|[^\x00-\x7f].?)")
-_NO_REQUEST = re.compile(
-    r"^\W*$|[:：]$|%|=.*=|^\^C|(?i:^(?:control|ctrl|strg)\b|could not find host)|^(?:PS )?[A-Z]:\\"
-)
+_SENTENCE = re.compile(r"\D{3,}(?:\.|[^\x00-\x7f].?)")
+_KEY = re.compile(r"\^C|(?:control|ctrl|strg)\b", re.IGNORECASE)
+_NO_REQUEST = re.compile(r"^\W*$|[:：]$|%|=.*=|could not find host|^(?:PS )?[A-Z]:\\")
 
 
 @dataclass
@@ -38,6 +37,7 @@ class _Ping:
     headed: bool = False
     requests: list[Line] = field(default_factory=list)
     totals: tuple[int, int] | None = None
+    interrupted: bool = False
     counted: int = 0
     """How many of the lines came before the totals."""
 
@@ -52,6 +52,8 @@ def read(source: Source) -> list[Reading] | None:
         found = addresses(line.text)
         if (totals := _TOTALS.search(line.text)) and int(totals[1]) == int(totals[2]) + int(totals[3]):
             _add_totals(pings, line, int(totals[1]), int(totals[2]))
+        elif _KEY.match(line.text):
+            pings[-1].interrupted = True
         elif found and line.text.endswith((":", "：")):
             if _TOTALS.search(following.text):
                 pings[-1].target = pings[-1].target or found[0]
@@ -89,14 +91,17 @@ def _runs(source: Source, ping: _Ping) -> list[Run]:
         shown = sum(map(bool, replies))
         complete = ping.totals[0] - len(requests) in (0, 1) and ping.totals[1] >= shown
         totals = (ping.totals[0], shown if complete else max(ping.totals[1] - errors, 0))
+        if complete and ping.totals[0] > len(requests) and not ping.interrupted:
+            notes.append("its totals count one request that has no line. That was left out, as cut short by Ctrl-C.")
         if not complete and ping.totals[1]:
             notes.append("Windows's totals count 'unreachable' as received, so the loss may be higher.")
     elif replies and all(replies) and not (ping.headed or ping.totals):
         _require_no_gap(source, requests)
         notes.append("it has only replies. If timeouts were filtered out, its losses cannot be seen.")
+    targets: list[str | None] = [*senders] if senders else [ping.target]
     runs = {
         target: Run(ping.line.number, target, ping.headed, started=ping.line.stamp, totals=totals, notes=notes)
-        for target in senders or [ping.target]
+        for target in targets
     }
     for run in runs.values():
         run.ending, run.marked = "waited", True

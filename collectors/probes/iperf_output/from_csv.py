@@ -22,10 +22,7 @@ _FIRST_COLUMNS = [
 _UDP_COLUMNS = ["jitter", "errors", "datagrams", "errpercent", "outoforder"]
 _SPAN = re.compile(r"([\d.,]+)-\s*([\d.,]+)")
 _ADDRESS = re.compile(r"[0-9a-f]*[.:][0-9a-f.:]+(%\S+)?", re.IGNORECASE)
-# The date and time run together, perhaps after a zone, or as a spreadsheet rounds so long a number.
-_STAMP = re.compile(
-    r"(?:[-+]?\w{1,5}:)?(?:\d{14}(?:[.,]\d+)?|\d[.,]\d+E\+13)|\d{4}-\d\d-\d\d[ T][\d:.]+\S*", re.IGNORECASE
-)
+_STAMP = re.compile(r"(?:[-+]?\w{1,5}:)?(?:19|20)\d{12}(?:\.\d+)?")
 _MAX_LINE = 1000
 
 
@@ -49,11 +46,11 @@ def from_csv(text: str) -> list[IperfResult]:
 
 
 def is_row(line: str) -> bool:
-    """Whether a line is iperf's header, or has a stamp and a span as only its rows do."""
+    """Whether a line is iperf's header, or has a stamp or a span as only its rows do."""
     cells = _cells(line)
     if [cell.lower() for cell in cells[:3]] == _FIRST_COLUMNS[:3]:
         return "transferid" in map(str.lower, cells)
-    return _row(cells, []) is not None and bool(_STAMP.fullmatch(cells[0]) and _SPAN.fullmatch(cells[6]))
+    return _row(cells, []) is not None and bool(_STAMP.fullmatch(cells[0]) or _SPAN.fullmatch(cells[6]))
 
 
 def _cells(line: str) -> list[str]:
@@ -72,7 +69,7 @@ def _row(cells: list[str], header: list[str]) -> dict[str, str] | None:
     if span := _SPAN.fullmatch(cells[6]):
         cells = [*cells[:6], *span.groups(), *cells[7:]]
     # Without a header, UDP shows by its jitter: the only figure there with a fraction.
-    is_udp = len(cells) >= 15 and bool(re.search("[.,]", cells[10]))
+    is_udp = len(cells) >= 13 and bool(re.search("[.,]", cells[10]))
     row = dict(zip(header or _FIRST_COLUMNS + _UDP_COLUMNS * is_udp, cells, strict=False))
     names_a_stream = all(re.fullmatch(r"[0-9]{1,9}", row.get(key, "")) for key in ("srcport", "dstport", "transferid"))
     return row if names_a_stream and _number(row, "iend") is not None and "speed" in row else None

@@ -111,7 +111,7 @@ def _add_udp_arrivals(drafts: list[Draft], received: Document) -> None:
     """A sending client has the receiver's count of datagrams only for all its streams together, from version 3.11."""
     count, sent = _number(received, "packets"), [draft.sent for draft in drafts if draft.sent]
     whole = sum(figures.datagrams or 0 for figures in sent)
-    if count is None or len(sent) < len(drafts) or not 0 <= count <= whole < math.inf or not whole:
+    if count is None or len(sent) < len(drafts) or not (0 <= count < 1e15 and 1 <= whole < 1e15):
         return
     left = count
     for draft, figures in zip(drafts, sent, strict=True):

@@ -81,7 +81,10 @@ class _Test:
         return bool(connection and self.drafts) and all(map(_may_be_finished, self.drafts.values()))
 
     def successor(self) -> "_Test":
-        return _Test(side=self.side, listening_port=self.listening_port if self.side == "server" else None)
+        if self.side != "server":
+            return _Test(side=self.side)
+        facts = {"protocol": "UDP"} if self.facts.get("protocol") == "UDP" and not self.iperf3 else {}
+        return _Test(facts, self.side, self.listening_port)
 
     def read(self, line: str) -> None:
         if row := ROW.search(line):
@@ -108,6 +111,8 @@ class _Test:
     def _read_facts(self, line: str) -> None:
         if re.search(r"UDP port|Datagrams|protocol: UDP", line):
             self.facts["protocol"] = "UDP"
+        elif "TCP port" in line:
+            self.facts["protocol"] = "TCP"
         if re.search(r"Interval.*(Bitrate|Retr\b)", line):
             self.iperf3 = True
         self.done |= "iperf Done" in line
