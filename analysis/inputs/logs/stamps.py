@@ -18,8 +18,8 @@ _CLOCK = re.compile(
     r"(?::(?P<second>[0-6]\d(?:[.,]\d{1,9}(?!\.))?))?"
     r"(?![\d]|:[\w:])(?: ?(?P<half>[AaPp])\.? ?[Mm]\b\.?)?"
     r"(?:Z| ?(?P<sign>[-+])(?P<hours>[01]\d):?(?P<minutes>\d\d)\b)?"
-    r"(?: (?:(?!HOST)[A-Z]{3,5}|[-+]\d\d)(?= \d{4}\b|[\]:]| -|$))?(?: (?P<year>(?:19|20)\d\d)(?=[\]:]| [-=\d]| [A-Z]|$))?"
-    + _SEPARATOR,
+    r"(?: (?:(?!HOST)[A-Z]{3,5}|[-+]\d\d)(?= \d{4}\b|[\]:]| -|$))?"
+    r"(?: (?P<year>(?:19|20)\d\d)(?=[\]:]| [-=\d]| [A-Z]|$))?" + _SEPARATOR,
     re.ASCII,
 )
 _SYSLOG_TAG = re.compile(r"[\w.-]+ (?:[\w./@-]+\[\d+\]|[\w.-]*(?:ping|mtr|irtt)[\w-]*|root): |std(?:out|err) F ")

@@ -6,6 +6,7 @@ says, and the totals confirm that.
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 from statistics import median
 
@@ -59,7 +60,7 @@ def read(source: Source) -> list[Reading] | None:
                 pings[-1].target = pings[-1].target or found[0]
             else:
                 pings.append(_Ping(line, found[0], headed=True))
-        elif (found and _REPLY.search(line.text)) or not _NO_REQUEST.search(re.sub(r"(?<=\w)%\w+", "", line.text)):
+        elif _reply(line.text) or not _NO_REQUEST.search(re.sub(r"(?<=\w)%\w+", "", line.text)):
             pings[-1].requests.append(line)
     runs = [run for ping in pings for run in _runs(source, ping)]
     return readings(source, runs) if any(run.highest is not None or run.totals or run.headed for run in runs) else None
@@ -80,7 +81,7 @@ def _add_totals(pings: list[_Ping], line: Line, sent: int, received: int) -> Non
 def _runs(source: Source, ping: _Ping) -> list[Run]:
     notes: list[str] = []
     requests, totals = _requests(source, ping, notes), None
-    replies = [_reply(line) for line in requests]
+    replies = [_reply(line.text) for line in requests]
     senders = list(dict.fromkeys(reply[0] for reply in replies if reply))
     if len(senders) > 1 and not all(replies):
         problem = f"{senders[0]} and {senders[1]} both reply, and a timeout names no host. Give each a file of its own."
@@ -113,11 +114,11 @@ def _runs(source: Source, ping: _Ping) -> list[Run]:
 def _requests(source: Source, ping: _Ping, notes: list[str]) -> list[Line]:
     """The lines that stand for a request."""
     confirmed = ping.counted if ping.totals and ping.totals[0] == ping.counted else 0
-    failures = {line.text for line in ping.requests[:confirmed] if not _reply(line)}
+    failures = {line.text for line in ping.requests[:confirmed] if not _reply(line.text)}
     sure = [
         place < confirmed
         or line.text in failures
-        or bool(_reply(line) or _FAILURE.search(line.text) or _is_error(line))
+        or bool(_reply(line.text) or _FAILURE.search(line.text) or _is_error(line))
         for place, line in enumerate(ping.requests)
     ]
     places = [place for place, known in enumerate(sure) if known]
@@ -142,9 +143,10 @@ def _requests(source: Source, ping: _Ping, notes: list[str]) -> list[Line]:
     return kept
 
 
-def _reply(line: Line) -> tuple[str, float] | None:
+@lru_cache(maxsize=4096)
+def _reply(text: str) -> tuple[str, float] | None:
     """Who replied, and after how long."""
-    reply, found = _REPLY.search(line.text), addresses(line.text)
+    reply, found = _REPLY.search(text), addresses(text)
     return (found[-1], int(reply[1] or reply[2]) / 1000) if reply and found else None
 
 
