@@ -12,7 +12,8 @@ import pandas as pd
 import pyarrow as pa
 from dateutil import parser
 
-from lossprint.analysis.inputs.tables.table import Table, matches
+from lossprint.analysis.inputs.tables.column import Column, matches
+from lossprint.analysis.inputs.tables.table import Table
 from lossprint.base.arrays import Floats
 
 _CLOCK = (
@@ -24,33 +25,41 @@ _AROUND_DAY = re.compile(r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[-/., ]+|(?
 _NOT_A_TIME = "is not a time. Write seconds, or a date like 2026-03-31 14:05:09.25, or remove that row."
 
 
-def read_dates(table: Table, date_order: str | None) -> Floats:
-    """The `time` column in epoch seconds. Times without a zone count as UTC, which leaves their gaps as they are."""
-    cells = table.cells["time"]
+def read_dates(table: Table, column: Column, cells: "pd.Series[str]") -> Floats:
+    """The column's cells in epoch seconds. Times without a zone count as UTC, which leaves their gaps as they are."""
     has_clock = matches(cells, ".*:.*")
-    table.require("time", has_clock | has_clock.any(), _NOT_A_TIME)
-    undated = "date" not in table.cells or table.cells["date"].eq("").all()
+    table.require(column, has_clock | has_clock.any(), _NOT_A_TIME)
+    days = _days(table)
     if clocks_only := matches(cells, r"\d\d?:.*").all():
-        cells = ("1970-01-01" if undated else table.cells["date"]) + " " + cells
+        cells = ("1970-01-01" if days is None else days) + " " + cells
     # Spreadsheets leave out a clock that reads midnight.
     parts = cells.where(has_clock, cells + " 0:00").astype(pd.ArrowDtype(pa.string())).str.extract(_CLOCK)
-    table.require("time", parts["hour"].notna().to_numpy(), _NOT_A_TIME)
+    table.require(column, parts["hour"].notna().to_numpy(), _NOT_A_TIME)
     hour, minute, second = (
         ("0" + parts[name].str.replace(",", ".")).astype("float64[pyarrow]").to_numpy()
         for name in ("hour", "minute", "second")
     )
     # The twelve hours of p.m. come with the day's start.
     twelve_hour = matches(parts["after"], r"(?i:\s*[ap]\.?m\b.*)")
-    table.require("time", hour <= np.where(twelve_hour, 12, 24), _NOT_A_TIME)
+    table.require(column, hour <= np.where(twelve_hour, 12, 24), _NOT_A_TIME)
     hour = np.where(twelve_hour, hour % 12, hour)
-    times: Floats = _starts_s(table, parts, date_order) + 3600 * hour + 60 * minute + second
-    if clocks_only and undated and np.diff(np.sort(times)).max(initial=0) > 12 * 3600:
-        table.require("time", times > times.min(), "has no date, and the times may run past midnight. Add the dates.")
+    times: Floats = _starts_s(table, column, parts) + 3600 * hour + 60 * minute + second
+    if clocks_only and days is None and np.diff(np.sort(times)).max(initial=0) > 12 * 3600:
+        table.require(column, times > times.min(), "has no date, and the times may run past midnight. Add the dates.")
     return times
 
 
-def _starts_s(table: Table, parts: pd.DataFrame, date_order: str | None) -> Floats:
+def _days(table: Table) -> "pd.Series[str] | None":
+    """The separate column of dates, if there is one."""
+    if (column := table.first("date")) is None:
+        return None
+    codes, days = column.distinct
+    return None if days.eq("").all() else days.iloc[codes].reset_index(drop=True)
+
+
+def _starts_s(table: Table, column: Column, parts: pd.DataFrame) -> Floats:
     """When each row's clock last read 0:00."""
+    date_order = table.source.hints.date_order
     codes, distinct = pd.factorize(parts["day"] + ":" + parts["after"])
     texts = [(_AROUND_DAY.sub("", day).strip(" ,"), after) for day, after in (text.split(":", 1) for text in distinct)]
     found = {code: match for code, (day, _) in enumerate(texts) if (match := _YEAR_LAST.fullmatch(day))}
@@ -58,17 +67,17 @@ def _starts_s(table: Table, parts: pd.DataFrame, date_order: str | None) -> Floa
     # Dots mean that the day is first. Within a single day the order changes no gap.
     if not (date_order or shown) and len(dict(texts)) > 1 and any(match[2] != "." for match in found.values()):
         problem = "may have the day or the month first. Say --date-order dmy or --date-order mdy."
-        table.require("time", codes != min(found), problem)
+        table.require(column, codes != min(found), problem)
     order = date_order or next(iter(shown), "dmy")
     starts: list[datetime] = []
     for code, (day, after) in enumerate(texts):
         try:
             starts.append(_start(day, after, order))
         except (ValueError, ArithmeticError):
-            table.require("time", codes != code, _NOT_A_TIME)
+            table.require(column, codes != code, _NOT_A_TIME)
     zones = np.array([start.tzname() for start in starts])
     problem = "does not give its zone as the first time does. Give each an offset, like +02:00."
-    table.require("time", (zones == zones[0])[codes], problem)
+    table.require(column, (zones == zones[0])[codes], problem)
     return np.array([start.timestamp() for start in starts])[codes]
 
 

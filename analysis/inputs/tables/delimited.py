@@ -7,15 +7,21 @@ delimiter is the one under which a line names a column of times or losses.
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from lossprint.analysis.inputs.tables.columns import Header, read_header
-from lossprint.analysis.inputs.tables.table import MAX_ROWS, TEXT, Table, no_time_column, too_many_rows
-from lossprint.base.errors import LossprintError, warn
+from lossprint.analysis.inputs.source import Hints, Source
+from lossprint.analysis.inputs.tables.column import TEXT
+from lossprint.analysis.inputs.tables.names import TELLING, find, meaning_of
+from lossprint.analysis.inputs.tables.table import Table
+from lossprint.analysis.inputs.tables.words import ADDRESS, ARRIVED, LOST, SPREADSHEET_ERROR
+from lossprint.base.errors import LossprintError
+
+COMMENT = re.compile(rf"^(?!{SPREADSHEET_ERROR}|#+[,;\t]\d)#.*", re.MULTILINE)
 
 _SPACES = " "
 _ONE_COLUMN = "\x1f"
@@ -24,8 +30,14 @@ _HEAD_LINES = 200
 _SURE_ROWS = 3
 _FOOT_ROWS = 5
 _MAX_LINE = 100_000
+_CHUNK_CELLS = 500_000
 _MONTH = r"(?:[a-z]{3,9},? )?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? +\d.*:\d\d"
-_VALUE = re.compile(rf"""[='"\s]*(?:[-+\u2212]?[.,]?\d|{_MONTH}|(?:true|false|yes|no)$)""", re.IGNORECASE)
+_VALUE = re.compile(rf"""[='"\s[]*(?:[-+<\u2212]?[.,]?\d|(?i:{_MONTH}|(?:true|false|yes)$)|no$|{SPREADSHEET_ERROR})""")
+_STATUS = re.compile(f"{ARRIVED}|{LOST}")
+_ZONE = r"(?i:[ap]\.?m\b)|(?:Z|[A-Z]{1,3}[TC]|MES?Z)\b|[-+]\d\d:?\d\d$|\d{4}$"
+_CLOCK_THEN_MORE = re.compile(rf"(?:\[?\d[\d./-]+ )?\S*\d:\d\d\S* +(?!{_ZONE})\S")
+_AFTER_COMMA = re.compile(r"\s*(?:-?\d+|[^,]*:\d\d),(\d+)(?: ?(?:Z|[A-Z]{2,4}|[-+][\d:]+))?\s*")
+_RRD_ROW = re.compile(r"\d{9,10}: ")
 _TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|mean|average|count)\b\W*|\(?\d+ rows?\b.*", re.IGNORECASE)
 _RULE = re.compile(r"[-=+|:\s]*|```\w*")
 
@@ -33,44 +45,54 @@ _RULE = re.compile(r"[-=+|:\s]*|```\w*")
 @dataclass(frozen=True)
 class _Layout:
     delimiter: str
-    header: Header
+    names: list[str]
     first_line: int
     """How many lines stand before the first row."""
+    keys: tuple[int, ...] = ()
+    """The places of the columns that make the names a header."""
 
 
-def read_delimited(lines: list[str], source: str, time_column: str | None, decimal: str | None) -> Table:
+def read_delimited(source: Source) -> Table:
     """Read CSV, TSV or columns aligned with spaces."""
+    lines = _from_rrdtool(source.lines)
     head = [line[:_MAX_LINE] for line in lines[:_HEAD_LINES]]
-    layout = _named_layout(head, time_column) or _bare_layout(head, source, time_column, decimal)
-    roles, width = layout.header.roles, len(layout.header.names)
-    header_cells = list(layout.header.names)
+    layout = _named_layout(head, source.hints) or _bare_layout(head, source)
+    names, width = layout.names, len(layout.names)
     numbers: list[int] = []
-    columns: dict[str, list[str]] = {role: [] for role in roles}
-    takes = [(columns[role].append, at) for role, at in roles.items()]
+    cells: list[str] = []
+    chunks = []
     # Totals and notes are told from damage by standing last, so the last few rows are judged apart.
-    foot = _foot_start(lines, layout)
-    for number, row in _rows(islice(lines, layout.first_line, foot), layout.delimiter, source, layout.first_line):
+    body = islice(lines, layout.first_line, _foot_start(lines, layout, source))
+    for number, row in _rows(body, layout.delimiter, source.name, layout.first_line):
         if len(row) != width:
             if any(cell.strip() for cell in row[width:]):
                 raise LossprintError(
-                    f"{source}, line {number} has {len(row)} fields where the table has {width}. Put quotes around "
-                    "values that hold the delimiter, or save the table with semicolons or tabs."
+                    f"{source.name}, line {number} has {len(row)} fields where the table has {width}. Put quotes "
+                    "around values that hold the delimiter, or save the table with semicolons or tabs."
                 )
-            row += [""] * (width - len(row))
+            row = row[:width] + [""] * (width - len(row))
         # Files that were joined repeat their header.
-        if row != header_cells:
+        if row != names:
             numbers.append(number)
-            for append, at in takes:
-                append(row[at])
-    if len(numbers) > MAX_ROWS:
-        raise too_many_rows(source)
-    cells = pd.DataFrame({role: _clean(column) for role, column in columns.items()}).set_axis(np.array(numbers))
-    return Table(source=source, header=layout.header, cells=cells, delimiter=layout.delimiter)
+            cells += row
+            if len(cells) > _CHUNK_CELLS:  # Arrow holds a cell in a fifth of the memory.
+                chunks.append(pa.array(cells, pa.large_string()))
+                cells.clear()
+    chunks.append(pa.array(cells, pa.large_string()))
+
+    def load(at: int) -> "pd.Series[str]":
+        column = pa.chunked_array([chunk.take(np.arange(at, len(chunk), width)) for chunk in chunks])
+        # Spreadsheets keep a long number as text by writing '123 or ="123".
+        return pd.Series(column, dtype=TEXT).str.strip().str.strip("='\"[]\ufeff")
+
+    return Table.of(source, [name.strip() for name in names], load, np.array(numbers), layout.delimiter)
 
 
-def _clean(column: list[str]) -> "pd.Series[str]":
-    """Spreadsheets keep a long number as text by writing '123 or ="123"."""
-    return pd.Series(column, dtype=TEXT).str.strip().str.strip("='\"\ufeff")
+def _from_rrdtool(lines: list[str]) -> list[str]:
+    """`rrdtool fetch` puts a colon after the time, and gives that column no name."""
+    if len(lines) > 2 and not lines[1].strip() and _RRD_ROW.match(lines[2]):
+        return ["time " + lines[0], *(line.replace(":", "", 1) for line in lines[1:])]
+    return lines
 
 
 def _rows(lines: Iterable[str], delimiter: str, source: str = "", skipped: int = 0) -> Iterator[tuple[int, list[str]]]:
@@ -78,12 +100,12 @@ def _rows(lines: Iterable[str], delimiter: str, source: str = "", skipped: int =
     if delimiter == _SPACES:
         lines = (line.replace("\t", " ").strip() for line in lines)
     # A comment may hold a lone quote, so it must not reach the parser.
-    lines = ("" if line.startswith("#") else line for line in lines)
+    lines = ("" if line.startswith("#") and COMMENT.match(line) else line for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=bool(source))
     number = skipped + 1
     try:
         for row in reader:
-            if row and (row[0][:1].isdigit() or not _RULE.fullmatch("".join(row))):
+            if row and (row[0][:1].isdigit() or row == ["-"] or not _RULE.fullmatch("".join(row))):
                 yield number, row
             number = skipped + reader.line_num + 1
     except csv.Error as error:
@@ -97,7 +119,7 @@ def _split(line: str, delimiter: str) -> list[str]:
     return next((row for _, row in _rows([line], delimiter)), [])
 
 
-def _named_layout(head: list[str], time_column: str | None) -> _Layout | None:
+def _named_layout(head: list[str], hints: Hints) -> _Layout | None:
     """A header is the last line that names a time or a loss before values begin beneath that name."""
     found: _Layout | None = None
     values = 0
@@ -106,15 +128,15 @@ def _named_layout(head: list[str], time_column: str | None) -> _Layout | None:
             values += 1
             if values == _SURE_ROWS:
                 break
+        if _STATUS.fullmatch(line) and not re.search(r"[,;\t|]", line) and any(map(_VALUE.match, head[:at])):
+            continue  # A lost probe in a column of RTTs.
         # gnuplot and NumPy write their header as a comment.
         candidates = [
-            _Layout(delimiter, header, at + 1)
+            _Layout(delimiter, names, at + 1, keys)
             for delimiter in (*_DELIMITERS, _SPACES, _ONE_COLUMN)
             if (names := _split(line.lstrip("# "), delimiter))
             and (len(names) > 1 or delimiter == _ONE_COLUMN)
-            and not any(_VALUE.match(name) for name in names)
-            and (header := read_header(names, time_column)).key is not None
-            and (time_column is None or "time" in header.roles)
+            and (keys := _keys(names, hints))
         ]
         if not candidates or (found and line.startswith("#") and not head[found.first_line - 1].startswith("#")):
             continue
@@ -125,8 +147,19 @@ def _named_layout(head: list[str], time_column: str | None) -> _Layout | None:
     return found if found and (values or not any(_rows(head[found.first_line :], found.delimiter))) else None
 
 
+def _keys(names: list[str], hints: Hints) -> tuple[int, ...]:
+    """The places of the names that tell of time or loss. Beside a time, an address may head a column of RTTs."""
+    if any(_VALUE.match(name) and not re.match(ADDRESS, name) for name in names):
+        return ()
+    roles = [meaning_of(name).role for name in names]
+    if any(map(_VALUE.match, names)) and "time" not in roles:
+        return ()
+    chosen = [find(names, wanted) for wanted in (hints.time_column, hints.loss_column) if wanted]
+    return tuple(at for at, role in enumerate(roles) if role in TELLING or at in chosen)
+
+
 def _width(layout: _Layout) -> int:
-    return sum(map(bool, layout.header.names))
+    return sum(map(bool, layout.names))
 
 
 def _best(candidates: list[_Layout], below: list[str]) -> _Layout:
@@ -135,48 +168,54 @@ def _best(candidates: list[_Layout], below: list[str]) -> _Layout:
         if layout.delimiter != _SPACES:
             return layout
         row = next((row for _, row in _rows(below, _SPACES)), [])
-        one_date = len(row) == 2 and ":" in row[1] and "date" not in layout.header.roles
-        if len(row) == len(layout.header.names) and not one_date:
+        if len(row) == len(layout.names) + 1 > 2 and ":" in row[1] and layout.keys[0] == 0:
+            return replace(layout, names=["date", *layout.names])
+        one_date = len(row) == 2 and ":" in row[1] and meaning_of(layout.names[0]).role != "date"
+        if len(row) == len(layout.names) and not one_date:
             return layout
     return candidates[-1]
 
 
 def _holds_value(line: str, layout: _Layout) -> bool:
-    row, key = _split(line, layout.delimiter), layout.header.key or 0
-    return key < len(row) and bool(_VALUE.match(row[key]))
+    row = _split(line, layout.delimiter)
+    cells = [row[at].strip() for at in layout.keys if at < len(row)]
+    return any(map(_VALUE.match, cells)) or (len(row) == 1 and line.isalpha() and bool(_STATUS.fullmatch(line)))
 
 
-def _bare_layout(head: list[str], source: str, time_column: str | None, decimal: str | None) -> _Layout:
-    """With no name that we know, the table must have one column, or the user must give the column's number."""
-    marks = "|".join(map(re.escape, _DELIMITERS))
-    starts = (at for at, line in enumerate(head) if any(map(_VALUE.match, re.split(marks, line))) and line[0] != "#")
+def _bare_layout(head: list[str], source: Source) -> _Layout:
+    """With no name that we know, the table begins at its first value, and the line above may name its columns."""
+    marks, hints = "|".join(map(re.escape, _DELIMITERS)), source.hints
+    starts = (
+        at for at, line in enumerate(head) if any(map(_VALUE.match, re.split(marks, line))) and not COMMENT.match(line)
+    )
     first = next(starts, None)
     if first is None:
         raise LossprintError(
-            f"{source} has no times in its first {_HEAD_LINES} lines. Give a table with a `time` column, "
+            f"{source.name} has no times in its first {_HEAD_LINES} lines. Give a table with a `time` column, "
             "a series of 0 and 1, or the output of ping."
         )
     line = head[first].strip()
     # A comma in a date, or a declared decimal comma, splits nothing.
-    in_value = decimal == "," or re.fullmatch(r"[^,]*:\d\d,\d+\D*|[A-Za-z. ]+\d+, \d{4}[^,]*", line)
-    delimiters = [mark for mark in _DELIMITERS if not (mark == "," and in_value)] + [_SPACES] * (":" not in line)
-    delimiter = next((mark for mark in delimiters if sum(map(bool, _split(line, mark))) > 1), _ONE_COLUMN)
-    row = _split(line, delimiter)
+    ends = {match[1] if (match := _AFTER_COMMA.fullmatch(text)) else None for text in head[first:] if "," in text}
+    is_fraction = ":" in line and {len(end or "") for end in ends} in ({3}, {6}, {7}, {9})
+    in_value = hints.decimal == "," or is_fraction or re.fullmatch(r"[A-Za-z. ]+\d+, \d{4}[^,]*", line)
+    delimiters = [mark for mark in _DELIMITERS if not (mark == "," and in_value)]
+    delimiters += [_SPACES] * bool(":" not in line or _CLOCK_THEN_MORE.match(line))
+    # The first row may be a probe without a reply, and so end in an empty field.
+    rows = head[first : first + _HEAD_LINES] if line[-1] in _DELIMITERS else [line]
+    widths = ((mark, _split(text, mark)) for text in rows for mark in delimiters)
+    delimiter, row = next(((mark, row) for mark, row in widths if sum(map(bool, row)) > 1), (_ONE_COLUMN, [line]))
     above = next((cells for text in reversed(head[:first]) if (cells := _split(text, delimiter))), [])
-    if len(row) == 1 and time_column in (None, "1"):
-        return _Layout(delimiter, Header((above[0] if above else "",), {"value": 0}), first)
-    header = read_header([""] * len(row), time_column)
-    if "time" in header.roles:
-        return _Layout(delimiter, header, first)
-    if re.fullmatch(r"-?\d+,\d+", line) and len(above) < 2:
+    is_pair = None not in ends and not ends <= {"0", "1"}
+    if delimiter == "," and is_pair and len(above) < 2 and not (hints.time_column or hints.loss_column):
         raise LossprintError(
-            f"{source}, line {first + 1}: {line!r} may be one number or two. If it is one, add --decimal ','; "
+            f"{source.name}, line {first + 1}: {line!r} may be one number or two. If it is one, add --decimal ','; "
             "if two, give the number of the column of times with --time-column."
         )
-    raise no_time_column(source, above if len(above) == len(row) else row, time_column)
+    return _Layout(delimiter, above if len(above) == len(row) else [""] * len(row), first)
 
 
-def _foot_start(lines: list[str], layout: _Layout) -> int:
+def _foot_start(lines: list[str], layout: _Layout, source: Source) -> int:
     """Where the totals or notes below the table begin."""
     foot, seen = len(lines), 0
     for at in range(len(lines) - 1, layout.first_line, -1):
@@ -186,9 +225,12 @@ def _foot_start(lines: list[str], layout: _Layout) -> int:
             continue
         seen += 1
         is_note = not any(_VALUE.match(cell) for cell in row) and sum(map(bool, row)) == 1 and " " in line.strip()
+        is_note = is_note and not (len(layout.names) == 1 and _STATUS.fullmatch(row[0]))
         if seen > _FOOT_ROWS or not (is_note or any(_TOTAL.fullmatch(cell.strip()) for cell in row)):
             break
         foot = at
     if foot < len(lines):
-        warn(f"The table ends before line {foot + 1}, {lines[foot][:40]!r}, which was taken for a total or a note.")
+        source.warn(
+            f"The table ends before line {foot + 1}, {lines[foot][:40]!r}, which was taken for a total or a note."
+        )
     return foot

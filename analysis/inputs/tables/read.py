@@ -1,36 +1,45 @@
 """Reads a user's own table, whatever its rows are."""
 
+import numpy as np
 import pandas as pd
 
 from lossprint.analysis.inputs.source import Reading, Source
 from lossprint.analysis.inputs.tables.delimited import read_delimited
 from lossprint.analysis.inputs.tables.frames import read_frame, read_parquet
-from lossprint.analysis.inputs.tables.rows import typed_rows
+from lossprint.analysis.inputs.tables.packet_lists import refuse_packet_list
+from lossprint.analysis.inputs.tables.rows import counts, losses, probes, received
+from lossprint.analysis.inputs.tables.rows.decide import what_rows_are
+from lossprint.analysis.inputs.tables.rows.roles import with_roles
 from lossprint.analysis.inputs.tables.series import bare_series, losses_among
-from lossprint.analysis.inputs.tables.traces import table_traces
 from lossprint.analysis.inputs.trace import LossTrace, evenly
 
 PARQUET = b"PAR1"
 
 
+# Every number is checked where it is used, and one that overflows fails its check.
+@np.errstate(over="ignore", invalid="ignore")
 def read_table(source: Source, frame: pd.DataFrame | None = None) -> list[Reading]:
     """The runs in a DataFrame, or else in the source's own content."""
-    hints, decimal = source.hints, source.hints.decimal
+    hints = source.hints
     if frame is not None:
-        table, decimal = read_frame(frame, hints.time_column), decimal or "."
+        table = read_frame(source, frame)
     elif source.data.startswith(PARQUET):
-        table, decimal = read_parquet(source, hints.time_column), decimal or "."
-    elif hints.time_column is None and (ones := bare_series(source.text, source.name)) is not None:
-        is_lost = losses_among(ones, hints.lost, source.name)
-        return [Reading(LossTrace.of_probes(source.stem, is_lost, evenly(len(ones), hints.interval_s)))]
+        table = read_parquet(source)
+    elif hints.time_column is None and hints.rows in (None, "probes") and (ones := bare_series(source)) is not None:
+        return [
+            Reading(LossTrace.of_probes(source.stem, losses_among(ones, source), evenly(len(ones), hints.interval_s)))
+        ]
     else:
-        table = read_delimited(source.lines, source.name, hints.time_column, decimal)
-    rows = typed_rows(
-        table,
-        time_chosen=hints.time_column is not None,
-        time_unit=hints.time_unit,
-        date_order=hints.date_order,
-        decimal=decimal,
-        lost=hints.lost,
-    )
-    return [Reading(trace) for trace in table_traces(rows, source.name, source.stem, hints.interval_s)]
+        refuse_packet_list(source, source.lines)
+        table = read_delimited(source)
+    refuse_packet_list(source, [",".join(column.name for column in table.columns)])
+    table = with_roles(table)
+    match what_rows_are(table):
+        case "losses", _:
+            return losses.read(table)
+        case "probes", outcomes:
+            return probes.read(table, outcomes)
+        case "counts", _:
+            return counts.read(table)
+        case _, outcomes:
+            return received.read(table, outcomes)

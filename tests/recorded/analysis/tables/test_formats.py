@@ -1,3 +1,5 @@
+"""However a table was saved or typed, it reads the same."""
+
 import random
 from datetime import UTC, datetime
 
@@ -7,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lossprint.analysis.inputs.trace import LossTrace
 from lossprint.base.errors import LossprintError, LossprintWarning
 from tests.support import SHARED
 from tests.support.inputs import read_runs
@@ -16,16 +19,6 @@ TIMES = [START + offset for offset in (0.25, 0.5, 3.75, 1204.125)]
 PORTS = [40001, 40002, 40001, 40001]
 CSV = "time,src_port,cause\n" + "".join(f"{time},{port},burst\n" for time, port in zip(TIMES, PORTS, strict=True))
 LINES = CSV.splitlines()
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "losses.txt"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_runs(path, **options)
-
-    return read
 
 
 SAVED = {
@@ -130,8 +123,8 @@ def test_a_dataframe_is_read_with_its_types(times, as_index):
 
 
 def test_a_dataframe_is_refused_by_its_row():
-    with pytest.raises(LossprintError, match=r"^DataFrame, row 2: '3' is neither 0 nor 1"):
-        read_runs(pd.DataFrame({"time": [1.0, 2.0], "lost": [0, 3]}))
+    with pytest.raises(LossprintError, match=r"^DataFrame, row 2: 'maybe' is neither 0 nor 1"):
+        read_runs(pd.DataFrame({"time": [1.0, 2.0], "lost": [0, "maybe"]}))
 
 
 @pytest.mark.parametrize("text", ["2026-03-04 12:00 GMT+2", "04.03.2026 15:30 +530", "4 Mar 2026 10:00 a.m. utc"])
@@ -188,7 +181,7 @@ def test_a_series_with_times_shows_how_long_the_path_was_watched(read, marks):
         ("send_time,ack_time\n1,2\n4,8\n", "'send_time', 'ack_time'.*--time-column", {"time_column": "ack_time"}, 6),
         ("a,b\n1,2\n4,8\n", "it has 'a', 'b'.*--time-column", {"time_column": "2"}, 6),
         ("date\n46000.25\n46000.75\n", "line 2.*--time-unit", {"time_unit": "d"}, 43200),
-        ("time,loss\n1,3\n2,5\n", "line 2: '3' is neither 0 nor 1.*--time-column", {"time_column": "time"}, 1),
+        ("time,loss\n1,3\n2,5\n", "'loss'.*--rows losses", {"rows": "losses"}, 1),
         ("1\n1\n0\n1\n0\n", "--lost", {"lost": 0, "interval_s": 1}, 2),
     ],
 )
@@ -218,8 +211,6 @@ def test_an_ambiguous_file_stops_and_names_the_option_that_settles_it(read, cont
         (b"\xd4\xc3\xb2\xa1\x02\0", "packet capture"),
         (b"PK\x03\x04", "Save the sheet as CSV"),
         (b"PAR1 but no more", "Parquet"),
-        ("PING h (::1) 56(84) bytes of data.\n9 packets transmitted, 8 received, 11% packet loss", "without -q"),
-        ("Reply from ::1: time<1ms\nFehler 1231\nReply from ::1: time<1ms\n", "line 2: 'Fehler 1231'"),
     ],
 )
 def test_bad_input_is_refused_with_its_place(read, content, message):
@@ -240,75 +231,13 @@ def test_whatever_is_left_out_or_assumed_is_said(read, content, warning):
         assert read(content)[0].time.at.tolist() == TIMES
 
 
-LINUX = """PING h (192.0.2.1) 56(84) bytes of data.
-[101.020000] 64 bytes from 192.0.2.1: icmp_seq=2 ttl=60 time=20.0 ms
-[101.021000] 64 bytes from 192.0.2.1: icmp_seq=2 ttl=60 time=21.0 ms (DUP!)
-[103.000000] no answer yet for icmp_seq=3
-[103.500000] From 192.0.2.9 icmp_seq=4 Destination Host Unreachable
-[103.900000] 64 bytes from 192.0.2.1: icmp_seq=3 ttl=60 time=1900 ms
-[104.030000] 64 bytes from 192.0.2.1: icmp_seq=5 ttl=60 time=30.0 ms
-
---- h ping statistics ---
-6 packets transmitted, 3 received, +1 duplicates, +1 errors, 50% packet loss, time 5000ms
-rtt min/avg/max/mdev = 20.0/650.0/1900.0/880.0 ms
-"""
-MACOS = """PING h (192.0.2.1): 56 data bytes
-Request timeout for icmp_seq 0
-64 bytes from 192.0.2.1: icmp_seq=1 ttl=60 time=20.000 ms
-Request timeout for icmp_seq 2
-64 bytes from 192.0.2.1: icmp_seq=2 ttl=60 time=1900.000 ms
-ping: sendto: No route to host
-Request timeout for icmp_seq 3
-64 bytes from 192.0.2.1: icmp_seq=4 ttl=60 time=30.000 ms
-^C
-6 packets transmitted, 3 packets received, 50.0% packet loss
-"""
-WINDOWS = """
-Pinging 192.0.2.1 with 32 bytes of data:
-Request timed out.
-Reply from 192.0.2.1: bytes=32 time=20ms TTL=60
-Reply from 192.0.2.1: bytes=32 time=1900ms TTL=60
-Reply from 192.0.2.9: Destination host unreachable.
-Reply from 192.0.2.1: bytes=32 time=30ms TTL=60
-General failure.
-
-Ping statistics for 192.0.2.1:
-    Packets: Sent = 6, Received = 4, Lost = 2 (33% loss),
-Approximate round trip times in milli-seconds:
-    Minimum = 20ms, Maximum = 1900ms, Average = 650ms
-"""
-
-
-@pytest.mark.parametrize(
-    "log", [LINUX, MACOS, MACOS.replace("icmp_seq=", "seq="), WINDOWS], ids=["Linux", "macOS", "BusyBox", "Windows"]
-)
-def test_ping_loses_only_what_is_never_answered_and_each_start_is_a_run(read, log):
-    traces = read(log + log)
-    assert [(trace.packets.at.tolist(), trace.packets.end, trace.rtt_s) for trace in traces] == [
-        ([0, 3, 5], 6, 0.02)
-    ] * 2
-
-
-def test_ping_has_times_only_if_the_log_or_the_user_gives_them(read):
-    assert read(LINUX)[0].time.at.tolist() == pytest.approx([100, 103, 105])
-    assert read(LINUX.replace("[", "").replace("]", ""))[0].time.at.tolist() == [0, 3, 5]
-    assert read(MACOS)[0].time is None
-    assert read(MACOS, interval_s=2)[0].time.at.tolist() == [0, 6, 10]
-
-
-def test_ping_numbers_wrap(read):
-    numbers = [65533, 65535, 1, 65534, 2]
-    (trace,) = read("".join(f"64 bytes from ::1: icmp_seq={n} ttl=64 time=1 ms\n" for n in numbers))
-    assert (trace.packets.at.tolist(), trace.packets.end) == ([3], 6)
-
-
-PIECES = [*'017,;"#-e:٣ \n\n\t', "1.5", "1,5", "ms", "time", "lost", "run", "flow", "icmp_seq=9", "ttl="]
+PIECES = [*'017,;"#-e:٣ \n\n\t', "1.5", "1,5", "ms", "time", "lost", "run", "flow", "-1", "1e308", "#N/A"]
 PIECES += ["2026-03-13", "13/3/26", "12:30", "PM"]
 
 
 @pytest.mark.filterwarnings("ignore::lossprint.base.errors.LossprintWarning")
 @given(
-    header=st.sampled_from(["", "time\n", "time,lost\n", "run;time\n"]),
+    header=st.sampled_from(["", "time\n", "time,lost\n", "run;time\n", "time,rtt\n", "seq\n", "sent,lost\n"]),
     pieces=st.lists(st.sampled_from(PIECES), max_size=12),
 )
 def test_any_text_gives_ordered_traces_or_a_clear_error(tmp_path_factory, header, pieces):
@@ -318,7 +247,9 @@ def test_any_text_gives_ordered_traces_or_a_clear_error(tmp_path_factory, header
         traces = read_runs(path)
     except LossprintError:
         return
-    for axis in (axis for trace in traces for axis in (trace.time, trace.packets) if axis):
+    for axis in (
+        axis for trace in traces if isinstance(trace, LossTrace) for axis in (trace.time, trace.packets) if axis
+    ):
         assert (np.diff([axis.start, *axis.at, axis.end]) >= 0).all()
 
 

@@ -1,0 +1,1 @@
+"""What a row is, and a reader for each kind of row. Start at `decide`."""

@@ -1,0 +1,56 @@
+"""Rows that are one probe each, answered or not."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lossprint.analysis.inputs.source import Reading
+from lossprint.analysis.inputs.tables.column import is_whole
+from lossprint.analysis.inputs.tables.rows.outcomes import Outcomes
+from lossprint.analysis.inputs.tables.rows.schedule import sequence_fill
+from lossprint.analysis.inputs.tables.table import Table
+from lossprint.analysis.inputs.trace import LossTrace, evenly
+
+
+def read(table: Table, outcomes: list[Outcomes]) -> list[Reading]:
+    """A trace for each run to each target."""
+    source, readings = table.source, []
+    if 0.5 < (sequence_fill(table) or 0) < 1:
+        source.warn(
+            f"{source.name} skips sequence numbers, and those probes were not counted. If they were lost, "
+            "say --rows received."
+        )
+    elif not any(each.lost.any() for each in outcomes):
+        source.warn(f"{source.name} shows no failed probe. If it logs only replies, its losses cannot be seen.")
+    for each in outcomes:
+        for note in each.notes:
+            source.warn(note)
+        table.leave_out(each.column, ~each.known, "an outcome")
+        for labels, rows in table.groups("run", "source", "target", among=np.flatnonzero(each.known)):
+            trace = _trace(table, each, labels.get("run") or source.stem, rows)
+            trace = replace(trace, flows=tuple(_trace(table, each, name, at) for name, at in table.flows(rows)))
+            readings.append(Reading(trace, labels.get("source"), each.target or labels.get("target")))
+    return readings
+
+
+def _trace(table: Table, outcomes: Outcomes, name: str, rows: "np.ndarray") -> LossTrace:
+    rows = _as_sent(table, outcomes, rows)
+    lost = outcomes.lost[rows]
+    times = evenly(len(rows), table.source.hints.interval_s) if table.times is None else table.times[rows]
+    if times is not None and (np.diff(times) < 0).any():
+        # A log may stamp a lost probe when it gives up waiting, by which time later ones have been answered.
+        answered = np.flatnonzero(~lost)
+        times = np.interp(np.arange(len(rows)), answered, np.sort(times[answered]))
+    return LossTrace.of_probes(name, lost, times, rtts_s=None if outcomes.rtts_s is None else outcomes.rtts_s[rows])
+
+
+def _as_sent(table: Table, outcomes: Outcomes, rows: "np.ndarray") -> "np.ndarray":
+    """By their numbers, unless those repeat or run against the clock, as they do after a wrap."""
+    column = table.first("seq", "index")
+    if column is None or not is_whole(numbers := column.numbers[rows]).all() or len(np.unique(numbers)) < len(rows):
+        return rows
+    ordered = rows[np.argsort(numbers)]
+    if table.times is None:
+        return ordered if np.ptp(numbers) < 2 * len(rows) else rows
+    answered = table.times[ordered[~outcomes.lost[ordered]]]
+    return ordered if len(answered) > 1 and (np.diff(answered) >= 0).all() else rows
