@@ -72,12 +72,21 @@ class Column:
         return np.asarray(matches(cells, pattern)[codes])
 
     @cached_property
+    def plain(self) -> Floats | None:
+        """The numbers, if every cell is one as programs write it. That is the usual case, and the quickest."""
+        if self.cells.dtype != TEXT or self.decimal == "," or self.among_semicolons:
+            return None
+        return _cast(self.cells) if matches(self.cells, r"-?\d+(?:\.\d+)?").all() else None
+
+    @cached_property
     def numbers(self) -> Floats:
         """NaN for whatever is no number. A unit or a percent sign is dropped; dates and durations are seconds."""
         if self.cells.dtype.kind in "Mm":
             return seconds_in(self.cells)
         if self.cells.dtype != TEXT:
             return self.cells.to_numpy(np.float64, na_value=np.nan)
+        if self.plain is not None:
+            return self.plain
         codes, cells = self.distinct
         cells = cells.str.replace("\N{MINUS SIGN}", "-").str.replace(_AROUND_NUMBER, "", regex=True)
         valid = {mark: matches(cells, WELL_FORMED[mark]) for mark in self.decimal or ".,"}
@@ -103,8 +112,11 @@ def matches(cells: "pd.Series[str]", pattern: str) -> Mask:
 
 def to_floats(cells: "pd.Series[str]", mark: str) -> Floats:
     """Cells that are `WELL_FORMED` with this decimal mark."""
-    plain = cells.str.replace(f"[+{_GROUP_MARKS[mark]}]", "", regex=True).str.replace(",", ".")
-    return plain.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
+    return _cast(cells.str.replace(f"[+{_GROUP_MARKS[mark]}]", "", regex=True).str.replace(",", "."))
+
+
+def _cast(cells: "pd.Series[str]") -> Floats:
+    return np.asarray(cells.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan))
 
 
 def seconds_in(cells: pd.Series) -> Floats:

@@ -18,7 +18,7 @@ from lossprint.analysis.inputs.source import Hints, Source
 from lossprint.analysis.inputs.tables.column import TEXT
 from lossprint.analysis.inputs.tables.names import TELLING, find, meaning_of
 from lossprint.analysis.inputs.tables.table import Table
-from lossprint.analysis.inputs.tables.words import ADDRESS, ARRIVED, LOST, SPREADSHEET_ERROR
+from lossprint.analysis.inputs.tables.words import ADDRESS, ARRIVED, LOST, SPREADSHEET_ERROR, UNIT_OF_WORD
 from lossprint.base.errors import LossprintError
 
 COMMENT = re.compile(rf"^(?!{SPREADSHEET_ERROR}|#+[,;\t]\d)#.*", re.MULTILINE)
@@ -128,6 +128,9 @@ def _named_layout(head: list[str], hints: Hints) -> _Layout | None:
             values += 1
             if values == _SURE_ROWS:
                 break
+        if found and not values and (units := _units(line, found)):
+            found = replace(found, names=units, first_line=at + 1)
+            continue
         if _STATUS.fullmatch(line) and not re.search(r"[,;\t|]", line) and any(map(_VALUE.match, head[:at])):
             continue  # A lost probe in a column of RTTs.
         # gnuplot and NumPy write their header as a comment.
@@ -145,6 +148,14 @@ def _named_layout(head: list[str], hints: Hints) -> _Layout | None:
         if not found or not values or _width(best) > _width(found):
             found, values = best, 0
     return found if found and (values or not any(_rows(head[found.first_line :], found.delimiter))) else None
+
+
+def _units(line: str, layout: _Layout) -> list[str] | None:
+    """The header's names with the units that this line gives them, if it is a line of units."""
+    units = [cell.strip(" ()[]-") for cell in _split(line, layout.delimiter)]
+    if len(units) != len(layout.names) or not any(units) or not set(units) <= {"", "%", *UNIT_OF_WORD}:
+        return None
+    return [f"{name} {unit}".strip() for name, unit in zip(layout.names, units, strict=True)]
 
 
 def _keys(names: list[str], hints: Hints) -> tuple[int, ...]:

@@ -35,7 +35,7 @@ def epoch_unit(values: Floats) -> str | None:
 def read_numbers(table: Table, column: Column) -> Floats:
     """The column's times in seconds."""
     cells, scales = column.cells, None
-    if cells.dtype == TEXT:
+    if cells.dtype == TEXT and column.plain is None:
         if (has_unit := matches(cells, rf".*\d ?(?:{UNIT})")).any():
             table.require(column, has_unit, "has no unit, though other times have. Write them all alike.")
             cells, scales = cells.str.replace(r"\D+$", "", regex=True), column.units_s

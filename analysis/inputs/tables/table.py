@@ -95,7 +95,7 @@ class Table:
     def groups(self, *roles: str, among: "np.ndarray | None" = None) -> list[tuple[dict[str, str], "np.ndarray"]]:
         """The labels and the positions of each group's rows, with the groups in the order of their names."""
         rows = np.arange(len(self)) if among is None else among
-        labels = {role: self.labels[role].distinct for role in roles if role in self.labels}
+        labels = {role: _names(self.labels[role]) for role in roles if role in self.labels}
         if not labels:
             return [({}, rows)]
         found = pd.DataFrame({role: codes[rows] for role, (codes, _) in labels.items()}).groupby(list(labels)).indices
@@ -149,6 +149,15 @@ class Table:
         columns = [replace(column, load=partial(_take, column, rows)) for column in self.columns]
         times = None if self.times is None else self.times[rows]
         return replace(self, columns=columns, places=self.places[rows], times=times)
+
+
+def _names(column: Column) -> tuple["np.ndarray", "pd.Series[str]"]:
+    """As in DNS, neither letter case nor a dot at the end makes another host."""
+    codes, names = column.distinct
+    if column.role not in ("source", "target"):
+        return codes, names
+    alike = pd.factorize(names.str.normalize("NFKC").str.lower().str.rstrip("."))[0]
+    return np.unique(alike, return_index=True)[1][alike][codes], names
 
 
 def _take(column: Column, rows: "np.ndarray") -> pd.Series:

@@ -37,7 +37,7 @@ def in_order_of_time(table: Table) -> Table:
     for other in table.having("time"):
         other.role = _role_beside_time(other)
     column.role = "time"
-    is_text = column.cells.dtype == TEXT
+    is_text = column.cells.dtype == TEXT and column.plain is None
     missing = matches(column.cells, f"{MISSING}|{SPREADSHEET_ERROR}|#+") if is_text else column.cells.isna().to_numpy()
     table.leave_out(column, missing, "a time")
     table = table.take(np.flatnonzero(~missing))
@@ -134,7 +134,7 @@ def _seconds(table: Table, column: Column) -> Floats:
     if column.cells.dtype == TEXT and matches(column.cells.head(_SAMPLE_ROWS), _DAY).all():
         return read_dates(table, column, column.cells.where(~matches(column.cells, _DAY), column.cells + " 0:00"))
     # The majority decides between numbers and dates, so that an error names the odd cell and not the first.
-    if column.cells.dtype == TEXT and matches(column.cells, NUMBER).mean() < 0.5:
+    if column.cells.dtype == TEXT and column.plain is None and matches(column.cells, NUMBER).mean() < 0.5:
         return read_dates(table, column, column.cells)
     return read_numbers(table, column)
 

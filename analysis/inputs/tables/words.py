@@ -66,10 +66,9 @@ SENSE_OF_WORD = _by_word(
         "not": "no not",
         "status": "status state result outcome ergebnis zustand statut état résultat estado resultado",
         "cause": "cause reason evidence",
-        "detail": "type kind note notes comment comments label length len size protocol link interface queue "
-        "direction port",
+        "detail": "type kind note notes comment comments label protocol link interface queue direction port",
         "other": "bytes octets bits bps kbps mbps jitter ttl live zone gap delta between inter interval uptime route "
-        "record resolution inconsistency",
+        "length len size record resolution inconsistency",
         "filler": "packet packets pkt pkts probe probes ping pings icmp is was num number of count total flag round",
     }
 )

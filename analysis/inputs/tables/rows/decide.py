@@ -41,10 +41,12 @@ def _lists_losses(table: Table) -> bool:
     """lossprint's own table, lost packets' numbers, or a cause of loss in every row."""
     if table.first("segment_index", "path_segment_index", "lost_seq"):
         return True
-    if table.source.hints.loss_column or table.first(*FLAGS, *SHARES, "status", "sent", "reply_time"):
+    if table.source.hints.loss_column or table.first(
+        "lost", "loss", "arrived", *SHARES, "status", "sent", "reply_time"
+    ):
         return False
     has_causes = any(not cause.like(f"{MISSING}|{ARRIVED}").any() for cause in table.having("cause"))
-    return has_causes and not (table.first("rtt") and beat_of(table))
+    return has_causes and not (table.first("rtt", "failed") and beat_of(table))
 
 
 def _has_counts(table: Table) -> bool:
@@ -92,13 +94,16 @@ def _by_outcomes(table: Table, outcomes: list[Outcomes]) -> str:
         raise _unclear(
             table, f"changes {column} in every row, as a log of changes does. If a row is a probe, say --rows probes."
         )
-    is_only_blank = column.role == "rtt" and column.like(MISSING)[outcomes[0].lost].all() and outcomes[0].lost.any()
-    if is_only_blank and table.times is not None and (fill or 0) <= 0.5 and not beat_of(table):
+    # A list of losses may have these too: an RTT that is sometimes unknown, or a mark on those that timed out.
+    is_weak = column.role == "failed" or (column.role == "rtt" and column.like(MISSING)[outcomes[0].lost].all())
+    if is_weak and table.times is not None and (fill or 0) <= 0.5 and not beat_of(table):
         if fill is not None or table.first("flow", "src_port", "dst_port"):
-            raise _unclear(table, f"has gaps in {column}. Say --rows probes if they are lost probes, {_OR_LOSSES}")
+            raise _unclear(
+                table, f"keeps to no schedule. Say --rows probes if {column} marks lost probes, {_OR_LOSSES}"
+            )
         table.source.warn(
-            f"The rows of {table.source.name} keep to no schedule, but were read as probes that were lost where "
-            f"{column} is empty. If every row is one loss, say --rows losses."
+            f"The rows of {table.source.name} keep to no schedule, but were read as probes, and their losses from "
+            f"{column}. If every row is one loss, say --rows losses."
         )
     return "probes"
 

@@ -18,7 +18,7 @@ def read(table: Table) -> list[Reading]:
     if not len(table):
         return [Reading(LossTrace(name=source.stem, time=Axis(at=np.empty(0), start=0.0, end=0.0, edges_known=False)))]
     if table.times is None:
-        if (numbers := table.first("lost_seq", "seq")) is None:
+        if (numbers := table.first("lost_seq", "path_segment_index", "seq")) is None:
             raise LossprintError(f"{source.name} has no column of times. Give its name or number with --time-column.")
         table.require(numbers, is_whole(numbers.numbers), "is no sequence number. Mend or remove that row.")
         on_path = in_flow = _packets(numbers)

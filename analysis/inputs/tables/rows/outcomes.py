@@ -71,6 +71,8 @@ def _marked(table: Table, column: Column, rtts: Rtts | None) -> Outcomes:
     else:
         lost, arrived = _flags(table, column, empty)
     notes, unclear = [], ~(lost | arrived | broken)
+    if column.role != "failed" and (empty & ~unclear).any():
+        notes.append(f"Rows with nothing in {column} were taken for {'losses' if lost[empty].any() else 'replies'}.")
     if column.role in SHARES or (column.role == "loss" and (column.numbers == 100).any()):
         notes.append(f"{table.source.name} does not say how many packets a row stands for. Each was taken for one.")
     if unanswered is not None:
@@ -104,7 +106,7 @@ def _flags(table: Table, column: Column, empty: Mask) -> tuple[Mask, Mask]:
         yes |= ~(no | empty | arrived | column.like(f"{SPREADSHEET_ERROR}|#+"))
     yes_is_lost = column.role in (*FLAGS, *SHARES) and "arrived" not in column.role if hint is None else hint == 1
     # People mark the exceptions, and leave the other cells empty.
-    if not (no | (arrived if yes_is_lost else lost)).any():
+    if (yes | lost | arrived).any() and not (no | (arrived if yes_is_lost else lost)).any():
         no |= empty
     return (lost | yes, arrived | no) if yes_is_lost else (lost | no, arrived | yes)
 

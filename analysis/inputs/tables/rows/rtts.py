@@ -55,7 +55,7 @@ def read_rtts(table: Table, column: Column) -> Rtts:
 
 def require_legible(table: Table, column: Column) -> None:
     """Where the RTT alone tells of loss, a damaged number must not pass for a lost probe."""
-    damaged = np.isnan(column.numbers) & column.like(rf"{SPREADSHEET_ERROR}|#+|[^\pL]*\d.*") & ~column.like(LOST)
+    damaged = np.isnan(column.numbers) & column.like(rf"{SPREADSHEET_ERROR}|#+|.*\p{{Nd}}.*") & ~column.like(LOST)
     table.require(column, ~damaged, "is no RTT. Leave the cell empty if no reply came, or else remove the row.")
 
 

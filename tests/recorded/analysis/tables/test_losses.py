@@ -67,7 +67,8 @@ def test_where_it_is_only_assumed_the_user_is_told(text, warning):
     ("text", "message"),
     [
         (table_text("time,rtt_s", TIMES, OFFSETS % 9 / 100 + 0.05), "keeps to no schedule"),
-        (table_text("time,flow,rtt_s", TIMES, [1] * 40, [0.05, 0.06, 0.07, ""] * 10), "has gaps"),
+        (table_text("time,flow,rtt_s", TIMES, [1] * 40, [0.05, 0.06, 0.07, ""] * 10), "marks lost probes"),
+        (table_text("time,flow,timeout", TIMES, [1] * 40, [0, 0, 0, 1] * 10), "marks lost probes"),
         (table_text("time,signal", range(40), OFFSETS), "log of measurements"),
         (table_text("time,min,avg,max", TIMES, *[OFFSETS] * 3), "log of measurements"),
         (table_text("No.,Time,Protocol,Info", range(40), TIMES, ["TCP"] * 40, ["[TCP Retransmission]"] * 40), "pcap"),
@@ -89,7 +90,7 @@ def test_tsharks_summary_lines_are_refused():
 def test_the_numbers_of_lost_packets():
     with pytest.raises(LossprintError, match=r"sequence numbers.*--rows losses"):
         table_readings(table_text("seq", OFFSETS))
-    for name, hints in [("seq", {"rows": "losses"}), ("lost_seq", {})]:
+    for name, hints in [("seq", {"rows": "losses"}), ("lost_seq", {}), ("path_segment_index", {})]:
         (reading,), _ = table_readings(table_text(name, OFFSETS), **hints)
         assert (reading.run.packets.at.tolist(), reading.run.time) == (OFFSETS.tolist(), None)
 

@@ -150,6 +150,8 @@ def test_powershell():
         table_text("time,response", TIMES, marks(RTTS, "")),
         table_text("time,rtt,timeout", TIMES, marks(RTTS, ""), [1] * COUNT),
         table_text("time,count,lost", TIMES, range(1, COUNT + 1), marks(0, 1)),
+        table_text("time,lost,rtt\ns,,ms", TIMES, marks(0, 1), RTTS),
+        table_text("time,host,up", TIMES, ["Gateway.", *["gateway"] * (COUNT - 1)], marks(1, 0)),
         table_text("rtt_ms", marks(RTTS, "-")),
         table_text("status", marks("ok", "timeout")),
     ],
@@ -239,6 +241,8 @@ def test_what_the_table_leaves_open_an_option_settles(text, message, hints):
     [
         (table_text("time,rtt", TIMES, marks(RTTS, "#VALUE!")), "line 2: '#VALUE!' is no RTT"),
         (table_text(None, DATES, marks([23, 24, 25] * 20, 0)), "one number or two"),
+        (table_text("time,rtt", TIMES, marks(RTTS, "about 20")), "line 2: 'about 20' is no RTT"),
+        (table_text("time,lost", TIMES, [""] * COUNT), "has nothing in column 'lost'"),
         (table_text("time,state", TIMES, ["UP", "DOWN"] * 30), "log of changes"),
         (table_text("time,metric,value", TIMES, ["up", "rtt"] * 30, [1, 20] * 30), "line 3: 'rtt' is another"),
         (table_text("time,rtt", TIMES, RTTS) + "1e308,1e308\n", "line 62.*too large"),
