@@ -7,11 +7,12 @@ from airflow.sdk import DAG, CronTriggerTimetable, Param, TriggerRule, get_curre
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from lossprint.base.errors import LossprintError
+from lossprint.base.files import shown
 from lossprint.base.progress import note
 from lossprint.campaigns.file import load_campaign_file
 from lossprint.campaigns.plan import Batch
 from lossprint.dags.assets import RUNS, announce, campaign_named
-from lossprint.dags.settings import TASK_DEFAULTS, campaign_files, link, max_mapped_tasks, store
+from lossprint.dags.settings import TASK_DEFAULTS, campaign_files, link, max_mapped_tasks, refuse_unknown, store
 from lossprint.store.layout import folder_name, stored_campaign
 from lossprint.workflows.campaign import Campaign
 
@@ -28,7 +29,7 @@ def build_all() -> list[DAG]:
                 raise LossprintError(f"{file} and {twins[0]} would be the same campaign. Rename one.")
             dags.append(_build(name, file))
         except LossprintError as error:
-            dags.append(_build_broken(name, str(error)))
+            dags.append(_build_broken(name, shown(str(error))))
     return dags
 
 
@@ -42,6 +43,7 @@ def _build(name: str, file: Path) -> DAG:
     @task
     def plan() -> list[dict[str, int]]:
         """Open a cycle, and cut it into no more batches than Airflow can map."""
+        refuse_unknown(get_current_context()["params"], ["again"])
         campaign = Campaign(name, load_campaign_file(file), stored_campaign(store(), name))
         cycle = campaign.open_cycle(again=get_current_context()["params"]["again"] or campaign.status().complete)
         batches = [] if cycle is None else campaign.batches(cycle, at_most=max_mapped_tasks())
@@ -74,7 +76,7 @@ def _build(name: str, file: Path) -> DAG:
 
     with DAG(
         _dag_id(name),
-        description=settings.title or name,
+        description=settings.title or shown(name),
         schedule=CronTriggerTimetable(settings.schedule, timezone="UTC") if settings.schedule else None,
         catchup=False,  # The past cannot be measured.
         max_active_runs=1,

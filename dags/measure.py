@@ -7,8 +7,9 @@ from airflow.sdk import DAG, Param, get_current_context, task
 from airflow.sdk.exceptions import AirflowSkipException
 
 import lossprint
+from lossprint.base.names import one_of
 from lossprint.base.progress import note
-from lossprint.dags.settings import link, run_folder, ssh_config
+from lossprint.dags.settings import link, refuse_unknown, run_folder, ssh_config
 from lossprint.schema.settings import MAX_DURATION_S, MAX_STREAMS, RunSettings
 
 _HOST = "local, [user@]host[:port] or iperf3://host[:port]."
@@ -41,9 +42,8 @@ def _params() -> dict[str, Param]:
         ),
         "validate": Param(
             None,
-            "Measure as much again, and compare that with a replay here. A verdict needs 5 repeats.",
+            "Measure as much again, and compare that with a replay in ns2, ns3 or lab. A verdict needs 5 repeats.",
             type=_TEXT,
-            enum=[None, "ns2", "ns3", "lab"],
             section=after,
         ),
     }
@@ -56,21 +56,25 @@ def build() -> DAG:
     def measure() -> None:
         """Record the runs, fit the model and write the report."""
         params, folder = _request()
-        # A misspelt `source` would otherwise give a report on the lab.
-        if unknown := sorted(params.keys() - _params().keys()):
-            raise lossprint.LossprintError(f"There is no parameter {unknown[0]!r}. Choose from {', '.join(_params())}.")
+        _check(params)
         analysis = _measure(params, folder, seed=params["seed"])
         note(f"{analysis.answer}\nThe report is at {link(analysis.report)}")
 
     @task
     def export() -> None:
         """Write the model for each target."""
+        from lossprint.workflows.export import export_each
+
         params, folder = _request()
         if not params["export"]:
             raise AirflowSkipException("No target was asked for.")
-        for target in params["export"]:
-            written = lossprint.export(folder / "model.json", to=target, out=folder / "exports" / target)
-            note("\n".join([written.answer, *map(link, written.files)]))
+        if not _has_model(folder):
+            return
+        written, problems = export_each(folder / "model.json", params["export"], folder / "exports")
+        for each in written:
+            note("\n".join([each.answer, *map(link, each.files)]))
+        if problems:
+            raise lossprint.LossprintError(" ".join(problems))
 
     @task
     def validate() -> None:
@@ -78,6 +82,8 @@ def build() -> DAG:
         params, folder = _request()
         if not params["validate"]:
             raise AirflowSkipException("No replay was asked for.")
+        if not _has_model(folder):
+            return
         _measure(params, folder / "held-out", seed=_HELD_OUT_SEEDS + params["seed"])
         note(lossprint.validate(folder / "model.json", folder / "held-out/runs", engine=params["validate"]).answer)
 
@@ -97,6 +103,28 @@ def build() -> DAG:
 def _request() -> tuple[dict[str, Any], Path]:
     context = get_current_context()
     return dict(context["params"]), run_folder("measurements", context["run_id"])
+
+
+def _check(params: dict[str, Any]) -> None:
+    """Refuse, before any traffic is sent, what only a later task would stumble on. `measure` checks its own."""
+    from lossprint.models.export.targets import TARGETS
+    from lossprint.workflows.validate import ENGINES
+
+    refuse_unknown(params, _params())
+    for target in params["export"] or ():
+        one_of("export target", target, TARGETS)
+    if params["validate"]:
+        one_of("engine", params["validate"], ENGINES)
+
+
+def _has_model(folder: Path) -> bool:
+    """A path that lost nothing, or too little for a model, is a result."""
+    model = lossprint.load_model(folder)
+    if not model.family:
+        note(
+            f"The path lost too little for a model, so this step has nothing to do. See {link(folder / 'report.html')}"
+        )
+    return bool(model.family)
 
 
 def _measure(params: dict[str, Any], out: Path, *, seed: int) -> Any:

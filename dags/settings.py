@@ -1,12 +1,14 @@
 """Where the DAGs and the plugin find campaign files and keep results."""
 
 import os
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import quote
 
 from airflow.configuration import AIRFLOW_HOME, conf
 
+from lossprint.base.errors import LossprintError
 from lossprint.store.layout import STORE_VARIABLE, folder_name
 
 URL_PREFIX = "/lossprint"
@@ -42,10 +44,17 @@ def run_folder(kind: str, run_id: str) -> Path:
     return store() / kind / folder_name(run_id)
 
 
+def refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
+    """Airflow lets a misspelt parameter through, and the run would then go on with the default."""
+    for name in given:
+        if name not in known:
+            raise LossprintError(f"There is no parameter {name!r}. Choose from {', '.join(known)}.")
+
+
 def link(file: Path) -> str:
     """The address of a file of the store, behind Airflow's login."""
     base_url = conf.get("api", "base_url", fallback="").rstrip("/")
-    return f"{base_url}{URL_PREFIX}/{quote(file.relative_to(store()).as_posix())}"
+    return f"{base_url}{URL_PREFIX}/{quote(os.fsencode(file.relative_to(store())))}"
 
 
 def _folder(variable: str, default: str) -> Path:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import DAG, Param, task
 
 from lossprint.base.progress import note
-from lossprint.dags.settings import TASK_DEFAULTS, link, max_mapped_tasks, run_folder
+from lossprint.dags.settings import TASK_DEFAULTS, link, max_mapped_tasks, refuse_unknown, run_folder
 
 if TYPE_CHECKING:
     from lossprint.studies.study import Study
@@ -31,6 +31,7 @@ def build() -> DAG:
     @task
     def divide(**context: Any) -> list[int]:
         """Check the parameters, and number the shares."""
+        refuse_unknown(context["params"], list(context["dag"].params))
         trials = len(_chosen(context["params"]).distinct_trials())
         return list(range(min(context["params"]["tasks"], trials, max_mapped_tasks())))
 
@@ -60,7 +61,7 @@ def build() -> DAG:
         params={
             "name": Param("parallel-sockets", type="string", description="As for `lossprint study`."),
             "engine": Param("ns2", type="string", description="As for `lossprint study`."),
-            "preset": Param("quick", enum=["tiny", "quick", "full"]),
+            "preset": Param("quick", type="string", description="tiny, quick or full."),
             "model": Param(None, type=["null", "string"], description="A model.json that every worker can read."),
             "seed": Param(0, type="integer", minimum=0),
             "tasks": Param(16, type="integer", minimum=1, description="How many tasks share the trials."),

@@ -40,6 +40,7 @@ def render_index(overview: Row, *, planned: Container[tuple[str, str]]) -> str:
             (path for path in paths if path["loss_rate"].value), key=lambda path: path["loss_rate"].value, default=None
         ),
         failures=failures[:MAX_LISTED_FAILURES],
+        damaged=overview["status"].damaged[:MAX_LISTED_FAILURES],
         matrix=_matrix(overview["hosts"], paths, failures, planned),
         shade_limits=_SHADE_LIMITS,
         chart_size=(_CHART_WIDTH, _CHART_HEIGHT),

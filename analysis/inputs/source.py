@@ -15,6 +15,10 @@ from lossprint.base.files import decode_text, shown
 MAX_BYTES = 500_000_000
 MAX_ROWS = 20_000_000
 
+_MOST_PACKING = 200
+_ANY_PACKING_BYTES = 3 * MAX_ROWS
+"""A series of zeros and ones may pack better than that, but has at most three bytes a row."""
+
 TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "d"]
 Rows = Literal["losses", "probes", "counts", "received"]
 
@@ -67,7 +71,15 @@ class Source:
     @classmethod
     def read(cls, path: Path, hints: Hints) -> Self:
         """A file, a pipe, or `-` for standard input."""
-        if len(data := unpacked(path, MAX_BYTES + 1)) > MAX_BYTES:
+        size = path.stat().st_size if path.is_file() else MAX_BYTES
+        most = min(max(_MOST_PACKING * size, _ANY_PACKING_BYTES), MAX_BYTES)
+        data = unpacked(path, most + 1)
+        if len(data) > most and most < MAX_BYTES:
+            raise LossprintError(
+                f"{shown(path)} unpacks to over {_MOST_PACKING} times its size, as no table or log of this length "
+                "does. If it is one, unpack it first."
+            )
+        if len(data) > MAX_BYTES:
             raise LossprintError(
                 f"{shown(path)} holds over {MAX_BYTES / 1e6:g} MB, the limit for a table or log. Give a part of it."
             )

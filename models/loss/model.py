@@ -2,16 +2,21 @@
 
 import math
 from collections.abc import Mapping
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import Estimate
+from lossprint.base.names import spelt
 from lossprint.models.loss.families import FAMILIES
-from lossprint.models.loss.families.common.family import Family, Figures, Parameter
-from lossprint.schema.model import Figure, ModelSummary, Record
+from lossprint.models.loss.families.common.family import MAX_BURST_SIZE, Family, Figures, Parameter
+from lossprint.models.loss.play.player import expected_visits
+from lossprint.schema.model import AnyCase, Figure, ModelSummary, Record
 from lossprint.schema.process import Clock, LossProcess, Scope
+
+MAX_EVENTS_PER_S = 1e7
+"""More than the packets of a full 100 Gb/s link."""
 
 
 def summary_of(
@@ -38,9 +43,9 @@ class Model(Record):
     """A loss model, or with no `family` the admission that there is none."""
 
     family: str | None = Field(json_schema_extra={"examples": list(FAMILIES)})
-    clock: Clock | None = None
+    clock: Annotated[Clock | None, AnyCase] = None
     """Whether the model advances with time or with packets. Left out, it is the family's usual one."""
-    scope: Scope = "link"
+    scope: Annotated[Scope, AnyCase] = "link"
     """Whether all flows share one copy of the model, or each has its own."""
     states: int | None = None
     """The number of states, in the families where that is a choice."""
@@ -52,6 +57,7 @@ class Model(Record):
     def _check(self) -> Self:
         if self.family is None:
             return self
+        self.family = spelt(self.family, FAMILIES)
         if self.family not in FAMILIES:
             raise ValueError(f"there is no family {self.family!r}; choose from {', '.join(FAMILIES)}")
         family = self.definition()
@@ -110,4 +116,16 @@ class Model(Record):
 
     def process(self) -> LossProcess:
         """The model in the form that the lab and the simulators play."""
-        return self.definition().process(list(self.values.values()), self.scope)
+        process = self.definition().process(list(self.values.values()), self.scope)
+        per_s = self.clock == "time"
+        for what, value, most in (
+            ("losses in a burst", self.summary.mean_burst_size.value or 0, MAX_BURST_SIZE),
+            ("losses a second", per_s * (self.summary.losses_per_s.value or 0), MAX_EVENTS_PER_S),
+            ("changes of state a second", per_s * expected_visits(process, 1), MAX_EVENTS_PER_S),
+        ):
+            if value > most:
+                raise LossprintError(
+                    f"This model has {value:.3g} {what}, and at most {most:,.0f} can be played. "
+                    "Check its parameters and their units."
+                )
+        return process

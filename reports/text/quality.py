@@ -16,7 +16,14 @@ ONLY_COUNTS = (
     "For bursts and a model, record every probe or capture the traffic."
 )
 
+DAMAGED_RUN = "A damaged run is left out"
+
 _MAX_WARNINGS = 30
+
+
+def damaged_run(folder: str, problem: str) -> str:
+    """Names a run that the results do without."""
+    return f"{DAMAGED_RUN}, {folder}: {problem}"
 
 
 def across_runs(transfers: Sequence[Transfer], *, uncaptured: int) -> Iterator[str]:

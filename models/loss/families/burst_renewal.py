@@ -3,7 +3,7 @@
 import numpy as np
 
 from lossprint.analysis.stats.laws import Exponential, Geometric, Law, Lognormal, Normal
-from lossprint.models.loss.families.common.family import Figures, Parameter, Values
+from lossprint.models.loss.families.common.family import MAX_BURST_SIZE, Figures, Parameter, Values
 from lossprint.models.loss.families.common.renewal import Mixture, RenewalFamily
 from lossprint.models.loss.fit.gaps import Gaps
 
@@ -18,7 +18,7 @@ class BurstRenewal(RenewalFamily):
     @property
     def parameters(self) -> tuple[Parameter, ...]:
         return (
-            Parameter("mean_burst_size", "Mean number of losses in a burst", "losses", low=1.0),
+            Parameter("mean_burst_size", "Mean number of losses in a burst", "losses", low=1.0, high=MAX_BURST_SIZE),
             self.length("within_mean", "Mean gap within a burst"),
             self.length("between_mean", "Mean gap between bursts"),
             self.length("between_sd", "Standard deviation of the gap between bursts", may_be_zero=True),

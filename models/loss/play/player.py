@@ -15,6 +15,7 @@ from lossprint.schema.process import LossProcess
 Seed = int | np.random.Generator
 
 MAX_VISITS = 50_000_000
+MAX_LOSSES = 50_000_000
 _LENGTH_BIAS_DRAWS = 256
 
 
@@ -66,6 +67,7 @@ def sample_losses(process: LossProcess, length: float, *, seed: Seed = 0) -> Flo
     certain = chance == 1
     # A packet is lost with chance p if a Poisson stream of rate -ln(1 - p) touches it.
     touched = _poisson_points(begin, walk.end, -np.log1p(-np.where(certain, 0, chance)), rng)
+    _check_count(float((walk.end - begin)[certain].sum()))
     sizes = (walk.end - begin)[certain].astype(np.intp)
     whole = np.repeat(begin[certain] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
     return np.unique(np.concatenate([np.floor(touched), whole, _strikes(process, walk, rng)]))
@@ -107,8 +109,17 @@ def _strikes(process: LossProcess, walk: _Walk, rng: np.random.Generator) -> Flo
 
 
 def _poisson_points(begin: Floats, end: Floats, rates: Floats, rng: np.random.Generator) -> Floats:
+    _check_count(float(rates @ (end - begin)))
     counts = rng.poisson(rates * (end - begin))
     return np.asarray(np.repeat(begin, counts) + rng.random(counts.sum()) * np.repeat(end - begin, counts))
+
+
+def _check_count(losses: float) -> None:
+    if losses > MAX_LOSSES:
+        raise LossprintError(
+            f"Playing this model would take {losses:.3g} losses, and the limit is {MAX_LOSSES:,}. "
+            "Check its parameters, or play a shorter stretch."
+        )
 
 
 def _walk(process: LossProcess, length: float, rng: np.random.Generator) -> _Walk:

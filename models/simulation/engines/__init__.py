@@ -1,5 +1,6 @@
 """The engines, by name. A new one is a subclass of `Engine` and a line here."""
 
+from lossprint.base.names import one_of
 from lossprint.base.errors import LossprintError
 from lossprint.models.simulation.engine import Engine
 from lossprint.models.simulation.engines import lab, ns2, ns3
@@ -9,6 +10,4 @@ ENGINES: dict[str, Engine] = {"ns2": ns2.Ns2(), "ns3": ns3.Ns3(), "lab": lab.Lab
 
 def engine_named(name: str) -> Engine:
     """The engine that a user asked for."""
-    if name not in ENGINES:
-        raise LossprintError(f"There is no engine {name!r}. Choose from {', '.join(ENGINES)}.")
-    return ENGINES[name]
+    return ENGINES[one_of("engine", name, ENGINES)]

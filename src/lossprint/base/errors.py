@@ -7,6 +7,17 @@ class LossprintError(Exception):
     """A problem that the user can mend. The message names the cause and then the remedy."""
 
 
+class DamagedError(LossprintError):
+    """A stored file is not as it was written. One from a newer release, or out of reach for now, is not damaged."""
+
+    def __init__(self, problem: str, remedy: str) -> None:
+        super().__init__(problem, remedy)
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
+
+
 class LossprintWarning(UserWarning):
     """Something that weakens a result without stopping the work."""
 

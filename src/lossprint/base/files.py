@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from lossprint.base.errors import LossprintError
+from lossprint.base.errors import DamagedError, LossprintError
 
 FORMAT_VERSION = 1
 
@@ -40,9 +40,9 @@ def shown(path: Path | str) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write UTF-8 text atomically."""
+    """Write UTF-8 text atomically. A name that is not UTF-8 is escaped, in a way that JSON reads back."""
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -74,10 +74,10 @@ def read_versioned(path: Path, *, what: str, remedy: str, max_bytes: int = 10_00
         content = json.loads(read_text(path, what=what, max_bytes=max_bytes), object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise LossprintError(f"{path} is damaged or is not JSON: {cause}. {remedy}") from error
+        raise DamagedError(f"{path} is damaged or is not JSON: {cause}.", remedy) from error
     version = content.get("format_version") if isinstance(content, dict) else None
     if not isinstance(version, int | float) or version < 1:
-        raise LossprintError(f"{path} is damaged or is not {what}: it has no format_version. {remedy}")
+        raise DamagedError(f"{path} is damaged or is not {what}: it has no format_version.", remedy)
     if version > FORMAT_VERSION:
         raise LossprintError(f"{path} has format version {version}, from a newer release. Upgrade lossprint.")
     return dict(content)

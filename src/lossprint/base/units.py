@@ -6,6 +6,7 @@ import re
 from lossprint.base.errors import LossprintError
 
 _QUANTITY = re.compile(r"\s*(\d+\.?\d*(?:[eE][+-]?\d+)?|\.\d+)\s*([^\d\s]*)\s*")
+_NUMBERS_WITH_WORDS = re.compile(r"(\d+(\.\d+)? ?[A-Za-z]+,? ?){1,8}")
 _PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
 _SECONDS = {"": 1.0, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _BITS_PER_S = {p + u: x for p, x in _PREFIXES.items() for u in ("", "b/s", "bps", "bit", "bit/s", "bits/s")}
@@ -26,10 +27,21 @@ def _parse(text: str | float, units: dict[str, float], kind: str, examples: str)
 
 
 def seconds(text: str | float) -> float:
-    """Read a duration such as `40ms` or `2min`. A bare number is seconds."""
-    if re.search(r"[\d\s]M\s*$", str(text)):
+    """Read a duration such as `40ms`, `2 days` or `1h30m`. A bare number is seconds."""
+    words = " ".join(str(text).split())
+    if re.fullmatch(r"[^hH]*[\d ]M([ ,\d].*)?", words):
         raise QuantityError(f"{text!r} could be minutes or months. Write it like 6min or 180d.")
-    return _parse(text, _SECONDS, "a duration", "40ms, 30s or 2min")
+    if re.fullmatch(r"\d+:\d+", words):
+        raise QuantityError(f"{text!r} could be hours or minutes. Write it like 1h30m or 1m30s.")
+    try:
+        return _parse(text, _SECONDS, "a duration", "40ms, 30s, 1h30m or 2 days")
+    except QuantityError:
+        from pytimeparse2 import parse  # It takes longer to load than the rest of a short command.
+
+        # On its own it would take signs, clock times and `nan`, and read `1.2.3s` as 0.
+        if _NUMBERS_WITH_WORDS.fullmatch(words) and isinstance(value := parse(words), int | float):
+            return float(value)
+        raise
 
 
 def bits_per_second(text: str | float) -> float:

@@ -4,7 +4,8 @@ import math
 import shutil
 import time
 
-from lossprint.base.errors import LossprintError, warn
+from lossprint.base.errors import DamagedError, LossprintError, warn
+from lossprint.base.files import shown
 from lossprint.base.units import show_bytes
 from lossprint.campaigns.folder import CampaignFolder, size_on_disk
 from lossprint.campaigns.journal import State
@@ -48,7 +49,7 @@ class Budget:
             traffic = self._plan.expected_bytes(run.streams, rate_bps)
             started = Started(run=run, traffic_bytes=traffic, disk_bytes=expected_disk_bytes(traffic))
             if message := self._objection(state, started):
-                journal.append(Stopped(message=message))
+                journal.append(Stopped(message=shown(message)))
                 raise LimitReachedError(message)
             journal.append(started)
         return started
@@ -85,10 +86,12 @@ def prune(folder: CampaignFolder, keep_s: float | None, only: PlannedRun | None 
         candidates = [only] if only else state.finished
         due = [run for run in candidates if run not in state.pruned and state.finished[run].end + keep_s <= time.time()]
     for run in filter(folder.is_whole, due):
-        with folder.claim(run.path):
-            try:
-                prune_captures(folder.run_folder(run))
-            except LossprintError as error:
-                warn(f"The captures of {folder.run_folder(run)} are kept. {error}")
-            else:
-                folder.journal.append(Pruned(run=run, disk_bytes=size_on_disk(folder.run_folder(run))))
+        try:
+            with folder.claim(run.path):
+                if folder.is_whole(run):  # Another process may have set it aside while we waited.
+                    prune_captures(folder.run_folder(run))
+                    folder.journal.append(Pruned(run=run, disk_bytes=size_on_disk(folder.run_folder(run))))
+        except DamagedError:
+            folder.keep_if_sound(folder.run_folder(run))
+        except LossprintError as error:
+            warn(f"The captures of {folder.run_folder(run)} are kept. {error}")

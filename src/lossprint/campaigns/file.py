@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from croniter import CroniterError, croniter
 from pydantic import (
@@ -20,6 +20,8 @@ from pydantic import (
 )
 
 from lossprint.base import units
+from lossprint.base.errors import warn
+from lossprint.base.names import spelt
 from lossprint.base.yaml_file import KeyedError, load_yaml
 from lossprint.collectors.hosts.host import Host, IperfServer
 from lossprint.collectors.hosts.spec import parse_host
@@ -40,6 +42,10 @@ def _split(value: Any) -> Any:
     return [item.strip() for item in value.split(",")] if isinstance(value, str) else _listed(value)
 
 
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
 def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
     if len(set(values)) < len(values):
         raise ValueError("a value is listed twice. List each once, and use `repeats` for more runs")
@@ -58,6 +64,7 @@ def _as_in_a_run(name: str, read: Callable[[Any], Any] = lambda value: value) ->
     return BeforeValidator(check)
 
 
+Engine = Literal["ns2", "ns3", "lab"]
 Label = Annotated[str, Field(min_length=1, max_length=253, pattern=r"^[^\x00-\x1f\x7f]+$")]
 Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed), Field(min_length=1)]
 Seconds = Annotated[float, BeforeValidator(units.seconds)]
@@ -121,7 +128,9 @@ class AnalysisEntry(_Section):
 
     latest_runs: Annotated[int, Field(ge=1)] = 200
     export: Annotated[tuple[str, ...], BeforeValidator(_split)] = ()
-    validate_in: Literal["ns2", "ns3", "lab"] | None = Field(default=None, alias="validate")
+    validate_in: Annotated[Engine, BeforeValidator(lambda name: spelt(name, get_args(Engine)))] | None = Field(
+        default=None, alias="validate"
+    )
 
     @field_validator("export")
     @classmethod
@@ -130,6 +139,7 @@ class AnalysisEntry(_Section):
             return targets
         from lossprint.models.export.targets import TARGETS
 
+        targets = tuple(spelt(target, TARGETS) for target in targets)
         for number, target in enumerate(targets):
             if target not in TARGETS:
                 raise KeyedError((number,), f"{target!r} is not a target. Choose from {', '.join(TARGETS)}")
@@ -152,7 +162,7 @@ class CampaignFile(_Section):
         AfterValidator(_distinct),
     ] = (1,)
     congestion_control: Annotated[
-        tuple[Annotated[str, _as_in_a_run("congestion_control")], ...],
+        tuple[Annotated[str, _as_in_a_run("congestion_control", _lower)], ...],
         BeforeValidator(_split),
         Field(min_length=1, max_length=32),
         AfterValidator(_distinct),
@@ -257,8 +267,16 @@ class CampaignFile(_Section):
 
     @field_validator("keep_captures_s", mode="before")
     @classmethod
-    def _forever(cls, value: Any) -> Any:
-        return None if isinstance(value, str) and value.strip().lower() == "forever" else value
+    def _forever(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, str) and value.strip().lower() == "forever":
+            return None
+        # Only a file that someone typed has a context. campaign.json stores seconds.
+        if info.context and value is not None and str(value).strip()[-1:] in ".0123456789" and units.seconds(value):
+            warn(
+                f"{info.context['path']}: `keep_captures: {value}` has no unit, so captures are deleted after {value} "
+                f"seconds. Write {value}d for days, or {value}s if seconds are meant."
+            )
+        return value
 
     def pairs(self) -> list[HostPair]:
         """Every path, once. A mesh leaves out pairs of which neither host can connect to the other."""
@@ -294,7 +312,7 @@ def load_campaign_file(path: Path, *, check_targets: bool = True) -> CampaignFil
 
     Checking the export targets that it names means loading them, which takes seconds.
     """
-    file = load_yaml(path, CampaignFile, what="a campaign file", context={"check_targets": check_targets})
+    file = load_yaml(path, CampaignFile, what="a campaign file", context={"check_targets": check_targets, "path": path})
     if file.ssh_config is None:
         return file
     return file.model_copy(update={"ssh_config": path.absolute().parent / file.ssh_config.expanduser()})

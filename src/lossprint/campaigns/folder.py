@@ -5,30 +5,43 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from filelock import lock_descriptor
 from pydantic import ValidationError
 
-from lossprint.base.errors import LossprintError, warn
+from lossprint.base.errors import DamagedError, LossprintError, warn
 from lossprint.base.files import read_versioned, write_json
-from lossprint.campaigns.file import CampaignFile
-from lossprint.campaigns.journal import Journal
+from lossprint.campaigns.damage import DamagedRun, describe, examine, move_aside, set_aside_in
+from lossprint.campaigns.file import CampaignFile, load_campaign_file
+from lossprint.campaigns.journal import Journal, State
 from lossprint.schema.campaign import Finished, PlannedRun, RunFigures
-from lossprint.schema.run import RUN_FILE, RunRecord, read_run
+from lossprint.schema.run import RUN_FILE, RunRecord
 from lossprint.schema.settings import HostPair
 from lossprint.store.layout import campaign_folder, folder_name
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from lossprint.analysis.inputs.capture import CaptureTables
+
 CAMPAIGN_FILE = "campaign.json"
 EXPORTS = "exports"
 
 _RUN_NAME = re.compile(r"c(?P<cycle>\d+)-.+-s\d+-r(?P<repeat>\d+)")
 _POLL_S = 0.2
+
+
+@dataclass
+class Survey:
+    """What a look at each folder under `runs/` found."""
+
+    listed: dict[PlannedRun, RunFigures] = field(default_factory=dict)
+    unlisted: dict[PlannedRun, RunRecord] = field(default_factory=dict)
+    """Whole runs that a crash kept out of the journal."""
+    damaged: dict[Path, DamagedRun] = field(default_factory=dict)
 
 
 class CampaignFolder:
@@ -56,10 +69,14 @@ class CampaignFolder:
         except (KeyError, ValidationError):
             raise LossprintError(f"{self.root / CAMPAIGN_FILE} is damaged. {_REWRITE}") from None
 
+    def run_name(self, run: PlannedRun) -> str:
+        """The run's place below `runs/`."""
+        name = f"c{run.cycle:04}-{folder_name(run.congestion_control)}-s{run.streams}-r{run.repeat}"
+        return f"{_path_name(run.path)}/{name}"
+
     def run_folder(self, run: PlannedRun) -> Path:
         """The one place where this run can be."""
-        name = f"c{run.cycle:04}-{folder_name(run.congestion_control)}-s{run.streams}-r{run.repeat}"
-        return self.runs / _path_name(run.path) / name
+        return self.runs / self.run_name(run)
 
     def path_folder(self, path: HostPair) -> Path:
         """Where a path's model and report go."""
@@ -72,7 +89,11 @@ class CampaignFolder:
     @contextmanager
     def claim(self, path: HostPair, cancel: threading.Event | None = None) -> Iterator[None]:
         """Wait until no other process is writing this path's runs. The claim ends with the process that holds it."""
-        folder = self.runs / _path_name(path)
+        with self._claim(self.runs / _path_name(path), cancel):
+            yield
+
+    @contextmanager
+    def _claim(self, folder: Path, cancel: threading.Event | None = None) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         with (folder / ".lock").open("a") as lock:
             while not lock_descriptor(lock.fileno(), blocking=False):
@@ -80,12 +101,68 @@ class CampaignFolder:
                     raise LossprintError("The campaign was interrupted. Run it again to resume.")
             yield
 
+    def look(self) -> tuple[State, set[PlannedRun], list[DamagedRun]]:
+        """The state with any runs that the journal lacks, the sound runs, and the damaged. Nothing is written."""
+        found = self._survey()
+        for damage in found.damaged.values():
+            warn(f"The run {damage.run} is damaged: {damage.problem} `campaign run` or `report` will set it aside.")
+        state = Journal(self.journal.file).read() if found.unlisted else self.journal.read()
+        for run, record in found.unlisted.items():
+            state.apply(Finished(run=run, figures=_figures(record, None), disk_bytes=0))
+        return state, {*found.listed, *found.unlisted}, [*found.damaged.values(), *self.set_aside_runs()]
+
     def whole_runs(self) -> dict[PlannedRun, RunFigures]:
-        """Every run that is on disk, oldest first. One that a crash kept out of the journal is entered now."""
-        on_disk = {file.parent for file in self.runs.glob(f"*/*/{RUN_FILE}")}
-        noted = {self.run_folder(run): (run, figures) for run, figures in self.journal.read().finished.items()}
-        found = (noted.get(folder) or self._recover(folder) for folder in sorted(on_disk))
-        return dict(sorted(filter(None, found), key=lambda item: item[1].start))
+        """Every sound run, oldest first. Damaged ones are set aside, and those that the journal lacks are entered."""
+        found = self._survey()
+        for folder in found.damaged:
+            self.keep_if_sound(folder)
+        for run, record in found.unlisted.items():
+            if self.keep_if_sound(folder := self.run_folder(run)):
+                found.listed[run] = figures = figures_of(folder, record)
+                with suppress(LossprintError):  # A reader may have no right to write.
+                    self.journal.append(Finished(run=run, figures=figures, disk_bytes=size_on_disk(folder)))
+        return dict(sorted(found.listed.items(), key=lambda item: item[1].start))
+
+    def keep_if_sound(self, folder: Path) -> bool:
+        """Read a run's files in full, and set it aside if they are damaged. Gives whether it is there and sound."""
+        try:
+            with suppress(DamagedError):
+                return examine(folder, quick=False) is not None
+            with self._claim(folder.parent):
+                try:  # Another process may have set it aside, and even made it again, while we waited.
+                    return examine(folder, quick=False) is not None
+                except DamagedError as error:
+                    damage = describe(folder, error)
+                    place = move_aside(self.root, folder, damage)
+                    warn(f"The run {damage.run} is damaged: {damage.problem} It is set aside in {place}.")
+        except (LossprintError, OSError) as error:
+            warn(f"{folder} stays as it is, and cannot be used for now. {error}")
+        return False
+
+    def set_aside_runs(self) -> list[DamagedRun]:
+        """The damaged runs that are out of the way."""
+        return set_aside_in(self.root)
+
+    def _survey(self) -> Survey:
+        found = Survey()
+        noted = {self.run_folder(run): (run, figures) for run, figures in self.journal.read().finished.copy().items()}
+        for folder in self.runs.glob("*/[!.]*/"):
+            run, figures = noted.get(folder, (None, None))
+            try:
+                record = examine(folder, quick=True)
+            except DamagedError as error:
+                if _RUN_NAME.fullmatch(folder.name):  # Any other folder is the user's.
+                    found.damaged[folder] = describe(folder, error)
+            except (LossprintError, OSError) as error:
+                warn(f"{folder} stays as it is, and cannot be used for now. {error}")
+                if run and figures:
+                    found.listed[run] = figures
+            else:
+                if record and run and figures and figures.id == record.id:
+                    found.listed[run] = figures
+                elif record and (run := self._planned(folder, record)):
+                    found.unlisted[run] = record
+        return found
 
     def table(self) -> "pd.DataFrame":
         """One row for each whole run, oldest first."""
@@ -102,12 +179,7 @@ class CampaignFolder:
         table.insert(list(table).index("loss_events"), "loss_rate", table["lost_segments"] / table["segments"])
         return table
 
-    def _recover(self, folder: Path) -> tuple[PlannedRun, RunFigures] | None:
-        try:
-            record = read_run(folder)
-        except LossprintError as error:
-            warn(f"A run is left out. {error}")
-            return None
+    def _planned(self, folder: Path, record: RunRecord) -> PlannedRun | None:
         name = _RUN_NAME.fullmatch(folder.name)
         path, settings = record.path, record.settings
         run = name and PlannedRun(
@@ -116,10 +188,7 @@ class CampaignFolder:
         if not run or self.run_folder(run) != folder:
             warn(f"{folder} is left out: the campaign did not put it there. Move it away.")
             return None
-        figures = figures_of(folder, record)
-        with suppress(LossprintError):  # A reader may have no right to write.
-            self.journal.append(Finished(run=run, figures=figures, disk_bytes=size_on_disk(folder)))
-        return run, figures
+        return run
 
     def _header(self) -> dict[str, object]:
         return read_versioned(self.root / CAMPAIGN_FILE, what="a campaign's settings", remedy=_REWRITE)
@@ -137,7 +206,10 @@ def figures_of(folder: Path, record: RunRecord) -> RunFigures:
     except LossprintError as error:
         warn(f"The losses of {folder} are left out. {error}")
         tables = None
+    return _figures(record, tables)
 
+
+def _figures(record: RunRecord, tables: "CaptureTables | None") -> RunFigures:
     def total(column: str) -> int | None:
         return None if tables is None or tables.flows.empty else int(tables.flows[column].sum())
 
@@ -171,7 +243,7 @@ def size_on_disk(folder: Path) -> int:
     for parent, _, names in os.walk(folder):
         for name in names:
             with suppress(FileNotFoundError):
-                total += Path(parent, name).lstat().st_size
+                total += os.lstat(f"{parent}/{name}").st_size
     return total
 
 
@@ -190,6 +262,8 @@ def campaign_runs_folder(path: Path) -> Path | None:
     """The folder with the runs of a campaign, given its file or its folder. None if `path` is neither."""
     if path.suffix.lower() in (".yaml", ".yml") and path.is_file():
         root = campaign_folder(path)
+        with suppress(LossprintError):  # It is read for its warnings. The runs are good whatever the file says now.
+            load_campaign_file(path, check_targets=False)
     elif (path / CAMPAIGN_FILE).exists():
         root = path
     else:

@@ -43,7 +43,7 @@ def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results
         "last_start": max(starts, default=None),
         "false_alarm_rate": FALSE_ALARM_RATE,
         "runs_to_test": 2 * MIN_RUNS_A_SIDE,
-        "status": status_of(plan, folder, results.runs),
+        "status": status_of(plan, folder, folder.journal.read(), results.runs, results.damaged),
         "paths": paths,
     }
     write_text(folder.index, render_index(overview, planned=set(plan.paths)))

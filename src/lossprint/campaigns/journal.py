@@ -116,7 +116,7 @@ class Journal:
     """The file, shared safely between threads, processes and machines."""
 
     def __init__(self, file: Path) -> None:
-        self._file = file
+        self.file = file
         self._state = State()
         self._read_bytes = 0
         self._mutex = threading.RLock()
@@ -124,7 +124,7 @@ class Journal:
 
     def read(self) -> State:
         """The state, with whatever any process has appended since the last call."""
-        with self._mutex, suppress(FileNotFoundError), self._file.open("rb") as stream:
+        with self._mutex, suppress(FileNotFoundError), self.file.open("rb") as stream:
             stream.seek(self._read_bytes)
             for line in stream:
                 if not line.endswith(b"\n"):  # It is still being written.
@@ -158,13 +158,13 @@ class Journal:
                 yield self._locked
                 return
             try:
-                with self._file.open("a+b", buffering=0) as stream:
+                with self.file.open("a+b", buffering=0) as stream:
                     lock_descriptor(stream.fileno(), poll_interval=0.002)
                     self._locked = stream.fileno()
                     yield self._locked
             except OSError as error:
                 raise LossprintError(
-                    f"Cannot write {self._file}: {error.strerror}. Make room or mend the folder's permissions, and "
+                    f"Cannot write {self.file}: {error.strerror}. Make room or mend the folder's permissions, and "
                     "run the campaign again: it resumes where it stopped."
                 ) from error
             finally:

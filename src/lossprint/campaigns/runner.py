@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from lossprint.base.errors import LossprintError
+from lossprint.base.files import shown
 from lossprint.base.progress import log, note, step
 from lossprint.base.units import show_rate
 from lossprint.campaigns.budget import Budget, LimitReachedError, prune
@@ -116,16 +117,18 @@ class Runner:
 
     def _note_failure(self, run: PlannedRun, error: RunError, *, traffic_bytes: int) -> None:
         self._folder.journal.append(
-            Failed(run=run, cause=error.cause.value, host=error.host, message=str(error), traffic_bytes=traffic_bytes)
+            Failed(
+                run=run, cause=error.cause.value, host=error.host, message=explain(error), traffic_bytes=traffic_bytes
+            )
         )
 
 
 def explain(error: Exception) -> str:
     """What to record of an error that must not stop the campaign. One that we did not foresee is logged in full."""
     if isinstance(error, LossprintError):
-        return str(error)
+        return shown(str(error))
     log.error("".join(traceback.format_exception(error)))
-    return f"Unexpected {type(error).__name__}: {error}. Please report this, with the log."
+    return shown(f"Unexpected {type(error).__name__}: {error}. Please report this, with the log.")
 
 
 def _describe(run: PlannedRun) -> str:

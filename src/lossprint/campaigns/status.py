@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from lossprint.base.units import show_bytes, show_seconds
 from lossprint.campaigns.budget import expected_disk_bytes
+from lossprint.campaigns.damage import DamagedRun
 from lossprint.campaigns.folder import CampaignFolder, size_on_disk
 from lossprint.campaigns.journal import State
 from lossprint.campaigns.plan import Plan
@@ -64,6 +65,8 @@ class CampaignStatus:
     stopped: str | None
     """The limit that ended the latest attempt to go on."""
     failures: tuple[PathFailure, ...]
+    damaged: tuple[DamagedRun, ...]
+    """Of every cycle. None of them counts as done."""
 
     @property
     def complete(self) -> bool:
@@ -119,9 +122,10 @@ def _cycles_per_day(plan: Plan) -> float | None:
     return count / ((moment - first) / timedelta(days=1)) if first and moment else None
 
 
-def status_of(plan: Plan, folder: CampaignFolder, runs: Collection[PlannedRun]) -> CampaignStatus:
-    """Compare the whole `runs` with the plan."""
-    state = folder.journal.read()
+def status_of(
+    plan: Plan, folder: CampaignFolder, state: State, runs: Collection[PlannedRun], damaged: Collection[DamagedRun]
+) -> CampaignStatus:
+    """Compare the sound `runs` with the plan."""
 
     def wanted(run: PlannedRun) -> bool:
         return run.cycle == state.cycle and plan.includes(run)
@@ -142,6 +146,7 @@ def status_of(plan: Plan, folder: CampaignFolder, runs: Collection[PlannedRun]) 
         last_run_end=max((figures.end for figures in state.finished.values()), default=None),
         stopped=state.stopped.message if state.stopped and done < plan.run_count else None,
         failures=_by_path(failed.values()),
+        damaged=tuple(damaged),
     )
 
 

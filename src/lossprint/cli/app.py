@@ -1,5 +1,6 @@
 """The tree of commands and their help."""
 
+import re
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
@@ -36,6 +37,11 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
+def _any_case(word: str) -> str:
+    """For choices such as `--format JSON` and `--engine NS-2`. A short flag keeps its case."""
+    return re.sub(r"^ns[-_]", "ns", word.lower()) if len(word.lstrip("-")) > 1 else word
+
+
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
@@ -51,7 +57,11 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+        context_settings={
+            "help_option_names": ["-h", "--help"],
+            "max_content_width": 110,
+            "token_normalize_func": _any_case,
+        },
     )
     app.callback(help=_HELP)(_root)
     for name in names:

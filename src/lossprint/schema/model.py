@@ -19,6 +19,9 @@ Figure = Annotated[Estimate, BeforeValidator(_as_estimate, json_schema_input_typ
 """A figure with its interval. A file may give the bare number."""
 
 
+AnyCase = BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
+
+
 class Record(BaseModel):
     """A part of a model file. Unknown keys are refused, since they are mostly misspelt ones."""
 
@@ -58,7 +61,7 @@ class PathFacts(Record):
     queue_is_lower_bound: bool = False
     """True if the measurement did not show where the buffer ends."""
     mss_bytes: Annotated[int, Field(gt=0)] | None = None
-    congestion_control: str | None = None
+    congestion_control: Annotated[str | None, AnyCase] = None
     """As a run's record, iperf or the user named it."""
     congestion_control_guess: str | None = None
     """If nothing named it, the one that answers loss as the sender did."""

@@ -1,12 +1,14 @@
 """`run.json`: what a run did and saw. It is written last, so a folder that has one holds a whole run."""
 
 import hashlib
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from lossprint.base.errors import LossprintError
+from lossprint import __version__
+from lossprint.base.errors import DamagedError, LossprintError
 from lossprint.base.files import read_versioned, write_json
 from lossprint.schema.settings import HostPair, RunSettings, Setting
 
@@ -196,6 +198,12 @@ def read_run(folder: Path) -> RunRecord:
     try:
         return RunRecord.model_validate(content)
     except ValidationError as error:
+        if _release(writer := str(content.get("lossprint_version"))) > _release(__version__):
+            raise LossprintError(f"{path} is from a newer release, {writer}. Upgrade lossprint.") from None
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
-        raise LossprintError(f"{path} is damaged: {key}: {first['msg']}. {remedy}") from None
+        raise DamagedError(f"{path} is damaged: {key}: {first['msg']}.", remedy) from None
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]{1,9}", version)[:3]]

@@ -4,7 +4,7 @@ import json
 import shutil
 import signal
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from threading import current_thread, main_thread
@@ -13,64 +13,17 @@ from typing import Any
 from lossprint.base.errors import LossprintError
 from lossprint.base.files import read_text
 from lossprint.base.locks import locked_folder
+from lossprint.store.ownership import MAX_BYTES, SUMMARY_FILE, check_room, written_before
 
-SUMMARY_FILE = "summary.json"
-PLOTS_FILE = "plots.json"
-LOSSES_FILE = "losses.parquet"
-REPORT_FILE = "report.html"
-OTHER_PATHS = "paths"
-
-_FILES = (SUMMARY_FILE, "model.json", PLOTS_FILE, LOSSES_FILE, REPORT_FILE)
 _STAGING = ".lossprint-results-"
-_OUR_PAGE = b"each loss with its cause in <code>losses.parquet</code>"
-_MAX_BYTES = 500_000_000
 
 
 def read_stored(path: Path) -> dict[str, Any]:
     """The content of a summary.json or a plots.json."""
     try:
-        return dict(json.loads(read_text(path, what="a file that `lossprint analyze` wrote", max_bytes=_MAX_BYTES)))
+        return dict(json.loads(read_text(path, what="a file that `lossprint analyze` wrote", max_bytes=MAX_BYTES)))
     except (ValueError, TypeError, RecursionError):
         raise LossprintError(f"{path} is damaged. Delete it, and run `lossprint analyze` again.") from None
-
-
-def _written_before(folder: Path, figures: Sequence[str]) -> list[Path]:
-    """The files of earlier results, each summary after all that it vouches for. `figures` names those of a report."""
-    try:
-        summary = read_stored(folder / SUMMARY_FILE)
-        ours = "lossprint_version" in summary["provenance"]
-        others = [Path(other["folder"]) for other in summary["other_paths"]]
-    except (LossprintError, KeyError, TypeError):
-        ours, others = _is_our_page(folder / REPORT_FILE), []
-    if not ours:
-        return []
-    inside = [folder / other for other in others if other.parent == Path(OTHER_PATHS) and other.name != ".."]
-    below = [file for other in inside if not other.is_symlink() for file in _written_before(other, figures)]
-    return below + [folder / name for name in (*figures, *reversed(_FILES)) if (folder / name).is_file()]
-
-
-def _is_our_page(page: Path) -> bool:
-    """A folder is still ours if only its summary is damaged or gone."""
-    with suppress(OSError), page.open("rb") as file:
-        return _OUR_PAGE in file.read(_MAX_BYTES)
-    return False
-
-
-def check_room(
-    folder: Path, figures: Sequence[str], *, inputs: Sequence[Path] = (), names: Sequence[str | Path] = _FILES
-) -> None:
-    """Refuse a folder in which results would replace an input, or a file that lossprint did not write."""
-    if blocker := next((place for place in (folder, *folder.parents) if place.exists() and not place.is_dir()), None):
-        raise LossprintError(f"Cannot write to {folder}: {blocker} is a file. Give --out a folder.")
-    ours, given = _written_before(folder, figures), {path.resolve() for path in inputs}
-    for file in (folder / name for name in names):
-        if file.resolve() in given:
-            raise LossprintError(f"The results would replace {file}. Give --out another folder.")
-        # A campaign keeps its own results under the names that other paths get.
-        if file.exists() and file not in ours and file not in _written_before(file.parent, figures):
-            raise LossprintError(
-                f"{file} is not from lossprint's results, and would be replaced. Give --out another folder."
-            )
 
 
 @contextmanager
@@ -80,34 +33,52 @@ def replacing_results(folder: Path, figures: Sequence[str], *, keep_rest: bool =
     The old files go before the new ones come, so even a process that is killed outright leaves no mixture.
     With `keep_rest`, the files that were not written again stay.
     """
+    made = [place for place in (folder, *folder.parents) if not place.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             with suppress(OSError):  # NFS cannot lock a folder.
                 stack.enter_context(locked_folder(folder))
                 for abandoned in folder.glob(f"{_STAGING}*"):
-                    shutil.rmtree(abandoned)
+                    shutil.rmtree(abandoned, ignore_errors=True)
             staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder)))
             yield staging
-            files = [file.relative_to(staging) for file in staging.rglob("*") if file.is_file()]
-            check_room(folder, figures, names=files)
+            new = [file.relative_to(staging) for file in staging.rglob("*") if file.is_file()]
+            check_room(folder, figures, names=new)
+            old = [file.relative_to(folder) for file in written_before(folder, figures)]
+            if keep_rest:  # The summary is replaced where it lies, since it vouches for the files that stay.
+                old = [name for name in old if name in new and name.name != SUMMARY_FILE]
             with _uninterrupted():
-                _swap(folder, staging, files, [] if keep_rest else _written_before(folder, figures))
+                _swap(folder, staging, new, old)
     except OSError as error:
         raise LossprintError(
             f"Cannot write to {folder}: {error.strerror or error}. Choose a folder that is writable and has room."
         ) from error
+    finally:
+        _remove_if_empty(made)
 
 
 def _swap(folder: Path, staging: Path, new: list[Path], old: list[Path]) -> None:
-    for file in old:
-        file.unlink()
-    for parent in sorted({parent for file in old for parent in file.parents if folder in parent.parents}, reverse=True):
-        with suppress(OSError):  # Only an empty one goes.
-            parent.rmdir()
-    for name in sorted(new, key=lambda name: (name.name != SUMMARY_FILE, len(name.parts))):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (staging / name).replace(folder / name)
+    """Nothing is deleted until all is in place, so a move that fails can be undone."""
+    new = sorted(new, key=lambda name: (name.name != SUMMARY_FILE, len(name.parts)))
+    moves = [(folder / name, staging / f".old-{number}") for number, name in enumerate(old)]
+    moves += [(staging / name, folder / name) for name in new]
+    try:
+        for name in new:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as undo:
+            for source, target in moves:
+                source.replace(target)
+                undo.callback(target.replace, source)
+            undo.pop_all()
+    finally:
+        _remove_if_empty(folder / parent for name in (*old, *new) for parent in name.parents[:-1])
+
+
+def _remove_if_empty(folders: Iterable[Path]) -> None:
+    for folder in sorted(set(folders), reverse=True):
+        with suppress(OSError):
+            folder.rmdir()
 
 
 @contextmanager

@@ -2,34 +2,19 @@
 
 import dataclasses
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
-from pydantic import BaseModel, ValidationError
 
 from lossprint import __version__
 from lossprint.analysis.inputs.capture import CaptureTables, read_capture
-from lossprint.base.errors import LossprintError, warn
-from lossprint.base.files import FORMAT_VERSION, read_versioned, replacing, write_json
+from lossprint.base.errors import DamagedError, LossprintError, warn
+from lossprint.base.files import replacing, shown, write_json
 from lossprint.base.locks import locked_folder
 from lossprint.schema.run import RUN_FILE, Checksum, End, RunRecord, read_run
-
-TABLES_FILE = "tables.json"
-_TABLES = ("flows", "losses", "series")
-_RESTORE = "Restore it from a copy, or move the run away."
-
-
-class _StoredTables(BaseModel):
-    """`tables.json`, which is written after the tables that it vouches for."""
-
-    format_version: int = FORMAT_VERSION
-    run_id: str
-    lossprint_version: str
-    bin_s: float
-    warnings: tuple[str, ...]
-    files: dict[str, Checksum]
+from lossprint.store.integrity import TABLES, TABLES_FILE, StoredTables, check_captures, sound_run, sound_tables
 
 
 def find_runs(root: Path) -> list[Path]:
@@ -41,6 +26,17 @@ def find_runs(root: Path) -> list[Path]:
             folders.clear()
         folders[:] = [name for name in folders if not name.startswith(".")]
     return sorted(found)
+
+
+def sort_out(folders: Iterable[Path]) -> tuple[dict[Path, RunRecord], dict[Path, DamagedError]]:
+    """The runs that are sound, and those that are damaged."""
+    sound, damaged = {}, {}
+    for folder in folders:
+        try:
+            sound[folder] = sound_run(folder)
+        except DamagedError as error:
+            damaged[folder] = error
+    return sound, damaged
 
 
 def run_tables(folder: Path) -> CaptureTables | None:
@@ -86,19 +82,11 @@ def _captures(folder: Path, record: RunRecord) -> list[Path]:
     return [folder / name for name in names if name and (folder / name).exists()]
 
 
-def _verified(path: Path, checksum: Checksum | None) -> Path:
-    if not path.is_file():
-        raise LossprintError(f"{path} is missing. {_RESTORE}")
-    if Checksum.of(path) != checksum:
-        raise LossprintError(f"{path} is damaged: it has changed since it was written. {_RESTORE}")
-    return path
-
-
 def _derive(folder: Path, record: RunRecord) -> CaptureTables:
     def usable(end: End) -> list[Path]:
-        name = None if end.capture.problem else end.capture.file
-        return [_verified(folder / name, record.files.get(name))] if name else []
+        return [folder / end.capture.file] if end.capture.file and not end.capture.problem else []
 
+    check_captures(folder, record)
     sender, receiver = usable(record.sender), usable(record.receiver)
     # Set against the sender's capture, a packet that the receiver's missed, or saw under another name, looks lost.
     if sender and receiver and not record.receiver.capture.missed_packets and not record.translated:
@@ -119,32 +107,30 @@ def _stored_if_sound(folder: Path, record: RunRecord) -> CaptureTables | None:
     """The stored tables. None if there are none, or if the captures are all still there and may give better ones."""
     if not (folder / TABLES_FILE).exists():
         return None
-    replaceable = len(_captures(folder, record)) == sum(
-        bool(end.capture.file) for end in (record.sender, record.receiver)
-    )
     try:
-        tables, version = _load(folder, record)
-        return None if replaceable and version != __version__ else tables
+        stored = sound_tables(folder, record)
     except LossprintError:
-        if not replaceable:
+        if not _can_derive(folder, record):
             raise
         warn(f"The stored tables in {folder} cannot be read, so its captures are read again.")
         return None
+    if stored.lossprint_version != __version__ and _can_derive(folder, record):
+        return None
+    flows, losses, series = (_read_table(folder / f"{name}.parquet") for name in TABLES)
+    return CaptureTables(flows=flows, losses=losses, series=series, bin_s=stored.bin_s, warnings=stored.warnings)
 
 
-def _load(folder: Path, record: RunRecord) -> tuple[CaptureTables, str]:
-    """The stored tables, and the release that derived them."""
-    path = folder / TABLES_FILE
+def _can_derive(folder: Path, record: RunRecord) -> bool:
     try:
-        stored = _StoredTables.model_validate(read_versioned(path, what="a run's list of tables", remedy=_RESTORE))
-    except ValidationError:
-        raise LossprintError(f"{path} is damaged: it does not list the tables. {_RESTORE}") from None
-    if stored.run_id != record.id:
-        raise LossprintError(f"{path} belongs to another run, {stored.run_id}. {_RESTORE}")
-    names = [f"{name}.parquet" for name in _TABLES]
-    flows, losses, series = (pd.read_parquet(_verified(folder / name, stored.files.get(name))) for name in names)
-    tables = CaptureTables(flows=flows, losses=losses, series=series, bin_s=stored.bin_s, warnings=stored.warnings)
-    return tables, stored.lossprint_version
+        check_captures(folder, record)
+    except DamagedError:
+        return False
+    return True
+
+
+def _read_table(path: Path) -> pd.DataFrame:
+    with path.open("rb") as file:  # Arrow itself opens only names that are UTF-8.
+        return pd.read_parquet(file)
 
 
 def _store(folder: Path, record: RunRecord) -> None:
@@ -152,15 +138,19 @@ def _store(folder: Path, record: RunRecord) -> None:
         return
     tables = _derive(folder, record)
     files = {}
-    for name in _TABLES:
+    for name in TABLES:
         table, path = getattr(tables, name), folder / f"{name}.parquet"
-        with replacing(path) as scratch:
-            table.to_parquet(scratch, compression="zstd", index=False)
-        if not _same_table(pd.read_parquet(path), table):
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            table.to_parquet(file, compression="zstd", index=False)
+        if not _same_table(_read_table(path), table):
             raise LossprintError(f"{path} does not read back as it was written, so the captures stay. Check the disk.")
         files[path.name] = Checksum.of(path)
-    stored = _StoredTables(
-        run_id=record.id, lossprint_version=__version__, bin_s=tables.bin_s, warnings=tables.warnings, files=files
+    stored = StoredTables(
+        run_id=record.id,
+        lossprint_version=__version__,
+        bin_s=tables.bin_s,
+        warnings=tuple(map(shown, tables.warnings)),
+        files=files,
     )
     write_json(folder / TABLES_FILE, stored.model_dump(mode="json"))
 

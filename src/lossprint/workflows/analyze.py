@@ -12,11 +12,14 @@ from lossprint.analysis.inputs.tables.frames import FRAME
 from lossprint.analysis.inputs.tables.read import read_table
 from lossprint.base.errors import LossprintError
 from lossprint.base.files import shown
+from lossprint.base.names import one_of
+from lossprint.models.loss.families import FAMILIES
 from lossprint.reports.path import FIGURE_FILES
 from lossprint.schema.settings import HostPair
 from lossprint.schema.summary import OtherPath
 from lossprint.store.layout import folder_name
-from lossprint.store.results import OTHER_PATHS, check_room, replacing_results
+from lossprint.store.ownership import OTHER_PATHS, check_room
+from lossprint.store.results import replacing_results
 from lossprint.workflows.path.inputs import FoundPath, Location, as_paths, find_paths, from_readings
 from lossprint.workflows.path.investigate import Options, investigate
 from lossprint.workflows.path.results import Analysis, write_results
@@ -81,13 +84,13 @@ def analyze(
     options = Options(
         inputs=_named(inputs),
         threshold_s=threshold_s,
-        family=family,
+        family=family and one_of("family", family, FAMILIES),
         states=states,
         congestion_control=congestion_control and congestion_control.lower(),
         event_rtts=event_rtts,
         include_congestion=include_congestion,
         hold_out=hold_out,
-        figure_format=figures,
+        figure_format=figures and figures.lower(),
         seed=seed,
     )
     only = HostPair(path[0], path[1]) if path else None
@@ -116,9 +119,20 @@ def fit(
     """`analyze`, for tables and logs. It differs only in that a pipe is read as one of those, and not as a capture."""
     hints = Hints(rows, loss_column, time_column, time_unit, date_order, decimal, lost, interval_s)
     options = Options(
-        inputs=_named(table), threshold_s=threshold_s, family=family, states=states, figure_format=figures, seed=seed
+        inputs=_named(table),
+        threshold_s=threshold_s,
+        family=family and one_of("family", family, FAMILIES),
+        states=states,
+        figure_format=figures and figures.lower(),
+        seed=seed,
     )
     return _analyze(table, partial(find_paths, hints=hints, pipes_are_text=True), hints, options, out)
+
+
+def analyze_runs(runs: list[Path], damaged: list[str], *, out: Path, seed: int, hold_out: float) -> Analysis:
+    """`analyze` for one path of a campaign, whose report also names the runs that were set aside."""
+    options = Options(inputs=_named(runs), hold_out=hold_out, seed=seed)
+    return _analyze(runs, partial(find_paths, damaged=damaged), Hints(), options, out)
 
 
 def _named(inputs: Location | Sequence[Location] | pd.DataFrame) -> tuple[str, ...]:

@@ -71,16 +71,17 @@ class Campaign:
         began = time.time()
         if (cycle := self.open_cycle(again=again)) is not None:
             self.measure(self._plan.whole(cycle))
-        status = self.close()
+        self.close()
         if report:
             self.report()
+        status = self.status()
         if cycle is not None:
             self.judge(status, since=began)
         return status
 
     def status(self) -> CampaignStatus:
-        """How far the latest cycle has got, and what failed."""
-        return status_of(self._plan, self._stored, self._stored.whole_runs())
+        """How far the latest cycle has got, what failed, and which runs are damaged. This writes nothing."""
+        return status_of(self._plan, self._stored, *self._stored.look())
 
     def report(self, *, analyze: bool = True) -> Path:
         """Analyze and export each path that has new runs, unless told not to, and write the index. Returns its path."""
@@ -106,13 +107,17 @@ class Campaign:
             raise LossprintError(f"`ssh_config` names {config}, which is not a file. Mend it in the campaign file.")
         self._warn_of_edits()
         self._stored.save_settings(self._name, self._file)
-        prune(self._stored, self._file.keep_captures_s)
+        self.close()
         status = self.status()
+        damaged = {each.run for each in status.damaged}
         with self._stored.journal.exclusive() as state:
             if state.cycle != status.cycle:  # Another process has just begun one.
                 return state.cycle
             next_time = self._file.next_time(datetime.fromtimestamp(state.cycle_began, UTC))
-            due = not status.pending and next_time is not None and next_time.timestamp() <= time.time()
+            # A run that was made and has since been damaged must not cost the schedule a whole cycle.
+            missing = (run for run in state.finished if run.cycle == state.cycle and not self._stored.is_whole(run))
+            spoilt = sum(self._plan.includes(run) and self._stored.run_name(run) in damaged for run in missing)
+            due = status.pending <= spoilt and next_time is not None and next_time.timestamp() <= time.time()
             wanted = due or (again and status.pending < status.planned)
             allowed = self._file.limits.cycles is None or state.cycle < self._file.limits.cycles
             if not state.cycle or (wanted and allowed):
@@ -155,11 +160,10 @@ class Campaign:
         """Make the batch's missing runs."""
         Runner(self._plan, self._stored).run(batch)
 
-    def close(self) -> CampaignStatus:
-        """Apply retention, and say how the cycle stands."""
+    def close(self) -> None:
+        """Set damaged runs aside, and apply retention."""
         self._stored.whole_runs()  # Enters in the journal whatever a killed process left out, so that it is pruned too.
         prune(self._stored, self._file.keep_captures_s)
-        return self.status()
 
     def judge(self, status: CampaignStatus, *, since: float) -> None:
         """Warn of missing runs, and fail if there are some and not one run was made since that moment."""
@@ -184,23 +188,28 @@ class Campaign:
         """Analyze or export the paths that wait for it, or one of several shares of them."""
         results.take(step, self._analyze if step == "analyze" else self._export, share=share, shares=shares)
 
-    def _analyze(self, runs: list[Path], out: Path) -> "Findings":
-        from lossprint.workflows.analyze import analyze
+    def _analyze(self, runs: list[Path], out: Path, damaged: list[str]) -> "Findings":
+        from lossprint.workflows.analyze import analyze_runs
 
         hold_out = _HELD_OUT if self._file.analysis.validate_in else 0.0
-        analysis = analyze(runs, out=out, seed=self._file.seed, hold_out=hold_out)
+        analysis = analyze_runs(runs, damaged, out=out, seed=self._file.seed, hold_out=hold_out)
         shutil.rmtree(out / EXPORTS, ignore_errors=True)  # They are of the model that was just replaced.
         model = analysis.model.title if analysis.model.family else None
         return {"cause": analysis.sections.cause.verdict, "model": model}
 
-    def _export(self, runs: list[Path], out: Path) -> "Findings":
-        from lossprint.workflows.export import export
+    def _export(self, runs: list[Path], out: Path, _damaged: list[str]) -> "Findings":
+        from lossprint.workflows.export import export_each
         from lossprint.workflows.validate import validate
 
-        asked = self._file.analysis
+        asked, seed = self._file.analysis, self._file.seed
         (out / EXPORTS).mkdir(parents=True, exist_ok=True)
-        for target in asked.export:
-            export(out / "model.json", to=target, out=out / EXPORTS / target, seed=self._file.seed)
-        if not asked.validate_in:
-            return {}
-        return {"replay": validate(out, runs, engine=asked.validate_in, seed=self._file.seed).verdict}
+        _, problems = export_each(out / "model.json", asked.export, out / EXPORTS, seed=seed)
+        findings: Findings = {}
+        try:
+            if asked.validate_in:
+                findings["replay"] = validate(out, runs, engine=asked.validate_in, seed=seed).verdict
+        except LossprintError as error:
+            problems.append(str(error))
+        if problems:
+            raise LossprintError(" ".join(problems))
+        return findings

@@ -1,10 +1,12 @@
 """Writes a loss model in the form that a simulator or emulator takes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from lossprint.base.errors import LossprintError
-from lossprint.base.files import write_text
+from lossprint.base.files import shown, write_text
+from lossprint.base.names import one_of, spelt
 from lossprint.models.export.network import network_of
 from lossprint.models.export.render import render
 from lossprint.models.export.target import Source
@@ -59,8 +61,7 @@ def export(
     queue replace the file's. `packet_rate_per_s` is the traffic that is assumed where time must become packets.
     `duration_s` and `seed` pick the sample for the targets that take a list of losses.
     """
-    if to not in TARGETS:
-        raise LossprintError(f"There is no target {to!r}. Choose from {', '.join(TARGETS)}.")
+    to, use = one_of("target", to, TARGETS), spelt(use, VARIANTS)
     _check_range("The number of streams", scale_streams, 1, _MAX_STREAMS)
     _check_range("The duration in seconds", duration_s, 1e-3, 1e9)
     _check_range("The seed", seed, 0, 2**63)
@@ -98,14 +99,25 @@ def export(
     )
 
 
+def export_each(model: Path, targets: Iterable[str], out: Path, *, seed: int = 0) -> tuple[list[Export], list[str]]:
+    """Export to a folder for each target. Gives the exports, and why the others failed."""
+    written, problems = [], []
+    for target in dict.fromkeys(spelt(target, TARGETS) for target in targets):
+        try:
+            written.append(export(model, to=target, out=out / target, seed=seed))
+        except LossprintError as error:
+            problems.append(f"The export to {target} failed. {error}")
+    return written, problems
+
+
 def open_model(model: Path | str | ModelFile) -> tuple[ModelFile, str]:
     """The model, and what to call it."""
-    return (model, "a model made in Python") if isinstance(model, ModelFile) else (load_model(model), str(model))
+    return (model, "a model made in Python") if isinstance(model, ModelFile) else (load_model(model), shown(model))
 
 
 def variant(file: ModelFile, use: str) -> Model:
     """One of the file's models."""
-    if use not in VARIANTS:
+    if (use := spelt(use, VARIANTS)) not in VARIANTS:
         raise LossprintError(f"A model file holds no {use!r}. Choose from {', '.join(VARIANTS)}.")
     if use == "chosen" or use == file.family:
         return file
@@ -124,7 +136,9 @@ def _check_range(what: str, value: float, low: float, high: float) -> None:
 
 def _write(folder: Path, about_name: str, about: str, files: dict[str, str]) -> tuple[Path, ...]:
     """Write the files. Names such as `example.py` are common, so only an earlier export to this target is replaced."""
-    if not (folder / about_name).exists() and (taken := [name for name in files if (folder / name).exists()]):
+    earlier = folder / about_name
+    ours = earlier.is_file() and earlier.read_bytes().startswith(about.partition("\n")[0].encode())
+    if not ours and (taken := [name for name in (about_name, *files) if (folder / name).exists()]):
         raise LossprintError(f"{folder} already has a file {taken[0]} from somewhere else. Choose another --out.")
     files = {about_name: about, **files}
     for name, text in files.items():

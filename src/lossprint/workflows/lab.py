@@ -100,6 +100,7 @@ def lab_path(model: "Path | str | ModelFile | None", **options: Any) -> LabPath:
     given = {name: value for name, value in options.items() if value is not None}
     if model is not None and "loss" in given:
         raise LossprintError("The model says how the path loses packets. Give a model or a loss, not both.")
+    given |= {name: given[name].lower() for name in ("congestion_control", "queue") if isinstance(given.get(name), str)}
     file = read_model(model) if isinstance(model, Path | str) else model
     with explained():
         path = LabPath(**given) if file is None else _copied(file, given)

@@ -16,10 +16,12 @@ from lossprint.collectors.lab.path import RECEIVER, SENDER, LabPath
 from lossprint.collectors.lab.run import record_lab_run
 from lossprint.collectors.run.folder import remove_abandoned
 from lossprint.collectors.run.recording import new_run_id, record_run
+from lossprint.reports.path import FIGURE_FILES
 from lossprint.reports.text.numbers import counted
-from lossprint.schema.run import RunRecord, read_run
+from lossprint.schema.run import RunRecord
 from lossprint.schema.settings import RunSettings
-from lossprint.store.runs import find_runs, store_tables
+from lossprint.store.ownership import check_room
+from lossprint.store.runs import find_runs, sort_out, store_tables
 from lossprint.workflows.analyze import Analysis, analyze
 from lossprint.workflows.sweep import Budget, precision_of, repeats_to_add, shuffled_repeats, sweep_points
 
@@ -62,11 +64,12 @@ def measure(
 
     Runs go to `out/runs` and stay there whatever happens later. Those of an earlier call are analyzed with them.
     """
+    control = congestion_control or (source.congestion_control if isinstance(source, LabPath) else "reno")
     points = sweep_points(
         streams if isinstance(streams, Iterable) else [streams],
         rate_cap_bps if isinstance(rate_cap_bps, Iterable) else [rate_cap_bps],
         duration_s=duration_s,
-        congestion_control=congestion_control or (source.congestion_control if isinstance(source, LabPath) else "reno"),
+        congestion_control=control.lower(),
         reverse=reverse,
         ipv6=ipv6,
         window_bytes=window_bytes,
@@ -76,6 +79,9 @@ def measure(
         raise LossprintError(f"There must be at least 1 repeat, not {repeats}.")
     if precision is not None and not 0 < precision <= 1:
         raise LossprintError(f"The precision is a fraction above 0 and up to 1, like 0.1 for ±10%, not {precision}.")
+    if seed < 0:
+        raise LossprintError(f"The seed is {seed}. Give 0 or more.")
+    check_room(Path(out), FIGURE_FILES)
     if precision and max_time_s is None and max_traffic_bytes is None:
         max_time_s = max(_PRECISION_TIME_S, 2 * repeats * len(points) * duration_s)
     path = _path(source, destination, address, Path(ssh_config) if ssh_config else None)
@@ -122,7 +128,7 @@ class _Measurement:
     def refuse_another_path(self, reverse: bool) -> None:
         """One model of two paths would describe neither."""
         names = [SENDER, RECEIVER] if isinstance(self._path, LabPath) else [host.name for host in self._path]
-        for record in map(read_run, self._earlier):
+        for record in self._sound_runs().values():
             if list(record.path) != (names[::-1] if reverse else names):
                 raise LossprintError(
                     f"{self._runs} holds runs of another path, from {record.sender.host} to {record.receiver.host}. "
@@ -146,8 +152,8 @@ class _Measurement:
             state = (
                 "There is no model yet" if math.isinf(reached) else f"The widest interval is ±{show_percent(reached)}"
             )
-            so_far = find_runs(self._runs)
-            if not any(read_run(run).status == "captured" for run in so_far):
+            so_far = self._sound_runs()
+            if not any(record.status == "captured" for record in so_far.values()):
                 objection = "more runs would not help, as neither end can capture"
             if objection:
                 warn(f"{state}, short of the goal of ±{show_percent(precision)}: {objection}.")
@@ -167,8 +173,12 @@ class _Measurement:
         except (LossprintError, OSError):
             return ""
 
+    def _sound_runs(self) -> dict[Path, RunRecord]:
+        """The analysis names the others."""
+        return sort_out(find_runs(self._runs))[0]
+
     def _precision(self) -> float:
-        for run in find_runs(self._runs):
+        for run in self._sound_runs():
             store_tables(run)  # so that each analysis reads only the new captures
         return precision_of(self._analyze().model)
 

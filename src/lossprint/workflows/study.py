@@ -1,5 +1,8 @@
 """Reruns a paper's experiments, and writes a report that judges its claims."""
 
+from lossprint.base.names import one_of
+from lossprint.store.ownership import check_room_for_study
+from lossprint.models.simulation.engines import ENGINES
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -50,9 +53,8 @@ def study(
 
 def choose_study(name: str, *, engine: str, preset: str, model: Path | str | None, seed: int) -> Study:
     """The study with these settings, once they are checked."""
-    for what, given, known in (("study", name, tuple(STUDIES)), ("preset", preset, get_args(Preset))):
-        if given not in known:
-            raise LossprintError(f"There is no {what} {given!r}. Choose from {', '.join(known)}.")
+    name, engine = one_of("study", name, STUDIES), one_of("engine", engine, ENGINES)
+    preset = one_of("preset", preset, get_args(Preset))
     if seed < 0:
         raise LossprintError(f"The seed cannot be {seed}. Give 0 or more.")
     fitted = None if model is None else load_model(model)
@@ -63,6 +65,7 @@ def run_share(chosen: Study, out: Path, *, share: int = 0, shares: int = 1, jobs
     """Run one of several equal shares of the trials, as one of many workers does."""
     if jobs is not None and jobs < 1:
         raise LossprintError(f"--jobs cannot be {jobs}. Give 1 or more.")
+    check_room_for_study(out)
     folder, trials = StudyFolder(out), chosen.distinct_trials()[share::shares]
     if missing := [trial for trial in trials if not folder.has(trial)]:
         chosen.engine.check(missing)
@@ -89,7 +92,7 @@ def write_report(name: str, chosen: Study, out: Path) -> StudyResult:
         claims = chosen.claims(results)
         late = {trial: outcome.fell_behind for trial, outcome in outcomes.items() if outcome.fell_behind}
         summary = StudySummary(
-            study=name,
+            study=one_of("study", name, STUDIES),
             title=chosen.title,
             paper=chosen.paper,
             engine=chosen.setup.engine,

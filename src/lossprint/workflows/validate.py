@@ -1,5 +1,6 @@
 """Replays a loss model with TCP, and compares it with measured runs that were kept out of its fit."""
 
+from lossprint.models.simulation.engines import ENGINES
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ import numpy as np
 from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import plain
+from lossprint.base.names import one_of, spelt
 from lossprint.models.export.network import network_of
 from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.model import Model
@@ -25,7 +27,7 @@ from lossprint.schema.process import LossProcess
 from lossprint.schema.run import RunRecord
 from lossprint.schema.settings import Setting
 from lossprint.schema.summary.replay import Replay, Verdict
-from lossprint.workflows.export import open_model, variant
+from lossprint.workflows.export import VARIANTS, open_model, variant
 from lossprint.workflows.path.inputs import Location, as_paths, find_paths
 from lossprint.workflows.path.results import attach_replay
 
@@ -81,7 +83,7 @@ def validate(
     `jobs` replays run at once: by default as many as suit the machine.
     The rate, RTT and queue replace the file's, and `congestion_control` is for captures, which do not record it.
     """
-    title = engine_named(engine).title
+    engine, use = one_of("engine", engine, ENGINES), spelt(use, VARIANTS)
     _check_options(repeats, jobs, margin, seed)
     file, _ = open_model(model)
     chosen = variant(file, use)
@@ -114,7 +116,7 @@ def validate(
         bernoulli_verdict=overall_verdict(reference) if any(reference) else None,
         loads=settings,
     )
-    put_into_words(found, engine=title)
+    put_into_words(found, engine=ENGINES[engine].title)
     if isinstance(model, ModelFile) or use != "chosen":
         return Validation(replay=found, report=None)
     folder = Path(model) if Path(model).is_dir() else Path(model).parent
@@ -145,7 +147,7 @@ def _held_out(
     data = paths[0].load()
     transfers = {transfer.id: transfer for transfer in data.transfers}
     runs = {record.id: _from_record(record, transfers.pop(record.id, None)) for record in data.records}
-    named = congestion_control or file.path.congestion_control
+    named = (congestion_control and congestion_control.lower()) or file.path.congestion_control
     control = named or file.path.congestion_control_guess or "reno"
     runs |= {name: _from_capture(transfer, control) for name, transfer in transfers.items()}
 
@@ -159,7 +161,7 @@ def _held_out(
             "The model was fitted to all of these runs, so they cannot test it. "
             "Measure again into another folder, or repeat the runs and fit with `lossprint analyze --hold-out 0.5`."
         )
-    return kept, notes_on_runs(
+    return kept, data.damaged + notes_on_runs(
         given=len(runs),
         kept=len(kept),
         fitted_to_table=bool(file.evidence and not fitted),

@@ -18,6 +18,8 @@ Values = Sequence[float]
 
 SMALLEST = 1e-12
 LARGEST = 1e12
+MAX_BURST_SIZE = 1e8
+"""More losses than any input can hold."""
 
 _SEARCH_ITERATIONS = 60
 _REFIT_ITERATIONS = 6

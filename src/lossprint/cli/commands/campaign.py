@@ -119,6 +119,8 @@ def _print_status(campaign: "Campaign", status: "CampaignStatus") -> None:
         "In all": f"{status.total_runs:,} runs, {show_bytes(status.traffic_bytes)} of traffic, "
         f"{show_bytes(status.disk_bytes)} on disk",
     }
+    if status.damaged:
+        lines["Damaged"] = f"{len(status.damaged):,} of the runs that were made, which no longer count"
     if status.stopped:
         lines["Stopped"] = status.stopped
     index = campaign.folder / "index.html"
@@ -131,6 +133,11 @@ def _print_status(campaign: "Campaign", status: "CampaignStatus") -> None:
         )
         if more := len(status.failures) - len(shown):
             typer.echo(f"{more:,} more paths failed. `campaign status --format json` lists them all.")
+    if status.damaged:
+        typer.echo()
+        print_table(("Damaged run", "Why"), [(x.folder, x.problem) for x in status.damaged[:_MAX_FAILURES_SHOWN]])
+        if len(status.damaged) > _MAX_FAILURES_SHOWN:
+            typer.echo("`campaign status --format json` lists them all.")
 
 
 def _print_lines(lines: dict[str, str]) -> None:

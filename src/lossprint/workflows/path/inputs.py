@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -15,12 +15,13 @@ from lossprint.analysis.inputs.trace import LossCounts, LossTrace
 from lossprint.analysis.transfer.steady import Steady, counters_only
 from lossprint.analysis.transfer.transfer import Transfer, data_flows, overlapping
 from lossprint.base import progress
-from lossprint.base.errors import LossprintError
+from lossprint.base.errors import DamagedError, LossprintError, warn
 from lossprint.base.files import shown
 from lossprint.campaigns.folder import campaign_runs_folder
-from lossprint.schema.run import RUN_FILE, RunRecord, read_run
+from lossprint.reports.text.quality import damaged_run
+from lossprint.schema.run import RUN_FILE, RunRecord
 from lossprint.schema.settings import HostPair
-from lossprint.store.runs import find_runs, run_tables
+from lossprint.store.runs import find_runs, run_tables, sort_out
 
 Location = str | os.PathLike[str]
 
@@ -40,6 +41,8 @@ class PathData:
     """From tables and logs, as are `counted`. A path has either of these, or runs of TCP."""
     counted: list[LossCounts] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    damaged: list[str] = field(default_factory=list)
+    """A sentence on each run that is left out."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,12 @@ def find_paths(
     only: HostPair | None = None,
     hints: Hints | None = None,
     pipes_are_text: bool = False,
+    damaged: Sequence[str] = (),
 ) -> list[FoundPath]:
-    """The paths in any mix of inputs, the busiest first. A pipe can be read only once, so its kind must be told."""
+    """The paths in any mix of inputs, the busiest first. A pipe can be read only once, so its kind must be told.
+
+    Damaged runs are left out with a warning. `damaged` names those that the caller has left out already.
+    """
     if not inputs:
         raise LossprintError("There is nothing to analyze. Give captures, logs, tables, run folders or a campaign.")
     folders: dict[Path, None] = {}
@@ -86,7 +93,11 @@ def find_paths(
     sets = [captures] if rotated and captures else [[capture] for capture in captures]
     if receiver and len(sets) != 1:
         raise LossprintError("--receiver goes with exactly one capture. Give one, or one rotated set with --rotated.")
-    found = [*_from_runs(list(folders)), *_from_files(sets, receiver, tests, only), *from_readings(readings)]
+    sound, unsound = sort_out(folders)
+    found = [*_from_runs(sound), *_from_files(sets, receiver, tests, only), *from_readings(readings)]
+    if unsound and not found:
+        raise LossprintError(f"No sound run is left. {next(iter(unsound.values()))}")
+    found = _naming_damage(found, sound, unsound, damaged)
     chosen = [path for path in found if only in (None, path.hosts)]
     if not chosen:
         there = "; ".join(",".join(path.hosts) for path in found[:5])
@@ -115,10 +126,27 @@ def _runs_in(path: Path) -> list[Path]:
     )
 
 
-def _from_runs(folders: Sequence[Path]) -> Iterator[FoundPath]:
+def _naming_damage(
+    found: list[FoundPath], sound: Mapping[Path, RunRecord], unsound: Mapping[Path, DamagedError], known: Sequence[str]
+) -> list[FoundPath]:
+    """A damaged run may not say which path it is of. It goes with the runs beside it, or else with every path."""
+    notes = {each: damaged_run(shown(each), shown(x.problem.replace(f"{each}/", ""))) for each, x in unsound.items()}
+    for note in notes.values():
+        warn(note)
+    beside = defaultdict(set)
+    for folder, record in sound.items():
+        beside[folder.parent].add(record.path)
+
+    def load(path: FoundPath) -> PathData:
+        own = [note for folder, note in notes.items() if path.hosts in beside.get(folder.parent, {path.hosts})]
+        return replace(path.load(), damaged=[*known, *own])
+
+    return [replace(path, load=partial(load, path)) for path in found]
+
+
+def _from_runs(records: Mapping[Path, RunRecord]) -> Iterator[FoundPath]:
     by_path: dict[HostPair, dict[str, tuple[Path, RunRecord]]] = defaultdict(dict)
-    for folder in folders:
-        record = read_run(folder)
+    for folder, record in records.items():
         by_path[record.path].setdefault(record.id, (folder, record))  # A copy counts once.
     for ends, runs in by_path.items():
         ordered = sorted(runs.values(), key=lambda run: (run[1].start, run[1].id))

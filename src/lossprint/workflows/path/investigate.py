@@ -20,7 +20,6 @@ from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.base import progress
 from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import Estimate
-from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.select.choice import fit_model
 from lossprint.models.throughput.advice import recommend
@@ -55,8 +54,6 @@ class Options:
     def __post_init__(self) -> None:
         if self.threshold_s is not None and not 0 < self.threshold_s < np.inf:
             raise LossprintError("The threshold must be above 0. Give one like 1s, or leave it to the data.")
-        if self.family not in (None, *FAMILIES):
-            raise LossprintError(f"There is no family {self.family!r}. Choose from {', '.join(FAMILIES)}.")
         if not 0 < self.event_rtts <= 100:
             raise LossprintError("An event must last more than 0 and at most 100 round trips. Give a number like 2.")
         if not 0 <= self.hold_out < 1:
@@ -202,7 +199,7 @@ def investigate(data: PathData, options: Options) -> Findings:
         throughput=throughput,
         recommendation=recommend(throughput.sweep, diagnosed),
         model=sections.model_section(model, left_out),
-        warnings=warnings + ([quality.NONE_HELD_OUT] if options.hold_out and not held else []),
+        warnings=data.damaged + warnings + ([quality.NONE_HELD_OUT] if options.hold_out and not held else []),
         provenance=sections.provenance_section(
             data,
             inputs=options.inputs,

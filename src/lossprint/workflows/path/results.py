@@ -15,9 +15,11 @@ from lossprint.base.files import replacing, write_json, write_text
 from lossprint.models.loss.file import MODEL_FILE, ModelFile
 from lossprint.reports.path import FIGURE_FILES, write_report
 from lossprint.reports.text.answer import answer
+from lossprint.reports.text.quality import DAMAGED_RUN
 from lossprint.schema.summary import Summary
 from lossprint.schema.summary.replay import Replay
-from lossprint.store.results import LOSSES_FILE, PLOTS_FILE, REPORT_FILE, SUMMARY_FILE, read_stored, replacing_results
+from lossprint.store.ownership import LOSSES_FILE, PLOTS_FILE, REPORT_FILE, SUMMARY_FILE, written_before
+from lossprint.store.results import read_stored, replacing_results
 from lossprint.workflows.path.investigate import Findings
 from lossprint.workflows.path.sections import model_section
 
@@ -72,13 +74,15 @@ def read_summary(folder: Path) -> Summary:
 
 def attach_replay(folder: Path, model: ModelFile, replay: Replay) -> Path | None:
     """Add a validation to the folder's report, if that is on this very model and not one from which it was edited."""
-    if not (folder / SUMMARY_FILE).exists():
+    ours = written_before(folder)
+    if folder / SUMMARY_FILE not in ours or (folder / REPORT_FILE not in ours and (folder / REPORT_FILE).exists()):
         return None
     shown, own = read_stored(folder / SUMMARY_FILE).get("model", {}), plain(model_section(model, None))
     if any(shown.get(key) != own[key] for key in ("family", "clock", "scope", "parameters")):
         return None
     summary = read_summary(folder)
     summary.replay = replay
+    summary.warnings += [note for note in replay.notes if note.startswith(DAMAGED_RUN) and note not in summary.warnings]
     summary.answer = answer(summary)
     with replacing_results(folder, FIGURE_FILES, keep_rest=True) as staging:
         write_json(staging / SUMMARY_FILE, plain(summary))
