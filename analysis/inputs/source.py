@@ -1,6 +1,5 @@
 """One input that is not a capture, and what every reader makes of it."""
 
-import math
 import os
 import sys
 from dataclasses import dataclass, field
@@ -46,8 +45,10 @@ class Hints:
         ):
             if value is not None and value not in choices:
                 raise LossprintError(f"{flag} cannot be {value!r}. Choose from {', '.join(map(repr, choices))}.")
-        if self.interval_s is not None and not 0 < self.interval_s < math.inf:
-            raise LossprintError("--interval must be above 0. Give the time from one packet to the next, like 200ms.")
+        if self.interval_s is not None and not 1e-12 <= self.interval_s <= 1e9:
+            raise LossprintError(
+                "--interval must be above 0, from 1e-12 s to 1e9 s. Give the time from one packet to the next, like 200ms."
+            )
 
 
 class Reading(NamedTuple):

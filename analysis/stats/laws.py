@@ -102,7 +102,7 @@ class Normal(Law):
         """The member whose positive part has this mean and sd."""
         variations, centres = _positive_part_table()
         if sd <= variations[0] * mean:
-            return cls(mean, sd)
+            return cls(mean, sd if sd > 1e-15 * mean else 0.0)  # Less is lost in rounding, and would overflow a score.
         centre = float(np.interp(sd / mean, variations, centres))
         scale = mean / (centre + float(STANDARD_NORMAL.mean_above(np.array(-centre))))
         return cls(centre * scale, scale)

@@ -183,7 +183,7 @@ class CampaignFile(_Section):
     retry_delay_s: Annotated[Seconds, Field(le=3600)] = Field(default=30.0, alias="retry_delay")
     keep_captures_s: Seconds | None = Field(default=None, alias="keep_captures")
     """None stands for `forever`."""
-    expected_rate_bps: Annotated[float, BeforeValidator(units.bits_per_second), Field(gt=0)] = Field(
+    expected_rate_bps: Annotated[float, BeforeValidator(units.bits_per_second), Field(gt=0, le=1e30)] = Field(
         default=1e8, alias="expected_rate"
     )
     limits: Limits = Limits()

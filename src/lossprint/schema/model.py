@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from lossprint.base.estimate import Estimate
-from lossprint.schema.process import Clock, Positive, Scope
+from lossprint.schema.process import Clock, Scope
 from lossprint.schema.settings import HasSetting
 
 
@@ -18,6 +18,9 @@ def _as_estimate(given: Any) -> Any:
 Figure = Annotated[Estimate, BeforeValidator(_as_estimate, json_schema_input_type=float | Estimate)]
 """A figure with its interval. A file may give the bare number."""
 
+
+_Measure = Annotated[float, Field(ge=1e-30, le=1e30)]
+"""Far outside any real path, and near enough to 1 that no formula overflows."""
 
 AnyCase = BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
 
@@ -53,19 +56,19 @@ class ModelSummary(Record):
 class PathFacts(Record):
     """What a replay needs to know of the path besides its loss."""
 
-    capacity_bps: Positive | None = None
+    capacity_bps: _Measure | None = None
     capacity_is_lower_bound: bool = False
     """True if the measurement never filled the path."""
-    base_rtt_s: Positive | None = None
-    queue_packets: Annotated[int, Field(ge=0)] | None = None
+    base_rtt_s: _Measure | None = None
+    queue_packets: Annotated[int, Field(ge=0, le=10**30)] | None = None
     queue_is_lower_bound: bool = False
     """True if the measurement did not show where the buffer ends."""
-    mss_bytes: Annotated[int, Field(gt=0)] | None = None
+    mss_bytes: Annotated[int, Field(gt=0, le=10**9)] | None = None
     congestion_control: Annotated[str | None, AnyCase] = None
     """As a run's record, iperf or the user named it."""
     congestion_control_guess: str | None = None
     """If nothing named it, the one that answers loss as the sender did."""
-    packet_rate_per_s: Positive | None = None
+    packet_rate_per_s: _Measure | None = None
     """The mean rate of the packets that met one copy of the model while it was measured."""
 
 

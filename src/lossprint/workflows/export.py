@@ -131,7 +131,7 @@ def variant(file: ModelFile, use: str) -> Model:
 
 def _check_range(what: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
-        raise LossprintError(f"{what} is {value:g}. Give one between {low:g} and {high:g}.")
+        raise LossprintError(f"{what} is {value}. Give one between {low:g} and {high:g}.")
 
 
 def _write(folder: Path, about_name: str, about: str, files: dict[str, str]) -> tuple[Path, ...]:

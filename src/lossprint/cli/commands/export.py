@@ -19,7 +19,8 @@ UseOption = Annotated[
 RateOption = Annotated[float | None, rate_option("--rate", "The link's rate, in place of the file's.")]
 RttOption = Annotated[float | None, duration_option("--rtt", "The round-trip time, in place of the file's.")]
 QueueOption = Annotated[
-    int | None, typer.Option("--queue-packets", metavar="N", help="The link's buffer, in place of the file's.")
+    int | None,
+    typer.Option("--queue-packets", min=1, max=10**9, metavar="N", help="The link's buffer, in place of the file's."),
 ]
 
 

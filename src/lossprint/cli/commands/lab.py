@@ -38,7 +38,10 @@ app = typer.Typer(
 _Rate = Annotated[float | None, rate_option("--rate", "The link's rate. By default the model's, or 20Mb/s.")]
 _Rtt = Annotated[float | None, duration_option("--rtt", "The round trip. By default the model's, or 40ms.")]
 _QueuePackets = Annotated[
-    int | None, typer.Option("--queue-packets", help="The buffer. By default the model's, or one round trip's worth.")
+    int | None,
+    typer.Option(
+        "--queue-packets", min=1, max=10**9, help="The buffer. By default the model's, or one round trip's worth."
+    ),
 ]
 _Loss = Annotated[float | None, fraction_option("--loss", "Lose each data packet with this chance, like 1%.")]
 _CongestionControl = Annotated[

@@ -52,8 +52,8 @@ class Options:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.threshold_s is not None and not 0 < self.threshold_s < np.inf:
-            raise LossprintError("The threshold must be above 0. Give one like 1s, or leave it to the data.")
+        if self.threshold_s is not None and not 1e-12 <= self.threshold_s <= 1e12:
+            raise LossprintError("The threshold must be above 0, from 1e-12 s to 1e12 s. Give one like 1s, or none.")
         if not 0 < self.event_rtts <= 100:
             raise LossprintError("An event must last more than 0 and at most 100 round trips. Give a number like 2.")
         if not 0 <= self.hold_out < 1:
