@@ -108,7 +108,7 @@ def _request() -> tuple[dict[str, Any], Path]:
 def _check(params: dict[str, Any]) -> None:
     """Refuse, before any traffic is sent, what only a later task would stumble on. `measure` checks its own."""
     from lossprint.models.export.targets import TARGETS
-    from lossprint.workflows.validate import ENGINES
+    from lossprint.models.simulation.engines import ENGINES
 
     refuse_unknown(params, _params())
     for target in params["export"] or ():

@@ -47,7 +47,7 @@ class Hints:
                 raise LossprintError(f"{flag} cannot be {value!r}. Choose from {', '.join(map(repr, choices))}.")
         if self.interval_s is not None and not 1e-12 <= self.interval_s <= 1e9:
             raise LossprintError(
-                "--interval must be above 0, from 1e-12 s to 1e9 s. Give the time from one packet to the next, like 200ms."
+                "--interval must be above 0, from 1e-12 s to 1e9 s. Give the time between packets, like 200ms."
             )
 
 

@@ -156,6 +156,7 @@ def steady_state(timeline: Timeline, guess: str | None) -> Steady:
     goodput = _goodput(timeline, series, start, end)
     limited = float(series["window_limited_s"].sum()) / (end - start) / transfer.streams
     limit = _limit(timeline, goodput.value, limited, end - start) if goodput.value else "network"
+    windows = series["window_bytes"].dropna()
     return Steady(
         name=transfer.name,
         setting=transfer.setting,
@@ -168,6 +169,6 @@ def steady_state(timeline: Timeline, guess: str | None) -> Steady:
         segments=each(by_flow["sent_segments"].sum()),
         loss_events=each(events.groupby("flow")["time"].count()),
         timeouts=int(events["timeout"].sum()),
-        max_window_packets=float(series["window_bytes"].median()) / transfer.mss_bytes if limited > 0.1 else None,
+        max_window_packets=float(windows.median()) / transfer.mss_bytes if limited > 0.1 and len(windows) else None,
         window_limited_share=min(limited, 1.0),
     )

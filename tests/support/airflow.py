@@ -41,6 +41,10 @@ class Airflow:
         """The plugin's web routes, as in `GET /lossprint/`."""
         return self._call(_routes)
 
+    def warnings(self):
+        """What parsing the DAGs warned of."""
+        return self._call(_warnings)
+
     def run(self, dag_id, **params):
         """Run a DAG to its end. Gives its `state`, the states of its `tasks`, and the asset `events` that it sent."""
         return self._call(_run, dag_id, params)
@@ -74,6 +78,10 @@ def _bag():
     bag = DagBag()
     assert not bag.import_errors, bag.import_errors
     return bag
+
+
+def _warnings():
+    return [warning for warnings in _bag().captured_warnings.values() for warning in warnings]
 
 
 def _describe():

@@ -10,7 +10,6 @@ from lossprint.schema.campaign import Finished, PlannedRun, RunFigures
 from lossprint.schema.run import read_run
 from lossprint.schema.settings import HostPair
 from lossprint.store.runs import find_runs
-from tests.support import ROOT
 
 
 def write_campaign(file, fleet, **settings):
@@ -76,8 +75,7 @@ def bursty_run(rng, bursts, path=("a", "b"), cycle=1):
 def store_made_up(root, runs):
     """Put made-up runs in a campaign's folder. They are good for its index, not for analysis."""
     folder = CampaignFolder(root)
-    record = json.loads((ROOT / "tests/fixtures/v1/run/run.json").read_text()) | {"status": "counters_only"}
     for run, figures in runs:
         folder.run_folder(run).mkdir(parents=True)
-        (folder.run_folder(run) / "run.json").write_text(json.dumps(record | {"id": figures.id}))
+        (folder.run_folder(run) / "run.json").touch()
         folder.journal.append(Finished(run=run, figures=figures, disk_bytes=0))

@@ -1,7 +1,6 @@
 """The engines, by name. A new one is a subclass of `Engine` and a line here."""
 
 from lossprint.base.names import one_of
-from lossprint.base.errors import LossprintError
 from lossprint.models.simulation.engine import Engine
 from lossprint.models.simulation.engines import lab, ns2, ns3
 

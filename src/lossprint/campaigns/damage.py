@@ -27,10 +27,24 @@ class DamagedRun:
     problem: str
 
 
+def is_untouched(folder: Path, since: float, size_bytes: int) -> bool:
+    """Whether a run's files still have this size in all, and none is newer. It opens none, which saves most time."""
+    try:
+        with os.scandir(folder) as entries:
+            files = [entry.stat() for entry in entries]
+    except OSError:
+        return False
+    return (
+        bool(files)
+        and sum(file.st_size for file in files) == size_bytes
+        and all(file.st_mtime <= since for file in files)
+    )
+
+
 def examine(folder: Path, *, quick: bool) -> RunRecord | None:
     """The record of a sound run, or None if the run is being made or is gone. Raises `DamagedError`."""
     try:
-        names = os.listdir(folder)  # noqa: PTH208 (a Path for each file of ten thousand runs takes a second)
+        names = [file.name for file in folder.iterdir()]
         if RUN_FILE in names:
             return sound_run(folder, quick=quick)
         if UNFINISHED not in names and any(not name.startswith(".") for name in names):

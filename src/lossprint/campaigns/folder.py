@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from lossprint.base.errors import DamagedError, LossprintError, warn
 from lossprint.base.files import read_versioned, write_json
-from lossprint.campaigns.damage import DamagedRun, describe, examine, move_aside, set_aside_in
+from lossprint.campaigns.damage import DamagedRun, describe, examine, is_untouched, move_aside, set_aside_in
 from lossprint.campaigns.file import CampaignFile, load_campaign_file
 from lossprint.campaigns.journal import Journal, State
 from lossprint.schema.campaign import Finished, PlannedRun, RunFigures
@@ -144,10 +144,13 @@ class CampaignFolder:
         return set_aside_in(self.root)
 
     def _survey(self) -> Survey:
-        found = Survey()
-        noted = {self.run_folder(run): (run, figures) for run, figures in self.journal.read().finished.copy().items()}
+        found, state = Survey(), self.journal.read()
+        noted = {self.run_folder(run): (run, figures) for run, figures in state.finished.copy().items()}
         for folder in self.runs.glob("*/[!.]*/"):
             run, figures = noted.get(folder, (None, None))
+            if run and figures and is_untouched(folder, *state.last_seen[run]):
+                found.listed[run] = figures
+                continue
             try:
                 record = examine(folder, quick=True)
             except DamagedError as error:

@@ -46,6 +46,8 @@ class State:
     stopped: Stopped | None = None
     """Set if no run has started since."""
     derived: dict[tuple[Step, HostPair], Derived] = field(default_factory=dict)
+    last_seen: dict[PlannedRun, tuple[float, int]] = field(default_factory=dict)
+    """When each finished run was last written to by the campaign, and its size then."""
     fastest_bps: dict[HostPair, float] = field(default_factory=dict)
     """The highest sending rate of any run on each path."""
     traffic_bytes: int = 0
@@ -85,6 +87,7 @@ class State:
                 self.stopped = event
             case Pruned():
                 self.pruned.add(event.run)
+                self.last_seen[event.run] = event.time, event.disk_bytes
                 self._occupy(event.run, event.disk_bytes)
             case Derived():
                 self.derived[event.step, event.path] = event
@@ -97,6 +100,7 @@ class State:
             self.cycle, self.cycle_began = run.cycle, figures.start
         self.finished[run] = figures
         self.pruned.discard(run)
+        self.last_seen[run] = event.time, event.disk_bytes
         self.fastest_bps[run.path] = max(self.fastest_bps.get(run.path, 0), 8 * figures.sent_bytes / figures.duration_s)
         self._settle(run, figures.sent_bytes)
         self._occupy(run, event.disk_bytes)

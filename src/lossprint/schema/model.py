@@ -19,9 +19,6 @@ Figure = Annotated[Estimate, BeforeValidator(_as_estimate, json_schema_input_typ
 """A figure with its interval. A file may give the bare number."""
 
 
-_Measure = Annotated[float, Field(ge=1e-30, le=1e30)]
-"""Far outside any real path, and near enough to 1 that no formula overflows."""
-
 AnyCase = BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
 
 
@@ -56,10 +53,12 @@ class ModelSummary(Record):
 class PathFacts(Record):
     """What a replay needs to know of the path besides its loss."""
 
-    capacity_bps: _Measure | None = None
+    # The limits lie far outside any real path, and keep the formulas from overflowing.
+
+    capacity_bps: Annotated[float, Field(ge=1e-30, le=1e15)] | None = None
     capacity_is_lower_bound: bool = False
     """True if the measurement never filled the path."""
-    base_rtt_s: _Measure | None = None
+    base_rtt_s: Annotated[float, Field(ge=1e-30, le=1e9)] | None = None
     queue_packets: Annotated[int, Field(ge=0, le=10**30)] | None = None
     queue_is_lower_bound: bool = False
     """True if the measurement did not show where the buffer ends."""
@@ -68,7 +67,7 @@ class PathFacts(Record):
     """As a run's record, iperf or the user named it."""
     congestion_control_guess: str | None = None
     """If nothing named it, the one that answers loss as the sender did."""
-    packet_rate_per_s: _Measure | None = None
+    packet_rate_per_s: Annotated[float, Field(ge=1e-30, le=1e30)] | None = None
     """The mean rate of the packets that met one copy of the model while it was measured."""
 
 

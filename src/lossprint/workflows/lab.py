@@ -137,6 +137,7 @@ def _congestion_controls_loaded(topology: Topology) -> Iterator[Topology]:
     with ExitStack() as stack:
 
         def ready(part: Any, streams: int) -> Any:
+            part = part.model_copy(update={"congestion_control": part.congestion_control.lower()})
             if not is_ours(part.congestion_control):
                 return part
             name = stack.enter_context(loader.loaded(part.congestion_control, streams=streams))

@@ -27,6 +27,9 @@ from lossprint.workflows.sweep import Budget, precision_of, repeats_to_add, shuf
 
 _RUNS = "runs"
 _ATTEMPTS = 3
+_MAX_REPEATS = 10**9
+_LONGEST_WAIT_S = 2e6
+"""Timeouts are counted in milliseconds, in 31 bits."""
 _PRECISION_TIME_S = 1800.0
 """The time budget of a measurement that has a goal and no budget, since a path may never lose enough to reach it."""
 
@@ -75,8 +78,8 @@ def measure(
         window_bytes=window_bytes,
         port=port,
     )
-    if repeats < 1:
-        raise LossprintError(f"There must be at least 1 repeat, not {repeats}.")
+    if not 1 <= repeats <= _MAX_REPEATS:
+        raise LossprintError(f"There must be at least 1 repeat, and at most {_MAX_REPEATS:,}, not {repeats}.")
     if precision is not None and not 0 < precision <= 1:
         raise LossprintError(f"The precision is a fraction above 0 and up to 1, like 0.1 for ±10%, not {precision}.")
     if seed < 0:
@@ -221,7 +224,7 @@ class _Measurement:
             # With one seed, every run would meet the same losses.
             seed = random.Random(f"{self._path.seed} {self._seed} {len(self._earlier) + self.made}").getrandbits(32)
             return record_lab_run(self._path.model_copy(update={"seed": seed}), settings, folder, run_id=run_id)
-        busy_s = max(min(self._wait_s, self._budget.left_s() - settings.duration_s), 0)
+        busy_s = max(min(self._wait_s, _LONGEST_WAIT_S, self._budget.left_s() - settings.duration_s), 0)
         return record_run(*self._path, settings, folder, patience=Patience(busy_s=busy_s), run_id=run_id)
 
 

@@ -1,8 +1,5 @@
 """Reruns a paper's experiments, and writes a report that judges its claims."""
 
-from lossprint.base.names import one_of
-from lossprint.store.ownership import check_room_for_study
-from lossprint.models.simulation.engines import ENGINES
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -12,9 +9,12 @@ import pandas as pd
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.estimate import plain
 from lossprint.base.files import write_json, write_text
+from lossprint.base.names import one_of
 from lossprint.base.progress import note, step
 from lossprint.models.loss.file import load_model
+from lossprint.models.simulation.engines import ENGINES
 from lossprint.reports.study import StudySummary, render_study
+from lossprint.store.ownership import check_room_for_study
 from lossprint.studies.folder import StudyFolder
 from lossprint.studies.papers import STUDIES
 from lossprint.studies.study import Preset, Setup, Study

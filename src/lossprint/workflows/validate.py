@@ -1,6 +1,5 @@
 """Replays a loss model with TCP, and compares it with measured runs that were kept out of its fit."""
 
-from lossprint.models.simulation.engines import ENGINES
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +17,7 @@ from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.model import Model
 from lossprint.models.loss.play.player import loss_rate
 from lossprint.models.simulation.compare import overall_verdict
-from lossprint.models.simulation.engines import engine_named
+from lossprint.models.simulation.engines import ENGINES
 from lossprint.models.simulation.outcome import Outcome
 from lossprint.models.simulation.replay import MeasuredRun, burst_threshold_s, replay
 from lossprint.reports.text.network import assumptions

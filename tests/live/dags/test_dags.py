@@ -18,6 +18,7 @@ paths: mesh
 schedule: "0 */6 * * *"
 retries: 1
 retry_delay: 0s
+keep_captures: 7
 """
 
 
@@ -38,10 +39,14 @@ def test_the_dags_and_routes_of_every_release_are_still_there(airflow):
     assert broken_promises("airflow", produced.from_airflow(airflow)) == []
 
 
+def test_a_bare_number_of_keep_captures_is_warned_of_in_parsing(airflow):
+    assert any("deleted after 7 seconds" in warning for warning in airflow.warnings())
+
+
 def test_a_bad_campaign_file_breaks_only_its_own_dag(airflow):
     dags = airflow.dags()
     assert [dag_id for dag_id, dag in dags.items() if "broken" in dag["tags"]] == ["lossprint_campaign_typo"]
-    assert "line 8, stream: unknown key" in dags["lossprint_campaign_typo"]["description"]
+    assert "line 9, stream: unknown key" in dags["lossprint_campaign_typo"]["description"]
     assert (dags["lossprint_campaign_dead"]["cron"], dags["lossprint_campaign_dead"]["catchup"]) == (
         "0 */6 * * *",
         False,
@@ -86,13 +91,29 @@ def test_the_on_demand_dag_measures_a_lab_path_and_exports_and_replays_its_model
     lab = {"lab_rate_bps": 10e6, "lab_rtt_s": 0.01, "lab_loss": 0.03}
     run = airflow.run("lossprint_measure", streams=[1], duration_s=3, export=["netem"], validate="ns2", **lab)
     assert run["tasks"] == {"measure": ["success"], "export": ["success"], "validate": ["success"]}
-    [folder] = airflow.store.glob("measurements/manual*")
+    [folder] = (file.parents[1] for file in airflow.store.glob("measurements/manual*/exports/netem"))
     assert lossprint.load_model(folder / "model.json").summary.loss_rate.value == pytest.approx(0.03, rel=0.5)
     assert json.loads((folder / "summary.json").read_text())["replay"]["engine"] == "ns2"
     assert list(folder.glob("exports/netem/*.sh"))
 
 
-@pytest.mark.parametrize("params", [{"sorce": "a.invalid"}, {"source": "-oProxyCommand=id", "destination": "local"}])
+@pytest.mark.lab
+@pytest.mark.needs("iperf3", "tcpdump")
+def test_a_path_that_lost_nothing_is_no_failure(airflow):
+    light = {"streams": [1], "duration_s": 1, "rate_cap_bps": 1e6, "lab_loss": 0}
+    run = airflow.run("lossprint_measure", export=["NS-3"], validate="NS2", **light)
+    assert run["tasks"] == {"measure": ["success"], "export": ["success"], "validate": ["success"]}
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"sorce": "a.invalid"},
+        {"export": ["ns3", "netme"]},
+        {"validate": "ns4"},
+        {"source": "-oProxyCommand=id", "destination": "local"},
+    ],
+)
 def test_the_on_demand_dag_refuses_what_it_cannot_read(airflow, params):
     before = set(airflow.store.rglob("*"))
     assert airflow.run("lossprint_measure", **params)["state"] == "failed"

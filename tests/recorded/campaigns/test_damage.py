@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import os
 import shutil
+import time
 import warnings
 from pathlib import Path
 
@@ -27,9 +28,9 @@ def edit(file, **keys):
     file.write_text(json.dumps(json.loads(file.read_text()) | keys))
 
 
-def flip(file, *, later_s):
-    """Change a file's content but not its size."""
-    written = file.with_name("run.json").stat().st_mtime + later_s
+def flip(file, *, unseen=False):
+    """Change a file's content but not its size. Decay leaves its time alone too."""
+    written = file.with_name("run.json").stat().st_mtime if unseen else time.time() + 60
     file.write_bytes(file.read_bytes()[::-1])
     os.utime(file, (written, written))
 
@@ -73,7 +74,7 @@ DAMAGE = {
     "cut": (SECOND, lambda run: os.truncate(run / "run.json", 900)),
     "no record": (SECOND, lambda run: (run / "run.json").unlink()),
     "no capture": (SECOND, lambda run: (run / "sender.pcap.zst").unlink()),
-    "changed capture": (SECOND, lambda run: flip(run / "sender.pcap.zst", later_s=60)),
+    "changed capture": (SECOND, lambda run: flip(run / "sender.pcap.zst")),
     "cut table": ("a--b/c0001-reno-s1-r1", lambda run: os.truncate(run / "losses.parquet", 10)),
     "no list of tables": ("a--b/c0001-reno-s1-r1", lambda run: (run / "tables.json").write_text("{}")),
 }
@@ -124,7 +125,7 @@ def test_damage_does_not_hold_back_a_cycle_that_is_due(file, root, second):
 def test_decay_is_found_by_the_analysis_which_reports_from_the_rest(file, root, second):
     campaign = lossprint.campaign(file)
     campaign.runs()
-    flip(second / "receiver.pcap.zst", later_s=0)
+    flip(second / "receiver.pcap.zst", unseen=True)
     assert not campaign.status().damaged
     pages = [campaign.report(), root / "paths/a--b/report.html"]
     assert all(f"damaged/{SECOND}.1" in page.read_text() for page in pages)
@@ -149,6 +150,13 @@ def test_a_run_that_cannot_be_read_for_now_stays_and_counts_later(file, second, 
         with pytest.warns(LossprintWarning, match="Input/output error"):
             lossprint.campaign(file).close()
     assert lossprint.campaign(file).runs()["lost_segments"].gt(0).sum() == 2
+
+
+def test_status_opens_no_run_that_the_journal_vouches_for(file, root, monkeypatch):
+    (root / "journal.jsonl").unlink()
+    lossprint.campaign(file).runs()
+    monkeypatch.delattr("lossprint.campaigns.folder.examine")
+    assert lossprint.campaign(file).status().done == 2
 
 
 def test_a_run_that_is_being_made_is_not_damaged(file, second):

@@ -97,6 +97,26 @@ def test_a_model_that_is_too_much_work_is_not_played(tmp_path, name, parameters)
             play(model)
 
 
+@pytest.mark.parametrize("extreme", [1e308, 1e-308])
+def test_extreme_values_are_refused_where_they_are_given(tmp_path, extreme):
+    model = json.loads((MODELS / "mmpp.json").read_text())
+    (tmp_path / "model.json").write_text(json.dumps(model | {"path": {"capacity_bps": extreme}}))
+    (tmp_path / "c.yaml").write_text("hosts: [a, b]\npaths: mesh\nexpected_rate: 1e308\n")
+    for key, give in {
+        "capacity_bps": lambda: lossprint.load_model(tmp_path),
+        "expected_rate": lambda: lossprint.campaign(tmp_path / "c.yaml"),
+        "threshold": lambda: lossprint.fit("x.csv", threshold_s=extreme),
+        "interval": lambda: lossprint.fit("x.csv", interval_s=extreme),
+    }.items():
+        with pytest.raises(LossprintError, match=key):
+            give()
+
+
+def test_a_spread_too_small_to_compute_with_is_none(tmp_path):
+    model = lossprint.load_model(edited(tmp_path, "burst_renewal", between_sd_s=1e-300))
+    assert model.process().states[1].sojourn.law == "fixed"
+
+
 def test_one_targets_failure_does_not_skip_the_others(tmp_path):
     (tmp_path / "ns2").touch()
     written, problems = export_each(MODELS / "mmpp.json", ["ns2", "NS3"], tmp_path)
