@@ -69,9 +69,7 @@ class ModelFile(Model):
 
     def _why_no_model(self) -> str:
         if self.evidence and not self.evidence.losses and not self.provenance.left_out:
-            return (
-                "the path lost nothing while it was measured. Leave loss out of your simulation, or measure for longer."
-            )
+            return "the path lost nothing, which is too little data for one. Simulate no loss, or measure for longer."
         if not self.provenance.left_out:
             return super()._why_no_model()
         return "the test caused nearly all of the losses itself. To model those, analyze with --include-congestion."
