@@ -6,7 +6,7 @@ filelock has no shared `flock`, which a reader without write permission needs, a
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 
@@ -30,3 +30,12 @@ def locked_folder(folder: Path, *, shared: bool = False, wait: bool = True) -> I
     finally:
         fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing is not enough if another thread has just forked
         os.close(descriptor)
+
+
+@contextmanager
+def locked_if_possible(folder: Path, *, shared: bool = False) -> Iterator[None]:
+    """For work that can do without the lock, as it must on NFS, which cannot lock a folder."""
+    with ExitStack() as held:
+        with suppress(OSError):
+            held.enter_context(locked_folder(folder, shared=shared))
+        yield

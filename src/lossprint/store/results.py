@@ -12,7 +12,7 @@ from typing import Any
 
 from lossprint.base.errors import LossprintError
 from lossprint.base.files import read_text
-from lossprint.base.locks import locked_folder
+from lossprint.base.locks import locked_folder, locked_if_possible
 from lossprint.store.ownership import MAX_BYTES, SUMMARY_FILE, check_room, written_before
 
 _STAGING = ".lossprint-results-"
@@ -36,26 +36,36 @@ def replacing_results(folder: Path, figures: Sequence[str], *, keep_rest: bool =
     made = [place for place in (folder, *folder.parents) if not place.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as stack:
-            with suppress(OSError):  # NFS cannot lock a folder.
-                stack.enter_context(locked_folder(folder))
-                for abandoned in folder.glob(f"{_STAGING}*"):
-                    shutil.rmtree(abandoned, ignore_errors=True)
-            staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder)))
+        with _staging(folder) as staging:
             yield staging
-            new = [file.relative_to(staging) for file in staging.rglob("*") if file.is_file()]
-            check_room(folder, figures, names=new)
-            old = [file.relative_to(folder) for file in written_before(folder, figures)]
-            if keep_rest:  # The summary is replaced where it lies, since it vouches for the files that stay.
-                old = [name for name in old if name in new and name.name != SUMMARY_FILE]
-            with _uninterrupted():
-                _swap(folder, staging, new, old)
+            # Not locked until now, since the folder may be a run that is still to be read.
+            with locked_if_possible(folder):
+                new = [file.relative_to(staging) for file in staging.rglob("*") if file.is_file()]
+                check_room(folder, figures, names=new)
+                old = [file.relative_to(folder) for file in written_before(folder, figures)]
+                if keep_rest:  # The summary is replaced where it lies, since it vouches for the files that stay.
+                    old = [name for name in old if name in new and name.name != SUMMARY_FILE]
+                with _uninterrupted():
+                    _swap(folder, staging, new, old)
     except OSError as error:
         raise LossprintError(
             f"Cannot write to {folder}: {error.strerror or error}. Choose a folder that is writable and has room."
         ) from error
     finally:
         _remove_if_empty(made)
+
+
+@contextmanager
+def _staging(folder: Path) -> Iterator[Path]:
+    """A hidden folder that is locked while in use, which tells it from those that killed processes left."""
+    with ExitStack() as stack:
+        with locked_if_possible(folder):
+            for other in folder.glob(f"{_STAGING}*"):
+                with suppress(OSError), locked_folder(other, wait=False):
+                    shutil.rmtree(other)
+            staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder)))
+            stack.enter_context(locked_if_possible(staging))
+        yield staging
 
 
 def _swap(folder: Path, staging: Path, new: list[Path], old: list[Path]) -> None:

@@ -12,7 +12,7 @@ from lossprint import __version__
 from lossprint.analysis.inputs.capture import CaptureTables, read_capture
 from lossprint.base.errors import DamagedError, LossprintError, warn
 from lossprint.base.files import replacing, shown, write_json
-from lossprint.base.locks import locked_folder
+from lossprint.base.locks import locked_if_possible
 from lossprint.schema.run import RUN_FILE, Checksum, End, RunRecord, read_run
 from lossprint.store.integrity import TABLES, TABLES_FILE, StoredTables, check_captures, sound_run, sound_tables
 
@@ -44,20 +44,20 @@ def run_tables(folder: Path) -> CaptureTables | None:
     record = read_run(folder)
     if record.status != "captured":
         return None
-    with _guard(folder, shared=True):
+    with locked_if_possible(folder, shared=True):  # Another process may be pruning it.
         return _stored_if_sound(folder, record) or _derive(folder, record)
 
 
 def store_tables(folder: Path) -> None:
     """Keep the run's tables beside its captures, so that later readers need not derive them again."""
-    with _guard(folder):
+    with locked_if_possible(folder):
         _store(folder, read_run(folder))
 
 
 def prune_captures(folder: Path) -> int:
     """Delete the run's captures, once its tables are stored and have been read back. Gives the bytes deleted."""
     record = read_run(folder)
-    with _guard(folder):
+    with locked_if_possible(folder):
         captures = _captures(folder, record)
         if not captures:
             return 0
@@ -66,15 +66,6 @@ def prune_captures(folder: Path) -> int:
         for path in captures:
             path.unlink()
     return size
-
-
-@contextmanager
-def _guard(folder: Path, *, shared: bool = False) -> Iterator[None]:
-    """Keep one process from pruning a run while another reads it."""
-    with ExitStack() as held:
-        with suppress(OSError):  # NFS cannot lock a folder. A reader that loses the race there fails, harming nothing.
-            held.enter_context(locked_folder(folder, shared=shared))
-        yield
 
 
 def _captures(folder: Path, record: RunRecord) -> list[Path]:

@@ -1,5 +1,6 @@
 """Results are replaced as one, and nothing else in their folder is touched."""
 
+from lossprint.base.locks import locked_folder
 import errno
 import json
 import multiprocessing
@@ -156,3 +157,17 @@ def test_a_study_and_an_analysis_do_not_replace_each_other(tmp_path):
     for refused in (lambda: replace(study), lambda: check_room_for_study(put(tmp_path / "path", OLD))):
         with pytest.raises(LossprintError, match="would be replaced"):
             refused()
+
+
+def test_the_folder_can_be_read_as_a_run_while_results_are_staged_in_it(tmp_path):
+    with replacing_results(tmp_path, FIGURES) as staging, locked_folder(tmp_path, shared=True, wait=False):
+        put(staging, NEW)
+    assert seen(tmp_path) == NEW
+
+
+def test_one_writer_leaves_another_s_staged_files_alone(tmp_path):
+    with replacing_results(tmp_path, FIGURES) as staging:
+        put(staging, NEW)
+        with replacing_results(tmp_path, FIGURES) as other:
+            put(other, OLD)
+    assert seen(tmp_path) == NEW

@@ -141,3 +141,9 @@ def test_a_loaded_model_and_a_single_stream_count_will_do(tmp_path):
     loaded, saved = (lossprint.predict(model=each, rtt_s=0.05, streams=4).throughput for each in (model, tmp_path))
     assert set(loaded["streams"]) == {4}
     assert loaded.equals(saved)
+
+
+@pytest.mark.parametrize("name", ["rate_bps", "rtt_s", "window_bytes"])
+def test_a_figure_far_beyond_any_path_is_refused(name):
+    with pytest.raises(lossprint.LossprintError, match=f"{name} cannot be 1e"):
+        lossprint.predict(**{"rtt_s": 0.04, "loss_event_rate": 0.01, name: 1e30})
