@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from lossprint.workflows.study import study
     from lossprint.workflows.validate import validate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Estimate",
