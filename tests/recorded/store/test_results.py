@@ -1,6 +1,5 @@
 """Results are replaced as one, and nothing else in their folder is touched."""
 
-from lossprint.base.locks import locked_folder
 import errno
 import json
 import multiprocessing
@@ -12,6 +11,7 @@ import pytest
 
 import lossprint
 from lossprint import LossprintError
+from lossprint.base.locks import locked_folder
 from lossprint.store.ownership import check_room, check_room_for_study
 from lossprint.store.results import replacing_results
 from tests.support import ROOT

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -9,6 +10,7 @@ import pytest
 import lossprint
 from benchmarks.cause import right_verdicts
 from lossprint.analysis.diagnosis.diagnose import diagnose
+from lossprint.analysis.transfer.steady import steady_state
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.workflows.path.inputs import load_transfers
 from tests.support import ROOT, SHARED, invoke
@@ -140,3 +142,10 @@ def test_a_copy_of_a_run_counts_once(tmp_path):
 def test_bad_input_gets_its_cause_and_remedy(tmp_path, words, message):
     assert message in invoke("analyze", *words, "--out", tmp_path / "out", status=1).stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_a_flow_that_waits_on_a_window_of_unknown_size_has_no_largest_window():
+    (transfer,) = load_transfers(ROOT / "tests/fixtures/v1/run-pruned")
+    series = transfer.series.assign(window_bytes=float("nan"), window_limited_s=transfer.bin_s)
+    run = steady_state(Timeline(replace(transfer, series=series)), None)
+    assert (run.window_limited_share > 0.1, run.max_window_packets) == (True, None)

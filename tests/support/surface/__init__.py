@@ -36,11 +36,17 @@ def broken(old, new):
         if subject not in new:
             faults.append(f"{subject} is gone")
             continue
-        offered = {*new[subject], *map(_name, new[subject])}
+        # Where several values are taken, so is one.
+        offered = {form for word in new[subject] for form in (word, word.replace("...", ""))}
+        offered |= set(map(_name, offered))
         faults += [f"{subject} lacks {word}" for word in words if word not in offered]
         if _takes_arguments(subject):
             required = [word for word in new[subject] if word == _name(word) and word[0] != "*"]
-            faults += [f"{subject} now requires {word}" for word in required if word not in words]
+            faults += [
+                f"{subject} now requires {word}"
+                for word in required
+                if not {word, word.replace("...", "")} & set(words)
+            ]
     return faults
 
 

@@ -9,6 +9,7 @@ import typer.main
 
 import lossprint
 from lossprint.cli.app import build
+from lossprint.workflows.validate import ENGINES
 
 _LAB_PATH = ("rate_bps", "rtt_s", "queue_packets", "loss", "congestion_control", "seed")
 """Its other fields are internal."""
@@ -63,7 +64,7 @@ def commands(command=None, name="lossprint"):
             surface[name].append(f"{place}{'...' * (each.nargs == -1)}{default}")
             continue
         surface[name] += [f"{flag}{'...' * each.multiple}{default}" for flag in (*each.opts, *each.secondary_opts)]
-        if choices := _choices(each.type_descriptor.annotation):
+        if choices := list(ENGINES) if each.name == "engine" else _choices(each.type_descriptor.annotation):
             surface[f"{name} {max(each.opts, key=len)}"] = choices
     for word, child in getattr(command, "commands", {}).items():
         surface |= commands(child, f"{name} {word}")
