@@ -40,7 +40,7 @@ def _take(sessions: Sessions, session: Session, wait_s: float) -> None:
     if not sessions.wait(lambda: "lock" in session.ended, _QUIET_S):
         note(f"Waiting for {name}, which is in another test")
         sessions.wait(lambda: "lock" in session.ended)
-    if session.ended["lock"] in TIMED_OUT:
+    if session.ended["lock"] == TIMED_OUT:
         message = f"{name} is still in another test. Measure later, or wait for longer."
         raise RunError(message, Cause.BUSY, name)
     if session.ended["lock"]:

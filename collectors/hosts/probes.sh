@@ -12,7 +12,7 @@ survey() {
     for program in iperf3 iperf tcpdump traceroute; do
         have $program && echo "$program $($program --version 2>&1 | head -n 1)"
     done
-    have ping && echo "ping $(ping -V 2>/dev/null | head -n 1)"
+    have ping && echo "ping $(ping -V 2>/dev/null | grep iputils)"
     for program in dumpcap ethtool gzip ip sudo tc tracepath zstd; do
         have $program && echo $program
     done
@@ -26,8 +26,13 @@ survey() {
     return 0
 }
 
-# resolve 4|6 NAME
-resolve() { timeout 10 getent "ahostsv$1" "$2"; }
+# resolve 4|6 NAME: prints the address first. BusyBox has no getent, but its ping begins "PING NAME (ADDRESS)".
+resolve() (
+    have getent && { within resolve 10 getent "ahostsv$1" "$2"; exit; }
+    said=$(within resolve 10 ping "-$1" -c 1 -w 1 "$2")
+    said=${said#*(}
+    echo "${said%%)*}"
+)
 
 # route_to ADDRESS
 route_to() {

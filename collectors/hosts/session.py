@@ -24,8 +24,8 @@ from lossprint.base.programs import how_to_install
 from lossprint.collectors.failure import Cause, RunError
 from lossprint.collectors.hosts.host import ShellHost
 
-TIMED_OUT = (124, 137)
-"""The statuses of a job that met its deadline, and of one that then had to be killed."""
+TIMED_OUT = -1
+"""Stands for the exit status of a job that met its deadline."""
 
 _BEAT_S = 1.0
 _LOGIN_S = 60.0
@@ -66,6 +66,7 @@ class Session:
         self._silence_s = silence_s
         self._ready = False
         self._lost = False
+        self._late: set[str] = set()
         self._held: list[str] = []
         self._replies: deque[Reply] = deque()
         self._wanted: dict[str, Path] = {}
@@ -184,10 +185,12 @@ class Session:
             case ["ready"]:
                 self._ready = True
                 self._write("\n".join([f"beat {time.time()}", *self._held]))
+            case ["late", name]:
+                self._late.add(name)
             case ["ended", name, status] if status.isdecimal():
-                self.ended[name] = int(status)
+                self.ended[name] = TIMED_OUT if name in self._late else int(status)
                 self.tell("forget", name)
-                if name == "send" and int(status):
+                if name == "send" and self.ended[name]:
                     raise self._gone("could not send its files")
             case ["beat", sent, theirs]:
                 with suppress(ValueError):  # a `date` without %N

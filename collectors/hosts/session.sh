@@ -21,33 +21,61 @@ answer() {
 
 beat() { event beat "$1" "$(date +%s.%N)"; }
 
-# supervise NAME SECONDS COMMAND...: `timeout` keeps the deadline even if this shell is killed. It also passes a
-# signal on to its whole process group, which reaches programs behind sudo and pipes.
-supervise() {
-    name=$1 limit=$2 child='' stopping=''
+# deadline SECONDS SIGNAL [EVENT]: in place of any earlier deadline, signal the process group of $child then, and kill
+# it if it is still there three seconds later. The group reaches programs behind sudo and pipes.
+deadline() {
+    cancel_deadline
+    setsid sh -c '
+        trap "" PIPE
+        sleep "$1"
+        [ -z "$3" ] || echo "@lossprint $3" >&4
+        kill -"$2" -"$0" || kill -"$2" "$0"
+        kill -CONT -"$0"
+        sleep 3
+        kill -KILL -"$0"' "$child" "$1" "$2" "${3:-}" >/dev/null 2>&1 3<&- 9<&- &
+    timer=$!
+}
+
+# The process comes before its group, which it may not have made yet.
+cancel_deadline() {
+    [ -z "$timer" ] || { kill -KILL "$timer"; kill -KILL -"$timer"; wait "$timer"; }
+    timer=
+} 2>/dev/null
+
+# within NAME SECONDS COMMAND...: run a command with a deadline, which holds even if this shell is killed. Call it in a
+# subshell. `timeout` will not do: BusyBox's signals one process alone, does not say that it did, and leaves a watcher
+# behind that holds the lock and our pipes.
+within() {
+    name=$1 limit=$2 child='' timer='' signal=''
     shift 2
-    trap 'stopping=yes; kill $child 2>/dev/null' TERM
-    timeout -k 3 "$limit" "$@" &
+    trap 'signal=TERM; [ -z "$timer" ] || deadline 0 TERM' TERM
+    trap 'signal=INT; [ -z "$timer" ] || deadline 0 INT' USR1
+    setsid "$@" &
     child=$!
-    [ -z "$stopping" ] || kill "$child"
-    wait "$child"
-    status=$?
-    while kill -0 "$child" 2>/dev/null; do
-        wait "$child"
-        status=$?
-    done
-    event ended "$name" "$status"
+    deadline "$limit" TERM "late $name"
+    [ -z "$signal" ] || deadline 0 "$signal"
+    while wait "$child"; status=$?; kill -0 "$child"; do :; done 2>/dev/null
+    trap '' TERM USR1
+    cancel_deadline
+    return "$status"
+}
+
+supervise() {
+    within "$@"
+    event ended "$1" "$?"
 }
 
 # spawn NAME SECONDS COMMAND...: start a job. Jobs inherit the lock, so it is held until the last of them is gone.
 spawn() {
-    supervise "$@" </dev/null &
+    supervise "$@" </dev/null 3<&- &
     eval "job_$1=\$!"
     job_names="$job_names $1"
 }
 
 # start NAME SECONDS COMMAND...: a job that writes to the files NAME and NAME.err.
 start() { spawn "$@" >"$1" 2>"$1.err"; }
+
+output_head() { head -c 4000 "$1"; }
 
 output_tail() { tail -c 1000 "$1" && cat "$1.err"; }
 
@@ -63,6 +91,12 @@ forget() { unset "job_$1"; }
 stop() {
     for name; do find_job "$name" && kill "$job" 2>/dev/null; done
     for name; do find_job "$name" && wait "$job"; unset "job_$name"; done
+}
+
+# interrupt NAME: as `stop`, but with Ctrl-C's signal, at which ping prints its totals.
+interrupt() {
+    find_job "$1" && kill -USR1 "$job" 2>/dev/null && wait "$job"
+    forget "$1"
 }
 
 # await NAME TEST...: wait until the test passes. Fails if the job ends first, or after ten seconds.
@@ -117,13 +151,14 @@ leave() {
 
 # serve SECONDS: obey requests until none has come for that long.
 serve() {
-    for program in timeout flock; do
+    for program in setsid flock; do
         have "$program" || { event lacks "$program"; exit 1; }
     done
     trap leave EXIT
     trap 'exit 1' HUP INT PIPE TERM
+    exec 3<&0 # a command in the background gets no standard input
     event ready
-    while request=$(timeout "$1" sh -c 'IFS= read -r line && printf %s "$line"'); do
+    while request=$(within request "$1" sh -c 'IFS= read -r line <&3 && printf %s "$line"'); do
         eval "$request"
     done
     exit 0

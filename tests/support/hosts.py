@@ -12,8 +12,8 @@ from lossprint.collectors.hosts.ssh import SshHost
 from tests.support import wait_until
 from tests.support.lab import processes_on
 
-_COREUTILS = ("cat", "date", "df", "head", "id", "mktemp", "rm", "sleep", "stat", "tail", "timeout", "uname", "wc")
-BASIC_PROGRAMS = ("sh", "flock", "getent", "grep", *_COREUTILS)
+_COREUTILS = ("cat", "date", "df", "head", "id", "mktemp", "rm", "sleep", "stat", "tail", "uname", "wc")
+BASIC_PROGRAMS = ("sh", "flock", "setsid", "getent", "grep", *_COREUTILS)
 """All that the manual says a host needs, besides iperf."""
 
 

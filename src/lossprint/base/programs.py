@@ -13,7 +13,7 @@ DEBIAN_PACKAGES = {
     "nsenter": "util-linux",
     "unshare": "util-linux",
     "flock": "util-linux",
-    "timeout": "coreutils",
+    "setsid": "util-linux",
     "dumpcap": "wireshark-common",
     "ssh": "openssh-client",
     "ssh-keygen": "openssh-client",

@@ -11,8 +11,9 @@ from lossprint.collectors.failure import Cause, RunError
 from lossprint.collectors.hosts.host import LocalHost
 from lossprint.collectors.hosts.session import TIMED_OUT, Sessions
 from tests.support import wait_until
+from tests.support.lab import is_running
 
-pytestmark = pytest.mark.needs("flock", "timeout", "bash")
+pytestmark = pytest.mark.needs("flock", "setsid", "bash")
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,10 @@ def own_folders(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(tmp_path / "it's $(a) -folder"))
 
 
-@pytest.fixture(params=[("sh",), ("bash", "--posix")], ids=["sh", "bash"])
+@pytest.fixture(
+    params=[("sh",), ("bash", "--posix"), pytest.param(("busybox", "sh"), marks=pytest.mark.needs("busybox"))],
+    ids=["sh", "bash", "busybox"],
+)
 def host(request):
     return OtherShell(argv=request.param)
 
@@ -91,7 +95,16 @@ def test_a_job_ends_at_its_deadline(host):
         session, _ = at_work(sessions, host)
         session.tell("start", "slow", 0.1, "sleep", 60)
         assert sessions.wait(lambda: "slow" in session.ended, 30)
-    assert session.ended["slow"] in TIMED_OUT
+    assert session.ended["slow"] == TIMED_OUT
+
+
+def test_a_job_that_ignores_its_deadline_is_killed_with_its_children(host):
+    with Sessions(30) as sessions:
+        session, folder = at_work(sessions, host)
+        session.tell("start", "deaf", 2, "sh", "-c", "trap '' TERM; sleep 60 & echo $!; wait")
+        assert sessions.wait(lambda: "deaf" in session.ended, 30)
+        child = int((folder / "deaf").read_text())
+    wait_until(lambda: not is_running(child), 20)
 
 
 def test_a_host_that_hears_nothing_cleans_up_by_itself():
@@ -140,5 +153,5 @@ def test_another_thread_can_cancel():
 
 
 def test_names_a_program_that_every_run_needs(tmp_path):
-    with pytest.raises(RunError, match=r"has no timeout.*install coreutils"), Sessions(30) as sessions:
+    with pytest.raises(RunError, match=r"has no setsid.*install util-linux"), Sessions(30) as sessions:
         at_work(sessions, OtherShell(argv=("env", f"PATH={tmp_path}", "/bin/sh")))
