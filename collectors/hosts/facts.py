@@ -34,7 +34,7 @@ class Survey:
     cpus: int | None
     is_root: bool
     programs: dict[str, str]
-    """Each program's version, which is empty where we do not ask."""
+    """Each program's version, which is empty where we do not ask, and for any ping but iputils'."""
     sysctl: dict[str, str]
     addresses: tuple[Address, ...]
     """Those of global scope: neither loopback nor link-local."""
@@ -68,6 +68,10 @@ class Survey:
             ssh_from=to_address(ssh[0]),
             ssh_to=to_address(ssh[2]),
         )
+
+    def version(self, program: str) -> tuple[int, ...]:
+        """The numbers in a program's version, to compare with another's. Empty if it is not known."""
+        return tuple(int(part) for part in re.findall(r"\d+", self.programs.get(program, "")))
 
     @property
     def congestion_controls(self) -> list[str]:

@@ -6,15 +6,23 @@ from typing import Literal
 
 from lossprint.base.programs import how_to_install
 from lossprint.collectors.failure import Cause, RunError
-from lossprint.collectors.hosts.facts import Address, Survey
+from lossprint.collectors.hosts.facts import Address, Survey, to_address
+from lossprint.collectors.probes.iperf_output.result import IperfResult
 from lossprint.collectors.run.ends import Machine
 from lossprint.schema.settings import RunSettings
 
 Program = Literal["iperf3", "iperf2"]
 
+THREADED = (3, 16)
+"""From this version, iperf3 gives each stream a thread, which reads and counts only whole blocks."""
+
+_CAPS_TCP = (2, 0, 8)
 _WRITES_PER_S = 200
 _SMALLEST_WRITE_BYTES = 2896
 _LARGEST_WRITE_BYTES = 131_072
+_SMALLEST_FAST_BLOCK_BYTES = 8192
+"""With smaller blocks, system calls would hold a stream to a few Gb/s."""
+_UNCOUNTED_BYTES_PER_S = 2048
 
 
 def choose_program(*ends: Machine | None) -> Program:
@@ -28,6 +36,22 @@ def choose_program(*ends: Machine | None) -> Program:
     raise RunError(f"{lacking[0]} has no iperf3. Run there: {how_to_install('iperf3')}", Cause.SETUP, lacking[0])
 
 
+def check_cap(program: Program, settings: RunSettings, client: Machine) -> None:
+    """Refuse a rate cap to an iperf 2 that would take it as an order to send UDP."""
+    if program == "iperf2" and settings.rate_cap_bps and client.survey.version("iperf2") < _CAPS_TCP:
+        raise RunError(
+            f"iperf {client.survey.programs['iperf2']} on {client.name} cannot cap the rate of TCP, as 2.0.8 and later "
+            f"can. Measure without a rate cap, or run on both hosts: {how_to_install('iperf3')}",
+            Cause.SETUP,
+            client.name,
+        )
+
+
+def counts_blocks(receiver: Machine | None) -> bool:
+    """Whether iperf3 there may leave out the block that it is reading when the test ends. Another's server may."""
+    return receiver is None or not (3,) <= receiver.survey.version("iperf3") < THREADED
+
+
 @dataclass(frozen=True)
 class Iperf:
     """The commands of one transfer."""
@@ -39,6 +63,8 @@ class Iperf:
     address: Address
     port: int
     client_sends: bool
+    counts_blocks: bool = False
+    """Whether an iperf3 receiver may count only whole blocks."""
 
     def server(self, *, bind: bool) -> list[str]:
         """A server for this one test. It can `bind` to the address unless that is a NAT's."""
@@ -61,7 +87,15 @@ class Iperf:
             return ["iperf3", *words, "-R", *self._cap_writes()]
         # The kernel's pacing spreads packets evenly, and never makes up for a stall with a burst.
         pacing = ["--fq-rate", f"{settings.rate_cap_bps:.0f}"] if settings.rate_cap_bps else []
-        return ["iperf3", *words, *pacing]
+        return ["iperf3", *words, *pacing, "-l", str(self._block_bytes)]
+
+    def goodput_bps(self, result: IperfResult) -> float:
+        """What arrived. A receiver that counts whole blocks has left out half a block of each stream, on average."""
+        block, goodput_bps = self._block_bytes, result.goodput_bps or 0.0
+        if self.program == "iperf2" or any((stream.received_bytes or 0) % block for stream in result.streams):
+            return goodput_bps
+        uncounted = (max((stream.sent_bytes or 0) - (stream.received_bytes or 0), 0) for stream in result.streams)
+        return goodput_bps + 8 * sum(min(size, block / 2) for size in uncounted) / result.duration_s
 
     @property
     def suffix(self) -> str:
@@ -76,18 +110,40 @@ class Iperf:
         return ["-i", "1", "-f", "b", *self._window(), *(["-V"] if self.address.version == 6 else [])]
 
     def _cap_writes(self) -> list[str]:
-        """Cap the rate in small writes. With iperf's usual 128 KiB, a slow stream would be bursts and silences."""
         cap_bps = self.settings.rate_cap_bps
-        if not cap_bps:
-            return []
-        size = min(max(round(cap_bps / 8 / _WRITES_PER_S), _SMALLEST_WRITE_BYTES), _LARGEST_WRITE_BYTES)
-        return ["-b", f"{cap_bps:.0f}", "-l", str(size)]
+        return [*(["-b", f"{cap_bps:.0f}"] if cap_bps else []), "-l", str(self._block_bytes)]
+
+    @property
+    def _block_bytes(self) -> int:
+        """The size of a write, and in iperf3 of the other end's read too."""
+        settings, size = self.settings, _LARGEST_WRITE_BYTES
+        if self.program == "iperf3" and self.counts_blocks:
+            size = max(
+                round(_UNCOUNTED_BYTES_PER_S * settings.duration_s / settings.streams), _SMALLEST_FAST_BLOCK_BYTES
+            )
+        if settings.rate_cap_bps and (self.program == "iperf2" or self.counts_blocks or not self.client_sends):
+            # Where iperf itself keeps to the cap, large writes would also make a slow stream bursts and silences.
+            size = min(size, max(round(settings.rate_cap_bps / 8 / _WRITES_PER_S), _SMALLEST_WRITE_BYTES))
+        return min(size, _LARGEST_WRITE_BYTES)
+
+
+def peer_address(output: str) -> Address | None:
+    """The other end's address as this end sees it, given the start of iperf's output."""
+    found = re.search(r'(?:"remote_host":\s*"|connected with )(?:::ffff:)?([0-9a-f.:]+)', output)
+    return to_address(found[1]) if found else None
 
 
 def error_message(output: str) -> str | None:
     """What went wrong, given the end of iperf's output. With -J, iperf3 exits with 0 whatever happened."""
     found = re.search(r'"error":\s*"(.*)"|^iperf3: ((?:parameter )?error.*|.*option.*)|^(.* failed: .*)', output, re.M)
-    return next(text for text in found.groups() if text).removeprefix("error - ").strip(" .") if found else None
+    if not found:
+        return None
+    said = next(text for text in found.groups() if text).removeprefix("error - ").strip(" .")
+    # Version 3.9 says goodbye even to a server that has turned it away or never answered, and reports only that this
+    # failed.
+    if said.startswith("unable to send control message") and re.search(r'"connected":\s*\[\]', output):
+        return "unable to connect to server" if "Bad file descriptor" in said else "the server is busy"
+    return said
 
 
 def explain(said: str, iperf: Iperf, client: Machine, server_name: str) -> RunError:

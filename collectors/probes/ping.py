@@ -7,15 +7,18 @@ from statistics import fmean
 from lossprint.collectors.hosts.facts import Address, Survey
 from lossprint.schema.run import PingSummary
 
+_INTERVAL_S = 0.2
+
 
 def ping_command(survey: Survey, address: Address, *, during: bool) -> list[str] | None:
-    """Five quick pings of the idle path, or five a second until stopped. None if the host has no ping."""
+    """Five pings of the idle path, or five a second until interrupted. None if the host has no ping."""
     if "ping" not in survey.programs:
         return None
-    # Only iputils, which alone has a version to show, can stamp its lines and report a missing reply.
-    stamps = ["-D", "-O"] if survey.programs["ping"] else []
-    pace = ["-i", "0.2"] if during else ["-A", "-c", "5", "-w", "1"]
-    return ["ping", "-n", *stamps, *pace, str(address)]
+    steady = ["-i", str(_INTERVAL_S)]
+    if survey.programs["ping"]:
+        # Only iputils can stamp its lines and report a missing reply, and not every other can ping at each reply.
+        return ["ping", "-n", "-D", "-O", *(steady if during else ["-A", "-c", "5", "-w", "1"]), str(address)]
+    return ["ping", "-n", *steady, *([] if during else ["-c", "5", "-w", "2"]), str(address)]
 
 
 def hops_command(survey: Survey, address: Address, *, privileged: bool) -> list[str] | None:
@@ -29,17 +32,29 @@ def hops_command(survey: Survey, address: Address, *, privileged: bool) -> list[
 
 
 def read_pings(text: str) -> PingSummary | None:
-    """Sum up ping's lines. A ping that was stopped prints no summary of its own. None if nothing was sent."""
+    """Sum up ping's lines, without the last requests if they may still have been in flight. None if none was sent."""
     times = [float(ms) / 1000 for ms in re.findall(r" time=(\d+\.?\d*) ms$", text, re.MULTILINE)]  # not "(DUP!)"
-    stated = re.search(r"^(\d+) packets transmitted", text, re.MULTILINE)
-    # Sequence numbers wrap after some hours, so it is the steps between them that count.
-    numbers = [int(number) for number in re.findall(r"seq=(\d+)", text)]
-    steps = ((after - before + 2**15) % 2**16 - 2**15 for before, after in pairwise(numbers))
-    sent = max(accumulate(steps, initial=1)) if numbers else int(stated[1]) if stated else 0
+    lines = re.findall(r"^(\[)?(.*no answer yet)?.*seq=(\d+)", text, re.MULTILINE)
+    # iputils, whose lines are stamped, counts from 1 and the others from 0. Sequence numbers wrap after some hours, so
+    # it is the steps between them that count.
+    numbers = [0, *(int(number) + (not stamped) for stamped, _, number in lines)]
+    places = accumulate((after - before + 2**15) % 2**16 - 2**15 for before, after in pairwise(numbers))
+    settled = sent = 0
+    for place, (_, waiting, _) in zip(places, lines, strict=True):
+        if waiting:  # said as the next request leaves
+            sent = max(sent, place + 1)
+        else:
+            settled = max(settled, place)
+    if stated := re.search(r"^(\d+) packets transmitted", text, re.MULTILINE):
+        sent = int(stated[1])
     if not times:
-        return PingSummary(sent=sent, received=0) if sent else None
+        return PingSummary(sent=max(sent, settled), received=0) if sent or settled else None
+    # Like ping itself, give a reply twice the longest round trip. The last request may have left just now.
+    in_flight = 1 + int(2 * max(times) / _INTERVAL_S)
     low, mean, high = (round(x, 7) for x in (min(times), fmean(times), max(times)))
-    return PingSummary(sent=sent, received=len(times), rtt_min_s=low, rtt_mean_s=mean, rtt_max_s=high)
+    return PingSummary(
+        sent=max(settled, sent - in_flight), received=len(times), rtt_min_s=low, rtt_mean_s=mean, rtt_max_s=high
+    )
 
 
 def read_hops(text: str) -> tuple[str | None, ...]:

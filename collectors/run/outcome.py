@@ -1,6 +1,5 @@
 """From the evidence of a transfer to its record."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from lossprint.collectors.hosts.facts import host_facts
 from lossprint.collectors.hosts.host import Host
 from lossprint.collectors.hosts.load import host_load, load_warnings
 from lossprint.collectors.probes.capture import capture_warnings
-from lossprint.collectors.probes.iperf import Iperf
+from lossprint.collectors.probes.iperf import THREADED, Iperf
 from lossprint.collectors.probes.iperf_output.read import read_iperf
 from lossprint.collectors.probes.iperf_output.result import IperfResult
 from lossprint.collectors.probes.ping import read_hops, read_pings
@@ -73,7 +72,7 @@ def describe(
         port=iperf.port,
         data_ports=tuple(sorted({stream.client_port or 0 for view in views for stream in view.streams})),
         translated=len({frozenset((s.src, s.src_port, s.dst, s.dst_port) for s in view.streams) for view in views}) > 1,
-        goodput_bps=received.goodput_bps or 0.0,
+        goodput_bps=iperf.goodput_bps(received),
         sent_bytes=at_client.sent_bytes or at_client.received_bytes or 0,
         retransmissions=at_client.retransmits,
         sender=sender,
@@ -119,11 +118,10 @@ def _congestion_control(result: IperfResult, iperf: Iperf) -> str | None:
 
 
 def _threads(machine: Machine | None, streams: int) -> int:
-    """How many cores iperf3 can use: one for each stream, but only from version 3.16."""
+    """How many cores iperf3 can use: one for each stream, if it has threads."""
     if machine is None:
         return streams
-    version = [int(part) for part in re.findall(r"\d+", machine.survey.programs.get("iperf3", ""))]
-    return min(streams, machine.survey.cpus or streams) if version >= [3, 16] else 1
+    return min(streams, machine.survey.cpus or streams) if machine.survey.version("iperf3") >= THREADED else 1
 
 
 def _end(host: Host, machine: Machine | None, transfer: Transfer, *, iperf_file: str | None, cpu: float | None) -> End:

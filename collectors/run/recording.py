@@ -17,7 +17,7 @@ from lossprint.collectors.hosts.locks import take_locks
 from lossprint.collectors.hosts.session import Sessions
 from lossprint.collectors.lab.congestion.loader import loaded
 from lossprint.collectors.lab.congestion.schemes import is_ours
-from lossprint.collectors.probes.iperf import Iperf, choose_program
+from lossprint.collectors.probes.iperf import Iperf, check_cap, choose_program, counts_blocks
 from lossprint.collectors.run.ends import Machine, find_address, log_in, source_connects
 from lossprint.collectors.run.folder import claimed, seal
 from lossprint.collectors.run.outcome import describe
@@ -100,13 +100,15 @@ class _Run:
         connects = sends if sender_connects else int(not source_connects(*hosts))
         client, server, server_host = machines[connects], machines[1 - connects], hosts[1 - connects]
         assert client
+        check_cap(program, settings, client)
         address = find_address(sessions, client, server_host, server, ipv6=settings.ipv6)
 
         take_locks(sessions, [(end.identity, end.session) for end in machines if end], give_up - time.monotonic())
         locked_from = time.time()
         with _congestion_control(settings, machines[sends], self.patience) as congestion_control:
             port = prepare(sessions, client, server, address, settings) or _their_port(server_host, settings)
-            iperf = Iperf(program, settings, congestion_control, address, port, client_sends=connects == sends)
+            blocks = counts_blocks(machines[1 - sends])
+            iperf = Iperf(program, settings, congestion_control, address, port, connects == sends, blocks)
             self.transfer = Transfer(sessions, iperf, client, server, server_host.name, self.patience.grace_s)
             self.transfer.run()
         self.transfer.fetch(self.folder)

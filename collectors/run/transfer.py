@@ -6,11 +6,11 @@ from pathlib import Path
 
 from lossprint.base.units import show_seconds
 from lossprint.collectors.failure import Cause, RunError
-from lossprint.collectors.hosts.facts import Address, read_route
+from lossprint.collectors.hosts.facts import Address, read_route, to_address
 from lossprint.collectors.hosts.host import IPERF_PORT
 from lossprint.collectors.hosts.session import TIMED_OUT, Reply, Sessions
 from lossprint.collectors.probes.capture import Capture
-from lossprint.collectors.probes.iperf import Iperf, error_message, explain
+from lossprint.collectors.probes.iperf import Iperf, error_message, explain, peer_address
 from lossprint.collectors.probes.ping import hops_command, ping_command
 from lossprint.collectors.run.ends import Machine
 from lossprint.schema.run import CaptureFacts
@@ -47,8 +47,15 @@ def prepare(
     if client.route.address:
         route = server.session.ask("route_to", client.route.address)
         sessions.wait()
-        server.route = read_route(route)
+        # With a NAT before either end, the client's own address may lead elsewhere, as to a bridge for containers.
+        back = read_route(route)
+        if back.address == str(address) or _own_addresses(server, address) == [to_address(back.address or "")]:
+            server.route = back
     return int(free.text)
+
+
+def _own_addresses(server: Machine, like: Address) -> list[Address]:
+    return [address for address in server.survey.addresses if address.version == like.version]
 
 
 class Transfer:
@@ -87,7 +94,8 @@ class Transfer:
         self._sessions.wait(lambda: "iperf" in client.session.ended or (server and server.session.ended.get("iperf")))
         self.end = time.time()
         self._read_counters()
-        client.session.tell("stop", "ping_during", "hops")
+        client.session.tell("interrupt", "ping_during")
+        client.session.tell("stop", "hops")
         self._check(client)
         if server:
             # iperf2's client leaves while its socket is still full, and only the server knows what arrived.
@@ -99,6 +107,8 @@ class Transfer:
             if machine.capture:
                 machine.capture.stop()
         self._sessions.wait()
+        if server and not server.route.interface:
+            self._find_route_back(server)
 
     def fetch(self, folder: Path) -> None:
         """Copy the evidence into the run folder."""
@@ -133,7 +143,7 @@ class Transfer:
         privileged = client.survey.is_root or client.session.host.kind == "lab"
         self._start(client, "hops", hops_command(client.survey, iperf.address, privileged=privileged))
         # Behind a NAT, the server's own address is not the one that the client connects to.
-        own = [a for a in server.survey.addresses if a.version == iperf.address.version] if server else []
+        own = _own_addresses(server, iperf.address) if server else []
         bind = iperf.address in own or iperf.address.is_loopback
         listening = None
         if server:
@@ -148,6 +158,15 @@ class Transfer:
         self._sessions.wait(lambda: "ping_before" in client.session.ended or "ping" not in client.survey.programs)
         if server and listening and listening.status:
             self._check(server)
+
+    def _find_route_back(self, server: Machine) -> None:
+        """Only now is it known what address the client's packets came from."""
+        said = server.session.ask("output_head", "iperf")
+        self._sessions.wait()
+        if peer := peer_address(said.text):
+            route = server.session.ask("route_to", peer)
+            self._sessions.wait()
+            server.route = read_route(route)
 
     def _start(self, machine: Machine, job: str, argv: Sequence[str] | None, limit_s: float | None = None) -> None:
         if argv:
@@ -171,7 +190,7 @@ class Transfer:
             _check_room(machine, rooms[machine], self.iperf.settings)
         if suspect is self._client and status == 0 and not said:
             return
-        if status == TIMED_OUT[0] or (status in TIMED_OUT and self.end - self.start >= self._limit_s):
+        if status == TIMED_OUT:
             said = f"it had not ended after {show_seconds(self._limit_s)}"
         elif not said:
             failed = next((m for m in self._machines if m.session.ended.get("iperf")), suspect)

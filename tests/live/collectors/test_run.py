@@ -279,3 +279,30 @@ def test_a_destination_behind_a_forwarded_port(fleet, tmp_path):
         record = run(fleet, "b", hidden, tmp_path, rate_cap_bps=2e6)
     assert record.translated
     assert min(record.sender.capture.packets, record.receiver.capture.packets) > 50
+
+
+@pytest.mark.parametrize("hidden", ["server", "client"])
+@pytest.mark.needs("nft")
+def test_behind_a_nat_the_server_captures_where_the_packets_pass(tmp_path, hidden):
+    """On the server, the client's own address leads to a bridge that carries nothing, as Docker's may."""
+    with FaultyFleet(["a", "b"], rate_bps=RATE_BPS) as fleet:
+        a, b = (fleet.lab.address(name) for name in "ab")
+        private, public = "172.17.0.2", "198.51.100.7"
+        address = public if hidden == "server" else b
+        nat = f"""table ip nat {{
+            chain out {{ type nat hook output priority -100; ip daddr {public} dnat to {b}; }}
+            chain post {{ type nat hook postrouting priority 100; ip saddr {private} snat to {a}; }}
+        }}"""
+        for host, *argv in (
+            ("a", "ip", "address", "add", private, "dev", "lo"),
+            ("a", "ip", "route", "add", address, "via", b, "dev", "eth0", "onlink", "src", private),
+            ("a", "nft", nat),
+            ("b", "ip", "link", "add", "idle", "up", "type", "veth", "peer", "name", "idle-peer"),
+            ("b", "ip", "link", "set", "idle-peer", "up"),
+            ("b", "ip", "address", "add", "172.17.0.1/16", "dev", "idle"),
+        ):
+            subprocess.run(fleet.lab.command(host, argv), check=True)
+        record = run(fleet, "a", parse_host("b", address=address, ssh_config=fleet.ssh_config), tmp_path)
+    assert record.translated
+    assert record.receiver.capture.packets > 50
+    assert (record.receiver.facts.interface, record.receiver.facts.address) == ("eth0", b)
