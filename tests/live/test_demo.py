@@ -1,9 +1,13 @@
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 
 from scripts import demo
+from tests.support import ROOT
+from tests.support.unprivileged import restricted
 
 
 @pytest.mark.lab
@@ -30,3 +34,13 @@ def test_without_a_lab_the_demo_says_so_and_analyzes_the_recording(tmp_path, cap
     assert demo.demo(tmp_path).summary["cause"]["verdict"] == "systemic"
     assert "No lab can run here: this is not Linux." in capsys.readouterr().out
     assert any((tmp_path / "ns3").iterdir())
+
+
+@pytest.mark.root
+@pytest.mark.needs("unshare", "setpriv")
+def test_the_demo_works_where_a_user_namespace_has_no_capabilities(tmp_path):
+    prefix = restricted("kernel.apparmor_restrict_unprivileged_userns", 1)
+    argv = [*prefix, sys.executable, "-m", "scripts.demo", tmp_path / "demo"]
+    printed = subprocess.check_output(argv, cwd=ROOT, text=True)
+    assert "kernel.apparmor_restrict_unprivileged_userns=0" in printed
+    assert (tmp_path / "demo/report.html").exists()

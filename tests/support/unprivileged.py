@@ -40,3 +40,14 @@ def _as_daemon(scratch, prefix, code):
     user = ["setpriv", "--reuid=daemon", "--regid=daemon", "--clear-groups", "env", "-i", *variables]
     script = " && ".join([*mounts, 'exec "$@"'])
     return ["unshare", "--mount", "sh", "-c", script, "sh", *user, *prefix, python, "-c", code]
+
+
+def restricted(setting, value):
+    """Words that, put before root's command, show it a setting that only its own mount namespace has.
+
+    As under AppArmor's restriction, the command can make a user namespace, and is then refused its ids.
+    """
+    file = Path("/proc/sys", *setting.split("."))
+    script = f'mount -t tmpfs tmpfs {file.parent} && echo {value} >{file} && exec "$@"'
+    powerless = ["setpriv", "--bounding-set=-all,+dac_override", "--inh-caps=-all"]
+    return ["unshare", "--mount", "sh", "-c", script, "sh", *powerless]

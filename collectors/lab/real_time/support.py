@@ -3,12 +3,21 @@
 import functools
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import lossprint
 from lossprint.base.programs import find_program, how_to_install
 
 _BOOT = "import runpy, sys; sys.path.append(sys.argv.pop(1)); runpy.run_module(sys.argv.pop(1), run_name='__main__')"
+
+_RESTRICTIONS = {
+    "kernel.apparmor_restrict_unprivileged_userns": ("1", "0"),  # Ubuntu: one can be made, but has no capabilities
+    "kernel.unprivileged_userns_clone": ("0", "1"),  # Debian, and Arch's hardened kernel
+    "user.max_user_namespaces": ("0", "15000"),
+    "user.max_net_namespaces": ("0", "15000"),
+}
+"""The settings that keep a lab from ordinary users, each with the value that does so and one that does not."""
 
 
 def python_command(module: str, *arguments: object) -> list[str]:
@@ -28,7 +37,19 @@ def why_no_lab() -> str | None:
     tried = subprocess.run(python_command("wiring"), capture_output=True, text=True, stdin=subprocess.DEVNULL)
     if tried.returncode == 0:
         return None
+    remedy = "allow unprivileged user namespaces"
+    if settings := _settings_to_change():
+        remedy = f"lift this system's restriction for all its users with `sudo sysctl -w {' '.join(settings)}`"
     return (
         f"A lab needs network namespaces, and this user cannot make them ({tried.stderr.strip()}). Run as root, "
-        "allow unprivileged user namespaces, or give the container the capabilities SYS_ADMIN and NET_ADMIN."
+        f"{remedy}, or give the container the capabilities SYS_ADMIN and NET_ADMIN."
     )
+
+
+def _settings_to_change() -> list[str]:
+    settings = []
+    for name, (forbids, allows) in _RESTRICTIONS.items():
+        with suppress(OSError):
+            if Path("/proc/sys", *name.split(".")).read_text().strip() == forbids:
+                settings.append(f"{name}={allows}")
+    return settings

@@ -1,11 +1,13 @@
 """Labs for a user without privilege."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
 from lossprint.collectors.lab.real_time import support
-from tests.support.unprivileged import python_without_privilege
+from tests.support.unprivileged import python_without_privilege, restricted
 
 SESSION = """
 import json, os, subprocess
@@ -62,3 +64,21 @@ def test_a_user_who_may_make_no_namespace_is_told_why():
 def test_another_system_is_told_to_use_linux(monkeypatch):
     monkeypatch.setattr("sys.platform", "darwin")
     assert "needs Linux" in support.why_no_lab.__wrapped__()
+
+
+@pytest.mark.root
+@pytest.mark.needs("unshare", "setpriv")
+@pytest.mark.parametrize(
+    ("setting", "value", "remedy"),
+    [
+        ("kernel.apparmor_restrict_unprivileged_userns", 1, "0"),
+        ("kernel.unprivileged_userns_clone", 0, "1"),
+        ("user.max_user_namespaces", 0, "15000"),
+        ("kernel.apparmor_restrict_unprivileged_userns", 0, None),
+    ],
+)
+def test_the_setting_that_forbids_a_lab_is_named(setting, value, remedy):
+    code = "from lossprint.collectors.lab.real_time.support import why_no_lab; print(why_no_lab())"
+    said = subprocess.check_output([*restricted(setting, value), sys.executable, "-c", code], text=True)
+    assert "this user cannot make them" in said
+    assert f"{setting}={remedy}" in said if remedy else setting not in said
