@@ -11,6 +11,7 @@ import pandas as pd
 from lossprint.analysis.inputs.capture import CaptureTables
 from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.base.arrays import Floats, Mask
+from lossprint.base.tcp import full_packet_bytes
 from lossprint.schema.settings import Setting
 
 _PAUSE_S = 0.1  # A packet is exposed to whatever struck the path this long before it: a loss process's default expiry.
@@ -88,9 +89,8 @@ class Transfer:
 
     @cached_property
     def packet_bytes(self) -> int:
-        """The size of a full IP packet. It has TCP's timestamps unless the MSS fills a usual MTU without them."""
-        bare = self.mss_bytes + (60 if ":" in self.src else 40)
-        return bare if bare in (576, 1280, 1492, 1500, 9000, 9001) else bare + 12
+        """The size of a full IP packet."""
+        return full_packet_bytes(self.mss_bytes, ipv6=":" in self.src)
 
     @cached_property
     def base_rtt_s(self) -> float | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from lossprint.base.errors import LossprintError
-from lossprint.base.tcp import HEADER_BYTES, USUAL_MSS_BYTES
+from lossprint.base.tcp import HEADER_BYTES, USUAL_MSS_BYTES, full_packet_bytes
 from lossprint.base.units import show_rate, show_seconds
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.topology import MAX_MTU, MIN_MTU
@@ -78,7 +78,7 @@ _USUAL = Network(capacity_bps=100e6, rtt_s=0.04)
 
 def nearest_lab_mtu(mss_bytes: int) -> int:
     """Of the packet sizes that a lab carries, the nearest to that of these segments."""
-    return min(max(mss_bytes + HEADER_BYTES, MIN_MTU), MAX_MTU)
+    return min(max(full_packet_bytes(mss_bytes), MIN_MTU), MAX_MTU)
 
 
 def network_of(
@@ -104,7 +104,10 @@ def network_of(
         rtt_s = path.base_rtt_s or usual.rtt_s
         if path.base_rtt_s is None:
             assumed.append("rtt")
-    link = Network(capacity_bps=rate_bps, rtt_s=rtt_s, mss_bytes=mss_bytes or path.mss_bytes or usual.mss_bytes)
+    if not mss_bytes:
+        # What plays the link uses IPv4 and timestamps, whatever the path did. Its packets keep their size.
+        mss_bytes = full_packet_bytes(path.mss_bytes) - HEADER_BYTES if path.mss_bytes else usual.mss_bytes
+    link = Network(capacity_bps=rate_bps, rtt_s=rtt_s, mss_bytes=mss_bytes)
     if queue_packets is None and path.queue_packets is not None and not path.queue_is_lower_bound:
         queue_packets = max(path.queue_packets, 1)
     if queue_packets is None:

@@ -9,7 +9,7 @@ from typing import Literal
 from scipy.optimize import brentq
 
 from lossprint.base.estimate import Estimate
-from lossprint.base.tcp import HEADER_BYTES
+from lossprint.base.tcp import full_packet_bytes
 from lossprint.models.throughput import scalable, single, sockets
 from lossprint.models.throughput.fairness import jain_index, share_taken
 from lossprint.models.throughput.parallel import Scheme, increases
@@ -48,7 +48,7 @@ class Conditions:
     @property
     def link_packets(self) -> float:
         """What the link carries in a round trip."""
-        return (self.rate_bps or math.inf) * self.rtt_s / (8 * (self.mss_bytes + HEADER_BYTES))
+        return (self.rate_bps or math.inf) * self.rtt_s / (8 * full_packet_bytes(round(self.mss_bytes)))
 
     @property
     def window_packets(self) -> float:

@@ -1,4 +1,4 @@
-"""OMNeT++'s INET 4, whose stock modules cannot play a loss process, but can replay a sample of one."""
+"""OMNeT++'s INET, from 4.4, whose stock modules cannot play a loss process, but can replay a sample of one."""
 
 import numpy as np
 

@@ -11,6 +11,7 @@ from lossprint.models.export.targets.ns3 import player_cpp
 from lossprint.models.loss.file import build_model
 from lossprint.models.simulation.engines.ns3 import compile_ns3
 from tests.support import steady
+from tests.support.versions import version
 
 pytestmark = pytest.mark.needs("g++", "ns3++")  # The second comes with libns3-dev.
 
@@ -62,4 +63,22 @@ def test_a_compiler_that_cannot_find_ns3_gets_the_package_named(tmp_path, monkey
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     (tmp_path / "x.cc").write_text(player_cpp())
     with pytest.raises(LossprintError, match="apt-get install libns3-dev"):
+        compile_ns3(tmp_path / "x.cc")
+
+
+def test_the_example_compiles_against_an_ns3_that_needs_cpp20(tmp_path):
+    lossprint.export(MODELS["bernoulli"], to="ns3", out=tmp_path)
+    argv = ["sh", "build.sh", "example.cc", "-fsyntax-only", "-I", version("ns-3.43")]
+    done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(("minor", "standard"), [(43, 20), (46, 23)])
+def test_a_compiler_that_is_too_old_is_named(tmp_path, monkeypatch, minor, standard):
+    (tmp_path / "ns3").mkdir()
+    (tmp_path / "ns3/version-defines.h").write_text(f"#define NS3_VERSION_MINOR {minor}\n")
+    (tmp_path / "old").write_text('#!/bin/sh\ncase $* in *-std=c++2*) exit 1 ;; esac\nexec g++ "$@"\n')
+    monkeypatch.setenv("CXX", f"sh {tmp_path}/old -I {tmp_path}")
+    (tmp_path / "x.cc").touch()
+    with pytest.raises(LossprintError, match=rf"ns-3\.{minor} needs C\+\+{standard}, and this compiler is too old"):
         compile_ns3(tmp_path / "x.cc")
