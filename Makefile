@@ -1,4 +1,4 @@
-export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(CURDIR)/.tools/compose/bin:$(PATH):$(HOME)/.cargo/bin
+export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(CURDIR)/.tools/compose/bin:$(HOME)/.cargo/bin:$(PATH)
 export PYO3_PYTHON := $(CURDIR)/.venv/bin/python
 BIN := .venv/bin
 # Cargo would otherwise share the two jobs that make allows itself below.

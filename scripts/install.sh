@@ -8,7 +8,8 @@
 set -eu
 cd "$(dirname "$0")/.."
 level=${1:-use}
-PATH="$PWD/.tools/bin:$PWD/.tools/compose/bin:$PATH:$HOME/.cargo/bin:/usr/sbin:/sbin"
+# rustup's cargo comes before the distribution's, which is often too old.
+PATH="$PWD/.tools/bin:$PWD/.tools/compose/bin:$HOME/.cargo/bin:$PATH:/usr/sbin:/sbin"
 oldest_rust=88
 missing=
 
@@ -23,7 +24,7 @@ want() {
 has_rust() { has cargo && [ "$(cargo --version 2>/dev/null | cut -d. -f2)" -ge "$oldest_rust" ] 2>/dev/null; }
 # Builds name their versions in many ways, so ask for an option that version 1 lacks.
 is_compose_2() { "$@" config --help 2>/dev/null | grep -q -e --format; }
-offered() { apt-cache policy "$1" 2>/dev/null | grep -q 'Candidate: [0-9]'; }
+offered() { printf '%s\n' "$offers" | grep -A 2 -Fx "$1:" | grep -q 'Candidate: [0-9]'; }
 
 want python3-venv python3 -c 'import ensurepip'
 want gcc has cc
@@ -45,10 +46,14 @@ if [ "$level" = airflow ] || [ "$level" = test ]; then
     want openssh-server has sshd
 fi
 if [ "$level" = test ]; then
-    for program in git tshark tcptrace iperf clang bpftool g++ sudo traceroute redis-server; do
+    for program in git tshark tcptrace iperf clang bpftool g++ sudo traceroute redis-server fping irtt busybox; do
         want "$program" has "$program"
     done
     want chromium sh -c 'command -v chromium || command -v chromium-browser || command -v google-chrome'
+    want mtr-tiny has mtr
+    want nftables has nft
+    want procps has sysctl
+    want locales test -e /usr/share/i18n/locales/de_DE
     want libcap2-bin has setcap
     want mininet has mnexec
     want libns3-dev test -e /usr/include/ns3/core-module.h
@@ -57,12 +62,30 @@ if [ "$level" = test ]; then
 fi
 
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+# Debian starts a server as soon as it is installed, and again at each boot. lossprint starts its own.
+stop_servers() {
+    for package; do
+        case $package in
+        openssh-server) name=ssh ;;
+        iperf3 | irtt | postgresql | redis-server) name=$package ;;
+        *) continue ;;
+        esac
+        for unit in "$name.socket" "$name.service"; do as_root systemctl disable --now "$unit" || :; done
+        as_root service "$name" stop || :
+    done >/dev/null 2>&1
+}
 use_apt() {
-    say "lossprint will now use apt-get, as root, to install:$missing$(has_rust || echo ' and Rust')"
+    say "lossprint will now use apt-get, as root, to install:$missing$(has cargo || has rustup || echo ' and Rust')"
     as_root apt-get update -qq || return
+    # apt translates the word that `offered` looks for.
+    # shellcheck disable=SC2086
+    offers=$(LC_ALL=C apt-cache policy $missing cargo-web rustup curl ca-certificates rust-web-clippy rustfmt-web)
     if ! has_rust; then
         # Debian's plain `cargo` is too old. The one that builds its browsers is kept current.
-        if offered cargo-web; then
+        # It and Debian's rustup would both displace a Rust that is already here.
+        if has cargo || has rustc || has rustup; then
+            missing="$missing curl ca-certificates"
+        elif offered cargo-web; then
             missing="$missing cargo-web rust-web-clippy rustfmt-web"
         elif offered rustup; then
             missing="$missing rustup ca-certificates"
@@ -70,12 +93,17 @@ use_apt() {
             missing="$missing curl ca-certificates"
         fi
     fi
-    packages=
+    packages='' new='' status=0
     for package in $missing; do
         if offered "$package"; then packages="$packages $package"; else say "This system does not offer $package."; fi
+        dpkg -s "$package" >/dev/null 2>&1 || new="$new $package"
     done
     # shellcheck disable=SC2086
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages >/dev/null
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-remove $packages \
+        >/dev/null || status=$?
+    # shellcheck disable=SC2086
+    stop_servers $new
+    return $status
 }
 
 if [ -n "$missing" ] || ! has_rust; then
@@ -93,7 +121,7 @@ if ! has_rust; then
         export RUSTUP_TOOLCHAIN=stable
     else
         curl --proto '=https' -fsS https://sh.rustup.rs | sh -s -- -y --no-modify-path
-        PATH="$HOME/.cargo/bin:$PATH"
+        hash -r
     fi
     has_rust || { say "Rust could not be installed. Get it from https://rustup.rs and run make again."; exit 1; }
 fi
@@ -106,6 +134,10 @@ fi
 if [ "$level" = test ] && ! is_compose_2 docker-compose && ! is_compose_2 docker compose && has micromamba; then
     say "Installing Docker Compose 2 from conda-forge into .tools, to check docker-compose.yml."
     micromamba create --quiet -y -p "$PWD/.tools/compose" -c conda-forge docker-compose >/dev/null
+fi
+
+if [ "$level" = test ] && has apt-get; then
+    scripts/other_versions.sh || say "The tests of other versions of iperf, ping and ns-3 will be skipped."
 fi
 
 [ -x .venv/bin/lossprint ] || say "Building lossprint and installing its libraries into .venv. This takes a few minutes, once."
