@@ -39,7 +39,6 @@ if [ "$level" != check ]; then
 fi
 if [ "$level" = bench ]; then
     want qemu-system-x86 has qemu-system-x86_64
-    want busybox-static dpkg -s busybox-static
     level=test
 fi
 if [ "$level" = airflow ] || [ "$level" = test ]; then
@@ -50,6 +49,7 @@ if [ "$level" = test ]; then
         want "$program" has "$program"
     done
     want chromium sh -c 'command -v chromium || command -v chromium-browser || command -v google-chrome'
+    want moreutils has ts
     want mtr-tiny has mtr
     want nftables has nft
     want procps has sysctl

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-_NEEDS = ("qemu-system-x86_64", "busybox", "apt-get")
+_NEEDS = ("qemu-system-x86_64", "apt-get")
 _MODULES = ("virtio_pci", "9pnet_virtio", "9p", "veth", "sch_netem")
 _INIT = """#!/busybox sh
 for module in /modules/*; do /busybox insmod "$module"; done
@@ -28,19 +28,21 @@ exec /busybox switch_root /host /bin/sh -c 'cd /mnt; sh -eu script.sh > printed.
 
 
 class Guest:
-    """Downloads the kernel into `home`, and installs nothing."""
+    """Downloads the kernel and a static BusyBox into `home`, and installs nothing."""
 
     def __init__(self, home: Path) -> None:
         if not all(map(shutil.which, _NEEDS)):
-            sys.exit("This needs Debian on x86-64, and: apt-get install qemu-system-x86 busybox-static")
+            sys.exit("This needs Debian on x86-64, and: apt-get install qemu-system-x86")
         depends = subprocess.check_output(["apt-cache", "depends", "linux-image-amd64"], text=True)
         package = re.findall(r"Depends: (linux-image-\S+)", depends)[0]
-        subprocess.run(["apt-get", "download", package], cwd=home, capture_output=True, check=True)
-        subprocess.run(["dpkg-deb", "--extract", next(home.glob("*.deb")), home / "package"], check=True)
+        subprocess.run(["apt-get", "download", package, "busybox-static"], cwd=home, capture_output=True, check=True)
+        for file in home.glob("*.deb"):
+            subprocess.run(["dpkg-deb", "--extract", file, home / "package"], check=True)
+        busybox = next((home / "package").glob("**/bin/busybox"))
         self.version = package.removeprefix("linux-image-")
         self._kernel = home / "package/boot" / f"vmlinuz-{self.version}"
         self._initrd = home / "initrd"
-        self._initrd.write_bytes(_archive(home / "first-root", _modules(home / "package")))
+        self._initrd.write_bytes(_archive(home / "first-root", busybox, _modules(home / "package")))
 
     def run(self, script: str, folder: Path, *, limit_s: float = 1800) -> str:
         """What the script prints, run as root in `folder`."""
@@ -80,13 +82,13 @@ def _modules(package: Path) -> list[bytes]:
     return list(ordered.values())
 
 
-def _archive(root: Path, modules: list[bytes]) -> bytes:
+def _archive(root: Path, busybox: Path, modules: list[bytes]) -> bytes:
     (root / "modules").mkdir(parents=True)
     for number, code in enumerate(modules):
         (root / f"modules/{number:02}.ko").write_bytes(code)
-    shutil.copy(shutil.which("busybox") or "", root)
+    shutil.copy(busybox, root)
     (root / "init").write_text(_INIT)
     (root / "init").chmod(0o755)
     names = "\n".join(str(file.relative_to(root)) for file in sorted(root.rglob("*"))).encode()
-    pack = ["busybox", "cpio", "-o", "-H", "newc"]
+    pack = [busybox, "cpio", "-o", "-H", "newc"]
     return subprocess.run(pack, cwd=root, input=names, capture_output=True, check=True).stdout
