@@ -1,11 +1,13 @@
 """One input that is not a capture, and what every reader makes of it."""
 
+import lzma
 import os
 import sys
 from dataclasses import dataclass, field
 from functools import cached_property
+from io import BufferedReader
 from pathlib import Path
-from typing import Literal, NamedTuple, Self, get_args
+from typing import IO, Literal, NamedTuple, Self, get_args
 
 from lossprint.analysis.inputs.trace import LossCounts, LossTrace
 from lossprint.base.errors import LossprintError, warn
@@ -18,7 +20,7 @@ _MOST_PACKING = 200
 _ANY_PACKING_BYTES = 3 * MAX_ROWS
 """A series of zeros and ones may pack better than that, but has at most three bytes a row."""
 
-TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "d"]
+TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "d", "hhmmss", "hhmm"]
 Rows = Literal["losses", "probes", "counts", "received"]
 
 
@@ -114,15 +116,22 @@ class Source:
 
 
 def unpacked(path: Path, most_bytes: int) -> bytes:
-    """The start of a file's content, whether that is plain or in gzip, bzip2, xz or zstd."""
-    from xopen import xopen
-
+    """The start of a file's content, whether that is plain or compressed."""
     try:
-        # Given a descriptor, xopen goes by the content rather than by the name.
         descriptor = os.dup(sys.stdin.fileno()) if str(path) == "-" else os.open(path, os.O_RDONLY)
-        with os.fdopen(descriptor, "rb") as file, xopen(file, "rb", threads=0) as content:
+        with os.fdopen(descriptor, "rb") as file, _decompressed(file) as content:
             return content.read(most_bytes)
     except Exception as error:  # Each decompressor has errors of its own.
         if isinstance(error, OSError) and error.strerror:
             raise LossprintError(f"Cannot read {shown(path)}: {error.strerror}. Check the path.") from error
         raise LossprintError(f"{shown(path)} is compressed, and cut or damaged ({error}). Copy it again.") from error
+
+
+def _decompressed(file: BufferedReader) -> IO[bytes]:
+    """xopen knows gzip, bzip2, xz and zstd, and goes by the content where a file has no name."""
+    import pyarrow as pa
+    from xopen import xopen
+
+    if file.peek(4).startswith(b"\x04\x22\x4d\x18"):
+        return BufferedReader(pa.CompressedInputStream(file, "lz4"))
+    return lzma.open(file) if file.peek(3).startswith(b"\x5d\0\0") else xopen(file, "rb", threads=0)

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from lossprint.analysis.inputs.logs import cisco, fping, irtt, mikrotik, mtr_raw, mtr_report, ping, windows_ping
 from lossprint.analysis.inputs.source import Reading, Source
 
-READERS: tuple[Callable[[Source], list[Reading] | None], ...] = (
-    ping.read,
-    windows_ping.read,
-    cisco.read,
-    mikrotik.read,
-    irtt.read,
-    mtr_raw.read,
-    mtr_report.read,
-    fping.read,
-)
+READERS: dict[str, Callable[[Source], list[Reading] | None]] = {
+    "ping": ping.read,
+    "Windows's ping": windows_ping.read,
+    "Cisco's ping": cisco.read,
+    "MikroTik's ping": mikrotik.read,
+    "irtt": irtt.read,
+    "mtr --raw": mtr_raw.read,
+    "mtr": mtr_report.read,
+    "fping": fping.read,
+}
 """In the order in which they are tried."""

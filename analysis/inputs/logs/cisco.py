@@ -12,7 +12,7 @@ _HEADER = re.compile(r"Sending (\d{1,12}), \S+-byte ICMP Echoe?s to ([^\s,]+)")
 _TOTALS = re.compile(r"Success rate is \d+ percent \((\d{1,12})/(\d{1,12})\)(?:.* = (\d{1,9})/)?")
 # The console may put a message right behind the marks.
 _MARKS = re.compile(r"[!.?&@A-Z]++(?=$|[*%])|[!.]{2,}+")
-_MARK = re.compile(f"{_HEADER.pattern}|{_TOTALS.pattern}")
+_MARK = re.compile(f"{_HEADER.pattern}|{_TOTALS.pattern}|^(?=.*!!)(?=.*\\.)[!.U]{{20,}}$")
 
 
 def read(source: Source) -> list[Reading] | None:

@@ -47,6 +47,7 @@ def read(source: Source) -> list[Reading] | None:
     counts: dict[str, list[_Counts]] = defaultdict(list)
     reported: set[str] | None = None
     report_stamp = None
+    gave_up: dict[Run, dict[int, float]] = {}
     for line, begins_report in _lines(source):
         if begins_report:
             reported, report_stamp = set(), line.stamp
@@ -55,7 +56,9 @@ def read(source: Source) -> list[Reading] | None:
             if request["rtt"]:
                 run.reply(number, _seconds(request["rtt"]), line.stamp)
             else:
-                run.failed.add(run.sent(number))
+                run.failed.add(place := run.sent(number))
+                if line.stamp is not None:
+                    gave_up.setdefault(run, {})[place] = line.stamp
                 timeouts = True
         elif found := _COUNTS.match(line.text):
             target, sent = host(found["host"]), int(found["sent"])
@@ -78,7 +81,7 @@ def read(source: Source) -> list[Reading] | None:
             raise refusal(source, line.number, problem)
     # From version 5, fping counts a request only once it is answered or has timed out.
     for run in log.runs if timeouts else []:
-        run.ending = "waited"
+        run.ending, run.stamps = "waited", run.stamps or gave_up.get(run, {})
     return readings(source, [*log.runs, *(run for target, own in counts.items() for run in _counted(target, own))])
 
 
@@ -116,7 +119,8 @@ def _counted(target: str, counts: list[_Counts]) -> Iterator[Run]:
             counts = [*(each._replace(periodic=True) for each in counts[:-1]), counts[-1]]
     reports: list[_Counts] = []
     for each in counts:
-        if each.periodic:
+        # A total is never far below the reports that it sums.
+        if each.periodic or (not _is_cumulative(reports) and 2 * each.sent <= sum(r.sent for r in reports) > 0):
             reports.append(each)
         else:
             yield _run(target, reports, each)

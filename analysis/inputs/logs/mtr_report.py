@@ -1,4 +1,4 @@
-"""mtr's totals for each hop: --report, --json, --csv and --xml. Only the last hop's loss is the path's."""
+"""mtr's totals for each hop: --report, --json, --csv, --xml and WinMTR. Only the last hop's loss is the path's."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,9 @@ _JSON = re.compile(r'\{\s*"report"\s*:\s*\{')
 _XML = re.compile(r'<MTR [^<>]{0,400}?DST="([^"<>]*)"|<HUB [^<>]{0,40}?HOST="([^"<>]*)"|<(\w+)%?>([^<>]{1,40})</')
 _HEADER = re.compile(r"^(?:HOST: ?\S*|Host)\s+((?:Loss%|Snt|Drop|Rcv)\s.*)")
 _HOP = re.compile(r"\d{1,3}\.(?:\|--|\s)\s*(?:AS\S+\s+)?(.*)")
-_MARK = re.compile(rf"{_HEADER.pattern}|^\d+\.\|-- ")
+_WINMTR_HEADER = re.compile(r"^\|\s*Host\s+-\s+%\s+\| Sent \|")
+_WINMTR_HOP = re.compile(r"\|\s*+(?P<host>[^|]+) -\s+\d+ \|\s*(?P<snt>\d+) \|\s*(?P<rcv>\d+) \|\s*(?P<best>\d+) \|")
+_MARK = re.compile(rf"{_HEADER.pattern}|{_WINMTR_HEADER.pattern}|^\d+\.\|-- ")
 _CSV = re.compile(r'(?i)^"?Mtr_Version\b|^"?MTR\.\d[^,;\t]*[,;\t]')
 _CSV_COLUMNS = ["mtr_version", "start_time", "status", "host", "hop", "ip", "loss%", "snt", "", "last", "avg", "best"]
 
@@ -64,7 +66,7 @@ def _runs(source: Source, reports: list[_Report]) -> Iterator[Run]:
 
 
 def _destination(report: _Report) -> dict[str, Any] | None:
-    if not report.hops or (name := report.hops[-1]["host"]).startswith(("???", "(")):
+    if not report.hops or (name := report.hops[-1]["host"]).startswith(("???", "(", "No response from host")):
         return None
     wanted, found = addresses(report.target or ""), addresses(name)
     if wanted and found and wanted != found[-1:]:
@@ -96,6 +98,10 @@ def _from_text(source: Source) -> list[_Report]:
         if header := _HEADER.match(line.text):
             columns = header[1].lower().split()
             reports.append(_Report(line.number, None, []))
+        elif _WINMTR_HEADER.match(line.text):
+            reports.append(_Report(line.number, None, []))
+        elif reports and (hop := _WINMTR_HOP.match(line.text)):
+            reports[-1].hops.append(hop.groupdict())
         elif reports and (hop := _HOP.match(line.text)):
             cells = hop[1].split()
             name, values = cells[: -len(columns)], cells[-len(columns) :]

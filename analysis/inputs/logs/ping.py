@@ -17,7 +17,7 @@ _HEADER = re.compile(
     r"\bP(?:ING|ing)(?:6?\(\d+=.*--> (?P<to>\S+)"
     r"|6? (?P<name>[^\s(]+?)(?: ?\((?P<address>[^\s()]+(?: \(\S+\))?)\).*\d| ?: \d+ ))"
 )
-_FROM_0 = re.compile(r"-->|^(?!.* from \S+ \S*: ).*: \d+ +data bytes")
+_FROM_0 = re.compile(r"-->|^(?!.* from \S+ \S*: |[^(]*CTRL_C).*: \d+ +data bytes")
 _SEQUENCE = re.compile(
     r"(?:icmp_[sr]eq ?[= ] ?|: [^\s=]+=(?=\d+ (?i:ttl)=)|\d Sequence=|^Request (?=\d+ timed out))(\d{1,10})"
 )
@@ -25,7 +25,7 @@ _FIELDS = re.compile(r"[.,]?\s+(?:hop limit|[^\s=(]+) ?[=<] ?\d")
 _RTT = re.compile(rf"(?<!ttl|TTL|lim|mit)(?<!ident) ?[=<] ?({_NUMBER})(?![\d.:]) ?[^\s\d]")
 _FLAG = re.compile(r"\([^()]*[!！]\)")
 _HEADING = re.compile(r"--.*ping.*--", re.IGNORECASE)
-_TOTALS = re.compile(r"(?<![\w.:/-])(\d{1,12})[^\d=,，、]*[,，、][^\d=]*(\d{1,12})(?![\d.])([^=]*)$")
+_TOTALS = re.compile(r"(?<![\w.:/[-])(\d{1,12})[^\d=,，、]*[,，、][^\d=]*(\d{1,12})(?![\d.])([^=]*)$")
 _SHARE = re.compile(rf"({_NUMBER}) ?%|% ?({_NUMBER})")
 _HUAWEI_TOTAL = re.compile(r"(\d{1,12}) packet\(s\) (transmitted|received)")
 _RTTS = re.compile(rf"/\S+ = ({_NUMBER})/({_NUMBER})/")

@@ -10,6 +10,8 @@ from datetime import date
 _DAY_S = 86400
 _SEPARATOR = r"[\]):,;|]*\s*(?:[-|>]\s+)?"
 _SERVICE = re.compile(r"[\w.-]+ +\| ")
+_FILE = re.compile(r"[\w./-]+\.(?:log|txt|out)(?:\.\d+)?:")
+_WITHOUT_COLONS = re.compile(r"^(\[?20\d\d)-?([01]\d)-?([0-3]\d)[-_T ]?([0-2]\d)[-.]?([0-5]\d)[-.]?([0-5]\d)(?!\d)")
 _SECONDS = re.compile(
     r"\s*+(?:\[? *+(?P<s>1\d{9}(?:[.,]\d{1,9})?|\d{1,9}[.,]\d{3,9})|\[?(?P<ms>1\d{12}))(?=[\]:,;|\s]|$)" + _SEPARATOR
 )
@@ -50,8 +52,9 @@ class Clock:
     def split(self, line: str) -> tuple[float | None, str]:
         """A line's stamp in seconds, and the rest of it. Of two stamps, the program's own is the more exact."""
         stamp = None
-        if service := _SERVICE.match(line):
+        if service := _SERVICE.match(line) or _FILE.match(line):
             line = line[service.end() :]
+        line = _WITHOUT_COLONS.sub(r"\1-\2-\3 \4:\5:\6", line)
         if not _SECONDS.match(line) and (clock := _CLOCK.search(line)):
             before, after = line[: clock.start()], line[clock.end() :]
             if _MESSAGE.search(before):  # The stamp was put after the message.

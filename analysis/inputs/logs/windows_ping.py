@@ -22,7 +22,7 @@ _REPLY = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 _TOTALS = re.compile(r":[^=\d]+= ?(\d{1,12})[^=\d]+= ?(\d{1,12})[^=\d]+= ?(\d{1,12})(?:[^=\d]*\d+ ?%|[^=\d]*%|\W*$)")
-_MARK = re.compile(f"(?ai:{_REPLY.pattern})|{_TOTALS.pattern}|^Pinging .* bytes of data")
+_MARK = re.compile(rf"(?ai:{_REPLY.pattern})|{_TOTALS.pattern}|^Pinging .* bytes of data|^\w+ = \d+ \(\d+% \w+\),$")
 _FAILURE = re.compile(r"timed out|unreachable|general failure|transmit failed|expired|to be fragmented", re.IGNORECASE)
 _SENTENCE = re.compile(r"\D{3,}(?:\.|[^\x00-\x7f].?)")
 _KEY = re.compile(r"\^C|(?:control|ctrl|strg)\b", re.IGNORECASE)
@@ -49,14 +49,14 @@ def read(source: Source) -> list[Reading] | None:
         return None
     lines = [line for line in lines_of(source) if line.text]
     pings = [_Ping(lines[0])]
-    for line, following in zip(lines, [*lines[1:], lines[-1]], strict=True):
+    for line, following, third in zip(lines, [*lines[1:], lines[-1]], [*lines[2:], *lines[-1:] * 2], strict=False):
         found = addresses(line.text)
-        if (totals := _TOTALS.search(line.text)) and int(totals[1]) == int(totals[2]) + int(totals[3]):
+        if (totals := _totals(line, following)) and int(totals[1]) == int(totals[2]) + int(totals[3]):
             _add_totals(pings, line, int(totals[1]), int(totals[2]))
         elif _KEY.match(line.text):
             pings[-1].interrupted = True
         elif found and line.text.endswith((":", "：")):
-            if _TOTALS.search(following.text):
+            if _totals(following, third):
                 pings[-1].target = pings[-1].target or found[0]
             else:
                 pings.append(_Ping(line, found[0], headed=True))
@@ -64,6 +64,13 @@ def read(source: Source) -> list[Reading] | None:
             pings[-1].requests.append(line)
     runs = [run for ping in pings for run in _runs(source, ping)]
     return readings(source, runs) if any(run.highest is not None or run.totals or run.headed for run in runs) else None
+
+
+def _totals(line: Line, following: Line) -> re.Match[str] | None:
+    """In Italian they take two lines."""
+    return _TOTALS.search(
+        f"{line.text} {following.text}" if line.text.count("=") == 2 and line.text[-1] == "," else line.text
+    )
 
 
 def _add_totals(pings: list[_Ping], line: Line, sent: int, received: int) -> None:

@@ -28,7 +28,7 @@ LOGS = [
 
 def claims(content):
     source = Source("log.txt", content.encode())
-    return any(read(source) is not None for read in (iperf.read, *logs.READERS))
+    return any(read(source) is not None for read in (iperf.read, *logs.READERS.values()))
 
 
 @pytest.mark.parametrize(
