@@ -25,7 +25,7 @@ WELL_FORMED = {
     + EXPONENT
     for mark, group in _GROUP_MARKS.items()
 }
-_AROUND_NUMBER = rf"^(?:time)?[<=] ?|[ \x{{a0}}]?(?:{UNIT}|%)$"
+_AROUND_NUMBER = rf"^(?:time|rtt|latency)?[<=] ?|[ \x{{a0}}]?(?:{UNIT}|%)$"
 _COUNTED = ("sent", "arrived", "lost", "failed", "seq", "lost_seq")
 
 

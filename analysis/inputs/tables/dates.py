@@ -44,7 +44,15 @@ def read_dates(table: Table, column: Column, cells: "pd.Series[str]") -> Floats:
     table.require(column, hour <= np.where(twelve_hour, 12, 24), _NOT_A_TIME)
     hour = np.where(twelve_hour, hour % 12, hour)
     times: Floats = _starts_s(table, column, parts) + 3600 * hour + 60 * minute + second
-    if clocks_only and days is None and np.diff(np.sort(times)).max(initial=0) > 12 * 3600:
+    if not clocks_only or days is not None:
+        return times
+    steps = np.diff(times)
+    midnights = steps < -12 * 3600
+    # A few rows may be in order by chance.
+    if len(steps) > 8 and midnights.any() and (steps % 86400 < 12 * 3600).all():
+        table.source.warn(f"The times in {table.source.name} have no date, and were taken to run past midnight.")
+        times[1:] += 86400 * np.cumsum(midnights)
+    elif np.diff(np.sort(times)).max(initial=0) > 12 * 3600:
         table.require(column, times > times.min(), "has no date, and the times may run past midnight. Add the dates.")
     return times
 

@@ -8,7 +8,6 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -39,6 +38,9 @@ _CLOCK_THEN_MORE = re.compile(rf"(?:\[?\d[\d./-]+ )?\S*\d:\d\d\S* +(?!{_ZONE})\S
 _AFTER_COMMA = re.compile(r"\s*(?:-?\d+|[^,]*:\d\d),(\d+)(?: ?(?:Z|[A-Z]{2,4}|[-+][\d:]+))?\s*")
 _RRD_ROW = re.compile(r"\d{9,10}: ")
 _TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|mean|average|count)\b\W*|\(?\d+ rows?\b.*", re.IGNORECASE)
+_SHELL = re.compile(r"\^C|\S*[$>%]")
+_DATE_THEN_MORE = re.compile(r"^\[?(\w{3} \w{3} +\d+ [\d:]{8}(?: [AP]M)?(?: \S+)? \d{4})\]?:?(?: -)? +(?=\S)")
+_BEFORE_UNIT = re.compile(r"(?<=\d) (?=ms\b)")
 _RULE = re.compile(r"[-=+|:\s]*|```\w*")
 
 
@@ -54,7 +56,7 @@ class _Layout:
 
 def read_delimited(source: Source) -> Table:
     """Read CSV, TSV or columns aligned with spaces."""
-    lines = _from_rrdtool(source.lines)
+    lines = _after_date(_from_rrdtool(source.lines))
     head = [line[:_MAX_LINE] for line in lines[:_HEAD_LINES]]
     layout = _named_layout(head, source.hints) or _bare_layout(head, source)
     names, width = layout.names, len(layout.names)
@@ -62,9 +64,12 @@ def read_delimited(source: Source) -> Table:
     cells: list[str] = []
     chunks = []
     # Totals and notes are told from damage by standing last, so the last few rows are judged apart.
-    body = islice(lines, layout.first_line, _foot_start(lines, layout, source))
+    body = lines[layout.first_line : _foot_start(lines, layout, source)]
+    if width == 1 and meaning_of(names[0]).role == "rtt":
+        body = _with_blanks_marked(body)
     for number, row in _rows(body, layout.delimiter, source.name, layout.first_line):
         if len(row) != width:
+            row = _with_last_words_joined(row, width) if layout.delimiter == _SPACES else row
             if any(cell.strip() for cell in row[width:]):
                 raise LossprintError(
                     f"{source.name}, line {number} has {len(row)} fields where the table has {width}. Put quotes "
@@ -95,10 +100,26 @@ def _from_rrdtool(lines: list[str]) -> list[str]:
     return lines
 
 
+def _after_date(lines: list[str]) -> list[str]:
+    """`echo "$(date) OK"` makes two columns, although the first has spaces."""
+    if not _DATE_THEN_MORE.match(lines[0]) or any(mark in lines[0] for mark in _DELIMITERS):
+        return lines
+    return [_DATE_THEN_MORE.sub(r"\1\t", line) for line in lines]
+
+
+def _with_blanks_marked(lines: list[str]) -> list[str]:
+    """In a lone column of RTTs an empty line is a probe without a reply, unless every other line is empty."""
+    while lines and not lines[-1].strip():
+        lines.pop()
+    if not (any(lines[::2]) and any(lines[1::2])):
+        return lines
+    return [line if line.strip(' "') else "-" for line in lines]
+
+
 def _rows(lines: Iterable[str], delimiter: str, source: str = "", skipped: int = 0) -> Iterator[tuple[int, list[str]]]:
     """Each row that holds something, with the number of its first line."""
     if delimiter == _SPACES:
-        lines = (line.replace("\t", " ").strip() for line in lines)
+        lines = (_BEFORE_UNIT.sub("", line.replace("\t", " ").strip()) for line in lines)
     # A comment may hold a lone quote, so it must not reach the parser.
     lines = ("" if line.startswith("#") and COMMENT.match(line) else line for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=bool(source))
@@ -113,6 +134,13 @@ def _rows(lines: Iterable[str], delimiter: str, source: str = "", skipped: int =
             raise LossprintError(
                 f"{source}, line {number} cannot be split into fields ({error}). Check its quotes."
             ) from error
+
+
+def _with_last_words_joined(row: list[str], width: int) -> list[str]:
+    """Among spaces, the last cell may be a status such as `no reply`."""
+    words = row[width - 1 :]
+    is_status = words and words[0].isalpha() and _STATUS.fullmatch(" ".join(words))
+    return [*row[: width - 1], " ".join(words)] if is_status else row
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -137,7 +165,7 @@ def _named_layout(head: list[str], hints: Hints) -> _Layout | None:
         candidates = [
             _Layout(delimiter, names, at + 1, keys)
             for delimiter in (*_DELIMITERS, _SPACES, _ONE_COLUMN)
-            if (names := _split(line.lstrip("# "), delimiter))
+            if (names := _split(line.lstrip("# ") if COMMENT.match(line) else line, delimiter))
             and (len(names) > 1 or delimiter == _ONE_COLUMN)
             and (keys := _keys(names, hints))
         ]
@@ -178,7 +206,9 @@ def _best(candidates: list[_Layout], below: list[str]) -> _Layout:
     for layout in candidates:
         if layout.delimiter != _SPACES:
             return layout
-        row = next((row for _, row in _rows(below, _SPACES)), [])
+        rows = [_with_last_words_joined(row, len(layout.names)) for _, row in _rows(below, _SPACES)] or [[]]
+        # A probe without a reply may lack its last fields.
+        row = next((row for row in rows if len(row) >= len(layout.names)), rows[0])
         if len(row) == len(layout.names) + 1 > 2 and ":" in row[1] and layout.keys[0] == 0:
             return replace(layout, names=["date", *layout.names])
         one_date = len(row) == 2 and ":" in row[1] and meaning_of(layout.names[0]).role != "date"
@@ -237,6 +267,7 @@ def _foot_start(lines: list[str], layout: _Layout, source: Source) -> int:
         seen += 1
         is_note = not any(_VALUE.match(cell) for cell in row) and sum(map(bool, row)) == 1 and " " in line.strip()
         is_note = is_note and not (len(layout.names) == 1 and _STATUS.fullmatch(row[0]))
+        is_note = is_note or bool(_SHELL.fullmatch(line.strip()) and len(row) == 1 and not _VALUE.match(line))
         if seen > _FOOT_ROWS or not (is_note or any(_TOTAL.fullmatch(cell.strip()) for cell in row)):
             break
         foot = at

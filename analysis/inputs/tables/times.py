@@ -20,13 +20,16 @@ _DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}"
 _YMD = r"((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 _HM = r"([01]\d|2[0-3])([0-5]\d)"
 _SECOND = r"([0-5]\d(?:[.,]\d+)?)"
+_WITHOUT_COLONS = rf"(\d{{4}}-\d\d-\d\d[T_ ]|\d\d?\.\d\d?\.\d{{4}} |)([01]?\d|2[0-3])[-.h]([0-5]\d)[-.m]{_SECOND}s?"
 # Each form's pattern, and how it is written with marks.
 _DIGITS = {
     "YYYYMMDDHHMMSS": (rf"{_YMD}[T_ -]?{_HM}{_SECOND}Z?", r"\1-\2-\3 \4:\5:\6"),
     "YYYYMMDDHHMM": (rf"{_YMD}[T_ -]?{_HM}", r"\1-\2-\3 \4:\5"),
+    "YYMMDDHHMMSS": (rf"([23]\d)(0[1-9]|1[0-2])([0-3]\d)[T_ -]?{_HM}{_SECOND}", r"20\1-\2-\3 \4:\5:\6"),
     "YYYYMMDD": (_YMD, r"\1-\2-\3 0:00"),
     "HHMM": (_HM, r"\1:\2"),
     "HHMMSS": (_HM + _SECOND, r"\1:\2:\3"),
+    "HHMMSSFFF": (_HM + r"([0-5]\d)(\d{3})", r"\1:\2:\3.\4"),
 }
 
 
@@ -54,9 +57,10 @@ def _time_column(table: Table) -> Column | None:
         return chosen
     taken = table.chosen("--loss-column", hints.loss_column)
     named = [column for column in table.having("time") if column is not taken]
-    if len(named + table.having("date", "seq")) > 1 and len(table) > 2:
+    dated = [each for each in table.having(None, "sent") if named and _Sample(each).share(_CLOCK) > 0.5]
+    if len(named + dated + table.having("date", "seq")) > 1 and len(table) > 2:
         # ping calls its RTT `time`.
-        for column in [column for column in named if _Sample(column).is_delay]:
+        for column in [column for column in named if _Sample(column).is_delay or (dated and _Sample(column).is_level)]:
             column.role = "rtt"
             named.remove(column)
     if len(named) > 1 and (complete := [each for each in named if _role_beside_time(each) != "reply_time"]):
@@ -113,6 +117,12 @@ class _Sample:
         return len(self._values) > 2 and (np.diff(self._values) >= 0).mean() > 0.9 and not is_whole(self._values).all()
 
     @property
+    def is_level(self) -> bool:
+        """Numbers of which most are no higher than the one before, and most no lower."""
+        steps = np.diff(self._values)
+        return not self.is_moment and len(steps) > 1 and max((steps > 0).mean(), (steps < 0).mean()) < 0.5
+
+    @property
     def is_delay(self) -> bool:
         """Numbers that go up and down within a band above 0, as shuffled times of a run would not."""
         if self.is_moment or len(self._values) < 3:
@@ -131,8 +141,15 @@ def _seconds(table: Table, column: Column) -> Floats:
         return column.numbers
     if (cells := _with_marks(table, column)) is not None:
         return read_dates(table, column, cells)
-    if column.cells.dtype == TEXT and matches(column.cells.head(_SAMPLE_ROWS), _DAY).all():
-        return read_dates(table, column, column.cells.where(~matches(column.cells, _DAY), column.cells + " 0:00"))
+    if column.cells.dtype == TEXT:
+        head = column.cells.head(_SAMPLE_ROWS)
+        is_day = matches(head, _DAY).all()
+        # 09.10.26 may be a day, but a year does not change as seconds do.
+        if matches(head, _WITHOUT_COLONS).all() and not (is_day and head.str[-2:].nunique() < 5):
+            clocks = column.cells.str.replace(f"^{_WITHOUT_COLONS}$", r"\1\2:\3:\4", regex=True)
+            return read_dates(table, column, clocks)
+        if is_day:
+            return read_dates(table, column, column.cells.where(~matches(column.cells, _DAY), column.cells + " 0:00"))
     # The majority decides between numbers and dates, so that an error names the odd cell and not the first.
     if column.cells.dtype == TEXT and column.plain is None and matches(column.cells, NUMBER).mean() < 0.5:
         return read_dates(table, column, column.cells)
@@ -141,7 +158,12 @@ def _seconds(table: Table, column: Column) -> Floats:
 
 def _with_marks(table: Table, column: Column) -> "pd.Series[str] | None":
     """Dates and clocks that were typed as plain digits, such as 093015, written so that they read as such."""
-    if table.source.hints.time_unit or column.meaning.unit:
+    if (said := (table.source.hints.time_unit or "").upper()) in _DIGITS:
+        pattern, marked = _DIGITS[said]
+        cells = _digits(column.cells, said)
+        table.require(column, matches(cells, pattern), f"is no clock in the form {said}. Mend or remove that row.")
+        return cells.str.replace(f"^{pattern}$", marked, regex=True)
+    if said or column.meaning.unit:
         return None
     for form, (pattern, marked) in _DIGITS.items():
         if not matches(_digits(column.cells.head(_SAMPLE_ROWS), form), pattern).all():
@@ -164,17 +186,19 @@ def _digits(cells: pd.Series, form: str) -> "pd.Series[str]":
 
 def _is_meant(table: Table, column: Column, form: str) -> bool:
     """Seconds would sooner or later end in 60 to 99. A clock never does."""
-    if form.startswith("Y") or form in column.name.upper():
+    if form.startswith("Y") or form.lower() in words_in(column.name):
         return True
-    if table.first("date") or column.like(rf"0\d{{{len(form) - 1}}}(?:[.,]\d+)?").any():
-        return form == "HHMMSS" or not column.like(r"\d{5}.*").any()
-    values = np.unique(np.floor(column.numbers))
-    hundreds, ends = np.unique(values // 100), len(np.unique(values % 100))
-    if values[0] < 10 ** (len(form) - 2) or not (np.diff(hundreds) <= (1 if form == "HHMM" else 60)).any():
+    if form == "HHMMSSFFF" and column.numbers.max() < 1e7:
         return False
-    if form == "HHMMSS" and (min(len(hundreds), ends) >= 15 or (len(hundreds) > 2 and ends > 50)):
+    if table.first("date") or column.like(rf"0\d{{{len(form) - 1}}}(?:[.,]\d+)?").any():
+        return form != "HHMM" or not column.like(r"\d{5}.*").any()
+    values, clock = np.unique(column.numbers // 10 ** form.count("F")), form.rstrip("F")
+    hundreds, ends = np.unique(values // 100), len(np.unique(values % 100))
+    if values[0] < 10 ** (len(clock) - 2) or not (np.diff(hundreds) <= (1 if form == "HHMM" else 60)).any():
+        return False
+    if clock == "HHMMSS" and (min(len(hundreds), ends) >= 15 or (len(hundreds) > 2 and ends > 50)):
         return True
-    if ends >= 8 or (form == "HHMMSS" and len(hundreds) >= 15):
+    if ends >= 8 or (clock == "HHMMSS" and len(hundreds) >= 15):
         raise LossprintError(
             f"{table.place(0)}: {column.numbers[0]:g} may be seconds, or a clock typed as {form}. "
             f"Say --time-unit s, or name the column {form.lower()}."

@@ -31,15 +31,17 @@ ROLE_OF_NAME = _by_word(
         "segment_index": "segmentindex",
         "path_segment_index": "pathsegmentindex",
         "date": "date datum fecha",
-        "seq": "packet pkt packetnumber packetno packetnum packetid pktid sn fcnt counter",
+        "seq": "packet pkt packetnumber packetno packetnum packetid pktid sn fcnt counter pktno pktnum "
+        "msgid messageid packetcounter framecounter pingcounter",
         "index": "index id no nr n row unnamed0",
         "rtt": "responsetime roundtriptime timetotal icmppingsec",
         "lost": "islost isloss",
         "loss": "packetloss pl",
         "failed": "timeout timedout",
         "percent": "icmppingloss plr",
-        "arrived": "icmpping",
-        "sent": "total count samples packets pkts probes pings totalpackets packetstotal packetcount",
+        "arrived": "icmpping linkup pktsin packetsin",
+        "sent": "total count samples packets pkts probes pings totalpackets packetstotal packetcount "
+        "pktsout packetsout",
         "status": "event code rc httpcode responsecode errorcode exitcode returncode",
         "metric": "metric name item key field",
         "value": "value",
@@ -49,7 +51,8 @@ ROLE_OF_NAME = _by_word(
 # Single words of a name.
 SENSE_OF_WORD = _by_word(
     {
-        "time": "time times timestamp timestamps datetime date epoch ts t when at clock utc hhmmss hhmm zeit uhrzeit "
+        "time": "time times timestamp timestamps datetime date epoch ts t when at clock utc "
+        "hhmmss hhmmssfff hhmm zeit uhrzeit "
         "zeitstempel zeitpunkt heure horodatage hora tiempo",
         "rtt": "rtt roundtrip trip latency delay lag owd duration latenz antwortzeit laufzeit latence latencia",
         "summary": "avg average mean median max best worst wrst stdev stddev mdev p50 p90 p95 p99",
@@ -60,7 +63,8 @@ SENSE_OF_WORD = _by_word(
         "unreachable unanswered outage fehler",
         "arrived": "received receive recv rcv rcvd rx delivered delivery arrived arrival success successes successful "
         "succeeded replied reply replies response responses responded answered ok up ack acked acks acknowledged "
-        "reachable reachability alive online connected available availability empfangen erreichbar reçus recibidos",
+        "reachable reachability alive online connected available availability empfangen erreichbar reçus recibidos "
+        "pong pongs passed",
         "sent": "sent send snt tx xmt transmitted expected attempts requests gesendet envoyés enviados",
         "share": "percent percentage pct perc rate ratio fraction prozent",
         "not": "no not",
@@ -83,11 +87,11 @@ NO = r"(?i:false|no|n|f|off|falsch|nein|faux|non|falso|onwaar)"
 ARRIVED = (
     r"(?i:ok|okay|up|alive|online|reachable|connected|available|good|pass(?:ed)?|(?:ip_)?success(?:ful)?|succeeded"
     r"|received|recv|delivered|arrived|answered|ack(?:ed)?|pong|(?:echo.?)?reply(?: from [^ ]+(?: bytes.*)?)?|replied"
-    r"|no.?error|200 ok|erfolg(?:reich)?|erreichbar|succès|réussi|éxito|correcto|sucesso|успешно|成功)"
+    r"|no.?error|200 ok|erfolg(?:reich)?|erreichbar|✓|✔|✅|succès|réussi|éxito|correcto|sucesso|успешно|成功)"
 )
 LOST = (
     r"(?i:\*[ *]*|[-+]?inf(?:inity)?|∞|> ?\d.*|down|dead|offline|loss|drop(?:ped)?|miss(?:ed|ing)?|nok|ko|nack|err|rto"
-    r"|disconnected|unavailable|no.?(?:reply|response|answer|route.*)|not.?(?:ok|received|reachable|connected)"
+    r"|✗|✘|❌|critical|disconnected|unavailable|no.?(?:reply|response|answer|route.*)|not.?(?:ok|received|reachable|connected)"
     r"|.*(?:timed?.?out|unreachable|fail|expired|\blost\b|zeitüberschreitung|nicht erreichbar|fehlgeschlagen"
     r"|verloren|délai|échec|perdu|agotado|esgotado|превышен|超时).*|error\b.*|fehler)"
 )

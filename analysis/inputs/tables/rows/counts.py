@@ -7,6 +7,7 @@ import numpy as np
 from lossprint.analysis.inputs.source import Reading
 from lossprint.analysis.inputs.tables.column import Column, is_whole
 from lossprint.analysis.inputs.tables.names import SHARES
+from lossprint.analysis.inputs.tables.rows.outcomes import by_subject
 from lossprint.analysis.inputs.tables.rows.rtts import read_rtts
 from lossprint.analysis.inputs.tables.table import Table
 from lossprint.analysis.inputs.tables.words import MISSING, SPREADSHEET_ERROR
@@ -18,12 +19,25 @@ _COUNTER32 = 2.0**32
 
 
 def read(table: Table) -> list[Reading]:
-    """The counts of each stream."""
-    source, sent_column = table.source, table.first("sent")
-    column = table.first("arrived", "lost", "loss", *SHARES, "failed")
-    if column is None:
-        raise LossprintError(f"{source.name} has no count of lost or received packets. Name it with --loss-column.")
-    rival = table.first("lost", "failed") if column.role == "arrived" else None
+    """The counts of each stream, and of each target that has columns of its own."""
+    if (column := table.first("arrived", "lost", "loss", *SHARES, "failed")) is None:
+        raise LossprintError(
+            f"{table.source.name} has no count of lost or received packets. Name it with --loss-column."
+        )
+    targets, sent = by_subject(table.having(column.role)), by_subject(table.having("sent"))
+    rivals = by_subject(table.having("lost", "failed") if column.role == "arrived" else [])
+    readings = []
+    for target, own in targets.items():
+        rival = rivals.get(target) or (next(iter(rivals.values()), None) if len(targets) == 1 else None)
+        own_sent = sent.get(target) or sent.get("") or table.first("sent")
+        readings += _read(table, own, own_sent, rival, target if len(targets) > 1 else None)
+    return readings
+
+
+def _read(
+    table: Table, column: Column, sent_column: Column | None, rival: Column | None, target: str | None
+) -> list[Reading]:
+    source = table.source
     known = np.full(len(table), True)
     for each in filter(None, (sent_column, column, None if sent_column else rival)):
         missing = each.like(f"{MISSING}|{SPREADSHEET_ERROR}|#+")
@@ -47,7 +61,7 @@ def read(table: Table) -> list[Reading]:
             f"In {source.name}, {rival} is not {sent_column} less {column}. Choose one of them with --loss-column."
         )
     readings = [
-        Reading(counts, labels.get("source"), labels.get("target"))
+        Reading(counts, labels.get("source"), target or labels.get("target"))
         for labels, rows in table.streams
         if (counts := _counts(table, table.run_name(labels), column, rows[known[rows]], sent, lost))
     ]

@@ -26,7 +26,10 @@ def what_rows_are(table: Table) -> tuple[str, list[Outcomes]]:
         return "counts", []
     if said == "received":
         return said, read_outcomes(table)
-    if outcomes := read_outcomes(table) or _by_unknown_columns(table):
+    outcomes = read_outcomes(table)
+    if said is None and _is_given_as_list(table, outcomes):
+        return "losses", []
+    if outcomes := outcomes or _by_unknown_columns(table):
         return said or _by_outcomes(table, outcomes), outcomes
     if said:
         raise _unclear(table, "has no column that tells which probes were lost. Name it with --loss-column.")
@@ -47,6 +50,20 @@ def _lists_losses(table: Table) -> bool:
         return False
     has_causes = any(not cause.like(f"{MISSING}|{ARRIVED}").any() for cause in table.having("cause"))
     return has_causes and not (table.first("rtt", "failed") and beat_of(table))
+
+
+def _is_given_as_list(table: Table, outcomes: list[Outcomes]) -> bool:
+    """The user names only the times, they keep to no schedule, and no column of a known name marks a failure."""
+    hints, other = table.source.hints, table.first("rtt", None, "sent", "summary")
+    if not (hints.time_column and other) or hints.loss_column or beat_of(table) or (sequence_fill(table) or 0) > 0.5:
+        return False
+    if any(each.column.role != "rtt" or each.lost.any() for each in outcomes):
+        return False
+    table.source.warn(
+        f"Every row of {table.source.name} was taken for one loss, and {other} was ignored. If it tells which were "
+        "lost, give --loss-column."
+    )
+    return True
 
 
 def _has_counts(table: Table) -> bool:
@@ -82,7 +99,14 @@ def _by_outcomes(table: Table, outcomes: list[Outcomes]) -> str:
             table, f"has several packets a row in {sent}, but no count of losses. Name one with --loss-column."
         )
     if lost.all() and table.times is not None:
-        if column.role == "rtt" or (len(table) >= _FEWEST_ROWS and beat_of(table)):
+        beat = beat_of(table) if len(table) >= _FEWEST_ROWS else None
+        if beat and not beat.skipped:
+            table.source.warn(
+                f"No row of {table.source.name} shows a reply, and they keep to a schedule, so every probe was taken "
+                "for lost. If it lists only the losses, say --rows losses."
+            )
+            return "probes"
+        if column.role == "rtt" or beat:
             table.source.warn(
                 f"No row of {table.source.name} shows a reply, so it was read as a list of losses. If it lists every "
                 "probe, say --rows probes."

@@ -1,5 +1,6 @@
 """Which probes were lost, as told by a flag, a status, an RTT or the time of the reply."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,6 +15,7 @@ from lossprint.base.arrays import Floats, Mask
 
 # Windows' IP_STATUS, in which 0 is success.
 _WINDOWS_ERRORS = (11001, 11050)
+_MOSTLY = 0.8
 
 
 @dataclass(kw_only=True)
@@ -32,9 +34,9 @@ class Outcomes:
 
 def read_outcomes(table: Table) -> list[Outcomes]:
     """One entry, or one for each target. A flag or a status outranks the RTT, which a failed probe may have too."""
-    rtts = _by_subject(table.having("rtt"))
+    rtts = by_subject(table.having("rtt"))
     kinds = (table.having(role) for role in ("lost", "loss", "arrived", *SHARES, "status", "failed", "reply_time"))
-    flags = _by_subject(next(filter(None, kinds), []))
+    flags = by_subject(next(filter(None, kinds), []))
     found = []
     for subject, column in (flags or rtts).items():
         timed = rtts.get(subject) or (next(iter(rtts.values())) if len(rtts) == 1 == len(flags) else None)
@@ -55,7 +57,7 @@ def read_outcomes(table: Table) -> list[Outcomes]:
     return found
 
 
-def _by_subject(columns: list[Column]) -> dict[str, Column]:
+def by_subject(columns: list[Column]) -> dict[str, Column]:
     """`rtt_gateway` and `rtt_dns` are two targets, but beside a plain `rtt` they are something else."""
     subjects = {each.meaning.subject if each.name else str(each): each for each in reversed(columns)}
     return {"": subjects[""]} if "" in subjects else dict(reversed(subjects.items()))
@@ -117,6 +119,8 @@ def _statuses(table: Table, column: Column, unanswered: Mask | None) -> tuple[Ma
     lost = (column.like(LOST) & ~arrived) | ((values >= _WINDOWS_ERRORS[0]) & (values <= _WINDOWS_ERRORS[1]))
     if (http := (values >= 200) & (values < 600)).any() and (values == 200).any():
         return lost | (values == 0), arrived | (http & (values < 400))
+    if re.search("^rc$|exit|return", column.name.lower()) and table.source.hints.lost is None:
+        lost |= values > 0
     if (lost & (values > 0)).any():
         return lost, arrived | (values == 0)
     yes, no = column.like(YES), column.like(NO)
@@ -126,6 +130,13 @@ def _statuses(table: Table, column: Column, unanswered: Mask | None) -> tuple[Ma
     # 1 is a reply in some logs, and a program's exit status in others.
     if (marked := yes | no).any() and (unanswered is None or table.source.hints.lost is not None):
         is_lost = np.full(len(table), False)
-        is_lost[marked] = losses_among(yes[marked], table.source, f" in {column}")
+        if table.source.hints.lost is None and _MOSTLY <= yes[marked].mean() < 1:
+            table.source.warn(
+                f"{table.source.name} has mostly ones in {column}, so 1 was taken for a reply. If it is a loss, "
+                "say --lost 1."
+            )
+            is_lost = no
+        else:
+            is_lost[marked] = losses_among(yes[marked], table.source, f" in {column}")
         return lost | is_lost, arrived | (marked & ~is_lost)
     return lost, arrived

@@ -1,5 +1,6 @@
 """Rows that are one probe each, answered or not."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from lossprint.analysis.inputs.trace import LossTrace, evenly
 
 def read(table: Table, outcomes: list[Outcomes]) -> list[Reading]:
     """A trace for each run to each target."""
-    source, readings = table.source, []
+    table, source, readings = _without_repliers(table, outcomes[0]), table.source, []
     if 0.5 < (sequence_fill(table) or 0) < 1:
         source.warn(
             f"{source.name} skips sequence numbers, and those probes were not counted. If they were lost, "
@@ -31,6 +32,26 @@ def read(table: Table, outcomes: list[Outcomes]) -> list[Reading]:
             trace = replace(trace, flows=tuple(_trace(table, each, name, at) for name, at in table.flows(rows)))
             readings.append(Reading(trace, labels.get("source"), each.target or labels.get("target")))
     return readings
+
+
+def _without_repliers(table: Table, outcomes: Outcomes) -> Table:
+    """`Address` may name who replied: the target, a router, or 0.0.0.0. A second target would have its own turns."""
+    column, answered = table.labels.get("target"), np.flatnonzero(~outcomes.lost)
+    if column is None or not re.search("addr|^ip$", column.name.lower()) or len(answered) < 2:
+        return table
+    codes = column.distinct[0]
+    others = np.flatnonzero(codes != codes[answered[0]])
+    if not len(others) or not outcomes.lost[others].all():
+        return table
+    rows = np.bincount(codes)
+    is_among = ((others > answered[0]) & (others < answered[-1])).any()
+    steps = np.unique(np.diff(others))
+    takes_turns = np.sort(rows)[-2] > 0.9 * rows.max() or (len(others) > 2 and len(steps) == 1 and steps[0] > 1)
+    if not column.like(r"0\.0\.0\.0|::").any() and (takes_turns or not is_among):
+        return table
+    table.source.warn(f"In {table.source.name}, {column} was taken to name who replied, and not several targets.")
+    column.role = "detail"
+    return replace(table)
 
 
 def _trace(table: Table, outcomes: Outcomes, name: str, rows: "np.ndarray") -> LossTrace:

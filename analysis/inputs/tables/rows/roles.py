@@ -90,8 +90,10 @@ def _checked_role(table: Table, column: Column) -> str | None:
         return _role_by_values(table, column)
     if role == "rtt" and re.fullmatch(r"ping", column.name.lower()) and table.having("rtt") != [column]:
         return "detail"  # PowerShell numbers its probes under this name.
-    if role == "rtt" and column.like(f"{ARRIVED}|{YES}").any():
+    if role == "rtt" and column.like(ARRIVED if (column.numbers > 1).any() else f"{ARRIVED}|{YES}").any():
         return "status"
+    if role == "status" and (column.numbers % 1 > 0).any() and not column.like(ARRIVED).any():
+        return "rtt"
     if role == "rtt" and is_flag(column) and not column.meaning.unit and "rtt" not in column.meaning.senses:
         return "status"
     if role in ("sent", "index") and (numbered := _numbered_role(table, column)):

@@ -221,7 +221,7 @@ def test_a_spreadsheets_error_is_no_comment(error, header):
 @pytest.mark.parametrize(
     ("text", "message", "hints"),
     [
-        (table_text("time,value", TIMES, marks(1, 0)), "--lost 0", {"lost": 0}),
+        (table_text(None, marks(1, 0)), "--lost 0", {"lost": 0}),
         (table_text("time,status", TIMES, marks("bra", "fel")), "--loss-column status", {"loss_column": "status"}),
         (table_text("time,tappad", TIMES, marks(0, 1)), "--loss-column tappad", {"loss_column": "tappad"}),
         (table_text("time,svar", TIMES, marks(RTTS, "")), "--loss-column svar", {"loss_column": "2"}),
