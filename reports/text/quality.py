@@ -6,15 +6,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from lossprint.analysis.inputs.trace import LossCounts
 from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.reports.text.numbers import show
 
 NONE_HELD_OUT = "No run was held out, since too few share their settings. Measure with more repeats."
 
-ONLY_COUNTS = (
-    "No loss model is fitted: the input counts each interval's losses, and does not say which packets were lost. "
-    "For bursts and a model, record every probe or capture the traffic."
-)
 
 DAMAGED_RUN = "A damaged run is left out"
 
@@ -41,6 +38,16 @@ def across_runs(transfers: Sequence[Transfer], *, uncaptured: int) -> Iterator[s
     bases = [base for transfer in transfers if (base := transfer.base_rtt_s)]
     if len(bases) > 1 and np.quantile(bases, 0.9) > 1.5 * min(bases) + 0.005:
         yield "The shortest round trip differs by half between runs. If the route changed, analyze them apart."
+
+
+def no_model_from(runs: Sequence[LossCounts]) -> str:
+    """Why runs that only have counts get no model."""
+    if all(run.lost.sum() == run.sent.sum() for run in runs):
+        return "No loss model is fitted: nothing got through. The path was down, or the far end ignores these probes."
+    return (
+        "No loss model is fitted: the input counts each interval's losses, and does not say which packets were lost. "
+        "For bursts and a model, record every probe or capture the traffic."
+    )
 
 
 def condensed(warnings: Sequence[str]) -> list[str]:

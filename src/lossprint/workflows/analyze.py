@@ -72,7 +72,7 @@ def analyze(
         rows: what a table's row is, if the table does not tell: `losses`, `probes`, `counts` or `received`.
         loss_column: the column that shows what was lost, if its name does not tell.
         time_column: the column with the times, if its name does not tell.
-        time_unit: `ns`, `us`, `ms`, `s`, `min`, `h` or `d`, if the column's name does not tell.
+        time_unit: `ns`, `us`, `ms`, `s`, `min`, `h`, `d`, `hhmmss` or `hhmm`, if the column's name does not tell.
         date_order: `dmy` or `mdy`, for dates that could be either.
         decimal: `.` or `,`, for numbers that could be either.
         lost: the value that marks a loss in a 0/1 series.

@@ -68,3 +68,20 @@ def test_the_losses_of_a_capture_can_be_fitted_as_they_come(tmp_path):
     saved = lossprint.fit(tmp_path / "losses.csv", out=tmp_path / "saved")
     assert direct.summary["losses"]["count"] == len(losses)
     assert direct.model.values == pytest.approx(saved.model.values, rel=0.01)
+
+
+def test_probes_that_all_failed_get_no_bursts_and_no_model(tmp_path):
+    (log := tmp_path / "down.csv").write_text("time,status\n" + "".join(f"{n},timeout\n" for n in range(100)))
+    analysis = lossprint.analyze(log)
+    losses = analysis.summary["losses"]
+    assert (losses["count"], losses["segments"], losses["watched_s"]) == (100, 100, 100)
+    assert (analysis.summary["bursts"]["count"], analysis.model.family) == (None, None)
+    assert "nothing got through" in analysis.answer
+
+
+def test_each_path_s_results_name_only_the_files_that_they_came_from(tmp_path):
+    (probes := tmp_path / "probes.txt").write_text("0\n" * 200)
+    (counts := tmp_path / "counts.csv").write_text("time,sent,lost\n0,10,2\n10,10,3\n")
+    summary = lossprint.analyze([counts, probes]).summary
+    assert summary["provenance"]["inputs"] == [str(probes)]
+    assert [other["name"] for other in summary["other_paths"]] == ["counts.csv"]

@@ -41,12 +41,16 @@ LossColumnOption = Annotated[
 ]
 TimeColumnOption = Annotated[str | None, typer.Option(metavar="NAME", help="The column with the times.")]
 TimeUnitOption = Annotated[
-    Literal["s", "ms", "us", "ns", "min", "h", "d"] | None, typer.Option(help="The unit of those times.")
+    Literal["s", "ms", "us", "ns", "min", "h", "d", "hhmmss", "hhmm"] | None,
+    typer.Option(help="The unit of those times."),
 ]
 DateOrderOption = Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="For dates like 01/02/2026.")]
 DecimalOption = Annotated[Literal[".", ","] | None, typer.Option(help="For numbers like 1,234.")]
 LostOption = Annotated[int | None, typer.Option(min=0, max=1, help="The value that marks a loss in a 0/1 series.")]
-IntervalOption = Annotated[float | None, duration_option("--interval", "The time between probes that have no times.")]
+IntervalOption = Annotated[
+    float | None,
+    duration_option("--interval", "The time between probes, if the file gives neither times nor the number sent."),
+]
 
 
 def print_paragraphs(text: str) -> None:
@@ -63,16 +67,14 @@ def print_analysis(analysis: "Analysis") -> None:
         warn(warning)
     print(summary.path.name, end="\n\n")
     print_paragraphs(analysis.answer)
-    others = summary.other_paths
-    if not analysis.folder:
-        if others:
-            more = f", and {len(others) - _MAX_NAMED} more" if len(others) > _MAX_NAMED else ""
-            print(f"Other paths, for --path or --out: {', '.join(other.name for other in others[:_MAX_NAMED])}{more}")
+    if analysis.folder:
+        print(f"Report: {analysis.report}\nModel:  {analysis.folder / 'model.json'}")
+    else:
         print("For the report and the model, add --out DIR.")
-        return
-    print(f"Report: {analysis.report}\nModel:  {analysis.folder / 'model.json'}")
-    if others:
-        print(f"Other paths: {len(others)}, in {analysis.folder / 'paths'}")
+    if others := summary.other_paths:
+        where = f"in {analysis.folder / 'paths'}" if analysis.folder else "for --path or --out"
+        more = f", and {len(others) - _MAX_NAMED} more" if len(others) > _MAX_NAMED else ""
+        print(f"Other paths, {where}: {', '.join(other.name for other in others[:_MAX_NAMED])}{more}")
 
 
 @app.command()

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from lossprint.analysis.inputs.capture import CaptureTables, read_capture
 from lossprint.analysis.inputs.iperf import TcpTest
 from lossprint.analysis.inputs.recognise import is_capture, read_source
@@ -40,6 +42,8 @@ class PathData:
     listed: list[LossTrace] = field(default_factory=list)
     """From tables and logs, as are `counted`. A path has either of these, or runs of TCP."""
     counted: list[LossCounts] = field(default_factory=list)
+    files: tuple[str, ...] = ()
+    """The tables and logs that those came from."""
     warnings: list[str] = field(default_factory=list)
     damaged: list[str] = field(default_factory=list)
     """A sentence on each run that is left out."""
@@ -246,9 +250,19 @@ def from_readings(readings: Sequence[tuple[str, Reading, list[str]]]) -> Iterato
     for group in alike.values():
         files, first = {name: warnings for name, _, warnings in group}, group[0][1]
         label = Path(group[0][0]).name + (f" and {len(files) - 1} more" if len(files) > 1 else "")
-        data = PathData(HostPair(first.source or label, first.destination or ""))
+        data = PathData(HostPair(first.source or label, first.destination or ""), files=tuple(files))
         data.warnings = [warning for warnings in files.values() for warning in warnings]
         data.listed = [each.run for _, each, _ in group if isinstance(each.run, LossTrace)]
         data.counted = [each.run for _, each, _ in group if isinstance(each.run, LossCounts)]
+        if all(run.packets and run.packets.edges_known and run.count == run.packets.exposure for run in data.listed):
+            # Where nothing arrived, the gaps between losses show only the prober's own schedule.
+            data.listed, data.counted = [], data.counted + [_as_counts(run) for run in data.listed]
         size = sum(run.packets.exposure if run.packets else run.count for run in data.listed)
         yield FoundPath(data.hosts, size + sum(run.sent.sum() for run in data.counted), partial(replace, data))
+
+
+def _as_counts(all_lost: LossTrace) -> LossCounts:
+    count = np.array([float(all_lost.count)])
+    return LossCounts(
+        name=all_lost.name, sent=count, lost=count, watched_s=all_lost.time.exposure if all_lost.time else None
+    )

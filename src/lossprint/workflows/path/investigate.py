@@ -166,10 +166,10 @@ def investigate(data: PathData, options: Options) -> Findings:
 
     held, own = _held_out(transfers, options.hold_out), sum(int(marks.sum()) for marks in diagnosis.own)
     left_out = cause.left_out(diagnosis.cause, own) if own and not options.include_congestion else None
-    left_out = quality.ONLY_COUNTS if data.counted else left_out
+    left_out = quality.no_model_from(data.counted) if data.counted else left_out
     fitted = [place for place in range(len(traces)) if place not in held]
     provenance = Provenance(
-        inputs=options.inputs,
+        inputs=data.files or options.inputs,
         run_ids=tuple(transfers[place].id for place in fitted) if transfers else (),
         capture_ids=tuple(transfers[place].capture_id for place in fitted) if transfers else (),
         left_out=(left_out,) if left_out else (),
@@ -202,7 +202,7 @@ def investigate(data: PathData, options: Options) -> Findings:
         warnings=data.damaged + warnings + ([quality.NONE_HELD_OUT] if options.hold_out and not held else []),
         provenance=sections.provenance_section(
             data,
-            inputs=options.inputs,
+            inputs=data.files or options.inputs,
             runs=len(runs) or len(traces) or len(data.counted),
             held_out=[transfers[place].id for place in sorted(held)],
             seed=options.seed,
