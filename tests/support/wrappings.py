@@ -127,6 +127,8 @@ LINKS = {
     "Cisco metadata": (1, lambda ip: tagged(ip, VLAN, METADATA)),
     "PBB": (1, lambda ip: tagged(ip, BACKBONE, VLAN)),
     "MACsec": (1, lambda ip: tagged(ip, MACSEC) + bytes(16)),
+    "TRILL": (1, lambda ip: wire.ethernet(bytes.fromhex("0020 0001 0002") + tagged(ip, VLAN), 0x22F3)),
+    "NSH": (1, lambda ip: wire.ethernet(bytes.fromhex("0fc2 0203 000001ff") + tagged(ip), 0x894F)),
     "every tag": (1, lambda ip: tagged(ip, VN_TAG, BACKBONE, E_TAG, MACSEC_WITH_CHANNEL, VLAN, METADATA) + bytes(16)),
 }
 TUNNELS = {
@@ -153,11 +155,20 @@ UNANNOUNCED_LINKS = {
     "decrypted aggregate": (105, lambda ip: aggregate([ip], CCMP, bytes(16) + _FCS, flags=TO_DS | PROTECTED)),
     "aggregate taken apart": (105, lambda ip: wifi(ip, qos=0x80)),
     "unannounced padding": (105, lambda ip: wifi(ip, bytes(2))),
+    "FabricPath": (1, lambda ip: wire.ethernet(b"\0\x60" + tagged(ip, VLAN), 0x8903)),
+    "HSR": (1, lambda ip: tagged(ip, bytes.fromhex("892f 003c 0005"))),
+    "redundancy tag": (1, lambda ip: tagged(ip, VLAN, bytes.fromhex("f1c1 0000 0005"))),
+    "Arista's long timestamp": (1, lambda ip: tagged(ip, bytes.fromhex("d28b 0001 0010") + bytes(8))),
+    "Arista's short timestamp": (1, lambda ip: tagged(ip, bytes.fromhex("d28b 0001 0020") + bytes(6))),
     "radiotap in SLL": (113, lambda ip: struct.pack("!HHH8xH", 0, 803, 0, 4) + radiotap(wifi(ip))),
 }
 UNANNOUNCED_TUNNELS = {
     "CAPWAP with 802.11": (1, lambda ip: udp(5247, capwap(wifi(ip), native=True))),
     "Aruba with Ethernet": (1, lambda ip: gre(0x8300, wire.ethernet(ip))),
+    "EoIP": (1, lambda ip: wire.ethernet(outer(47, struct.pack("!4H", 0x2001, 0x6400, 14 + len(ip), 0) + tagged(ip)))),
+    "EtherIP": (1, lambda ip: wire.ethernet(outer(97, b"\x30\0" + tagged(ip)))),
+    "WCCP": (1, lambda ip: gre(0x883E, bytes(4) + ip)),
+    "VXLAN on another port": (1, lambda ip: udp(4799, b"\x08" + bytes(7) + tagged(ip))),
     "TZSP on another port": (1, lambda ip: udp(9999, tzsp(wire.ethernet(ip)))),
     "pseudowire without a control word": (1, lambda ip: wire.ethernet(b"\0\1\1\x40\x48" + tagged(ip)[1:], 0x8847)),
 }

@@ -38,14 +38,15 @@ impl fmt::Debug for Address {
 }
 
 /// The virtual network that a packet travelled in. The same addresses and ports in two of them may be two connections.
-///
-/// MPLS labels, GRE keys and outer addresses are left out, because they often differ between a connection's directions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Encapsulation {
     /// VLAN ids, 12 bits each, the innermost in the lowest bits; 0 if untagged. Five tags fit.
     pub vlans: u64,
     /// The innermost VXLAN, Geneve or NVGRE network id, or PPPoE session; 0 if there is none.
     pub tunnel_id: u32,
+    /// The innermost MPLS label, GRE key or GTP tunnel id; 0 if there is none. It may name a tenant, but as well a
+    /// direction or a route, so one connection may have many.
+    pub label: u32,
 }
 
 /// Which way a packet crossed the capturing host's interface, where the capture says.

@@ -48,6 +48,23 @@ def test_every_wrapping(read, name, version):
     assert_is_the_transfer(read(wire.wrapped(wire.transfer(version), wrap), link_type, snap=320))
 
 
+LABELLED = {
+    "MPLS": lambda ip, label: wire.ethernet(struct.pack("!II", 16 << 12, label << 12 | 0x140) + ip, 0x8847),
+    "GRE": lambda ip, label: wire.ethernet(w.outer(47, struct.pack("!HHII", 0xA000, 0x0800, 0, label) + ip)),
+    "GTP": lambda ip, label: w.udp(2152, struct.pack("!BBHI", 0x30, 0xFF, len(ip), label) + ip),
+}
+
+
+@pytest.mark.parametrize("name", LABELLED)
+def test_labels_keep_tenants_apart(read, name):
+    def both_tenants(ip, _):
+        numbers = [(number + 500_000_000) % 2**32 for number in struct.unpack_from("!II", ip, 24)]
+        return [LABELLED[name](ip, 100), LABELLED[name](ip[:24] + struct.pack("!II", *numbers) + ip[32:], 200)]
+
+    flows = read(each(both_tenants)).flows
+    assert flows[["data_packets", "retransmissions", "capture_missed"]].to_numpy().tolist() == [[11, 1, 0]] * 2
+
+
 @pytest.mark.needs("tshark")
 def test_tshark_agrees_that_the_crafted_wrappings_hold_tcp(tmp_path):
     link_types, wraps = zip(*ANNOUNCED.values(), strict=True)

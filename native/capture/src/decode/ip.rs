@@ -16,6 +16,7 @@ const GRE: u8 = 47;
 const AUTHENTICATION: u8 = 51;
 const DESTINATION_OPTIONS: u8 = 60;
 const MPLS_IN_IP: u8 = 137;
+const ETHERIP: u8 = 97;
 const ETHERNET_IN_IP: u8 = 143;
 
 impl Walk<'_> {
@@ -91,6 +92,7 @@ impl Walk<'_> {
             IP_IN_IP | IPV6_IN_IP => self.ip(bytes),
             MPLS_IN_IP => self.mpls(bytes),
             ETHERNET_IN_IP => self.inner_ethernet(bytes),
+            ETHERIP => self.inner_ethernet(bytes.after(2)?),
             HOP_BY_HOP | ROUTING | DESTINATION_OPTIONS => {
                 let &[next, words] = bytes.peek()?;
                 let len = (usize::from(words) + 1) * 8;

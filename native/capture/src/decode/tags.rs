@@ -32,6 +32,13 @@ fn decoder_of(ether_type: u16) -> Option<Next> {
         E_TAG => |walk, bytes| walk.after_tag(6, bytes),
         CISCO_METADATA => |walk, bytes| walk.cisco_metadata(bytes),
         BACKBONE => |walk, bytes| walk.backbone(bytes),
+        // HSR (IEC 62439-3) and the redundancy tag of IEEE 802.1CB.
+        0x892f | 0xf1c1 => |walk, bytes| walk.after_tag(4, bytes),
+        // Cisco's FabricPath.
+        0x8903 => |walk, bytes| walk.inner_ethernet(bytes.after(2)?),
+        0x22f3 => |walk, bytes| walk.trill(bytes),
+        0x894f => |walk, bytes| walk.service_header(bytes),
+        0xd28b => |walk, bytes| walk.arista_timestamp(bytes),
         0x88e5 => |walk, bytes| walk.macsec(bytes),
         // LLC in a frame too long for its length to fit the field.
         0x8870 => |walk, bytes| walk.llc(bytes),
@@ -98,6 +105,34 @@ impl Walk<'_> {
         self.inner_ethernet(rest)
     }
 
+    /// RFC 6325, 3.2.
+    fn trill(&mut self, bytes: Bytes<'_>) -> Outcome {
+        let options = usize::from(be16(bytes.peek::<2>()?, 0) >> 6 & 0x1f);
+        self.inner_ethernet(bytes.after(6 + 4 * options)?)
+    }
+
+    /// NSH (RFC 8300, 2.2).
+    pub(super) fn service_header(&mut self, bytes: Bytes<'_>) -> Outcome {
+        self.descend()?;
+        let &[_, words, _, next] = bytes.peek()?;
+        let rest = bytes.after(4 * usize::from(words & 0x3f))?;
+        match next {
+            1 | 2 => self.ip(rest),
+            3 => self.inner_ethernet(rest),
+            5 => self.mpls(rest),
+            _ => Err(Traffic::EtherType(0x894f).into()),
+        }
+    }
+
+    /// A subtype, a version that gives the timestamp's length, and the timestamp.
+    fn arista_timestamp(&mut self, bytes: Bytes<'_>) -> Outcome {
+        match bytes.peek()? {
+            [0, 1, _, 0x10..=0x1f] => self.after_tag(12, bytes),
+            [0, 1, _, 0x20..=0x2f] => self.after_tag(10, bytes),
+            _ => Err(Traffic::EtherType(0xd28b).into()),
+        }
+    }
+
     /// IEEE 802.1AE, 9.3. With integrity alone, the frame is in the clear.
     fn macsec(&mut self, bytes: Bytes<'_>) -> Outcome {
         const NAMES_CHANNEL: u8 = 0x20;
@@ -150,6 +185,7 @@ impl Walk<'_> {
             let (label, rest) = bytes.split::<4>()?;
             bytes = rest;
             if label[2] & 1 == 1 {
+                self.segment.encapsulation.label = be32(label, 0) >> 12;
                 break;
             }
         }

@@ -12,6 +12,7 @@ impl Walk<'_> {
         match (header[0] & NAMES_PROTOCOL != 0, header[3]) {
             (false, _) | (true, 3) => self.inner_ethernet(rest),
             (true, 1 | 2) => self.ip(rest),
+            (true, 4) => self.service_header(rest),
             _ => Err(Skip::Malformed),
         }
     }
@@ -23,13 +24,14 @@ impl Walk<'_> {
         self.ether_type(be16(header, 2), rest.after(usize::from(header[0] & 0x3f) * 4)?)
     }
 
-    /// 3GPP TS 29.281. Each direction has its own tunnel id, so that is not kept.
+    /// 3GPP TS 29.281.
     pub(super) fn gtp(&mut self, bytes: Bytes<'_>) -> Outcome {
         const USER_DATA: u8 = 0xff;
         const HAS_EXTENSIONS: u8 = 0x04;
-        let (&[flags @ 0x30..=0x3f, USER_DATA, ..], mut rest) = bytes.split::<8>()? else {
+        let (header @ &[flags @ 0x30..=0x3f, USER_DATA, ..], mut rest) = bytes.split::<8>()? else {
             return Err(Traffic::Udp.into());
         };
+        self.segment.encapsulation.label = be32(header, 4);
         if flags & 7 != 0 {
             // Here and in each extension, the last of every four bytes says whether another follows.
             rest = rest.after(3)?;
@@ -50,12 +52,16 @@ impl Walk<'_> {
         const KEY: u16 = 0x2000;
         const SEQUENCE: u16 = 0x1000;
         const ACKNOWLEDGEMENT: u16 = 0x0080;
+        const VERSION: u16 = 0x0007;
         let (header, rest) = bytes.split::<4>()?;
         let (flags, protocol) = (be16(header, 0), be16(header, 2));
         let field_len = |flag: u16| if flags & flag != 0 { 4 } else { 0 };
         let rest = rest.after([CHECKSUM, KEY, SEQUENCE, ACKNOWLEDGEMENT].map(field_len).iter().sum())?;
         if rest.wire_len == 0 {
             return Err(Traffic::Gre(KEEPALIVE).into());
+        }
+        if flags & (KEY | VERSION) == KEY {
+            self.segment.encapsulation.label = be32(bytes.after(4 + field_len(CHECKSUM))?.peek::<4>()?, 0);
         }
         match protocol {
             _ if flags & ROUTING != 0 => Err(Traffic::Gre(protocol).into()),
@@ -67,6 +73,13 @@ impl Walk<'_> {
                 self.segment.encapsulation.tunnel_id = be32(bytes.peek::<8>()?, 4) >> 8;
                 self.inner_ethernet(rest)
             }
+            // MikroTik's EoIP, whose key is a length and a tunnel id.
+            0x6400 if flags == KEY | 1 => {
+                self.segment.encapsulation.tunnel_id = be16(bytes.peek::<8>()?, 6).swap_bytes().into();
+                self.inner_ethernet(rest)
+            }
+            // WCCP's version 2 puts four bytes before the packet.
+            0x883e => self.ip(if likeness::ip(rest).is_some() { rest } else { rest.after(4)? }),
             // Aruba numbers an access point's networks in steps of 16. What they carry depends on its forwarding mode.
             0x8200..=0x8370 if protocol % 16 == 0 => {
                 if likeness::is_ethernet(rest) {

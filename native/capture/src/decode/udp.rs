@@ -23,9 +23,15 @@ fn tunnel_of([from, to]: [u16; 2], payload: Bytes<'_>) -> Option<(Tunnel, u16)> 
         // Linux also gives this port to any client, so the version must be right too.
         37008 if matches!(payload.captured, [] | [1] | [1, 0..=5, ..]) => tzsp,
         _ if remote::is_plain_tzsp(payload) => tzsp,
+        _ if is_plain_vxlan(payload) => |walk, _, bytes| walk.vxlan(bytes),
         _ => return None,
     };
     Some((tunnel, to))
+}
+
+/// Clouds and container networks move VXLAN to ports of their own.
+fn is_plain_vxlan(payload: Bytes<'_>) -> bool {
+    matches!(payload.captured, [8, 0, 0, 0, _, _, _, 0, ..]) && payload.after(8).is_ok_and(likeness::is_ethernet)
 }
 
 /// DNS and its kin, DHCP, NTP and SNMP. Their clients use any port, that of a tunnel too.
