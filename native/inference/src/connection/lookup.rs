@@ -14,6 +14,8 @@ use crate::output::rows::Ends;
 
 const CACHED: usize = 1024;
 const RECENT: usize = 1 << 14;
+/// How many connections with equal ends a packet is compared with.
+const MAX_NAMESAKES: usize = 64;
 
 /// A connection's slot, and one of its directions.
 pub type Place = (usize, usize);
@@ -55,6 +57,8 @@ pub struct Connections {
     /// Each direction that has been seen. One that has not is listed without an encapsulation, because a mirror port
     /// may tag the two directions differently.
     places: HashMap<(Ends, Option<Encapsulation>), u32>,
+    /// The slots of the connections that began in a VLAN or tunnel, by the ends of their direction 0.
+    wrapped: HashMap<Ends, Vec<u32>>,
     /// The last place for each hash of the ports, which spares most packets the hashing of their addresses.
     cache: Box<[Option<Known>; CACHED]>,
     /// The last place that began for each hash of a first packet. It may have been given to another connection since.
@@ -67,6 +71,7 @@ impl Default for Connections {
             slots: Vec::new(),
             free: Vec::new(),
             places: HashMap::default(),
+            wrapped: HashMap::default(),
             cache: Box::new([None; CACHED]),
             recent: vec![0; RECENT],
         }
@@ -103,8 +108,14 @@ impl Connections {
             Some(&place) => place,
             None => {
                 let first = Sighting::of(packet, now);
-                let place = (self.as_reply(packet, true).or_else(|| self.as_reply(packet, false)))
+                let reply = self.as_reply(packet, true);
+                let namesake = if reply.is_none() { self.as_namesake(packet, &first) } else { None };
+                if let Some(place) = namesake.filter(|&place| self.is_seen(place)) {
+                    return place;
+                }
+                let place = (reply.or(namesake).or_else(|| self.as_reply(packet, false)))
                     .or_else(|| self.as_alias(packet, &first))
+                    .or_else(|| self.as_moved(packet, now))
                     .unwrap_or_else(|| self.open(packet, now));
                 self.places.insert((ends, own), place);
                 lines_of(&first).into_iter().for_each(|line| self.recent[line] = place);
@@ -141,9 +152,55 @@ impl Connections {
         (connection.encapsulations[direction].is_none() && fits && ends == connection.ends.reversed()).then_some(place)
     }
 
+    fn is_seen(&self, place: u32) -> bool {
+        let (slot, direction) = unpack(place);
+        self.slots[slot].as_ref().is_some_and(|connection| connection.encapsulations[direction].is_some())
+    }
+
+    /// The latest directions that have the packet's ends, in whatever network.
+    fn namesakes_of(&self, packet: &Segment) -> impl Iterator<Item = (u32, &Connection, usize)> {
+        let wrapped = move |ends, turned| {
+            let slots = self.wrapped.get(&ends).into_iter().flatten();
+            slots.rev().take(MAX_NAMESAKES).map(move |&slot| slot * 2 + turned)
+        };
+        let ends = Ends::of(packet);
+        let bare = |ends, turned| self.places.get(&(ends, Some(Encapsulation::default()))).map(|place| place ^ turned);
+        let bare = bare(ends, 0).or_else(|| bare(ends.reversed(), 1));
+        wrapped(ends, 0).chain(wrapped(ends.reversed(), 1)).chain(bare).filter_map(|place| {
+            let (slot, direction) = unpack(place);
+            Some((place, self.slots[slot].as_ref()?, direction))
+        })
+    }
+
+    /// The connection whose numbers the packet has, if it is the first reply, or if only its label is new.
+    fn as_namesake(&self, packet: &Segment, seen: &Sighting) -> Option<u32> {
+        let unlabelled = |tags: Encapsulation| Encapsulation { label: 0, ..tags };
+        self.namesakes_of(packet)
+            .filter(|(_, connection, direction)| {
+                // Behind NAT, the ends are those of an alias.
+                [connection.ends, connection.ends.reversed()][*direction] == Ends::of(packet)
+                    && connection.encapsulations[*direction]
+                        .is_none_or(|own| unlabelled(own) == unlabelled(packet.encapsulation))
+            })
+            .filter_map(|(place, connection, direction)| Some((connection.remoteness(direction, seen)?, place)))
+            .min()
+            .map(|(_, place)| place)
+    }
+
+    /// The connection that goes on in this packet's VLAN or tunnel, or is mirrored there from now on.
+    fn as_moved(&mut self, packet: &Segment, now: Nanos) -> Option<u32> {
+        let (place, ..) = self.namesakes_of(packet).find(|(_, connection, direction)| {
+            connection.aliases().len() < MAX_ALIASES
+                && (connection.goes_on_with(*direction, packet, now)
+                    || connection.is_forwarded_as(*direction, &Sighting::of(packet, now)))
+        })?;
+        self.add_alias(place, packet);
+        Some(place)
+    }
+
     /// The connection that this packet shows again in another VLAN or tunnel, or on the other side of NAT.
     fn as_alias(&mut self, packet: &Segment, seen: &Sighting) -> Option<u32> {
-        let (ends, tags) = (Ends::of(packet), packet.encapsulation);
+        let ends = Ends::of(packet);
         let reply = seen.ack.map(|ack| seen.reversed(ack));
         let forward = lines_of(seen).map(|line| (line, seen, 0));
         let mut candidates = forward.into_iter().chain(reply.iter().map(|reply| (lines_of(reply)[0], reply, 1)));
@@ -155,13 +212,18 @@ impl Connections {
             let first = connection.firsts[direction].filter(|first| turned == 0 || first.is_just_before(seen))?;
             first.continues_as(seen, [known, ends]).then_some(self.recent[line] ^ turned as u32)
         })?;
+        self.add_alias(place, packet);
+        Some(place)
+    }
+
+    fn add_alias(&mut self, place: u32, packet: &Segment) {
+        let (ends, tags) = (Ends::of(packet), packet.encapsulation);
         let (slot, direction) = unpack(place);
         let connection = self.get(slot);
         connection.add_alias(if direction == 0 { ends } else { ends.reversed() }, tags);
         let own_reply = (connection.ends.reversed(), connection.encapsulations[0]);
         self.places.entry(own_reply).or_insert(slot as u32 * 2 + 1);
         self.places.entry((ends.reversed(), Some(tags))).or_insert(place ^ 1);
-        Some(place)
     }
 
     fn open(&mut self, packet: &Segment, now: Nanos) -> u32 {
@@ -171,6 +233,9 @@ impl Connections {
         });
         self.slots[slot] = Some(Connection::new(packet, now));
         self.places.insert((Ends::of(packet).reversed(), None), slot as u32 * 2 + 1);
+        if packet.encapsulation != Encapsulation::default() {
+            self.wrapped.entry(Ends::of(packet)).or_default().push(slot as u32);
+        }
         slot as u32 * 2
     }
 
@@ -202,6 +267,14 @@ impl Connections {
         for key in [(ends, own), (ends.reversed(), reply)].into_iter().chain(aliases) {
             self.forget(key, slot);
             self.cache[line_of(key.0.src_port, key.0.dst_port)] = None;
+        }
+        if own != Some(Encapsulation::default())
+            && let Entry::Occupied(mut namesakes) = self.wrapped.entry(ends)
+        {
+            namesakes.get_mut().retain(|&other| other as usize != slot);
+            if namesakes.get().is_empty() {
+                namesakes.remove();
+            }
         }
         self.free.push(slot);
         connection

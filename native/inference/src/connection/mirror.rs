@@ -7,8 +7,9 @@ use crate::base::time::Nanos;
 use crate::connection::Connection;
 use crate::connection::flow::{Flow, Output};
 use crate::connection::screen::renumbering::Renumbering;
+use crate::connection::screen::twins::{Twins, is_foreign};
 use crate::connection::screen::views::{ONE_PLACE, Views};
-use crate::connection::sighting::Sighting;
+use crate::connection::sighting::{FORWARDING, Sighting};
 use crate::evidence::transmission::Tap;
 use crate::output::rows::Ends;
 
@@ -36,6 +37,9 @@ pub struct Mirror {
     /// Its other names, as direction 0 has them.
     aliases: Vec<(Ends, Encapsulation)>,
     renumbering: Renumbering,
+    /// Kept from the first packet with other numbers, until the renumbering is known.
+    twins: Option<Twins>,
+    has_sought_twins: bool,
     views: Views,
 }
 
@@ -60,11 +64,13 @@ impl Connection {
     /// `ends` are as direction 0 has them.
     pub fn add_alias(&mut self, ends: Ends, tags: Encapsulation) {
         let mark = alias_mark(self.aliases().len());
-        // The replies may have come under this name all along.
-        let is_replies = ends == self.ends && self.encapsulations[1] == Some(tags);
-        if let Some(first) = self.firsts[1].as_mut().filter(|_| is_replies) {
-            first.tap = first.tap.marked(mark);
-            self.mirror.iter_mut().for_each(|mirror| mirror.views = views_from(&self.firsts));
+        // One direction may have come under this name all along.
+        for direction in 0..2 {
+            let is_own = ends == self.ends && self.encapsulations[direction] == Some(tags);
+            if let Some(first) = self.firsts[direction].as_mut().filter(|_| is_own) {
+                first.tap = first.tap.marked(mark);
+                self.mirror.iter_mut().for_each(|mirror| mirror.views = views_from(&self.firsts));
+            }
         }
         self.mirror().aliases.push((ends, tags));
     }
@@ -109,6 +115,9 @@ impl Connection {
         let is_known = |direction| self.mirror.as_ref().is_some_and(|mirror| mirror.renumbering.is_known(direction));
         let Some(first) = self.firsts[direction].filter(|_| !is_known(direction)) else { return };
         let this = Sighting::of(packet, now);
+        let is_news = !is_known(0) && !is_known(1);
+        let is_far = |&(a, b): &(u32, u32)| distance(a, b).abs() > NEAR;
+        let numbers_of = |[a, b]: [Sighting; 2]| (Some((a.seq, b.seq)).filter(is_far), a.ack.zip(b.ack).filter(is_far));
         let (mut seqs, mut acks) = (None, None);
         if this.is_syn {
             // A server that answers one SYN twice does so at once too, but there no firewall has shown itself.
@@ -119,13 +128,22 @@ impl Connection {
                 first.has_shape_of(&this) && first.stamp.may_be(this.stamp) && is_known(1 - direction)
             };
             seqs = Some((first.seq, this.seq)).filter(|(a, b)| is_same && a != b);
-        } else if first.is_stamped_like(&this) {
-            let is_far = |&(a, b): &(u32, u32)| distance(a, b).abs() > NEAR;
-            (seqs, acks) = (Some((first.seq, this.seq)).filter(is_far), first.ack.zip(this.ack).filter(is_far));
+        } else if first.is_stamped_like(&this) && (this.stamp.ip_id.is_some() || !is_foreign(&first, &this)) {
+            (seqs, acks) = numbers_of([first, this]);
         }
-        if let (None, Some(flow)) = (seqs, &self.flows[direction]) {
+        if is_news
+            && seqs.or(acks).is_none()
+            && let Some(twins) = self.twins(direction, &first, &this)
+        {
+            (seqs, acks) = twins.pair(direction, is_foreign(&first, &this), this).map_or((None, None), numbers_of);
+        } else if let (None, Some(flow)) = (seqs, &self.flows[direction]) {
             seqs = flow.numbered_otherwise(packet).map(|seq| (seq, packet.seq));
         }
+        // Each direction passes the firewall's sides in its own order, and keeps the numbers that it has shown first.
+        let acks = acks.map(|(a, b)| match self.firsts[1 - direction] {
+            Some(theirs) if distance(b, theirs.seq).abs() < distance(a, theirs.seq).abs() => (b, a),
+            _ => (a, b),
+        });
         for (direction, numbers) in [(direction, seqs), (1 - direction, acks)] {
             if let Some((first, second)) = numbers {
                 self.mirror().renumbering.learn(direction, first, second);
@@ -133,11 +151,51 @@ impl Connection {
                 self.restarts[direction] |= self.flows[direction].as_ref().is_some_and(|flow| flow.has_leapt());
             }
         }
+        if is_news && seqs.or(acks).is_some() {
+            self.mirror().twins = None;
+            self.restore_firsts();
+        }
+    }
+
+    /// The search for one packet under two numberings, which `this` may begin or end.
+    fn twins(&mut self, direction: usize, first: &Sighting, this: &Sighting) -> Option<&mut Twins> {
+        let is_mid_stream = !self.is_past_opening() && !first.is_syn && !this.is_syn;
+        if is_mid_stream && is_foreign(first, this) && first.stamp.is_near(this.stamp) {
+            let mirror = self.mirror();
+            if !std::mem::replace(&mut mirror.has_sought_twins, true) {
+                mirror.twins = Some(Twins::default());
+            }
+        }
+        let twins = &mut self.mirror.as_mut()?.twins;
+        twins.take_if(|twins| this.is_syn || twins.is_hopeless(direction, is_foreign(first, this), this.time));
+        twins.as_mut()
+    }
+
+    /// The first packets came before the firewall had shown itself, and may be from either of its sides.
+    fn restore_firsts(&mut self) {
+        let Some(mirror) = &mut self.mirror else { return };
+        for direction in 0..2 {
+            let Some(first) = &mut self.firsts[direction] else { continue };
+            let flags = if first.ack.is_some() { Flags::ACK } else { Flags::SYN };
+            let mut packet = Segment { seq: first.seq, ack: first.ack.unwrap_or(0), flags, ..Segment::default() };
+            if mirror.renumbering.restore(direction, &mut packet) {
+                first.tap = first.tap.marked(RENUMBERED);
+            }
+            (first.seq, first.ack) = (packet.seq, first.ack.and(Some(packet.ack)));
+        }
+        if self.firsts.iter().zip(self.taps).any(|(first, tap)| first.is_some_and(|first| first.tap != tap)) {
+            mirror.views = views_from(&self.firsts);
+        }
     }
 
     /// Takes a packet that has been restored.
     pub fn roles(&mut self, direction: usize, packet: &Segment, now: Nanos, out: &mut Output) -> Roles {
         let this = Sighting::of(packet, now);
+        // The same packet comes with the numbers that are known.
+        let twins = self.mirror.as_ref().and_then(|mirror| mirror.twins.as_ref());
+        if twins.is_some_and(|twins| twins.doubts_latest(direction)) {
+            return Roles { data: false, ack: false };
+        }
         let repeats_first = self.firsts[direction].is_some_and(|first| first.is_repeated_by(&this));
         let first = *self.firsts[direction].get_or_insert(this);
         self.taps[direction] = first.tap;
@@ -180,8 +238,13 @@ impl Connection {
             let is_late = !first.is_syn && flow.is_some_and(|flow| flow.began_with(packet));
             (repeats_first || is_late).then_some((first.tap, first.time, first.stamp))
         } else {
-            flow.and_then(|flow| flow.sighting_of(packet)).map(|sent| (sent.tap, sent.time, sent.stamp))
+            flow.and_then(|flow| flow.sighting_of(packet, this.time)).map(|sent| (sent.tap, sent.time, sent.stamp))
         };
+        // What was sent before the firewall had shown itself lacks the mark of its side.
+        let earlier = earlier.map(|(tap, time, stamp)| {
+            let lacks_mark = tap.marked(RENUMBERED) == first.tap && this.time - time <= FORWARDING;
+            (if lacks_mark && tap == this.tap { first.tap } else { tap }, time, stamp)
+        });
         if !views.is_in_question(direction, this.tap) {
             views.on_lead(direction, earlier.map_or(Nanos::MAX, |(_, time, _)| this.time - time));
             return false;

@@ -1,7 +1,8 @@
 //! Follows packets through a connection: its handshake, its two flows, and its end.
 //!
-//! `lookup` finds a packet's connection, `mirror` which of its sightings counts, and `reuse` where the next connection
-//! begins. State that a header updates belongs here. What shows whether a segment arrived is kept in `evidence`.
+//! `lookup` finds a packet's connection, `namesakes` tells it from other tenants', `mirror` finds which of its sightings
+//! counts, and `reuse` where the next connection begins. State that a header updates belongs here. What shows whether a
+//! segment arrived is kept in `evidence`.
 
 pub mod flow;
 mod handshake;
@@ -9,6 +10,7 @@ mod iperf;
 pub mod lookup;
 mod measures;
 pub mod mirror;
+mod namesakes;
 pub mod reuse;
 mod screen;
 mod sighting;

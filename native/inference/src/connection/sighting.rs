@@ -8,7 +8,7 @@ use crate::evidence::transmission::{Stamp, Tap};
 use crate::output::rows::Ends;
 
 /// A switch or a firewall passes a packet on within this, and no stack sends one again so soon.
-const FORWARDING: Nanos = 5 * MILLISECOND;
+pub const FORWARDING: Nanos = 5 * MILLISECOND;
 
 /// The first packet of one direction of a connection, by which other sightings of the connection are known.
 #[derive(Clone, Copy)]

@@ -23,6 +23,8 @@ pub struct Warnings {
     sack_distrusted: u64,
     shared_ids: u64,
     mixed_places: u64,
+    changed_taps: u64,
+    late_acks: u64,
     moved_acks: u64,
     padded: u64,
     downstream: u64,
@@ -59,6 +61,8 @@ impl Warnings {
         self.sack_distrusted += distrusted;
         self.shared_ids += u64::from(flow.shares_ids() && summary.side != Side::Sender);
         self.mixed_places += u64::from(flow.mixes_places());
+        self.changed_taps += u64::from(flow.has_changed_taps());
+        self.late_acks += u64::from(flow.has_late_acks());
         self.downstream += u64::from(matches!(summary.side, Side::Receiver | Side::Middle));
         self.unmatched += u64::from(self.two_ended && summary.side != Side::Receiver);
     }
@@ -87,6 +91,20 @@ impl Warnings {
                 "The capture holds {some} as seen in two distant places, which neither an interface nor a TTL tells \
                  apart. Round trips there are unreliable, and losses may be missed. Give the two captures \
                  separately, the receiver's with --receiver."
+            )
+        });
+        warn(self.changed_taps, "flow", &|some| {
+            format!(
+                "The capture shows {some} near the receiver long before it does near the sender. The first losses \
+                 there are as the receiver saw them, on its clock. Give the two captures separately, the \
+                 receiver's with --receiver."
+            )
+        });
+        warn(self.late_acks, "flow", &|some| {
+            format!(
+                "The capture has the ACKs of {some} after the data that echoes them, as when each direction has \
+                 its own clock. Round trips there are too long, and losses may be misjudged. Shift one direction \
+                 with editcap -t."
             )
         });
         warn(self.moved_acks, "ACK", &|some| {

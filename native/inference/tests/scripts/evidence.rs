@@ -123,3 +123,28 @@ fn padding_after_a_few_bytes_of_data_is_cut_off() {
     assert_eq!(seen.lost(), NOTHING);
     assert_eq!((seen.flow().acked_bytes, seen.flow().counts.retransmissions), (3, 0));
 }
+
+#[test]
+fn a_long_run_of_padded_duplicate_acks_is_no_data() {
+    let duplicates: String = (0..9).map(|n| format!("{n} < 0:6 ack=0 \n")).collect();
+    let seen = play(NO_HANDSHAKE, &(duplicates + "500 > 0:1000 \n 540 < 0:6 ack=1000"));
+    assert_eq!(seen.flows.len(), 1);
+}
+
+#[test]
+fn ids_skipped_during_a_needless_timeout_are_no_lost_tail() {
+    let script = "
+        0 > 0:6000/1000 id=1
+        2 > 7000:8000 id=8
+        2 < ack=6000 sack=7000:8000
+        44 > 6000:7000 id=9
+        44 < ack=8000
+        50 > 8000:10000/1000 id=10
+        50 < ack=10000
+        400 > 8000:9000 id=15
+        400 < ack=10000 sack=8000:9000
+        440 > 10000:14000/1000 id=16
+        440 < ack=14000
+    ";
+    assert_eq!(play(AT_RECEIVER, script).lost(), ["6000:7000 at 1 by gap"]);
+}

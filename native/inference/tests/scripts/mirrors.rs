@@ -116,6 +116,119 @@ fn both_sides_of_a_firewall_that_renumbers_are_one_connection() {
 }
 
 #[test]
+fn a_firewall_may_change_the_ip_ids_of_a_connection_without_timestamps() {
+    let outside = changed(SENT, |packet| {
+        renumber(packet, [3_000_000_000, 1_000_000_000]);
+        packet.ip_id = packet.ip_id.map(|id| id.wrapping_mul(7919));
+        forward(packet, 0);
+    });
+    assert_counted_once(&merge(&[packets("", SENT), outside]), 7);
+}
+
+/// Four bursts in the middle of a transfer. The second segment of the last is lost.
+const BURSTS: &str = "
+    0 < ack=-4000 id=47 echo=1
+    0.001 > 0:3000/1000 id=3 ts=10
+    10 < ack=-2000 id=48 echo=2
+    10.001 > 3000:6000/1000 id=6 ts=20
+    20 < ack=0 id=49 echo=3
+    20.001 > 6000:9000/1000 id=9 ts=30
+    40 < ack=3000 id=50 echo=10
+    40.001 > 9000:15000/1000 id=12 ts=50
+    50 < ack=6000 id=51 echo=20
+    60 < ack=9000 id=52 echo=30
+    80 < ack=10000 sack=11000:15000 id=53 echo=50
+    81 > 10000:11000 id=18 ts=91
+    121 < ack=15000 id=54 echo=91
+";
+
+#[test]
+fn a_capture_of_both_sides_of_a_firewall_may_begin_anywhere() {
+    let ids: [fn(u16, bool) -> Option<u16>; 3] =
+        [|id, _| Some(id), |_, _| None, |id, outside| Some(if outside { id.wrapping_mul(7919) } else { id })];
+    for (nth, id) in ids.into_iter().enumerate() {
+        let side = |outside: bool| {
+            changed(BURSTS, |packet| {
+                packet.ip_id = packet.ip_id.and_then(|own| id(own, outside));
+                if outside {
+                    renumber(packet, [3_000_000_000, 1_200_000_000]);
+                    packet.time_ns += if is_data_direction(packet) { 150_000 } else { -150_000 };
+                }
+            })
+        };
+        let mut capture = [side(false), side(true)].concat();
+        capture.sort_by_key(|packet| packet.time_ns);
+        for start in 0..8 {
+            let seen = infer(&capture[start..], None);
+            let counts: Vec<_> = seen.flows.iter().map(|flow| flow.counts).collect();
+            let found: Vec<_> = counts.iter().map(|c| (c.lost_segments, c.retransmissions, c.capture_missed)).collect();
+            assert_eq!(found, [(1, 1, 0)], "ids {nth}, from packet {start}");
+        }
+    }
+}
+
+#[test]
+fn a_first_packet_seen_again_far_away_is_no_retransmission() {
+    let seen = play(IN_THE_MIDDLE, "0 > 0:37 psh id=3 ts=10 \n 40 > 0:37 psh id=3 ts=10 \n 41 < ack=37");
+    assert_eq!(seen.flow().counts.retransmissions, 0);
+}
+
+#[test]
+fn acks_that_stand_after_their_echoes_give_a_warning() {
+    for late_ms in [0, 300] {
+        let rounds = (0..120).map(|n| {
+            let time = 40 * n;
+            format!("{time} < ack={} ts={time} \n {time}.01 > {}:{} echo={time}", 1000 * n, 1000 * n, 1000 * (n + 1))
+        });
+        let capture = changed(&rounds.collect::<Vec<_>>().join("\n"), |packet| {
+            packet.time_ns += if is_data_direction(packet) { 0 } else { late_ms * MS };
+        });
+        assert_eq!(merge(&[capture]).warns_of("after the data that echoes them"), late_ms > 0);
+    }
+}
+
+#[test]
+fn labels_keep_tenants_apart_and_may_differ_by_direction_and_route() {
+    for script in [SENT, BURSTS] {
+        let tenant = |label: u32, shift| {
+            changed(script, |packet| {
+                let rerouted = packet.time_ns > EPOCH + 30 * MS;
+                packet.encapsulation.label = label + u32::from(is_data_direction(packet)) + 2 * u32::from(rerouted);
+                (packet.seq, packet.ack) = (packet.seq.wrapping_add(shift), packet.ack.wrapping_add(shift));
+                packet.options.sack = Default::default();
+            })
+        };
+        let seen = merge(&[tenant(100, 0), tenant(200, 400_000_000)]);
+        let found: Vec<_> = seen.flows.iter().map(|f| (f.counts.retransmissions, f.counts.capture_missed)).collect();
+        assert_eq!(found, [(1, 0); 2]);
+    }
+}
+
+#[test]
+fn a_packet_with_and_without_a_label_is_one() {
+    let labelled = changed(SENT, |packet| {
+        packet.encapsulation.label = 77;
+        forward(packet, 1);
+    });
+    assert_counted_once(&merge(&[packets("", SENT), labelled]), 7);
+}
+
+#[test]
+fn a_connection_may_move_to_another_vlan_or_be_mirrored_from_later_on() {
+    let on = |vlans, delay_ns| {
+        changed(BURSTS, |packet| {
+            renumber(packet, [50_000_000; 2]);
+            packet.options.sack = Default::default();
+            (packet.encapsulation.vlans, packet.time_ns) = (vlans, packet.time_ns + delay_ns);
+        })
+    };
+    for first in [on(5, 0)[..12].to_vec(), on(5, 0)] {
+        let seen = merge(&[first, on(6, 20_000)[12..].to_vec()]);
+        assert_eq!((seen.flows.len(), seen.flows[0].counts.retransmissions), (1, 1));
+    }
+}
+
+#[test]
 fn merged_ends_are_followed_at_the_sender_whatever_their_clocks() {
     for (skew, interface) in [-5000, -60, -20, 0, 60, 5000].into_iter().flat_map(|skew| [(skew, 0), (skew, 1)]) {
         let received =
@@ -215,4 +328,20 @@ fn an_ack_whose_data_never_comes_shows_what_the_capture_missed() {
     let seen = play(AT_RECEIVER, "0 > 0:1000 \n 1 < ack=2000 \n 2 > 2000:3000 \n 3 < ack=4000");
     assert_eq!((seen.losses.len(), seen.flow().counts.capture_missed), (0, 2));
     assert!(!seen.warns_of("before the data"));
+}
+
+#[test]
+fn losses_decided_before_the_senders_tap_appears_give_a_warning() {
+    let go_on = |script: &str, delay: i64, [data_ttl, ack_ttl]: [u8; 2]| {
+        (6..200).fold(script.to_owned(), |script, n| {
+            let (sent, start, end) = (20 * n + delay, 1000 * n, 1000 * (n + 1));
+            let acked = sent + 40 - 2 * delay;
+            script + &format!("{sent} > {start}:{end} id={} ttl={data_ttl}\n{acked} < ack={end} ttl={ack_ttl}\n", n + 4)
+        })
+    };
+    for (skew, warns) in [(-60, false), (-3000, true)] {
+        let received = changed(&go_on(RECEIVED, 20, [60, 64]), |packet| packet.time_ns += skew * MS);
+        let seen = merge(&[packets("", &go_on(SENT, 0, [64, 60])), received]);
+        assert_eq!((seen.losses.len(), seen.warns_of("on its clock")), (1, warns), "{:?}", seen.warnings);
+    }
 }

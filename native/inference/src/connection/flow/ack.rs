@@ -56,6 +56,7 @@ impl Flow {
         }
         if let Some(timestamps) = packet.options.timestamps {
             self.rtt.on_ack(timestamps.value, now);
+            self.echoes.on_ack(timestamps.value, now);
         }
 
         let echo = packet.options.timestamps.map(|timestamps| timestamps.echo);

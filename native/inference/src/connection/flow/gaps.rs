@@ -22,7 +22,9 @@ impl Flow {
             && gap <= 0
             && packet.len >= packet.mss.into()
             && self.side != Side::Sender
-            && self.sent.last_was_full;
+            && self.sent.last_was_full
+            // Lost ACKs alone explain a needless timeout, so there the ids must have been well tried.
+            && (packet.end() > self.acks.scoreboard.cumulative() || self.sent.id_skips.are_tried());
         if gap > 0 && skipped_ids == in_gap {
             self.sent.id_skips.on_explained();
         } else if gap >= 0

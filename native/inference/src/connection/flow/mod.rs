@@ -22,6 +22,7 @@ use crate::base::time::{Nanos, SECOND};
 use crate::connection::flow::sack::Sacks;
 use crate::connection::handshake::Negotiated;
 use crate::connection::iperf::Opening;
+use crate::connection::measures::echoes::Echoes;
 use crate::connection::measures::ecn::Marks;
 use crate::connection::measures::ip_ids::{IdSkips, IpIds};
 use crate::connection::measures::round_trip::RoundTrip;
@@ -79,6 +80,7 @@ pub struct Flow {
     holes: Holes,
     pending: PendingLosses,
     rtt: RoundTrip,
+    echoes: Echoes,
     size: SegmentSize,
     window: Window,
     marks: Marks,

@@ -50,6 +50,7 @@ impl Flow {
         }
         if let Some(timestamps) = packet.options.timestamps {
             self.rtt.on_data(timestamps.echo, now, self.sent.last_data);
+            self.echoes.on_data(timestamps.echo, now);
         }
         let id = unseen_part.as_ref().map_or(stamp.ip_id, |part| part.stamp.ip_id);
         let skipped_ids = self.sent.ids.skipped_before(id, segments);

@@ -8,6 +8,7 @@ use super::{Acks, Flow, Output};
 use crate::base::sequence::{NEAR, Position, distance, segments_in, ticks_after, unwrap};
 use crate::base::time::{MILLISECOND, Nanos, SECOND};
 use crate::connection::measures::round_trip::RoundTrip;
+use crate::connection::sighting::FORWARDING;
 use crate::evidence::transmission::{Stamp, Tap, Transmission};
 
 const RECENT_ACKS: usize = 32;
@@ -15,6 +16,8 @@ const RECENT_ACKS: usize = 32;
 const SEARCHED: usize = 256;
 /// Two captures that begin within this many bytes of each other cover the same flow.
 const SAME_START: Position = 1 << 17;
+/// The least initial window (RFC 3390).
+const FIRST_FLIGHT: u64 = 4;
 const LONGEST_REORDERING: Nanos = 30 * MILLISECOND;
 
 impl Flow {
@@ -23,10 +26,13 @@ impl Flow {
         // A true repeat takes a round trip.
         let too_soon = self.rtt.to_sender.min.and(self.rtt.to_receiver.min).map_or(MILLISECOND, |_| self.rtt.min() / 2);
         let (ids_count_up, captured_twice) = (self.sent.ids.count_up(), self.captured_twice());
+        let timeout = self.rtt.shortest_timeout();
         let same = |earlier: &&Transmission| {
             let stamp = earlier.stamp.skip(earlier.segment_at(packet.start));
             let waited = packet.time - earlier.time;
-            let named = stamp.ip_id.is_some() && (ids_count_up || captured_twice);
+            // The first packets cannot show that their ids count up, but a timer would have waited longer.
+            let is_early = self.counts.segments <= FIRST_FLIGHT && stamp.timestamp.is_some() && waited < timeout;
+            let named = stamp.ip_id.is_some() && (ids_count_up || captured_twice || is_early);
             let forwarded = earlier.tap != packet.tap && (captured_twice || stamp != Stamp::default());
             earlier.observed.is_captured()
                 && !stamp.differs_from(packet.stamp)
@@ -87,11 +93,44 @@ impl Flow {
         self.captured_twice() && self.sent.distant_repeats * 4 > self.counts.capture_duplicates
     }
 
+    /// Whether some of its losses were decided at another tap, before a better one appeared.
+    pub fn has_changed_taps(&self) -> bool {
+        !self.reported.is_empty()
+    }
+
+    /// Whether the sender keeps echoing ACKs well before the capture shows them.
+    pub fn has_late_acks(&self) -> bool {
+        self.echoes.show_late_acks() && !self.mixes_places()
+    }
+
+    /// Whether this packet, in another network, goes on where the flow is, or has just been seen in it.
+    pub fn is_continued_by(&self, packet: &Segment, now: Nanos) -> bool {
+        let Some(last) = self.originals.latest(1).first() else { return false };
+        let is_again = |sent: Transmission| (1..=FORWARDING).contains(&(now - sent.time));
+        let stamp = Stamp::of(packet);
+        let goes_on = (0..SAME_START).contains(&self.distance_to(packet.seq))
+            && now > last.time
+            && stamp.is_near(last.stamp)
+            && stamp.precedes(last.stamp, false) != Some(true);
+        goes_on || (packet.payload_len > 0 && self.sighting_of(packet, now).is_some_and(is_again))
+    }
+
+    /// Whether this ACK, in another network, is the flow's latest or its next.
+    pub fn is_answered_by(&self, ack: u32, now: Nanos) -> bool {
+        let is_later = self.acks.last_ack.is_some_and(|last| now > last);
+        is_later && (self.acks.scoreboard.cumulative()..=self.sent.next).contains(&unwrap(ack, self.sent.next))
+    }
+
     /// The transmission of which this packet, from another tap, is a further sighting.
-    pub fn sighting_of(&self, packet: &Segment) -> Option<Transmission> {
+    pub fn sighting_of(&self, packet: &Segment, now: Nanos) -> Option<Transmission> {
         let (start, stamp) = (unwrap(packet.seq, self.sent.next), Stamp::of(packet));
+        // Without timestamps, only its promptness shows a packet to which a firewall has given another IP id.
+        let is_forwarded = |sent: &Transmission| {
+            stamp.timestamp.is_none() && sent.tap != Tap::of(packet) && now - sent.time <= MILLISECOND
+        };
         let part = |sent: &Transmission| {
-            Some(sent.from(start)).filter(|sent| sent.observed.is_captured() && sent.stamp.may_be(stamp))
+            Some(sent.from(start))
+                .filter(|sent| sent.observed.is_captured() && (sent.stamp.may_be(stamp) || is_forwarded(sent)))
         };
         match self.unresolved.at(start) {
             Some((_, range)) => range.copies.iter().rev().find_map(|copy| part(&copy.sent)),

@@ -36,6 +36,7 @@ impl IpIds {
 
 /// On a private counter, fewer than one skip in this many has no explanation.
 const RARE: u64 = 32;
+const TRIAL: u64 = 8;
 
 /// Learns whether a flow has its ids to itself. Windows and many others count all that they send, or send to one host.
 #[derive(Default)]
@@ -62,6 +63,11 @@ impl IdSkips {
     /// Whether so many are unexplained that the losses which skips have already shown are more likely false than true.
     pub fn mislead(&self) -> bool {
         self.unexplained > 1 + self.explained / 4
+    }
+
+    /// Whether a shared counter would probably have shown itself by now.
+    pub fn are_tried(&self) -> bool {
+        self.explained >= TRIAL
     }
 
     /// Whether a skip may be taken for a lost packet. A quiet host's counter looks private until it has been tried.

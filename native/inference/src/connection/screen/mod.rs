@@ -3,4 +3,5 @@
 pub mod early_acks;
 pub mod padding;
 pub mod renumbering;
+pub mod twins;
 pub mod views;

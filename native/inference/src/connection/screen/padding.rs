@@ -82,6 +82,8 @@ impl Padding {
         if waits && self.waiting.len() == MAX_WAITING {
             self.length = Some(filled(packet));
             self.dismiss();
+            self.packets += 1;
+            return true;
         }
         self.waiting.extend(waits.then_some((now, *packet)));
         waits
