@@ -11,7 +11,7 @@ from lossprint.analysis.inputs.trace import LossCounts
 from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError
 from lossprint.collectors.probes.iperf_output.read import looks_like_iperf, parse_iperf
-from lossprint.collectors.probes.iperf_output.result import IperfResult, IperfStream, total
+from lossprint.collectors.probes.iperf_output.result import IperfResult, IperfStream, joint_goodput_bps, total
 from lossprint.schema.settings import HostPair, Setting
 
 _BLOCK_BYTES = 128 * 1024
@@ -64,7 +64,7 @@ def _tests(source: Source, result: IperfResult, problems: list[str]) -> Iterator
                     streams=sum(stream.flows for stream in streams), congestion_control=result.congestion_control
                 ),
                 ports={(stream.src_port, stream.dst_port) for stream in streams},
-                goodput_bps=sum(stream.goodput_bps or 0 for stream in streams),
+                goodput_bps=joint_goodput_bps(streams) or 0.0,
                 retransmissions=total(stream.retransmits for stream in streams),
             )
         elif counts := _datagrams(source, streams):
@@ -89,7 +89,7 @@ def _warn_of_whole_blocks(source: Source, result: IperfResult, streams: list[Ipe
     sizes = [stream.received_bytes or 0 for stream in streams]
     # Text has three digits, and seldom a version.
     whole = all(abs(size - block * round(size / block)) <= 0.005 * size for size in sizes)
-    received, goodput_bps = sum(sizes), sum(stream.goodput_bps or 0 for stream in streams)
+    received, goodput_bps = sum(sizes), joint_goodput_bps(streams) or 0.0
     most = received + block * len(streams)  # The sender counts whole blocks too, so its figure is no bound.
     if whole and received and most > (1 + _NOTABLE_SHARE) * received:
         source.warn(

@@ -1,6 +1,6 @@
 """One iperf test, whichever version and format reported it. A figure that iperf did not give is None."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
@@ -91,8 +91,8 @@ class IperfResult:
 
     @property
     def goodput_bps(self) -> float | None:
-        """The sum over streams."""
-        return total(stream.goodput_bps for stream in self.streams)
+        """Of all streams together."""
+        return joint_goodput_bps(self.streams)
 
     @property
     def sent_bytes(self) -> int | None:
@@ -108,6 +108,15 @@ class IperfResult:
     def retransmits(self) -> int | None:
         """Segments sent again, needlessly or not. That is an upper bound on loss rather than a count of it."""
         return total(stream.retransmits for stream in self.streams)
+
+
+def joint_goodput_bps(streams: Sequence[IperfStream]) -> float | None:
+    """Over the longest stream's time. iperf 2's streams end apart, and the sum of their rates can exceed the link's."""
+    longest_s = max((stream.duration_s for stream in streams), default=0.0)
+    return total(
+        stream.goodput_bps and stream.goodput_bps * (stream.duration_s / longest_s if longest_s else 1)
+        for stream in streams
+    )
 
 
 def total(values: Iterable[_Number | None]) -> _Number | None:

@@ -74,7 +74,7 @@ def _replay(program: Path, process: int, trial: Trial) -> Outcome:
 
 def compile_ns3(source: Path) -> Path:
     """Build a program beside its source file, and return its path."""
-    command = ["sh", "-c", render("ns3/build.sh.j2"), "build.sh", str(source), "-O1"]
+    command = ["/bin/sh", "-c", render("ns3/build.sh.j2"), "build.sh", str(source), "-O1"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise LossprintError(done.stderr.strip())

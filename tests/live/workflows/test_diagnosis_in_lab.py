@@ -61,12 +61,12 @@ def timelines(run):
 
 def test_flows_that_are_all_hit_together_are_synchronized(runs):
     found = synchronization(timelines(runs / "together"))
-    assert found["verdict"] == "synchronized"
-    assert found["mean_flows_per_event"].value > 1.5 * found["flows_per_event_by_chance"].value
+    assert found.verdict == "synchronized"
+    assert found.mean_flows_per_event.value > 1.5 * found.flows_per_event_by_chance.value
 
 
 def test_flows_under_independent_loss_are_not(runs):
-    assert synchronization(timelines(runs / "independent"))["verdict"] == "not synchronized"
+    assert synchronization(timelines(runs / "independent")).verdict == "not synchronized"
 
 
 @pytest.mark.parametrize(("name", "verdict"), [("together", "outage"), ("independent", "systemic"), ("capped", "none")])

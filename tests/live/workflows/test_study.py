@@ -91,7 +91,7 @@ def test_another_seed_gives_other_trials():
         ({"engine": "ns3"}, "ns-3 only replays transfers"),
         ({"jobs": 0}, "--jobs cannot be 0"),
         ({"model": "absent.json"}, "Cannot read absent.json"),
-        ({"out": __file__}, "Cannot make"),
+        ({"out": __file__}, "is a file. Give --out a folder"),
     ],
 )
 def test_a_bad_argument_is_named_before_any_trial_runs(tmp_path, arguments, complaint):

@@ -165,8 +165,8 @@ def test_any_value_anywhere_in_a_document_gives_finite_figures_or_a_reason(data)
 @pytest.mark.shared
 def test_other_peoples_files():
     expected = {
-        "v2-enhanced-P-intervals.txt": (3, 1209e6, 0),
-        "v2-plain-P-client.txt": (20, 269.1e6, None),
+        "v2-enhanced-P-intervals.txt": (3, 1183e6, 0),
+        "v2-plain-P-client.txt": (20, 267e6, None),
         "v3-text-bidir-client.txt": (2, 999.98e6, 49),
         "v3-text-udp-no-header.txt": (1, 39.8e6, None),
         "v3.0.7-tcp.json": (1, 154.5e6, 81),
@@ -182,3 +182,14 @@ def test_other_peoples_files():
         goodput_bps = pytest.approx(figures[1], rel=1e-3) if figures[1] else None
         assert (len(result.streams), result.goodput_bps, result.retransmits) == (figures[0], goodput_bps, figures[2])
         assert bool(result.error) == ("error" in name)
+
+
+def test_streams_that_end_apart_do_not_add_up_to_more_than_passed():
+    (result,) = parse_iperf(
+        "Server listening on TCP port 5201\n"
+        "[  1] local 192.0.2.2 port 5201 connected with 192.0.2.1 port 46554\n"
+        "[  2] local 192.0.2.2 port 5201 connected with 192.0.2.1 port 46564\n"
+        "[  2] 0.0000-1.0000 sec  1000000 Bytes  8000000 bits/sec\n"
+        "[  1] 0.0000-2.0000 sec  1500000 Bytes  6000000 bits/sec\n"
+    )
+    assert result.goodput_bps == pytest.approx(10e6)
