@@ -15,7 +15,7 @@ use crate::output::rows::Ends;
 const CACHED: usize = 1024;
 const RECENT: usize = 1 << 14;
 /// How many connections with equal ends a packet is compared with.
-const MAX_NAMESAKES: usize = 64;
+const MAX_SAME_ENDS: usize = 64;
 
 /// A connection's slot, and one of its directions.
 pub type Place = (usize, usize);
@@ -109,11 +109,11 @@ impl Connections {
             None => {
                 let first = Sighting::of(packet, now);
                 let reply = self.as_reply(packet, true);
-                let namesake = if reply.is_none() { self.as_namesake(packet, &first) } else { None };
-                if let Some(place) = namesake.filter(|&place| self.is_seen(place)) {
+                let rewrapped = if reply.is_none() { self.as_rewrapped(packet, &first) } else { None };
+                if let Some(place) = rewrapped.filter(|&place| self.is_seen(place)) {
                     return place;
                 }
-                let place = (reply.or(namesake).or_else(|| self.as_reply(packet, false)))
+                let place = (reply.or(rewrapped).or_else(|| self.as_reply(packet, false)))
                     .or_else(|| self.as_alias(packet, &first))
                     .or_else(|| self.as_moved(packet, now))
                     .unwrap_or_else(|| self.open(packet, now));
@@ -158,10 +158,10 @@ impl Connections {
     }
 
     /// The latest directions that have the packet's ends, in whatever network.
-    fn namesakes_of(&self, packet: &Segment) -> impl Iterator<Item = (u32, &Connection, usize)> {
+    fn with_same_ends(&self, packet: &Segment) -> impl Iterator<Item = (u32, &Connection, usize)> {
         let wrapped = move |ends, turned| {
             let slots = self.wrapped.get(&ends).into_iter().flatten();
-            slots.rev().take(MAX_NAMESAKES).map(move |&slot| slot * 2 + turned)
+            slots.rev().take(MAX_SAME_ENDS).map(move |&slot| slot * 2 + turned)
         };
         let ends = Ends::of(packet);
         let bare = |ends, turned| self.places.get(&(ends, Some(Encapsulation::default()))).map(|place| place ^ turned);
@@ -173,9 +173,9 @@ impl Connections {
     }
 
     /// The connection whose numbers the packet has, if it is the first reply, or if only its label is new.
-    fn as_namesake(&self, packet: &Segment, seen: &Sighting) -> Option<u32> {
+    fn as_rewrapped(&self, packet: &Segment, seen: &Sighting) -> Option<u32> {
         let unlabelled = |tags: Encapsulation| Encapsulation { label: 0, ..tags };
-        self.namesakes_of(packet)
+        self.with_same_ends(packet)
             .filter(|(_, connection, direction)| {
                 // Behind NAT, the ends are those of an alias.
                 [connection.ends, connection.ends.reversed()][*direction] == Ends::of(packet)
@@ -189,7 +189,7 @@ impl Connections {
 
     /// The connection that goes on in this packet's VLAN or tunnel, or is mirrored there from now on.
     fn as_moved(&mut self, packet: &Segment, now: Nanos) -> Option<u32> {
-        let (place, ..) = self.namesakes_of(packet).find(|(_, connection, direction)| {
+        let (place, ..) = self.with_same_ends(packet).find(|(_, connection, direction)| {
             connection.aliases().len() < MAX_ALIASES
                 && (connection.goes_on_with(*direction, packet, now)
                     || connection.is_forwarded_as(*direction, &Sighting::of(packet, now)))
@@ -269,11 +269,11 @@ impl Connections {
             self.cache[line_of(key.0.src_port, key.0.dst_port)] = None;
         }
         if own != Some(Encapsulation::default())
-            && let Entry::Occupied(mut namesakes) = self.wrapped.entry(ends)
+            && let Entry::Occupied(mut slots) = self.wrapped.entry(ends)
         {
-            namesakes.get_mut().retain(|&other| other as usize != slot);
-            if namesakes.get().is_empty() {
-                namesakes.remove();
+            slots.get_mut().retain(|&other| other as usize != slot);
+            if slots.get().is_empty() {
+                slots.remove();
             }
         }
         self.free.push(slot);

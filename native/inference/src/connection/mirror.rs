@@ -6,9 +6,9 @@ use crate::base::sequence::{NEAR, distance};
 use crate::base::time::Nanos;
 use crate::connection::Connection;
 use crate::connection::flow::{Flow, Output};
-use crate::connection::screen::renumbering::Renumbering;
-use crate::connection::screen::twins::{Twins, is_foreign};
-use crate::connection::screen::views::{ONE_PLACE, Views};
+use crate::connection::normalize::pairing::{Pairing, is_foreign};
+use crate::connection::normalize::renumbering::Renumbering;
+use crate::connection::normalize::views::{ONE_PLACE, Views};
 use crate::connection::sighting::{FORWARDING, Sighting};
 use crate::evidence::transmission::Tap;
 use crate::output::rows::Ends;
@@ -38,8 +38,8 @@ pub struct Mirror {
     aliases: Vec<(Ends, Encapsulation)>,
     renumbering: Renumbering,
     /// Kept from the first packet with other numbers, until the renumbering is known.
-    twins: Option<Twins>,
-    has_sought_twins: bool,
+    pairing: Option<Pairing>,
+    has_tried_pairing: bool,
     views: Views,
 }
 
@@ -133,9 +133,9 @@ impl Connection {
         }
         if is_news
             && seqs.or(acks).is_none()
-            && let Some(twins) = self.twins(direction, &first, &this)
+            && let Some(pairing) = self.pairing(direction, &first, &this)
         {
-            (seqs, acks) = twins.pair(direction, is_foreign(&first, &this), this).map_or((None, None), numbers_of);
+            (seqs, acks) = pairing.pair(direction, is_foreign(&first, &this), this).map_or((None, None), numbers_of);
         } else if let (None, Some(flow)) = (seqs, &self.flows[direction]) {
             seqs = flow.numbered_otherwise(packet).map(|seq| (seq, packet.seq));
         }
@@ -152,23 +152,23 @@ impl Connection {
             }
         }
         if is_news && seqs.or(acks).is_some() {
-            self.mirror().twins = None;
+            self.mirror().pairing = None;
             self.restore_firsts();
         }
     }
 
     /// The search for one packet under two numberings, which `this` may begin or end.
-    fn twins(&mut self, direction: usize, first: &Sighting, this: &Sighting) -> Option<&mut Twins> {
+    fn pairing(&mut self, direction: usize, first: &Sighting, this: &Sighting) -> Option<&mut Pairing> {
         let is_mid_stream = !self.is_past_opening() && !first.is_syn && !this.is_syn;
         if is_mid_stream && is_foreign(first, this) && first.stamp.is_near(this.stamp) {
             let mirror = self.mirror();
-            if !std::mem::replace(&mut mirror.has_sought_twins, true) {
-                mirror.twins = Some(Twins::default());
+            if !std::mem::replace(&mut mirror.has_tried_pairing, true) {
+                mirror.pairing = Some(Pairing::default());
             }
         }
-        let twins = &mut self.mirror.as_mut()?.twins;
-        twins.take_if(|twins| this.is_syn || twins.is_hopeless(direction, is_foreign(first, this), this.time));
-        twins.as_mut()
+        let pairing = &mut self.mirror.as_mut()?.pairing;
+        pairing.take_if(|pairing| this.is_syn || pairing.is_hopeless(direction, is_foreign(first, this), this.time));
+        pairing.as_mut()
     }
 
     /// The first packets came before the firewall had shown itself, and may be from either of its sides.
@@ -192,8 +192,8 @@ impl Connection {
     pub fn roles(&mut self, direction: usize, packet: &Segment, now: Nanos, out: &mut Output) -> Roles {
         let this = Sighting::of(packet, now);
         // The same packet comes with the numbers that are known.
-        let twins = self.mirror.as_ref().and_then(|mirror| mirror.twins.as_ref());
-        if twins.is_some_and(|twins| twins.doubts_latest(direction)) {
+        let pairing = self.mirror.as_ref().and_then(|mirror| mirror.pairing.as_ref());
+        if pairing.is_some_and(|pairing| pairing.doubts_latest(direction)) {
             return Roles { data: false, ack: false };
         }
         let repeats_first = self.firsts[direction].is_some_and(|first| first.is_repeated_by(&this));

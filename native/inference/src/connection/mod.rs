@@ -1,6 +1,6 @@
 //! Follows packets through a connection: its handshake, its two flows, and its end.
 //!
-//! `lookup` finds a packet's connection, `namesakes` tells it from other tenants', `mirror` finds which of its sightings
+//! `lookup` finds a packet's connection, `tenants` tells it from other tenants', `mirror` finds which of its sightings
 //! counts, and `reuse` where the next connection begins. State that a header updates belongs here. What shows whether a
 //! segment arrived is kept in `evidence`.
 
@@ -10,10 +10,10 @@ mod iperf;
 pub mod lookup;
 mod measures;
 pub mod mirror;
-mod namesakes;
+mod normalize;
 pub mod reuse;
-mod screen;
 mod sighting;
+mod tenants;
 
 use foldhash::HashMap;
 use lossprint_capture::{Address, Encapsulation, Flags, Segment};
@@ -24,8 +24,8 @@ use crate::connection::flow::{Flow, Output, PathCount};
 use crate::connection::handshake::Handshake;
 use crate::connection::iperf::{Opening, is_control};
 use crate::connection::mirror::{Mirror, Roles};
-use crate::connection::screen::early_acks::EarlyAcks;
-use crate::connection::screen::padding::{MAX_PADDING, Padding};
+use crate::connection::normalize::early_acks::EarlyAcks;
+use crate::connection::normalize::padding::{MAX_PADDING, Padding};
 use crate::connection::sighting::Sighting;
 use crate::evidence::receiver::ReceiverCapture;
 use crate::evidence::transmission::{Stamp, Tap};

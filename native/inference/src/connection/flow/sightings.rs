@@ -159,13 +159,13 @@ impl Flow {
         let is_same = |sent: &&Transmission| {
             sent.observed.is_captured() && sent.len == packet.payload_len && sent.stamp.names(Stamp::of(packet))
         };
-        let twin = self.originals.latest(SEARCHED).iter().find(is_same)?;
+        let copy = self.originals.latest(SEARCHED).iter().find(is_same)?;
         // A retransmission from deep in a large window may share its timestamp with new data.
         let is_retransmission = self.originals.at(start).is_some_and(|sent| sent.observed.is_captured());
         (!is_retransmission
             && start != self.acks.scoreboard.cumulative()
-            && (twin.stamp.ip_id.is_some() || self.unresolved.at(start).is_none() || self.has_leapt()))
-        .then_some(twin.start as u32)
+            && (copy.stamp.ip_id.is_some() || self.unresolved.at(start).is_none() || self.has_leapt()))
+        .then_some(copy.start as u32)
     }
 
     /// Whether it spans far more bytes than the capture has shown.

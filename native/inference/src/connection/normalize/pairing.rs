@@ -25,27 +25,27 @@ struct Candidate {
 }
 
 #[derive(Default)]
-pub struct Twins {
+pub struct Pairing {
     seen: Vec<Candidate>,
     /// Since when each direction has had only foreign packets.
     foreign_since: [Option<Nanos>; 2],
 }
 
-impl Twins {
-    /// Takes a packet. Returns it and its twin if that has been seen, the foreign one last.
+impl Pairing {
+    /// Takes a packet. Returns it and its other copy if that has been seen, the foreign one last.
     pub fn pair(&mut self, direction: usize, is_foreign: bool, packet: Sighting) -> Option<[Sighting; 2]> {
         self.foreign_since[direction] = is_foreign.then(|| self.foreign_since[direction].unwrap_or(packet.time));
         let side = |side| self.seen.iter().filter(move |seen| (seen.direction, seen.is_foreign) == (direction, side));
         let begins_tick =
             side(is_foreign).next_back().is_some_and(|last| last.packet.stamp.timestamp != packet.stamp.timestamp);
-        let is_twin = |other: &&Candidate| {
+        let is_copy = |other: &&Candidate| {
             let by_id = packet.stamp.ip_id.is_some() && other.packet.stamp == packet.stamp;
             let by_tick = begins_tick && other.begins_tick && other.packet.stamp.timestamp == packet.stamp.timestamp;
             other.packet.has_shape_of(&packet) && (by_id || by_tick)
         };
-        let twin = side(!is_foreign).find(is_twin).map(|twin| twin.packet);
+        let copy = side(!is_foreign).find(is_copy).map(|copy| copy.packet);
         self.seen.push(Candidate { direction, is_foreign, begins_tick, packet });
-        twin.map(|twin| if is_foreign { [twin, packet] } else { [packet, twin] })
+        copy.map(|copy| if is_foreign { [copy, packet] } else { [packet, copy] })
     }
 
     /// Whether the latest packet in `direction` was foreign.
@@ -53,7 +53,7 @@ impl Twins {
         self.foreign_since[direction].is_some()
     }
 
-    /// Whether the next packet shows that the foreign ones are another connection's, since no twins come.
+    /// Whether the next packet shows that the foreign ones are another connection's, since no pairs form.
     pub fn is_hopeless(&self, direction: usize, is_foreign: bool, now: Nanos) -> bool {
         let is_alone = is_foreign && self.foreign_since[direction].is_some_and(|since| now - since > FORWARDING);
         is_alone || self.seen.len() >= MAX_SEARCHED

@@ -2,6 +2,6 @@
 
 pub mod early_acks;
 pub mod padding;
+pub mod pairing;
 pub mod renumbering;
-pub mod twins;
 pub mod views;

@@ -5,7 +5,7 @@ use lossprint_capture::{Flags, Segment};
 use crate::base::sequence::{NEAR, Position, distance};
 use crate::base::time::Nanos;
 use crate::connection::Connection;
-use crate::connection::screen::twins::REACH;
+use crate::connection::normalize::pairing::REACH;
 use crate::connection::sighting::Sighting;
 
 impl Connection {
