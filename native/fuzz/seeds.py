@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from tests.support import wire, wrappings
+from tests.support.files import wire, wrappings
 
 CORPUS = Path(__file__).with_name("corpus")
 # As in fuzz_targets/frames.rs and tunnels.rs.

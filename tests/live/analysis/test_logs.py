@@ -9,8 +9,8 @@ from lossprint.collectors.lab.parts import Periodic
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.real_time.network import Lab
 from lossprint.collectors.lab.real_time.programs import serving
+from tests.support.files.logs import fates, read_log
 from tests.support.lab import run
-from tests.support.logs import fates, read_log
 
 pytestmark = pytest.mark.lab
 

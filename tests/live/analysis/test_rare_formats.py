@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from lossprint.analysis.inputs.capture import read_capture
-from tests.support import wire
+from tests.support.files import wire
 
 PLAIN = wire.pcap(wire.wrapped(wire.transfer(), wire.ethernet))
 

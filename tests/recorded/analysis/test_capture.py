@@ -10,7 +10,8 @@ import pytest
 import lossprint
 from benchmarks.support.speed_captures import short_connections, wide_window
 from lossprint.analysis.inputs.capture import read_capture
-from tests.support import ROOT, SHARED, wire
+from tests.support import ROOT, SHARED
+from tests.support.files import wire
 
 RUN = ROOT / "tests/fixtures/v1/run"
 TRUTH = SHARED / "truth"

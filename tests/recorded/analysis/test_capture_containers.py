@@ -12,7 +12,7 @@ import pytest
 
 from lossprint.analysis.inputs.capture import read_capture
 from lossprint.base.errors import LossprintError
-from tests.support import wire, wrappings
+from tests.support.files import wire, wrappings
 
 FRAMES = wire.wrapped(wire.transfer(), wire.ethernet)
 COMPRESSORS = {

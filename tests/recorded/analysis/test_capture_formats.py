@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 import lossprint
 from lossprint.analysis.inputs.capture import read_capture
 from lossprint.base.errors import LossprintError
-from tests.support import SHARED, cli, wire
+from tests.support import SHARED, cli
+from tests.support.files import wire
 
 FRAMES = wire.wrapped(wire.transfer(), wire.ethernet)
 PLAIN = wire.pcap(FRAMES)

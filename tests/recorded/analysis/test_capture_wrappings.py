@@ -8,8 +8,8 @@ import pytest
 
 from lossprint.analysis.inputs.capture import read_capture
 from lossprint.base.errors import LossprintError
-from tests.support import wire
-from tests.support import wrappings as w
+from tests.support.files import wire
+from tests.support.files import wrappings as w
 
 ANNOUNCED = w.LINKS | w.TUNNELS
 EVERY = ANNOUNCED | w.UNANNOUNCED_LINKS | w.UNANNOUNCED_TUNNELS

@@ -13,7 +13,8 @@ import pytest
 
 import lossprint
 from benchmarks.support.speed_captures import short_connections, wide_window
-from tests.support import LOSSPRINT, cli, invoke, wire
+from tests.support import LOSSPRINT, cli, invoke
+from tests.support.files import wire
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support import wire
+from tests.support.files import wire
 
 
 def segment(port, time_s, *, forward=True, payload=b"", **fields):

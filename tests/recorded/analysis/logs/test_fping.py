@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lossprint.base.errors import LossprintError
-from tests.support.logs import fates, read_log
+from tests.support.files.logs import fates, read_log
 
 A, B = "192.0.2.1", "192.0.2.22"
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lossprint.base.errors import LossprintError
-from tests.support.logs import fates, read_log
+from tests.support.files.logs import fates, read_log
 
 CLIENT, SERVER = "192.0.2.10", "192.0.2.1"
 V3_SERVER = f"Server listening on 5201\n[  5] local {SERVER} port 5201 connected to {CLIENT} port 40000\n"

@@ -4,8 +4,8 @@ import json
 import pytest
 
 from lossprint.base.errors import LossprintError
-from tests.support.inputs import read_runs
-from tests.support.logs import fates, read_log
+from tests.support.files.inputs import read_runs
+from tests.support.files.logs import fates, read_log
 
 TEST = {
     "version": {"irtt": "0.9.0", "json_format": 1},

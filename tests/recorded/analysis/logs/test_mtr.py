@@ -4,7 +4,7 @@ from itertools import count
 import pytest
 
 from lossprint.base.errors import LossprintError
-from tests.support.logs import fates, read_log
+from tests.support.files.logs import fates, read_log
 
 HOPS = ["192.0.2.9", "192.0.2.8", "192.0.2.1", "192.0.2.1"]
 A = HOPS[-1]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from lossprint.base.errors import LossprintError
-from tests.support.logs import fates, read_log
+from tests.support.files.logs import fates, read_log
 
 A, B = "192.0.2.1", "192.0.2.2"
 LINUX = """PING h (192.0.2.1) 56(84) bytes of data.

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.logs import fates, read_log
+from tests.support.files.logs import fates, read_log
 
 A = "192.0.2.1"
 CISCO = """R1#ping 192.0.2.1 repeat 9

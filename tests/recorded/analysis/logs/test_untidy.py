@@ -10,8 +10,8 @@ import pytest
 
 from lossprint.analysis.inputs.recognise import is_capture
 from lossprint.base.errors import LossprintError
-from tests.support.inputs import read_runs
-from tests.support.logs import fates, read_log
+from tests.support.files.inputs import read_runs
+from tests.support.files.logs import fates, read_log
 
 HOST = "192.0.2.1"
 REPLIES = {n: f"64 bytes from {HOST}: icmp_seq={n} ttl=60 time=5.1 ms\n" for n in (1, 2, 4, 5, 6, 7, 8)}

@@ -1,7 +1,7 @@
 import pytest
 
 from lossprint.base.errors import LossprintError
-from tests.support.logs import fates, read_log
+from tests.support.files.logs import fates, read_log
 
 # The code page, then the header, a reply, a timeout, a router's error and the statistics. <> is left out over IPv6.
 LANGUAGES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.inputs import read_runs
+from tests.support.files.inputs import read_runs
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from lossprint.base.errors import LossprintError
-from tests.support.inputs import table_readings, table_text
+from tests.support.files.inputs import table_readings, table_text
 
 LOST = np.array([0, 0, 1, 0, 3, 0, 0, 30, 0, 1, 0, 0])
 SENT = np.full(12, 30)

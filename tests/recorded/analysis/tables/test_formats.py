@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from lossprint.analysis.inputs.trace import LossTrace
 from lossprint.base.errors import LossprintError, LossprintWarning
 from tests.support import SHARED
-from tests.support.inputs import read_runs
+from tests.support.files.inputs import read_runs
 
 START = datetime(2026, 3, 13, 23, 59, 58, tzinfo=UTC).timestamp()
 TIMES = [START + offset for offset in (0.25, 0.5, 3.75, 1204.125)]

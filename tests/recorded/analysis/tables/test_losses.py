@@ -9,7 +9,7 @@ import pytest
 import lossprint
 from lossprint.base.errors import LossprintError
 from tests.support import ROOT
-from tests.support.inputs import table_readings, table_text
+from tests.support.files.inputs import table_readings, table_text
 
 OFFSETS = np.cumsum(np.random.default_rng(1).integers(1, 200, 40))
 TIMES = (OFFSETS + 0.5).tolist()

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from lossprint.base.errors import LossprintError
-from tests.support.inputs import table_readings, table_text
+from tests.support.files.inputs import table_readings, table_text
 
 COUNT = 60
 LOST = [0, 17, 18, 40, 59]

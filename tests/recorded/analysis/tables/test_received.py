@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from lossprint.base.errors import LossprintError
-from tests.support.inputs import table_readings, table_text
+from tests.support.files.inputs import table_readings, table_text
 
 LOST = [7, 49, 50, 51, 130]
 SEEN = np.delete(np.arange(200), LOST)

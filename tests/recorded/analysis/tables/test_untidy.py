@@ -4,7 +4,7 @@ import pytest
 
 from lossprint.base.errors import LossprintError
 from tests.recorded.analysis.tables.test_probes import COUNT, DATES, LOST, RTTS, TIMES, assert_read, marks
-from tests.support.inputs import table_readings, table_text
+from tests.support.files.inputs import table_readings, table_text
 
 PLAIN = table_text("time,rtt", TIMES, marks(RTTS, ""))
 SHELL_DATES = [f"Thu May 14 {date[-8:]} CEST 2026" for date in DATES]

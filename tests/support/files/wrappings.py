@@ -2,7 +2,7 @@
 
 import struct
 
-from tests.support import wire
+from tests.support.files import wire
 
 STATION, ACCESS_POINT, ROUTER = (bytes.fromhex(f"00005e0053{last}") for last in ("01", "02", "03"))
 CCMP = bytes.fromhex("0100 0020 00000000")

@@ -1,0 +1,1 @@
+"""Makers and readers of input files: packets, their wrappings, logs and tables."""
