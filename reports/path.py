@@ -43,5 +43,7 @@ def write_report(summary: Summary, plots: Points, page: Path, *, figure_format: 
             drawn[name] = to_svg(figure)
             if figure_format:
                 save_figure(figure, page.with_name("figures") / f"{name}.{figure_format}")
-    words = {"control_name": control_name, "setting_name": setting_name, "styles": replay.STYLES}
+    used = {row.setting.congestion_control for row in summary.throughput.settings}
+    controls = sorted(control_name(name) if name else "an unknown congestion control" for name in used)
+    words = {"controls": controls, "control_name": control_name, "setting_name": setting_name, "styles": replay.STYLES}
     write_text(page, render_page("path.html.j2", **vars(summary), **words, figures=drawn, shown=plots["timeline"]))

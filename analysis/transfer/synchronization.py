@@ -12,7 +12,7 @@ from lossprint.analysis.stats.verdict import LEVEL
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.arrays import Floats, Ints
 from lossprint.base.estimate import Estimate, Z
-from lossprint.schema.settings import by_setting
+from lossprint.schema.settings import by_setting, main_sweep
 from lossprint.schema.summary.path import ChanceAtWindow, FlowsHit, Synchronization, Together
 
 EVENT_RTTS = 2.0
@@ -150,9 +150,10 @@ def _chance_by_window(rows: list[tuple[Floats, Ints]]) -> list[ChanceAtWindow]:
 
 
 def synchronization(timelines: Sequence[Timeline], *, event_rtts: float = EVENT_RTTS, seed: int = 0) -> Synchronization:
-    """Judge the runs of the setting with the most streams: an uncapped one if there is any, and the most measured."""
+    """Judge the runs of the setting with the most streams, in the sweep that the answer speaks of if it has one."""
     settings = by_setting(timelines, lambda timeline: timeline.transfer.setting)
-    widest = max(settings, key=lambda its: (its.streams, not its.rate_cap_bps, len(settings[its])), default=None)
+    main = main_sweep(settings, lambda setting: setting)
+    widest = max(settings, key=lambda its: (its.streams, its in main, not its.rate_cap_bps), default=None)
 
     def undecided(reason: str, verdict: Together = "too little data") -> Synchronization:
         unknown, count = Estimate.unknown(reason), widest.streams if widest else None
@@ -184,6 +185,7 @@ def synchronization(timelines: Sequence[Timeline], *, event_rtts: float = EVENT_
     exponent = _exponent(rows)
     found = Synchronization(
         verdict=verdict,
+        setting=widest,
         streams=streams,
         event_rtts=event_rtts,
         events=len(seen),

@@ -75,9 +75,15 @@ def one_panel(size: tuple[float, float] = HALF, **margins: float) -> tuple[Figur
 def legend_above(first: Axes, *others: Axes) -> None:
     """One legend in a row above `first`, where it hides no data, for it and any other panels."""
     handles = [handle for axes in (first, *others) for handle in axes.get_legend_handles_labels()[0]]
+    columns = 6 if first.bbox.width > 7 * first.figure.dpi else 4
     if handles:
         first.legend(
-            handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0.1, columnspacing=1.2
+            handles=handles,
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=columns,
+            borderaxespad=0.1,
+            columnspacing=1.2,
         )
 
 

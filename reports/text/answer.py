@@ -29,7 +29,10 @@ def _how_much(summary: Summary) -> str:
         bound = f"so the loss rate is at most {show(losses.rate.high, 'percent')}"
         return f"Nothing was lost of {counted(packets, 'packet')}, {bound}." if packets else "Nothing was lost."
     if packets:
-        text = f"The path lost {losses.count:,} of {packets:,} packets, {show_estimate(losses.rate, 'percent')}"
+        settings = summary.throughput.settings
+        mixed = len({setting.setting.sweep for setting in settings}) > 1
+        text = f"Over {len(settings)} settings, the" if mixed else "The"
+        text += f" path lost {losses.count:,} of {packets:,} packets, {show_estimate(losses.rate, 'percent')}"
     else:
         pace = f", {show_estimate(losses.per_s)} a second" if losses.per_s.value else ""
         text = f"There {'was' if losses.count == 1 else 'were'} {counted(losses.count, 'loss', 'losses')}{pace}"
@@ -73,7 +76,7 @@ def _two_burst_sizes(summary: Summary) -> str:
         return ""
     runs, held = summary.provenance.runs, len(summary.provenance.held_out)
     reasons = [f"it was fitted to only {runs - held} of the {runs} runs"] * (held > 0)
-    reasons += ["it leaves some losses out"] * bool(summary.model.left_out)
+    reasons += ["that figure counts every loss"] * bool(summary.model.left_out)
     reasons += ["it counts each flow's bursts apart"] * (summary.model.scope == "flow")
     if not reasons and abs(own / measured - 1) >= _NOTICEABLE:
         gap_s = summary.bursts.threshold_s

@@ -1,4 +1,4 @@
-//! The core's rule for loss events, applied to a table's rows. `analysis/transfer/loss_events.py` packs them.
+//! The core's rule for loss events, applied to a table's rows. `analysis/transfer/timeline.py` packs them.
 
 use std::collections::HashMap;
 

@@ -18,7 +18,7 @@ MAX_BYTES = 500_000_000
 _MODEL_FILE = "model.json"
 _FILES = (REPORT_FILE, LOSSES_FILE, PLOTS_FILE, _MODEL_FILE, SUMMARY_FILE)
 _ANY_PAGE = " · lossprint</title>".encode()
-_PATH_PAGE = b"each loss with its cause in <code>losses.parquet</code>"
+_PATH_PAGE = b'<h2 id="provenance">'
 _CUT = b'{\n  "format_version"'
 
 

@@ -3,7 +3,8 @@ import subprocess
 import pytest
 
 import lossprint
-from tests.support import cli, wire, wrappings
+from tests.support import cli
+from tests.support.files import wire, wrappings
 
 
 def over_fddi(ip):

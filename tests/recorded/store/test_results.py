@@ -17,7 +17,7 @@ from lossprint.store.results import replacing_results
 from tests.support import ROOT
 
 FIGURES = ["figures/gaps.svg"]
-PAGE = "<title>x · lossprint</title> each loss with its cause in <code>losses.parquet</code>"
+PAGE = '<title>x · lossprint</title> <h2 id="provenance">'
 MODEL = ROOT / "examples/models/mmpp.json"
 
 

@@ -85,3 +85,11 @@ def test_each_path_s_results_name_only_the_files_that_they_came_from(tmp_path):
     summary = lossprint.analyze([counts, probes]).summary
     assert summary["provenance"]["inputs"] == [str(probes)]
     assert [other["name"] for other in summary["other_paths"]] == ["counts.csv"]
+
+
+def test_an_export_from_counts_says_what_the_input_lacks(tmp_path):
+    (counts := tmp_path / "counts.csv").write_text("time,sent,lost\n0,10,2\n10,10,3\n")
+    analysis = lossprint.analyze(counts, out=tmp_path / "out")
+    assert "model.json" not in analysis.report.read_text()
+    with pytest.raises(lossprint.LossprintError, match="only counts"):
+        lossprint.export(analysis.folder, to="ns2", out=tmp_path / "ns2")

@@ -68,7 +68,9 @@ def print_analysis(analysis: "Analysis") -> None:
     print(summary.path.name, end="\n\n")
     print_paragraphs(analysis.answer)
     if analysis.folder:
-        print(f"Report: {analysis.report}\nModel:  {analysis.folder / 'model.json'}")
+        print(f"Report: {analysis.report}")
+        if summary.model.family:
+            print(f"Model:  {analysis.folder / 'model.json'}")
     else:
         print("For the report and the model, add --out DIR.")
     if others := summary.other_paths:

@@ -10,6 +10,7 @@ from lossprint.base.errors import warn
 from lossprint.base.estimate import plain
 from lossprint.base.units import show_bytes, show_number, show_seconds
 from lossprint.cli.common import print_table
+from lossprint.reports.text.numbers import counted
 
 if TYPE_CHECKING:
     from lossprint.campaigns.status import CampaignStatus
@@ -116,7 +117,7 @@ def _print_status(campaign: "Campaign", status: "CampaignStatus") -> None:
     lines = {
         "Cycle": str(status.cycle or "none yet"),
         "Runs": f"{status.done:,} of {status.planned:,} done, {status.failed:,} failed, {pending}",
-        "In all": f"{status.total_runs:,} runs, {show_bytes(status.traffic_bytes)} of traffic, "
+        "In all": f"{counted(status.total_runs, 'run')}, {show_bytes(status.traffic_bytes)} of traffic, "
         f"{show_bytes(status.disk_bytes)} on disk",
     }
     if status.damaged:

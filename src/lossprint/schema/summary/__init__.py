@@ -24,6 +24,7 @@ class Mmpp(Section):
     """The Markov-modulated Poisson process that fits best."""
 
     unit: Literal["s", "packet"]
+    scope: Scope | None = None
     generator: tuple[tuple[float, ...], ...]
     rates: tuple[float, ...]
 

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple, Self
 
 from lossprint.base.estimate import Estimate
+from lossprint.schema.settings import Setting
 from lossprint.schema.summary.section import Section, unstored
 
 LossCause = Literal["systemic", "congestion", "policer", "outage", "unknown"]
@@ -132,6 +133,7 @@ class Synchronization(Section):
     """Whether parallel flows lose together, in the runs of the setting with the most streams."""
 
     verdict: Together
+    setting: Setting | None = None
     streams: int | None = None
     event_rtts: float
     events: int | None = None

@@ -27,11 +27,12 @@ from lossprint.models.throughput.against_runs import Diagnosed, summarize_throug
 from lossprint.reports.text import cause, quality
 from lossprint.reports.text.model import worded
 from lossprint.reports.text.summary import put_into_words
+from lossprint.reports.text.throughput import setting_name
 from lossprint.schema.model import PathFacts, Provenance
 from lossprint.schema.settings import by_setting
 from lossprint.schema.summary import Summary
 from lossprint.schema.summary.path import MeasuredPath
-from lossprint.schema.summary.throughput import Achieved
+from lossprint.schema.summary.throughput import Achieved, Throughput
 from lossprint.workflows.path import sections
 from lossprint.workflows.path.inputs import PathData
 
@@ -126,6 +127,13 @@ def _path_facts(path: MeasuredPath) -> PathFacts:
     )
 
 
+def _run_shown(timelines: Sequence[Timeline], diagnosis: Diagnosis, throughput: Throughput) -> dict[str, object]:
+    """The points of the run with the most streams and losses, in the sweep that the answer speaks of."""
+    sweep, runs = {row.setting for row in throughput.sweep}, [timeline.transfer for timeline in timelines]
+    n = max(range(len(runs)), key=lambda n: (runs[n].setting in sweep, runs[n].streams, len(runs[n].losses)))
+    return plots.run_plot(timelines[n], diagnosis.causes[n].tolist()) | {"setting": setting_name(runs[n].setting)}
+
+
 def _losses_table(transfers: Sequence[Transfer], diagnosis: Diagnosis, traces: Sequence[LossTrace]) -> pd.DataFrame:
     if transfers:
         tables = [
@@ -213,9 +221,8 @@ def investigate(data: PathData, options: Options) -> Findings:
         summary.bursts.mean_size = Estimate.unknown("the input does not say which packets were lost")
     put_into_words(summary)
 
-    shown = max(range(len(timelines)), key=lambda n: (transfers[n].streams, len(transfers[n].losses)), default=None)
     drawn: dict[str, object] = {
-        "timeline": None if shown is None else plots.run_plot(timelines[shown], diagnosis.causes[shown].tolist()),
+        "timeline": _run_shown(timelines, diagnosis, throughput) if timelines else None,
         "raster": plots.raster(traces) if traces else None,
         "gaps": plots.gap_plots(traces, bursts, tests),
     }

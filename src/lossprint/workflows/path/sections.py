@@ -85,7 +85,7 @@ def model_section(model: ModelFile, left_out: str | None) -> ChosenModel:
         clock_and_scope=evidence.clock_and_scope if evidence else None,
         traits=evidence.traits if evidence else None,
         ranking=evidence.ranking if evidence else (),
-        mmpp=Mmpp(unit=mmpp.unit, generator=mmpp.generator, rates=mmpp.rates) if mmpp else None,
+        mmpp=Mmpp(unit=mmpp.unit, scope=mmpp.scope, generator=mmpp.generator, rates=mmpp.rates) if mmpp else None,
         advice=model.advice,
     )
 

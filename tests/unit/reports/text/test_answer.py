@@ -82,6 +82,11 @@ def test_the_cost_names_the_link_and_the_limit(steady, path, text):
     assert cost.startswith(f"After slow start, one stream got 2 Mb/s (1.8 to 2.2 Mb/s){text}")
 
 
+def test_totals_over_unlike_settings_say_so():
+    assert summary([run(2e6), run(4e6, 2)], losses=LOST).answer[0].startswith("The path lost")
+    assert summary([run(2e6), run(4e6, control="bbr")], losses=LOST).answer[0].startswith("Over 2 settings, the path")
+
+
 def test_the_answer_keeps_to_one_congestion_control_and_names_it():
     cost = summary([run(2e6), run(4e6, 2), run(9.9e6, 4, control="bbr")], losses=LOST).answer[1]
     assert cost.startswith(
@@ -99,7 +104,7 @@ def test_the_answer_keeps_to_one_congestion_control_and_names_it():
         ),
         ({"model": model(2, scope="flow")}, "it counts each flow's bursts apart"),
         ({"provenance": {"runs": 4, "held_out": ["a"]}}, "it was fitted to only 3 of the 4 runs"),
-        ({"model": model(2, left_out="Some are left out.")}, "it leaves some losses out"),
+        ({"model": model(2, left_out="Some are left out.")}, "that figure counts every loss"),
     ],
 )
 def test_a_model_s_burst_size_that_differs_from_the_measured_one_is_explained(changes, reasons):
