@@ -150,10 +150,12 @@ def _chance_by_window(rows: list[tuple[Floats, Ints]]) -> list[ChanceAtWindow]:
 
 
 def synchronization(timelines: Sequence[Timeline], *, event_rtts: float = EVENT_RTTS, seed: int = 0) -> Synchronization:
-    """Judge the runs of the setting with the most streams, in the sweep that the answer speaks of if it has one."""
+    """Judge the runs of the setting with the most streams: an uncapped one if there is any, and the most measured."""
     settings = by_setting(timelines, lambda timeline: timeline.transfer.setting)
     main = main_sweep(settings, lambda setting: setting)
-    widest = max(settings, key=lambda its: (its.streams, its in main, not its.rate_cap_bps), default=None)
+    widest = max(
+        settings, key=lambda its: (its.streams, not its.rate_cap_bps, len(settings[its]), its in main), default=None
+    )
 
     def undecided(reason: str, verdict: Together = "too little data") -> Synchronization:
         unknown, count = Estimate.unknown(reason), widest.streams if widest else None

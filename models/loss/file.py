@@ -72,7 +72,7 @@ class ModelFile(Model):
             return "the path lost nothing, which is too little data for one. Simulate no loss, or measure for longer."
         if not self.provenance.left_out:
             return super()._why_no_model()
-        if not self.provenance.run_ids:
+        if self.provenance.inputs and not self.provenance.run_ids:
             return "its input has only counts, or lost everything. Record every probe, or capture the traffic."
         return "the test caused nearly all of the losses itself. To model those, analyze with --include-congestion."
 

@@ -12,7 +12,6 @@ from lossprint import formulas as f
 from lossprint.cli.commands.predict import app
 from lossprint.models.loss.file import build_model
 from lossprint.schema.model import PathFacts
-from tests.support import guides
 
 PAYLOAD = 1448 / 1500
 
@@ -127,12 +126,6 @@ def test_the_command_prints_csv_and_json():
     assert answer["streams_needed"] == 33
     assert answer["fluid"][0]["flow_second_moment"] == pytest.approx(28 / 111)
     assert answer["fluid"][1]["fixed_point"] == pytest.approx([2 / 3, 1 / 3, 0])
-
-
-def test_the_manual(tmp_path):
-    printed = guides.follow("docs/methods/formulas.md", tmp_path)
-    assert "cuts one flow at a time: 33" in printed
-    assert "0.571 0.429" in printed
 
 
 def test_a_loaded_model_and_a_single_stream_count_will_do(tmp_path):
