@@ -6,12 +6,14 @@ import pandas as pd
 from lossprint.analysis.inputs.source import Reading, Source
 from lossprint.analysis.inputs.tables.delimited import read_delimited
 from lossprint.analysis.inputs.tables.frames import read_frame, read_parquet
+from lossprint.analysis.inputs.tables.names import FLAGS, SHARES
 from lossprint.analysis.inputs.tables.packet_lists import refuse_packet_list
 from lossprint.analysis.inputs.tables.rows import counts, losses, probes, received
 from lossprint.analysis.inputs.tables.rows.decide import what_rows_are
 from lossprint.analysis.inputs.tables.rows.roles import with_roles
 from lossprint.analysis.inputs.tables.series import bare_series, losses_among
 from lossprint.analysis.inputs.trace import LossTrace, evenly
+from lossprint.base.errors import LossprintError
 
 PARQUET = b"PAR1"
 
@@ -34,6 +36,12 @@ def read_table(source: Source, frame: pd.DataFrame | None = None) -> list[Readin
         table = read_delimited(source)
     refuse_packet_list(source, [",".join(column.name for column in table.columns)])
     table = with_roles(table)
+    lists_losses = hints.rows == "losses" or table.first("segment_index", "path_segment_index", "cause")
+    if not len(table) and table.first(*FLAGS, *SHARES, "status", "rtt") and not lists_losses:
+        raise LossprintError(
+            f"{source.name} has a header and no rows, so it shows no probe being sent. "
+            "If it is a list of losses that happens to be empty, say --rows losses."
+        )
     match what_rows_are(table):
         case "losses", _:
             return losses.read(table)

@@ -144,6 +144,13 @@ def test_our_own_table_of_losses_has_a_packet_scale_too(read):
     assert [flow.packets.at.tolist() for flow in trace.flows] == [[10], [30]]
 
 
+@pytest.mark.parametrize("header", ["time,host,latency_ms", "time,status", "time,sent,received"])
+def test_a_header_of_probes_alone_is_not_a_path_that_lost_nothing(read, header):
+    with pytest.raises(LossprintError, match=r"no rows.*--rows losses"):
+        read(f"{header}\n")
+    assert [trace.count for trace in read(f"{header}\n", rows="losses")] == [0]
+
+
 def test_a_header_alone_means_no_losses(read):
     assert [trace.count for trace in read("time,flow\n")] == [0]
 
