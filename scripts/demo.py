@@ -18,9 +18,10 @@ from lossprint.cli.common import print_table
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.real_time.support import why_no_lab
 from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
-from lossprint.models.loss.file import MODEL_FILE, ModelFile, build_model
+from lossprint.models.loss.file import ModelFile, build_model
 from lossprint.reports.text.numbers import show
 from lossprint.reports.text.replay import STYLES, show_error
+from lossprint.schema.model import MODEL_FILE
 from lossprint.schema.settings import RunSettings
 from lossprint.workflows.path.results import Analysis
 from lossprint.workflows.validate import Validation

@@ -8,10 +8,9 @@ from pydantic import Field, ValidationError, model_validator
 from lossprint.base.errors import LossprintError
 from lossprint.base.files import read_versioned, write_json
 from lossprint.models.loss.model import Model
-from lossprint.schema.model import Evidence, Figure, PathFacts, Provenance, Record
+from lossprint.schema.model import MODEL_FILE, Evidence, Figure, PathFacts, Provenance, Record
 from lossprint.schema.process import Clock, Scope
 
-MODEL_FILE = "model.json"
 MAX_FILE_BYTES = 20_000_000
 
 

@@ -166,8 +166,8 @@ def _prediction(formula: Formula, run: Steady, path: Diagnosed) -> Estimate:
     return capacity.scaled(value / (capacity.value or value))
 
 
-def _check(name: str, run: Steady, path: Diagnosed) -> Check:
-    formula, broken = FORMULAS[name], _objections(run, path)
+def _check(name: str, run: Steady, path: Diagnosed, broken: dict[Objection, bool]) -> Check:
+    formula = FORMULAS[name]
     objections = tuple(objection for objection in formula.unless if broken[objection])
     predicted, error = _prediction(formula, run, path), Estimate.unknown("there is no prediction")
     if predicted.value is not None and (goodput := run.goodput_bps.value):
@@ -225,6 +225,7 @@ def _over_sweep(checks: Sequence[Check]) -> SweepCheck:
 
 def _achieved(run: Steady, path: Diagnosed) -> Achieved:
     several = run.streams > 1 and len(run.flow_goodput_bps) == run.streams and run.flow_goodput_bps.any()
+    broken = _objections(run, path)
     return Achieved(
         **vars(replace(run.setting, congestion_control=run.setting.congestion_control or run.behaves_like)),
         congestion_control_inferred=run.behaves_like is not None,
@@ -235,7 +236,7 @@ def _achieved(run: Steady, path: Diagnosed) -> Achieved:
         rtt_s=float(np.nanmean(run.rtt_s)) if np.any(run.rtt_s > 0) else None,
         limit=run.limit,
         window_limited_share=run.window_limited_share,
-        formulas=[_check(name, run, path) for name in FORMULAS],
+        formulas=[_check(name, run, path, broken) for name in FORMULAS],
         loss_events=int(run.loss_events.sum()),
     )
 

@@ -8,6 +8,8 @@ from lossprint.base.estimate import Estimate
 from lossprint.schema.process import Clock, Scope
 from lossprint.schema.settings import HasSetting
 
+MODEL_FILE = "model.json"
+
 
 def _as_estimate(given: Any) -> Any:
     if not isinstance(given, int | float | str | dict | Estimate) or isinstance(given, bool):

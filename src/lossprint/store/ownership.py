@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lossprint.base.errors import LossprintError
+from lossprint.schema.model import MODEL_FILE
 
 SUMMARY_FILE = "summary.json"
 PLOTS_FILE = "plots.json"
@@ -15,8 +16,7 @@ REPORT_FILE = "report.html"
 OTHER_PATHS = "paths"
 MAX_BYTES = 500_000_000
 
-_MODEL_FILE = "model.json"
-_FILES = (REPORT_FILE, LOSSES_FILE, PLOTS_FILE, _MODEL_FILE, SUMMARY_FILE)
+_FILES = (REPORT_FILE, LOSSES_FILE, PLOTS_FILE, MODEL_FILE, SUMMARY_FILE)
 _ANY_PAGE = " · lossprint</title>".encode()
 _PATH_PAGE = b'<h2 id="provenance">'
 _CUT = b'{\n  "format_version"'
@@ -50,12 +50,12 @@ def _is_signed(stored: dict[str, Any] | None) -> bool:
 
 def written_before(folder: Path, figures: Sequence[str] = ()) -> list[Path]:
     """The files of earlier results, each summary after all that it vouches for. `figures` names those of a report."""
-    summary, model, page = _stored(folder / SUMMARY_FILE), _stored(folder / _MODEL_FILE), _content(folder / REPORT_FILE)
+    summary, model, page = _stored(folder / SUMMARY_FILE), _stored(folder / MODEL_FILE), _content(folder / REPORT_FILE)
     if not (_is_signed(summary) or _PATH_PAGE in (page or b"")):
         return []
     theirs = {
         SUMMARY_FILE: summary != {} and not _is_signed(summary),
-        _MODEL_FILE: model != {} and not _is_signed(model),
+        MODEL_FILE: model != {} and not _is_signed(model),
         REPORT_FILE: page != b"" and _ANY_PAGE not in (page or b""),
     }
     own = [folder / name for name in (*figures, *_FILES) if (folder / name).is_file() and not theirs.get(name)]

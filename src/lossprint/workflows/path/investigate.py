@@ -98,9 +98,12 @@ def _without_capture(data: PathData) -> Diagnosis:
 
 
 def _measured_path(
-    data: PathData, timelines: Sequence[Timeline], diagnosis: Diagnosis, main: Achieved | None
+    data: PathData, timelines: Sequence[Timeline], diagnosis: Diagnosis, main: Achieved | None, kept_unnamed: Estimate
 ) -> MeasuredPath:
-    """`main` is the first setting of the sweep that the answer speaks of."""
+    """`main` is the first setting of the sweep that the answer speaks of.
+
+    `kept_unnamed` is the window kept by the runs whose congestion control nothing names.
+    """
     named = main.setting.congestion_control if main else None
     return MeasuredPath(
         **vars(diagnosis.bottleneck),
@@ -109,7 +112,7 @@ def _measured_path(
         destination=data.hosts.destination or None,
         congestion_control=main.congestion_control if main else None,
         congestion_control_inferred=bool(timelines) and named is None,
-        window_kept=window_kept(timelines, named),
+        window_kept=window_kept(timelines, named) if named else kept_unnamed,
     )
 
 
@@ -161,11 +164,11 @@ def investigate(data: PathData, options: Options) -> Findings:
     with progress.step("Looking for the cause"):
         diagnosis = diagnose(timelines) if timelines else _without_capture(data)
         together = synchronization(timelines, event_rtts=options.event_rtts, seed=options.seed)
-        guess = behaves_like(window_kept(timelines, None))
-        runs = [steady_state(timeline, guess) for timeline in timelines] + data.uncaptured
+        kept = window_kept(timelines, None)
+        runs = [steady_state(timeline, behaves_like(kept)) for timeline in timelines] + data.uncaptured
     diagnosed = Diagnosed(diagnosis.bottleneck, diagnosis.cause, together)
     throughput = summarize_throughput(runs, diagnosed)
-    path = _measured_path(data, timelines, diagnosis, next(iter(throughput.sweep or throughput.settings), None))
+    path = _measured_path(data, timelines, diagnosis, next(iter(throughput.sweep or throughput.settings), None), kept)
 
     with progress.step("Testing the gaps"):
         threshold = find_threshold(traces, "time", options.threshold_s)

@@ -12,10 +12,11 @@ from lossprint.base import progress
 from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import plain
 from lossprint.base.files import replacing, write_json, write_text
-from lossprint.models.loss.file import MODEL_FILE, ModelFile
+from lossprint.models.loss.file import ModelFile
 from lossprint.reports.path import FIGURE_FILES, write_report
 from lossprint.reports.text.answer import answer
 from lossprint.reports.text.quality import DAMAGED_RUN
+from lossprint.schema.model import MODEL_FILE
 from lossprint.schema.summary import Summary
 from lossprint.schema.summary.replay import Replay
 from lossprint.store.ownership import LOSSES_FILE, PLOTS_FILE, REPORT_FILE, SUMMARY_FILE, written_before
