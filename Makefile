@@ -52,8 +52,7 @@ test: tools ## Run every check and test
 	@$(TOGETHER) lint-python test-rust
 	$(PYTEST) --numprocesses 5 --no-loadscope-reorder
 
-bench: ## Run the benchmarks, or those named in ONLY="speed link"
-	@scripts/install.sh bench
+bench: tools ## Run the benchmarks, or those named in ONLY="speed link"
 	@$(BIN)/python -m benchmarks $(ONLY)
 
 wheel: install ## Build the wheel into dist/

@@ -15,7 +15,8 @@ from benchmarks.support.checks import Checks
 from lossprint.analysis.inputs.capture import read_capture
 from lossprint.collectors.lab.parts import Bursts, Periodic, Policer, Queue, Reordering
 from lossprint.collectors.lab.path import CrossTraffic, LabPath
-from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
+from lossprint.collectors.lab.run import record_lab_run
+from lossprint.collectors.lab.spec import DROPS_FILE
 from lossprint.schema.process import LossProcess
 from lossprint.schema.run import RUN_FILE, read_run
 from lossprint.schema.settings import RunSettings

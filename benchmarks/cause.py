@@ -13,7 +13,8 @@ import pandas as pd
 from lossprint.base.units import show_rate, show_seconds
 from lossprint.collectors.lab.parts import Bursts, Periodic, Policer, Queue
 from lossprint.collectors.lab.path import CrossTraffic, LabPath
-from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
+from lossprint.collectors.lab.run import record_lab_run
+from lossprint.collectors.lab.spec import DROPS_FILE
 from lossprint.models.loss.file import build_model
 from lossprint.schema.process import LossProcess
 from lossprint.schema.run import RUN_FILE, read_run

@@ -17,7 +17,8 @@ from lossprint.cli.commands.analyze import print_analysis, print_paragraphs
 from lossprint.cli.common import print_table
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.real_time.support import why_no_lab
-from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
+from lossprint.collectors.lab.run import record_lab_run
+from lossprint.collectors.lab.spec import DROPS_FILE
 from lossprint.models.loss.file import ModelFile, build_model
 from lossprint.reports.text.numbers import show
 from lossprint.reports.text.replay import STYLES, show_error

@@ -3,8 +3,7 @@
 #   use      build lossprint, measure, and replay in ns-2
 #   airflow  the same, with Airflow
 #   check    what `make check` needs: the linters and pytest, and Airflow for its types
-#   test     everything that the tests drive
-#   bench    the same, with QEMU
+#   test     everything that the tests and benchmarks drive
 set -eu
 cd "$(dirname "$0")/.."
 level=${1:-use}
@@ -37,10 +36,6 @@ if [ "$level" != check ]; then
     want ns2 has ns
     for program in iperf3 tcpdump ethtool zstd; do want "$program" has "$program"; done
 fi
-if [ "$level" = bench ]; then
-    want qemu-system-x86 has qemu-system-x86_64
-    level=test
-fi
 if [ "$level" = airflow ] || [ "$level" = test ]; then
     want openssh-server has sshd
 fi
@@ -49,6 +44,8 @@ if [ "$level" = test ]; then
         want "$program" has "$program"
     done
     want chromium sh -c 'command -v chromium || command -v chromium-browser || command -v google-chrome'
+    for program in make flex bison bc; do want "$program" has "$program"; done
+    want xz-utils has xz
     want moreutils has ts
     want mtr-tiny has mtr
     want nftables has nft
@@ -148,7 +145,10 @@ use) uv sync --quiet --locked --inexact --no-dev ;;
 airflow) uv sync --quiet --locked --inexact --no-dev --extra airflow ;;
 check) uv sync --quiet --locked --inexact --extra airflow ;;
 test) uv sync --quiet --locked --all-extras ;;
-*) say "usage: $0 use|airflow|check|test|bench"; exit 2 ;;
+*) say "usage: $0 use|airflow|check|test"; exit 2 ;;
 esac
 # Where Python may not write bytecode, every command would otherwise compile these again.
 .venv/bin/python -m compileall -q src/lossprint analysis collectors models reports
+if [ "$level" = test ]; then
+    .venv/bin/lossprint build-kernel >/dev/null || say "The tests of the virtual engine will be skipped."
+fi

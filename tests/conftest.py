@@ -44,7 +44,7 @@ def _is_live(item):
 
 
 def pytest_runtest_setup(item):
-    for mark in ("lab", "root"):
+    for mark in ("lab", "virtual", "root"):
         if item.get_closest_marker(mark) and not _is_live(item):
             pytest.fail(f"A test marked `{mark}` belongs in tests/live, which `make check` leaves out.", pytrace=False)
     if item.get_closest_marker("shared") and not SHARED.is_dir():
@@ -58,6 +58,11 @@ def pytest_runtest_setup(item):
         from lossprint.collectors.lab.real_time.support import why_no_lab
 
         if reason := why_no_lab():
+            pytest.skip(reason)
+    if item.get_closest_marker("virtual"):
+        from lossprint.collectors.lab.virtual_time.run import why_no_guest
+
+        if reason := why_no_guest():
             pytest.skip(reason)
 
 

@@ -6,11 +6,10 @@ from lossprint.base.files import write_text
 from lossprint.collectors.hosts.host import LabHost
 from lossprint.collectors.lab.path import RECEIVER, SENDER, LabPath
 from lossprint.collectors.lab.real_time.network import Lab
+from lossprint.collectors.lab.spec import DROPS_FILE
 from lossprint.collectors.run.recording import record_run
 from lossprint.schema.run import LabFacts, RunRecord
 from lossprint.schema.settings import RunSettings
-
-DROPS_FILE = "drops.csv"
 
 
 def lab_host(lab: Lab, name: str, *, ipv6: bool = False) -> LabHost:

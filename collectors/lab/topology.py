@@ -177,6 +177,16 @@ class Topology(Description):
             raise LossprintError("This lab has no IPv6 addresses. Make it with `ipv6` on.")
         return str((NETWORK6 if ipv6 else NETWORK)[names.index(host) + 1])
 
+    def route(self, source: str, destination: str) -> list[Link]:
+        """The link of each hop on a shortest route."""
+        routes: dict[str, list[Link]] = {source: []}
+        for node in (found := [source]):
+            for link in self.links:
+                for far in (far for near, far in link.hops() if near == node and far not in routes):
+                    routes[far] = [*routes[node], link]
+                    found.append(far)
+        return routes[destination]
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.ipv6 and self.mtu < 1280:

@@ -27,6 +27,8 @@ LOSS_MARGIN_FACTOR = 2
 """Throughput goes as the inverse square root of loss, so an error in loss costs half as much in throughput."""
 
 _RESAMPLES = 4000
+_NEGLIGIBLE = 1 / 3
+"""An interval this much narrower than the other widens that of their ratio by a twentieth."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,18 @@ def overall_verdict(comparisons: Iterable[Mapping[Figure, Comparison]]) -> Verdi
         if figure == "goodput_bps" or (figure == "loss_rate" and comparison.measured.value is not None)
     ]
     return "pass" if set(required) == {"pass"} else "too little data"
+
+
+def more_replays_could_decide(figures: Mapping[Figure, Comparison]) -> bool:
+    """Whether a figure that must pass has no verdict, and the replays' own spread is a fair part of the reason."""
+
+    def width(figure: Estimate) -> float:
+        return ((figure.high or math.inf) - (figure.low or 0)) / figure.value if figure.value else math.inf
+
+    return any(
+        each.verdict == "too little data" and width(each.replayed) > _NEGLIGIBLE * width(each.measured)
+        for each in (figures["goodput_bps"], figures["loss_rate"])
+    )
 
 
 def loss_trace(run: Period) -> LossTrace:

@@ -9,17 +9,19 @@ from lossprint.analysis.bursts.grouping import find_threshold
 from lossprint.base.errors import warn
 from lossprint.base.progress import note
 from lossprint.models.export.network import Network
-from lossprint.models.simulation.compare import compare, loss_trace
+from lossprint.models.simulation.compare import compare, loss_trace, more_replays_could_decide, overall_verdict
 from lossprint.models.simulation.engine import Engine
 from lossprint.models.simulation.engines import engine_named
 from lossprint.models.simulation.outcome import Outcome
 from lossprint.models.simulation.trial import Trial
 from lossprint.schema.process import LossProcess
 from lossprint.schema.settings import Setting, by_setting
-from lossprint.schema.summary.replay import ModelComparison, ReplayedSetting
+from lossprint.schema.summary.replay import Comparison, Figure, ModelComparison, ReplayedSetting
 
 USUAL_REPEATS = 10
 
+_MOST_UNASKED_REPEATS = 320
+_MOST_UNASKED_PACKETS = 2e7
 _MANY_PACKETS = 3e8
 _PEAK_OVER_MEAN = 2
 
@@ -54,31 +56,59 @@ def replay(
 ) -> list[ReplayedSetting]:
     """Replay every setting with the model and, if a second process is given, with that as the Bernoulli reference.
 
-    By default there are as many replays as measured runs, and at least ten.
+    By default there are as many replays as measured runs, and at least ten. A cheap engine then doubles those of each
+    setting that has no verdict, for as long as that could give it one.
     """
+    chosen, seeds = engine_named(engine), np.random.default_rng(seed)
     shortest_first = sorted(measured, key=lambda run: (run.outcome.whole.duration_s, run.outcome.whole.goodput_bps()))
     groups = by_setting(shortest_first, lambda run: run.setting)
-    seeds = np.random.default_rng(seed)
-    plan = {
-        (number, setting): [
-            Trial.replay(engine, network, process, setting, duration_s=duration_s, seed=int(seeds.integers(1, 2**31)))
-            for duration_s in _durations_s(runs, repeats or max(len(runs), USUAL_REPEATS))
-        ]
-        for number, process in enumerate(processes)
+    wanted = {
+        (number, setting): repeats or max(len(runs), USUAL_REPEATS)
+        for number in range(len(processes))
         for setting, runs in groups.items()
     }
-    outcomes = _run(engine_named(engine), [trial for group in plan.values() for trial in group], measured, jobs)
-
-    def judged(setting: Setting, runs: list[Outcome]) -> ReplayedSetting:
-        replays = [[outcomes[trial.name] for trial in plan[number, setting]] for number in range(len(processes))]
-        model, *reference = (compare(runs, each, threshold_s=threshold_s, margin=margin, seed=seed) for each in replays)
-        figures = {
-            name: ModelComparison(**vars(figure), bernoulli=reference[0][name] if reference else None)
-            for name, figure in model.items()
+    replays: dict[tuple[int, Setting], list[Outcome]] = {key: [] for key in wanted}
+    compared: dict[tuple[int, Setting], dict[Figure, Comparison]] = {}
+    while wanted:
+        plan = {
+            (number, setting): [
+                Trial.replay(engine, network, processes[number], setting, duration_s=length_s, seed=_draw(seeds))
+                for length_s in _durations_s(groups[setting], count)
+            ]
+            for (number, setting), count in wanted.items()
         }
-        return ReplayedSetting(**vars(setting), measured_runs=len(runs), replayed_runs=len(replays[0]), figures=figures)
+        outcomes = _run(chosen, [trial for group in plan.values() for trial in group], measured, jobs)
+        for key, trials in plan.items():
+            replays[key] += [outcomes[trial.name] for trial in trials]
+            runs = [run.outcome for run in groups[key[1]]]
+            compared[key] = compare(runs, replays[key], threshold_s=threshold_s, margin=margin, seed=seed)
+        failed = {key[0] for key, figures in compared.items() if overall_verdict([figures]) == "fail"}
+        wanted = {
+            key: len(replays[key])
+            for key in plan
+            if chosen.cheap and not repeats and key[0] not in failed
+            if more_replays_could_decide(compared[key]) and _may_double(replays[key], network)
+        }
 
-    return [judged(setting, [run.outcome for run in runs]) for setting, runs in groups.items()]
+    def judged(setting: Setting) -> ReplayedSetting:
+        reference = compared.get((1, setting), {})
+        figures = {
+            name: ModelComparison(**vars(figure), bernoulli=reference.get(name))
+            for name, figure in compared[0, setting].items()
+        }
+        runs, replayed = len(groups[setting]), len(replays[0, setting])
+        return ReplayedSetting(**vars(setting), measured_runs=runs, replayed_runs=replayed, figures=figures)
+
+    return [judged(setting) for setting in groups]
+
+
+def _draw(seeds: np.random.Generator) -> int:
+    return int(seeds.integers(1, 2**31))
+
+
+def _may_double(replays: Sequence[Outcome], network: Network) -> bool:
+    packets = sum(sum(outcome.whole.delivered_bytes) for outcome in replays) / network.mss_bytes
+    return 2 * len(replays) <= _MOST_UNASKED_REPEATS and 2 * packets <= _MOST_UNASKED_PACKETS
 
 
 def _durations_s(runs: Sequence[MeasuredRun], count: int) -> list[float]:
@@ -98,6 +128,6 @@ def _run(engine: Engine, trials: list[Trial], measured: Sequence[MeasuredRun], j
     if late := sum(bool(outcome.fell_behind) for outcome in outcomes.values()):
         warn(
             f"The lab fell behind real time in {late} of {len(outcomes)} replays, which lowers their throughput. "
-            "Replay on a quieter machine, or with --engine ns2."
+            "Replay on a quieter machine, or with --engine virtual."
         )
     return outcomes

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from lossprint.base.units import show_percent
-from lossprint.models.simulation.compare import FEWEST_RUNS, LOSS_MARGIN_FACTOR
+from lossprint.models.simulation.compare import FEWEST_RUNS, LOSS_MARGIN_FACTOR, more_replays_could_decide
 from lossprint.reports.text.numbers import MISSING, counted, show_estimate
 from lossprint.reports.text.throughput import setting_name
 from lossprint.schema.summary.replay import Comparison, Figure, Replay
@@ -75,6 +75,8 @@ def _remedy(result: Replay) -> str:
         return f"A verdict needs {FEWEST_RUNS} measured runs of each setting that the model was not fitted to."
     if min(row.replayed_runs for row in result.loads) < FEWEST_RUNS:
         return f"A verdict needs {FEWEST_RUNS} replays of each setting; raise --repeats."
+    if not any(more_replays_could_decide(row.figures) for row in result.loads):
+        return "An error's interval reaches across the margin, and more replays would not help. Measure more runs."
     return "An error's interval reaches across the margin. Measure more or longer runs, or raise --repeats."
 
 

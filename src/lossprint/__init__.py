@@ -12,6 +12,7 @@ from lossprint.base.errors import LossprintError, LossprintWarning
 if TYPE_CHECKING:
     from lossprint.base.estimate import Estimate
     from lossprint.collectors.lab.path import LabPath
+    from lossprint.collectors.lab.virtual_time.build import build_kernel
     from lossprint.models.loss.file import load_model
     from lossprint.workflows.analyze import analyze, fit
     from lossprint.workflows.campaign import campaign
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from lossprint.workflows.lab import lab
     from lossprint.workflows.measure import measure
     from lossprint.workflows.predict import predict
+    from lossprint.workflows.simulate import simulate
     from lossprint.workflows.study import study
     from lossprint.workflows.validate import validate
 
@@ -32,6 +34,7 @@ __all__ = [
     "LossprintError",
     "LossprintWarning",
     "analyze",
+    "build_kernel",
     "campaign",
     "doctor",
     "export",
@@ -42,6 +45,7 @@ __all__ = [
     "losses",
     "measure",
     "predict",
+    "simulate",
     "study",
     "validate",
 ]
@@ -50,6 +54,7 @@ __all__ = [
 _HOMES = {
     "Estimate": "base.estimate",
     "LabPath": "collectors.lab.path",
+    "build_kernel": "collectors.lab.virtual_time.build",
     "fit": "workflows.analyze",
     "flows": "workflows.captures",
     "load_model": "models.loss.file",

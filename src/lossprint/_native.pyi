@@ -31,6 +31,9 @@ class CaptureError(Exception):
 Columns: TypeAlias = dict[str, tuple[str, bytearray, list[str] | None]]
 """Each column's NumPy type and values. If it is text, the values are places in the list."""
 
+def guest_files() -> tuple[bytes, bytes]:
+    """The virtual guest's program and its link. They are empty where no guest can run."""
+
 def decompress(path: Path, copy: Path) -> Literal["nothing", "part", "all"]:
     """Write a compressed file's content to `copy`. Returns "part" if it is damaged, "nothing" if it is plain."""
 

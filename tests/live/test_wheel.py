@@ -34,6 +34,7 @@ def test_the_wheel_holds_every_file_of_the_package_and_only_lossprint(wheel):
 
 
 @pytest.mark.lab
+@pytest.mark.virtual
 @pytest.mark.needs("iperf3", "tcpdump", "ns")
 def test_the_installed_wheel_measures_analyzes_exports_and_runs_a_study(wheel, tmp_path):
     venv = tmp_path / "venv"
@@ -52,8 +53,13 @@ def test_the_installed_wheel_measures_analyzes_exports_and_runs_a_study(wheel, t
     assert str(packages).encode() in run("-c", "import lossprint.reports as part; print(part.__file__)").stdout
     link = ["--rate", "5Mb/s", "--rtt", "20ms", "--loss", "2%", "--queue-packets", "500"]
     run("-m", "lossprint", "lab", "measure", *link, "--streams", "1", "--duration", "8s", "--out", "path")
-    run("-m", "lossprint", "export", "path/model.json", "--to", "ns3", "--out", "ns3")
+    assert json.loads((tmp_path / "path" / "summary.json").read_text())["losses"]["count"] > 0
+    # A busy machine's own delays can hide a cause in real time, and cannot in virtual time.
+    model = ROOT / "examples" / "models" / "bernoulli.json"
+    run("-m", "lossprint", "simulate", model, "--rate", "20Mb/s", "--repeats", "2", "--out", "played")
+    run("-m", "lossprint", "analyze", "played/runs", "--out", "played")
+    run("-m", "lossprint", "export", "played/model.json", "--to", "ns3", "--out", "ns3")
     run("-m", "lossprint", "study", "scalable-tcp", "--preset", "tiny", "--out", "study")
-    assert json.loads((tmp_path / "path" / "summary.json").read_text())["cause"]["verdict"] == "systemic"
+    assert json.loads((tmp_path / "played" / "summary.json").read_text())["cause"]["verdict"] == "systemic"
     assert any((tmp_path / "ns3").glob("*.h"))
     assert "<svg" in (tmp_path / "study" / "report.html").read_text()

@@ -15,7 +15,8 @@ import pyarrow as pa
 
 from lossprint.collectors.lab.parts import Periodic, Policer, Queue, Reordering
 from lossprint.collectors.lab.path import CrossTraffic, LabPath
-from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
+from lossprint.collectors.lab.run import record_lab_run
+from lossprint.collectors.lab.spec import DROPS_FILE
 from lossprint.models.loss.file import build_model
 from lossprint.schema.process import LossProcess
 from lossprint.schema.settings import RunSettings

@@ -1,4 +1,4 @@
-/* One congestion control that plays any `Scheme` of schemes.py, whose fields arrive as macros.
+/* One congestion control that plays any `Scheme` of schemes.py, whose fields arrive as the macro FIELDS.
  *
  * The kernel's structures are declared here with only the fields that are used. They are matched by name when the
  * program is loaded (CO-RE), so building it needs no headers, and one build suits any kernel.
@@ -10,9 +10,6 @@ typedef unsigned long long u64;
 
 #define SECTION(name) __attribute__((section(name), used))
 #define RELOCATED __attribute__((preserve_access_index))
-
-/* Fractions of a packet are in units of 2^-32. */
-#define ONE (1ULL << 32)
 
 /* Any user may choose it. Without this, only root's sockets could. */
 #define TCP_CONG_NON_RESTRICTED 1
@@ -40,12 +37,9 @@ struct tcp_congestion_ops {
     char name[16];
 };
 
-/* The kernel clears this when a socket takes up the congestion control. */
-struct flow {
-    /* The window's part beyond whole packets. Rounding it away at each cut would slow a small window by a tenth. */
-    u32 fraction;
-    u32 is_reno;
-};
+#include "scheme.h"
+
+#define SCHEME (&(const struct scheme){FIELDS})
 
 /* The kernel loads congestion controls only under a licence that is compatible with its own. */
 char licence[] SECTION("license") = "Dual MIT/GPL";
@@ -60,8 +54,6 @@ static inline struct flow *flow_of(struct tcp_sock *tp)
     return (struct flow *)((struct inet_connection_sock *)tp)->icsk_ca_priv;
 }
 
-static inline u64 least(u64 a, u64 b) { return a < b ? a : b; }
-
 /* As tcp_is_cwnd_limited(): a window that is not being filled must not grow. */
 static inline int fills_window(struct tcp_sock *tp)
 {
@@ -73,13 +65,7 @@ static inline int fills_window(struct tcp_sock *tp)
     return bits || (tp->snd_cwnd < tp->snd_ssthresh && tp->snd_cwnd < 2 * tp->max_packets_out);
 }
 
-SECTION("struct_ops/begin") void begin(u64 *arguments)
-{
-    struct tcp_sock *tp = socket_of(arguments);
-
-    if (!SLOW_START)
-        tp->snd_cwnd = tp->snd_ssthresh = MIN_WINDOW_PACKETS;
-}
+SECTION("struct_ops/begin") void begin(u64 *arguments) { begin_window(SCHEME, socket_of(arguments)); }
 
 SECTION("struct_ops/end") void end(u64 *arguments)
 {
@@ -91,35 +77,20 @@ SECTION("struct_ops/grow") void grow(u64 *arguments)
 {
     struct tcp_sock *tp = socket_of(arguments);
     struct flow *flow = flow_of(tp);
-    u64 acked = (u32)arguments[2], window = tp->snd_cwnd, gain;
 
     if (!fills_window(tp))
         return;
     /* Chosen here, and not when a socket opens, because the receiver's sockets may use this program too. */
-    if (FIRST_IS_RENO && !reno_is_taken && !__sync_val_compare_and_swap(&reno_is_taken, 0, 1))
+    if (SCHEME->first_is_reno && !reno_is_taken && !__sync_val_compare_and_swap(&reno_is_taken, 0, 1))
         flow->is_reno = 1;
-    if (window < tp->snd_ssthresh) {
-        u64 step = least(acked, tp->snd_ssthresh - window);
-
-        window += step;
-        acked -= step;
-    }
-    gain = flow->fraction + acked * (flow->is_reno ? ONE / window : INCREASE_PACKETS / window + GROWTH);
-    flow->fraction = (u32)gain;
-    tp->snd_cwnd = least(window + gain / ONE, least(tp->snd_cwnd_clamp, MAX_WINDOW_PACKETS));
+    grow_window(SCHEME, tp, flow, (u32)arguments[2]);
 }
 
 SECTION("struct_ops/cut") u32 cut(u64 *arguments)
 {
     struct tcp_sock *tp = socket_of(arguments);
-    struct flow *flow = flow_of(tp);
-    u64 kept = flow->is_reno ? ONE / 2 : KEPT;
-    u64 window = tp->snd_cwnd * kept + flow->fraction * kept / ONE;
 
-    if (window < MIN_WINDOW_PACKETS * ONE)
-        window = MIN_WINDOW_PACKETS * ONE;
-    flow->fraction = (u32)window;
-    return window / ONE;
+    return cut_window(SCHEME, tp, flow_of(tp));
 }
 
 SECTION("struct_ops/undo") u32 undo(u64 *arguments)

@@ -5,7 +5,6 @@ shell process (hold.sh) as soon as its owner lets go or dies. What a killed hold
 """
 
 import base64
-import dataclasses
 import functools
 import math
 import os
@@ -25,7 +24,6 @@ Command = Callable[[list[str]], Sequence[str]]
 """Turns a command line into one that runs it as root on the sending host."""
 
 _HERE = Path(__file__).parent
-_FRACTIONS = {"increase_packets", "growth", "kept"}
 _UNLOAD_WITHIN_S = 20.0
 _GIST_CHARACTERS = 160
 _NEEDS = "That takes root, bpftool, and Linux 5.13 or later built with CONFIG_DEBUG_INFO_BTF and CONFIG_BPF_JIT."
@@ -120,11 +118,8 @@ def _gist(said: bytes) -> str:
 @functools.cache
 def _compile(scheme: Scheme) -> bytes:
     clang = require_program("clang", purpose="build lossprint's congestion controls")
-    macros = [
-        f"-D{name.upper()}={round(value * 2**32 if name in _FRACTIONS else value)}ULL"
-        for name, value in dataclasses.asdict(scheme).items()
-    ]
-    argv = [clang, "-target", "bpf", "-mcpu=v3", "-O2", "-g", *macros, "-c", "control.bpf.c", "-o", "-"]
+    fields = f"-DFIELDS={','.join(map(str, scheme.fields))}"
+    argv = [clang, "-target", "bpf", "-mcpu=v3", "-O2", "-g", fields, "-c", "control.bpf.c", "-o", "-"]
     built = subprocess.run(argv, capture_output=True, cwd=_HERE)
     if built.returncode:
         raise LossprintError(

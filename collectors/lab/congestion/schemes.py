@@ -25,6 +25,12 @@ class Scheme:
     first_is_reno: bool = False
     """The first connection to fill its window is plain Reno for as long as it lasts."""
 
+    @property
+    def fields(self) -> list[int]:
+        """As `struct scheme` of scheme.h has them."""
+        fractions = [round(value * 2**32) for value in (self.increase_packets, self.growth, self.kept)]
+        return [*fractions, self.min_window_packets, self.max_window_packets, +self.slow_start, +self.first_is_reno]
+
 
 def _fractional(divisor: float, streams: int) -> Scheme:
     return Scheme(increase_packets=1 / (divisor * streams))

@@ -16,25 +16,14 @@ from lossprint.base.programs import require_program
 from lossprint.collectors.lab.real_time import registry
 from lossprint.collectors.lab.real_time.report import LabReport
 from lossprint.collectors.lab.real_time.support import python_command, why_no_lab
-from lossprint.collectors.lab.topology import NETWORK, NETWORK6, Topology
+from lossprint.collectors.lab.spec import read_drops, spec_of
+from lossprint.collectors.lab.topology import Topology
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _ANSWER_WITHIN_S = 60.0
 _NSENTER_FLAGS = {"user": "--user", "net": "--net", "mnt": "--mount", "uts": "--uts"}
-_DROP_COLUMNS = {
-    "time": "float64",
-    "link": "str",
-    "src": "str",
-    "src_port": "int64",
-    "dst": "str",
-    "dst_port": "int64",
-    "seq": "int64",
-    "length": "int64",
-    "cause": "str",
-    "protocol": "str",
-}
 
 
 class Lab:
@@ -70,7 +59,7 @@ class Lab:
         self._last = None
         try:
             (self.folder / "topology.json").write_text(self.topology.model_dump_json())
-            (self.folder / "spec.json").write_text(json.dumps(_spec(self.topology)))
+            (self.folder / "spec.json").write_text(json.dumps(spec_of(self.topology) | {"account": _account()}))
             # In a session of its own, the keeper is spared the Ctrl-C or the SIGKILL that ends our process group.
             self._keeper = subprocess.Popen(
                 python_command("keeper", self.folder, os.getpid()),
@@ -153,10 +142,8 @@ class Lab:
         `time` is the moment of the drop in epoch seconds, `seq` is as on the wire, and `length` is the payload's.
         `cause` is `systemic`, `queue`, `red`, `threshold`, `policer`, `outage`, `ack_loss` or `no_route`.
         """
-        import pandas as pd
-
         log = self._last[1] if self._last else self._drop_log()
-        drops = pd.read_csv(io.BytesIO(log), dtype=_DROP_COLUMNS, keep_default_na=False)
+        drops = read_drops(io.BytesIO(log))
         return drops[drops["length"] > 0].reset_index(drop=True) if data_only else drops
 
     def _drop_log(self) -> bytes:
@@ -195,20 +182,3 @@ def _account() -> tuple[str, int, int]:
     except KeyError:  # a container may run under any number
         name = "lab"
     return name, os.geteuid(), os.getegid()
-
-
-def _spec(topology: Topology) -> dict[str, Any]:
-    """The topology with nothing left to work out, for the keeper and the link."""
-    spec = topology.model_dump(mode="json", exclude={"links"})
-    for number, host in enumerate(spec["hosts"], start=1):
-        host["mac"] = [2, 0, 0, 0, 0, number]
-        host["address"], host["network"] = topology.address(host["name"]), str(NETWORK)
-        host["address6"] = topology.address(host["name"], ipv6=True) if topology.ipv6 else None
-        host["network6"] = str(NETWORK6)
-    spec["account"] = _account()
-    spec["links"] = [
-        {"source": source, "destination": destination, **link.model_dump(mode="json", exclude={"nodes", "two_way"})}
-        for link in topology.links
-        for source, destination in link.hops()
-    ]
-    return spec

@@ -30,6 +30,11 @@ class LinkCounters:
     busy_s: float
     """Time spent sending, bursts included. Over a span of time it gives the link's utilisation."""
 
+    @classmethod
+    def from_counts(cls, counts: dict[str, Any]) -> Self:
+        """From the link's own."""
+        return cls(**counts, dropped_packets=sum(counts["drops"].values()))
+
 
 @dataclass(frozen=True)
 class TrafficCounters:
@@ -75,7 +80,7 @@ class LabReport:
         """From the keeper's answer."""
         return cls(
             elapsed_s=counts["elapsed_s"],
-            links=tuple(LinkCounters(**link, dropped_packets=sum(link["drops"].values())) for link in counts["links"]),
+            links=tuple(map(LinkCounters.from_counts, counts["links"])),
             traffic=tuple(
                 TrafficCounters(source, destination, *zip(*flows, strict=True))
                 for source, destination, flows in counts["traffic"]

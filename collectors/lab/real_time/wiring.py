@@ -22,16 +22,6 @@ Spec = dict[str, Any]
 FOLDER_ON_HOST = Path("/run/lab")
 """Where a host that has its own `/tmp` sees the lab's folder."""
 
-_BURST_S = 0.0002
-
-_SYSCTLS = {
-    # Otherwise each run would begin from what the last one learnt.
-    "net.ipv4.tcp_no_metrics_save": 1,
-    # Room for 1 Gb/s at 250 ms, so that the path limits a flow and the host does not.
-    "net.ipv4.tcp_rmem": "4096 131072 67108864",
-    "net.ipv4.tcp_wmem": "4096 16384 67108864",
-}
-
 
 def enter_hub() -> int | None:
     """Leave the machine's network for good. Returns the user namespace that commands must join, if one is needed.
@@ -90,18 +80,8 @@ def build(spec: Spec, folder: Path) -> dict[str, dict[str, int]]:
     return namespaces
 
 
-def _burst_packets(spec: Spec) -> int:
-    """How many segments TCP may build as one, on a host without offloads.
-
-    They are cut up before any capture, but leave as a burst. So a slow path allows none. A fast one, which could not
-    otherwise be filled, allows what its slowest link sends in a moment.
-    """
-    slowest_bps = min((link["rate_bps"] for link in spec["links"] if link["rate_bps"]), default=0)
-    return max(int(slowest_bps * _BURST_S / (8 * spec["mtu"])), 1)
-
-
 def _cable(number: int, host: Spec, namespace: int, spec: Spec) -> list[str]:
-    mtu, segments = spec["mtu"], "" if host["offloads"] else f"gso_max_segs {_burst_packets(spec)}"
+    mtu, segments = spec["mtu"], "" if host["offloads"] else f"gso_max_segs {spec['burst_packets']}"
     eth0 = (
         f"name eth0 address {bytes(host['mac']).hex(':')} mtu {mtu} {segments} netns /proc/{os.getpid()}/fd/{namespace}"
     )
@@ -120,17 +100,15 @@ def _cable(number: int, host: Spec, namespace: int, spec: Spec) -> list[str]:
 
 def _configure(host: Spec, folder: Path) -> None:
     kernel.set_offloads("eth0", on=host["offloads"])
-    options = "" if host["delayed_acks"] else "quickack 1"
+    options = ""
     try:
         _set("net.ipv4.tcp_congestion_control", host["congestion_control"])
     except PermissionError:  # only those that the machine allows to all users can be a namespace's default
         _set("net.ipv4.tcp_congestion_control", "reno")
-        options += f" congctl {host['congestion_control']}"
+        options = f"congctl {host['congestion_control']}"
     except FileNotFoundError:
         raise unknown_congestion_control(host["congestion_control"]) from None
-    sysctls = _SYSCTLS | {"net.ipv4.tcp_sack": int(host["sack"]), "net.ipv4.tcp_timestamps": int(host["timestamps"])}
-    if host["address6"]:
-        sysctls |= {"net.ipv6.conf.eth0.addr_gen_mode": 1, "net.ipv6.conf.eth0.disable_ipv6": 0}
+    sysctls = {"net.ipv6.conf.eth0.addr_gen_mode": 1, "net.ipv6.conf.eth0.disable_ipv6": 0} if host["address6"] else {}
     for name, value in (sysctls | host["sysctls"]).items():
         try:
             _set(name, value)
@@ -141,14 +119,7 @@ def _configure(host: Spec, folder: Path) -> None:
             ) from error
     # The link finds hosts by IP address, so there is no ARP. There is no default route either.
     commands = ["link set lo up", registry.mark(folder), "link set eth0 arp off up"]
-    for address, network, flags in (
-        (host["address"], host["network"], ""),
-        (host["address6"], host["network6"], "nodad"),
-    ):
-        if address:
-            commands.append(f"address add {address}/{network.partition('/')[2]} dev eth0 noprefixroute {flags}")
-            commands.append(f"route add {network} dev eth0 {options}")
-    ip(*commands)
+    ip(*commands, *host["addressing"], *(f"{route} {options}" for route in host["routing"]))
 
 
 def unknown_congestion_control(name: str) -> LossprintError:

@@ -14,13 +14,18 @@ def scale_for_streams(process: LossProcess, streams: int) -> LossProcess:
     The paper divides the sojourns of its lossless states. In other families no state need be lossless, so here a state
     is quiet if it loses no faster than the process as a whole, and its own few losses are sped up with it.
     """
+    return quickened(process, streams).model_copy(update={"scope": "link"})
+
+
+def quickened(process: LossProcess, factor: float) -> LossProcess:
+    """The process with its quiet periods passing so many times as fast."""
     intensities = [_intensity(state, process) for state in process.states]
     overall = float(time_shares(process) @ intensities)
     states = tuple(
-        _sped_up(state, streams, process) if intensity <= overall * (1 + 1e-9) else state
+        _sped_up(state, factor, process) if intensity <= overall * (1 + 1e-9) else state
         for state, intensity in zip(process.states, intensities, strict=True)
     )
-    return process.model_copy(update={"states": states, "scope": "link"})
+    return process.model_copy(update={"states": states})
 
 
 def _intensity(state: State, process: LossProcess) -> float:
@@ -30,7 +35,7 @@ def _intensity(state: State, process: LossProcess) -> float:
     return strikes + packets * state.loss_probability
 
 
-def _sped_up(state: State, factor: int, process: LossProcess) -> State:
+def _sped_up(state: State, factor: float, process: LossProcess) -> State:
     sojourn = shortened(state.sojourn, factor)
     if process.clock == "packets" and isinstance(sojourn, Exponential):
         sojourn = Exponential(mean=max(sojourn.mean, 1.0))

@@ -19,12 +19,13 @@ from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.real_time.network import Lab
 from lossprint.collectors.lab.real_time.report import LabReport
 from lossprint.collectors.lab.real_time.support import why_no_lab
-from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
-from lossprint.collectors.lab.topology import Host, Traffic
+from lossprint.collectors.lab.run import record_lab_run
+from lossprint.collectors.lab.spec import DROPS_FILE
+from lossprint.collectors.lab.topology import Traffic
 from lossprint.models.simulation.engine import Engine, Runner
-from lossprint.models.simulation.outcome import LinkCounts, Outcome, Reading
-from lossprint.models.simulation.trial import Flow, Trial
-from lossprint.models.throughput import scalable
+from lossprint.models.simulation.engines.linux import control_of, roomy_hosts, watched_counts
+from lossprint.models.simulation.outcome import Outcome, Reading
+from lossprint.models.simulation.trial import Trial
 from lossprint.schema.settings import RunSettings, Setting
 
 _ATTEMPTS = 4
@@ -40,12 +41,14 @@ class LabEngine(Engine):
 
     def check(self, trials: Sequence[Trial]) -> None:
         if reason := why_no_lab():
-            raise LossprintError(f"{reason.rstrip('.')}. Or use --engine ns2.")
+            raise LossprintError(f"{reason.rstrip('.')}. Or use --engine virtual or ns2.")
         flows = {flow for trial in trials for flow in trial.flows}
         if any(flow.tcp == "bsd" for flow in flows):
             raise LossprintError("Linux has no TCP with BSD's coarse clock. Use --engine ns2.")
-        if any(isinstance(_control(flow), Scheme) for flow in flows) and (reason := why_no_ebpf()):
-            raise LossprintError(f"This study cannot run in the lab here; --engine ns2 needs none of this. {reason}")
+        if any(isinstance(control_of(flow), Scheme) for flow in flows) and (reason := why_no_ebpf()):
+            raise LossprintError(
+                f"This study cannot run in the lab here; --engine virtual needs none of this. {reason}"
+            )
         for trial in trials:
             if trial.setting:
                 _transfer(trial, trial.setting)
@@ -99,19 +102,19 @@ def _replay(trial: Trial, setting: Setting, stalled: list[RunError]) -> Outcome:
 
 def _run_flows(trial: Trial, stop: threading.Event) -> Outcome | None:
     with ExitStack() as stack:
-        names = {control: stack.enter_context(loaded(control)) for control in {*map(_control, trial.flows)}}
+        names = {control: stack.enter_context(loaded(control)) for control in {*map(control_of, trial.flows)}}
         traffic = tuple(
             Traffic(
                 source=flow.source,
                 destination=flow.destination,
-                congestion_control=names[_control(flow)],
+                congestion_control=names[control_of(flow)],
                 start_s=start_s,
                 window_bytes=flow.receiver_window_packets * (trial.network.mtu - HEADER_BYTES),
             )
             for flow, start_s in zip(trial.flows, trial.starts_s(), strict=True)
         )
         lab = stack.enter_context(
-            Lab(trial.network.model_copy(update={"traffic": traffic, "hosts": _roomy_hosts(trial)}))
+            Lab(trial.network.model_copy(update={"traffic": traffic, "hosts": roomy_hosts(trial)}))
         )
         report = lab.report()
         began = time.time() - report.elapsed_s
@@ -127,37 +130,12 @@ def _run_flows(trial: Trial, stop: threading.Event) -> Outcome | None:
     return Outcome.of(trial, readings, losses, report.warning)
 
 
-def _roomy_hosts(trial: Trial) -> tuple[Host, ...]:
-    """Hosts whose socket buffers hold the largest window from the start.
-
-    Left to tune itself, a receive buffer can stay at a few dozen packets for a minute, and so limit the flow.
-    """
-    size = min(max(4 * trial.network.mtu * max(flow.receiver_window_packets for flow in trial.flows), 2**22), 2**30)
-    sysctls = {"net.ipv4.tcp_rmem": f"4096 {size} {size}", "net.ipv4.tcp_wmem": f"4096 16384 {size}"}
-    return tuple(host.model_copy(update={"sysctls": sysctls}) for host in trial.network.hosts)
-
-
-def _control(flow: Flow) -> str | Scheme:
-    if flow.tcp == "scalable":
-        return Scheme(
-            increase_packets=0,
-            growth=scalable.ALPHA - 1,
-            kept=scalable.ALPHA**-scalable.K,
-            min_window_packets=round(scalable.MIN_WINDOW_PACKETS),
-            max_window_packets=flow.max_window_packets,
-        )
-    return "reno" if flow.rtts_per_packet == 1 else Scheme(increase_packets=1 / flow.rtts_per_packet)
-
-
 def _reading(trial: Trial, report: LabReport) -> Reading:
-    links = {
-        link.link: LinkCounts(link.arrived_packets, link.dropped_packets, link.sent_bytes) for link in report.links
-    }
     return Reading(
         time_s=report.elapsed_s,
         delivered_bytes=[traffic.received_bytes[0] for traffic in report.traffic],
         windows_packets=[traffic.window_packets[0] for traffic in report.traffic],
-        links=[links[name] for name in trial.watched],
+        links=watched_counts(trial, report.links),
     )
 
 

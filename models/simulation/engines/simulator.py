@@ -14,7 +14,7 @@ def check_congestion_controls(title: str, known: Collection[str], trials: Sequen
     for trial in trials:
         if trial.setting and (name := trial.setting.congestion_control) not in known:
             raise LossprintError(
-                f"These runs used {name}, which {title} lacks. Replay them with --engine lab, "
+                f"These runs used {name}, which {title} lacks. Replay them with --engine virtual, "
                 "or measure with --congestion-control reno."
             )
 

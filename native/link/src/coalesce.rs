@@ -41,6 +41,18 @@ fn sum(bytes: &[u8], start: u32) -> u16 {
     ((folded & 0xffff) + (folded >> 16)) as u16
 }
 
+/// Put right the checksum of an IPv4 header.
+pub fn set_ip_checksum(header: &mut [u8]) {
+    header[10..12].fill(0);
+    let checksum = !sum(header, 0);
+    header[10..12].copy_from_slice(&checksum.to_be_bytes());
+}
+
+/// The size of each segment in a frame that divides, and otherwise 0.
+pub fn segment_bytes(division: &Division) -> u16 {
+    u16::from_ne_bytes([division[4], division[5]])
+}
+
 impl Joined {
     pub fn new(packet: Packet) -> Self {
         let (seq, segment_bytes) = packet.header.map_or((0, 0), |header| (header.seq, header.payload_bytes));
@@ -79,9 +91,7 @@ impl Joined {
         let (ipv4, tcp_bytes) = (tcp.start == IP + 20, (frame.len() - tcp.start) as u16);
         if ipv4 {
             put(&mut frame, IP + 2, tcp_bytes + 20);
-            put(&mut frame, IP + 10, 0);
-            let checksum = !sum(&frame[IP..tcp.start], 0);
-            put(&mut frame, IP + 10, checksum);
+            set_ip_checksum(&mut frame[IP..tcp.start]);
         } else {
             put(&mut frame, IP + 4, tcp_bytes);
         }

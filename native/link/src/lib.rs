@@ -12,7 +12,7 @@ pub mod queue;
 pub mod record;
 #[cfg(target_os = "linux")]
 pub mod runner;
-mod schedule;
+pub mod schedule;
 pub mod spec;
 #[cfg(target_os = "linux")]
 mod wire;

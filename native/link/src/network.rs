@@ -44,6 +44,7 @@ pub struct Network {
     chores: Schedule<Chore>,
     /// How long chores can be put off unseen, which saves waking for each one.
     notice: Nanos,
+    least_delay: Nanos,
     /// For the caller to take away.
     pub deliveries: Vec<Delivery>,
     /// For the caller to take away.
@@ -70,9 +71,10 @@ impl Network {
             up: vec![true; nodes.len()],
             mtu: spec.mtu,
             now: 0,
-            arrivals: Schedule::new(),
-            chores: Schedule::new(),
+            arrivals: Schedule::default(),
+            chores: Schedule::default(),
             notice: edges.iter().filter_map(|edge| edge.link.notice()).min().unwrap_or(0),
+            least_delay: edges.iter().map(|edge| edge.link.delay()).min().unwrap_or(0),
             edges,
             deliveries: Vec::new(),
             drops: Vec::new(),
@@ -128,7 +130,7 @@ impl Network {
 
     /// No packet crosses any link in less.
     pub fn least_delay(&self) -> Nanos {
-        self.edges.iter().map(|edge| edge.link.delay()).min().unwrap_or(0)
+        self.least_delay
     }
 
     /// Cut a host off, or bring it back.

@@ -1,10 +1,11 @@
 //! What the link tells of itself: drops, counters and lateness.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::packet::Header;
+use crate::packet::{Flow, Header, Protocol};
 use crate::{Nanos, seconds};
 
 /// Why a packet was dropped, in the log's own word. A queue discipline may add its own.
@@ -24,6 +25,23 @@ pub struct Dropped {
     pub link: Option<usize>,
     pub header: Header,
     pub cause: Cause,
+}
+
+pub const DROP_COLUMNS: &str = "time,link,src,src_port,dst,dst_port,seq,length,cause,protocol\n";
+
+impl Dropped {
+    /// A line under `DROP_COLUMNS`. `epoch` is when the lab started.
+    pub fn row(&self, epoch: Duration, link: &str) -> String {
+        let time = (epoch + Duration::from_nanos(self.time)).as_secs_f64();
+        let Flow { protocol, src, src_port, dst, dst_port } = self.header.flow;
+        let (seq, length, cause) = (self.header.seq, self.header.payload_bytes, self.cause);
+        let protocol = match protocol {
+            Protocol::Tcp => "tcp",
+            Protocol::Udp => "udp",
+            Protocol::Other => "other",
+        };
+        format!("{time:.6},{link},{src},{src_port},{dst},{dst_port},{seq},{length},{cause},{protocol}\n")
+    }
 }
 
 /// `collectors/lab/real_time/report.py` says what each includes.

@@ -1,7 +1,6 @@
 //! Runs a `Network` in real time, in a thread of its own that shares no lock with any other.
 
 use std::collections::HashMap;
-use std::fmt::Write as _;
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
@@ -11,13 +10,11 @@ use std::{mem, ptr, thread};
 
 use crate::coalesce::Joined;
 use crate::network::Network;
-use crate::packet::{Flow, Node, Protocol};
-use crate::record::{Dropped, Lateness, Report};
+use crate::packet::Node;
+use crate::record::{Lateness, Report};
 use crate::spec::{Host, Spec};
 use crate::wire::Wire;
 use crate::{Nanos, seconds};
-
-pub const DROP_COLUMNS: &str = "time,link,src,src_port,dst,dst_port,seq,length,cause,protocol\n";
 
 /// The least time between passes. At high rates packets then leave in small batches, instead of costing one wake-up each.
 const TICK: Nanos = 400_000;
@@ -77,20 +74,7 @@ impl Runner {
     /// The drops since the last call, as rows under `DROP_COLUMNS`.
     pub fn take_drops(&self) -> io::Result<String> {
         let (drops, epoch) = self.ask(|engine| (mem::take(&mut engine.network.drops), engine.epoch()))?;
-        let mut rows = String::new();
-        for Dropped { time, link, header, cause } in drops {
-            let time = (epoch + Duration::from_nanos(time)).as_secs_f64();
-            let link = link.map_or("", |link| &self.link_names[link]);
-            let Flow { protocol, src, src_port, dst, dst_port } = header.flow;
-            let (seq, length) = (header.seq, header.payload_bytes);
-            let protocol = match protocol {
-                Protocol::Tcp => "tcp",
-                Protocol::Udp => "udp",
-                Protocol::Other => "other",
-            };
-            _ = writeln!(rows, "{time:.6},{link},{src},{src_port},{dst},{dst_port},{seq},{length},{cause},{protocol}");
-        }
-        Ok(rows)
+        Ok(drops.iter().map(|drop| drop.row(epoch, drop.link.map_or("", |link| &self.link_names[link]))).collect())
     }
 }
 

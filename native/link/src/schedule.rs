@@ -9,11 +9,13 @@ pub struct Schedule<T> {
     added: u64,
 }
 
-impl<T> Schedule<T> {
-    pub fn new() -> Self {
+impl<T> Default for Schedule<T> {
+    fn default() -> Self {
         Self { due: BTreeMap::new(), added: 0 }
     }
+}
 
+impl<T> Schedule<T> {
     pub fn add(&mut self, time: Nanos, item: T) {
         self.added += 1;
         self.due.insert((time, self.added), item);

@@ -24,7 +24,8 @@ pub struct Host {
     pub mac: [u8; 6],
     #[serde(default)]
     pub offloads: bool,
-    /// The index of the interface on which the link meets this host.
+    /// The index of the interface on which the link meets this host in real time.
+    #[serde(default)]
     pub interface: i32,
 }
 

@@ -2,7 +2,7 @@
 
 mod support;
 
-use lossprint_link::coalesce::Joined;
+use lossprint_link::coalesce::{Joined, segment_bytes};
 use lossprint_link::packet::{Header, Packet};
 use support::tcp;
 
@@ -21,7 +21,7 @@ fn consecutive_segments_join_up_to_a_short_one() {
     assert!(!joined.take(&segment(130, 100)));
     let (division, frame) = joined.finish();
     assert_eq!((frame.len(), u16::from_be_bytes([frame[16], frame[17]])), (54 + 230, 40 + 230));
-    assert_eq!(u16::from_ne_bytes([division[4], division[5]]), 100);
+    assert_eq!(segment_bytes(&division), 100);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     #[cfg(target_os = "linux")]
     module.add_class::<running::Link>()?;
+    module.add_function(wrap_pyfunction!(guest_files, module)?)?;
     module.add_function(wrap_pyfunction!(check_queue, module)?)
 }
 
@@ -18,9 +19,16 @@ fn check_queue(options: &str) -> PyResult<()> {
     lossprint_link::queue::build(serde_json::from_str(options).map_err(refuse)?).map(drop).map_err(refuse)
 }
 
+/// The virtual guest's program and its link, as `build.rs` made them. They are empty where no guest can run.
+#[pyfunction]
+fn guest_files() -> (&'static [u8], &'static [u8]) {
+    (include_bytes!(concat!(env!("OUT_DIR"), "/guest")), include_bytes!(concat!(env!("OUT_DIR"), "/link.so")))
+}
+
 #[cfg(target_os = "linux")]
 mod running {
-    use lossprint_link::runner::{self, Runner};
+    use lossprint_link::record;
+    use lossprint_link::runner::Runner;
     use pyo3::prelude::*;
 
     use super::refuse;
@@ -31,7 +39,7 @@ mod running {
     #[pymethods]
     impl Link {
         #[classattr]
-        const DROP_COLUMNS: &str = runner::DROP_COLUMNS;
+        const DROP_COLUMNS: &str = record::DROP_COLUMNS;
 
         #[new]
         fn new(spec: &str) -> PyResult<Self> {

@@ -19,8 +19,10 @@ COMMANDS = (
     "predict",
     "export",
     "validate",
+    "simulate",
     "lab",
     "study",
+    "build-kernel",
     "doctor",
 )
 """Each is a module of `commands` with a Typer `app`. One that has subcommands gives its app a `name`."""
@@ -65,7 +67,7 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )
     app.callback(help=_HELP)(_root)
     for name in names:
-        app.add_typer(import_module(f"lossprint.cli.commands.{name}").app)
+        app.add_typer(import_module(f"lossprint.cli.commands.{name.replace('-', '_')}").app)
     return app
 
 

@@ -133,7 +133,8 @@ class RunRecord(_Part):
     locked_from: float
     locked_until: float
     """Both hosts' locks were held for all of the time between these two."""
-    program: Literal["iperf3", "iperf2"]
+    program: Literal["iperf3", "iperf2", "virtual"]
+    """`virtual` is the guest of the virtual engine. Each of its streams has a port of its own, from `port` up."""
     congestion_control: str | None
     """What the sender really used, or None if it did not say."""
     client: Literal["sender", "receiver"]

@@ -12,6 +12,8 @@ from lossprint.collectors.hosts.host import LocalHost, ShellHost
 from lossprint.collectors.hosts.spec import parse_host
 from lossprint.collectors.lab.congestion.loader import why_no_ebpf
 from lossprint.collectors.lab.real_time.support import why_no_lab
+from lossprint.collectors.lab.virtual_time.kernel import kernel_path
+from lossprint.collectors.lab.virtual_time.run import guest_release, why_no_guest
 from lossprint.collectors.run.checkup import Check, check_host
 
 _PROGRAMS = {
@@ -38,6 +40,7 @@ def doctor(host: str | None = None, *, ssh_config: Path | str | None = None) -> 
         _ns3(),
         _unless("lab", why_no_lab(), "network namespaces work"),
         _unless("eBPF", why_no_ebpf(), "the papers' congestion controls can be loaded"),
+        _virtual(),
         _airflow(),
     ]
 
@@ -51,6 +54,12 @@ def _as_an_end() -> list[Check]:
 
 def _unless(name: str, problem: str | None, otherwise: str) -> Check:
     return Check(name, problem is None, problem or otherwise)
+
+
+def _virtual() -> Check:
+    if reason := why_no_guest():
+        return Check("virtual", False, f"{reason} The other engines are lab, ns2 and ns3.")
+    return Check("virtual", True, f"Linux {guest_release()} runs in virtual time, from {kernel_path()}")
 
 
 def _program(name: str, use: str) -> Check:

@@ -48,10 +48,10 @@ def lab(
         "loss": loss,
         "congestion_control": congestion_control,
     }
-    if isinstance(source, Path | str) and _is_topology_file(source):
+    if isinstance(source, Path | str) and is_topology_file(source):
         if any(value is not None for value in options.values()):
             raise LossprintError(f"{source} describes its own links and hosts. Change them there, not with options.")
-        topology = Topology.load(Path(source), read_model=lambda path: read_model(path).process())
+        topology = read_topology(Path(source))
         if seed is not None:
             with explained():
                 topology = Topology.model_validate(dict(topology) | {"seed": seed})
@@ -82,7 +82,13 @@ def fleet(hosts: Sequence[str], *, model: Path | None = None, **options: Any) ->
             yield made
 
 
-def _is_topology_file(path: Path | str) -> bool:
+def read_topology(path: Path) -> Topology:
+    """A topology file, with the models that its links name."""
+    return Topology.load(path, read_model=lambda model: read_model(model).process())
+
+
+def is_topology_file(path: Path | str) -> bool:
+    """Whether it is one, and not a model."""
     return Path(path).suffix.lower() in (".yaml", ".yml")
 
 
@@ -90,7 +96,7 @@ def read_model(path: Path | str) -> "ModelFile":
     """For commands that take a model, but not a topology."""
     from lossprint.models.loss.file import load_model
 
-    if _is_topology_file(path):
+    if is_topology_file(path):
         raise LossprintError(f"{path} is a topology, and this needs a model. Run it with `lossprint lab up`.")
     return load_model(path)
 

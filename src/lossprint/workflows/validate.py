@@ -17,9 +17,11 @@ from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.model import Model
 from lossprint.models.loss.play.player import loss_rate
 from lossprint.models.simulation.compare import overall_verdict
-from lossprint.models.simulation.engines import ENGINES
+from lossprint.models.simulation.engine import check_effort
+from lossprint.models.simulation.engines import ENGINES, default_engine
 from lossprint.models.simulation.outcome import Outcome
 from lossprint.models.simulation.replay import MeasuredRun, burst_threshold_s, replay
+from lossprint.models.simulation.trial import Trial
 from lossprint.reports.text.network import assumptions
 from lossprint.reports.text.replay import notes_on_runs, put_into_words
 from lossprint.schema.process import LossProcess
@@ -29,9 +31,6 @@ from lossprint.schema.summary.replay import Replay, Verdict
 from lossprint.workflows.export import VARIANTS, open_model, variant
 from lossprint.workflows.path.inputs import Location, as_paths, find_paths
 from lossprint.workflows.path.results import attach_replay
-
-_MAX_REPEATS = 1000
-_MAX_JOBS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +61,7 @@ def validate(
     model: Path | str | ModelFile,
     runs: Location | Sequence[Location],
     *,
-    engine: str = "ns2",
+    engine: str | None = None,
     use: str = "chosen",
     repeats: int | None = None,
     jobs: int | None = None,
@@ -76,19 +75,25 @@ def validate(
 ) -> Validation:
     """Replay `runs`, which are run folders or captures, with the model on an engine, and judge it.
 
+    The engine is by default `virtual` where that is built, and otherwise `ns2`.
     Runs that the model was fitted to are left out. Each setting is replayed `repeats` times: by default as often as it
-    was measured, and at least ten times. To pass, throughput must be shown to lie within `margin` of the measured, and
-    the loss rate within twice that. With `bernoulli`, independent loss of the same rate is judged beside the model.
+    was measured and at least ten times, and on `virtual` until the verdict is clear or more replays would not help.
+    To pass, throughput must be shown to lie within `margin` of the measured, and the loss rate within twice that.
+    With `bernoulli`, independent loss of the same rate is judged beside the model.
     `jobs` replays run at once: by default as many as suit the machine.
     The rate, RTT and queue replace the file's, and `congestion_control` is for captures, which do not record it.
     """
-    engine, use = one_of("engine", engine, ENGINES), spelt(use, VARIANTS)
-    _check_options(repeats, jobs, margin, seed)
+    engine, use = None if engine is None else one_of("engine", engine, ENGINES), spelt(use, VARIANTS)
+    check_effort(repeats, jobs, seed)
+    if not 0 < margin < 0.5:
+        raise LossprintError(f"The margin is {margin:g}. Give a fraction between 0 and 0.5, like 0.2 for 20%.")
     file, _ = open_model(model)
     chosen = variant(file, use)
     process = chosen.process()
     network = network_of(file.path, rate_bps=rate_bps, rtt_s=rtt_s, queue_packets=queue_packets)
     measured, notes = _held_out(as_paths(runs), file, congestion_control)
+    distinct = dict.fromkeys(run.setting for run in measured)
+    engine = engine or default_engine([Trial.replay("", network, process, s, duration_s=1, seed=0) for s in distinct])
     independent = _independent(chosen, measured, network.mss_bytes)
     threshold_s = burst_threshold_s(measured, network)
     settings = replay(
@@ -120,17 +125,6 @@ def validate(
         return Validation(replay=found, report=None)
     folder = Path(model) if Path(model).is_dir() else Path(model).parent
     return Validation(replay=found, report=attach_replay(folder, file, found))
-
-
-def _check_options(repeats: int | None, jobs: int | None, margin: float, seed: int) -> None:
-    if repeats is not None and not 1 <= repeats <= _MAX_REPEATS:
-        raise LossprintError(f"Cannot replay each setting {repeats} times. Give from 1 to {_MAX_REPEATS:,} repeats.")
-    if jobs is not None and not 1 <= jobs <= _MAX_JOBS:
-        raise LossprintError(f"Cannot run {jobs} replays at once. Give from 1 to {_MAX_JOBS:,} jobs.")
-    if not 0 < margin < 0.5:
-        raise LossprintError(f"The margin is {margin:g}. Give a fraction between 0 and 0.5, like 0.2 for 20%.")
-    if seed < 0:
-        raise LossprintError(f"The seed is {seed}. Give 0 or more.")
 
 
 def _held_out(

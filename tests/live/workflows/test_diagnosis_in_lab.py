@@ -12,7 +12,8 @@ from lossprint.analysis.transfer.steady import steady_state
 from lossprint.analysis.transfer.synchronization import synchronization
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.collectors.lab.path import CrossTraffic, LabPath
-from lossprint.collectors.lab.run import DROPS_FILE, record_lab_run
+from lossprint.collectors.lab.run import record_lab_run
+from lossprint.collectors.lab.spec import DROPS_FILE
 from lossprint.models.loss.file import build_model
 from lossprint.reports.text.quality import across_runs
 from lossprint.schema.process import Fixed, LossProcess, State

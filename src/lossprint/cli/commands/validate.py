@@ -29,12 +29,17 @@ def validate(
     runs: Annotated[
         list[Path], typer.Argument(metavar="RUNS...", help="Run folders or captures. Fitted ones are left out.")
     ],
-    engine: Annotated[str, typer.Option("--engine", metavar="NAME", help="Where to replay: ns2, ns3 or lab.")] = "ns2",
+    engine: Annotated[
+        str | None,
+        typer.Option("--engine", metavar="NAME", help="virtual, ns2, ns3 or lab. By default virtual, if it is built."),
+    ] = None,
     use: UseOption = "chosen",
     repeats: Annotated[
         int | None,
         typer.Option(
-            "--repeats", metavar="N", help="Replays of each setting. By default as measured, and at least 10."
+            "--repeats",
+            metavar="N",
+            help="Replays of each setting. By default 10 or as measured; more on virtual, if unsure.",
         ),
     ] = None,
     jobs: Annotated[
@@ -58,7 +63,7 @@ def validate(
 
     The verdict is pass, fail or too little data, and goes into the model's report. A fail exits with status 3.
 
-    Example: lossprint validate results/model.json more/runs --engine ns2
+    Example: lossprint validate results/model.json more/runs
     """
     from lossprint.workflows import validate as workflow
 

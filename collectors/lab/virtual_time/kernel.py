@@ -1,0 +1,44 @@
+"""Where the guest's kernel is kept, and whether it can be used."""
+
+import functools
+import hashlib
+import os
+from pathlib import Path
+
+from lossprint import _native
+from lossprint.base.programs import find_program, how_to_install
+
+_HERE = Path(__file__).parent
+ADDITIONS = (*sorted((_HERE / "linux").iterdir()), _HERE.parent / "congestion" / "scheme.h")
+"""Our own part of the kernel, and its configuration."""
+
+
+def cache_folder() -> Path:
+    """It lies outside the installation, so that one build serves every checkout and upgrade."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lossprint").absolute()
+
+
+def kernel_path() -> Path:
+    """The name changes with our own part, so that a kernel never meets a guest that it was not built for."""
+    return cache_folder() / f"linux-{_fingerprint()}"
+
+
+@functools.cache
+def _fingerprint() -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in ADDITIONS)).hexdigest()[:12]
+
+
+def why_unsupported() -> str | None:
+    """None if this is a machine on which User-Mode Linux runs."""
+    return None if _native.guest_files()[0] else "The virtual engine runs only on Linux for x86-64, with glibc."
+
+
+def why_not_built() -> str | None:
+    """None if all that a guest needs is here. Otherwise what is missing, and the remedy."""
+    if reason := why_unsupported():
+        return reason
+    if not os.access(kernel_path(), os.X_OK):
+        return "The virtual engine's kernel is not built. Run `lossprint build-kernel`, which takes a few minutes."
+    if not find_program("ip"):
+        return f"The virtual engine needs `ip`. On Debian or Ubuntu, run: {how_to_install('ip')}."
+    return None
