@@ -3,7 +3,8 @@
 The Rust core does the work. docs/formats/tables.md describes every column.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -12,35 +13,36 @@ from lossprint import _native
 from lossprint.analysis.inputs import core
 from lossprint.analysis.inputs.core import Capture
 
+_LATER_COLUMNS = {
+    "flows": "acks lost_acks largest_arrived_bytes",
+    "losses": "frame",
+    "series": "first_sent_s last_sent_s frame ack_frame most_unacked_bytes unacked_bytes window_field acks requests "
+    "short_writes resumptions prompted reordered needless_retransmissions",
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class CaptureTables:
     """What a capture shows. Times are epoch seconds, and a figure that the capture cannot give is NaN."""
 
     flows: pd.DataFrame
-    """One row for each direction of a connection that carried data, in order of `flow`.
-
-    flow, src, src_port, dst, dst_port, start, end, side, control, data_packets, payload_bytes, segments, acked_bytes,
-    mss_bytes, lost_segments, loss_events, retransmissions, needless_retransmissions, lost_retransmissions, reordered,
-    duplicates, timeouts, ecn_marks, capture_missed, rtt_min_s, rtt_mean_s, handshake_rtt_s, goodput_bps,
-    window_limited_s
-    """
+    """One row for each direction of a connection that carried data, in order of `flow`."""
     losses: pd.DataFrame
-    """One row for each lost transmission of a wire segment, in order of time.
-
-    time, src, src_port, dst, dst_port, seq, length, flow, attempt, evidence, flight_bytes, rtt_s, segment_index,
-    byte_index, path_segment_index, rtt_before_s, rtt_after_s, timeout
-    """
+    """One row for each lost transmission of a wire segment, in order of time."""
     series: pd.DataFrame
-    """One row for each flow and bin in which anything happened, in order of flow and time. `time` is the bin's start.
-
-    flow, time, sent_segments, sent_bytes, delivered_bytes, flight_bytes, rtt_min_s, rtt_max_s, window_bytes,
-    window_limited_s
-    """
+    """One row for each flow and bin in which anything happened, in order of flow and time. `time` is the bin's start."""
     bin_s: float = 0.01
     """The width of the bins of `series`. They are aligned on the epoch, so flows line up."""
     warnings: tuple[str, ...] = ()
     """What weakens these results. The caller shows them."""
+
+    def completed(self) -> Self:
+        """Tables that the first release stored, with the later columns. Those are NaN, and so unknown."""
+
+        def having(table: pd.DataFrame, names: str) -> pd.DataFrame:
+            return table.assign(**{name: np.nan for name in names.split() if name not in table})
+
+        return replace(self, **{name: having(getattr(self, name), later) for name, later in _LATER_COLUMNS.items()})
 
 
 def read_capture(capture: Capture, *, receiver: Capture | None = None, series: bool = True) -> CaptureTables:

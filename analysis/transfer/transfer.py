@@ -17,6 +17,7 @@ from lossprint.schema.settings import Setting
 _PAUSE_S = 0.1  # A packet is exposed to whatever struck the path this long before it: a loss process's default expiry.
 _MINOR_SHARE = 0.02  # A flow with less than this share of the largest one's bytes is not one of the parallel streams.
 _MAX_TRANSFERS = 200
+_SHORTEST_TEST_S = 2.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,13 +184,15 @@ def data_flows(tables: CaptureTables) -> pd.DataFrame:
 def overlapping(flows: pd.DataFrame) -> Sequence[pd.DataFrame]:
     """Group one path's flows into transfers: a moment at which no flow is open ends one.
 
-    Groups that carried next to nothing are dropped. Hundreds of groups are everyday traffic rather than tests, and
-    stay together.
+    Groups that carried next to nothing are dropped. Brief groups, or hundreds of them, are everyday traffic rather
+    than tests, and stay together.
     """
     flows = flows.sort_values("start")
     group = (flows["start"] > flows["end"].cummax().shift()).cumsum()
     sizes = flows.groupby(group)["payload_bytes"].sum()
     real = sizes.index[sizes >= _MINOR_SHARE * sizes.max()]
-    if len(real) > _MAX_TRANSFERS or sizes[real].sum() < 0.9 * sizes.sum():
+    lengths_s = flows.groupby(group)["end"].max() - flows.groupby(group)["start"].min()
+    is_brief = len(real) > 1 and lengths_s[real].median() < _SHORTEST_TEST_S
+    if is_brief or len(real) > _MAX_TRANSFERS or sizes[real].sum() < 0.9 * sizes.sum():
         return [flows.sort_values("flow")]
     return [flows[group == number].sort_values("flow") for number in real]

@@ -1,6 +1,6 @@
 """The answer in a few plain sentences, for the top of the page and for the terminal."""
 
-from lossprint.reports.text import cause
+from lossprint.reports.text.diagnosis import cause
 from lossprint.reports.text.numbers import counted, show, show_estimate
 from lossprint.reports.text.throughput import setting_name
 from lossprint.schema.summary import Summary

@@ -1,7 +1,8 @@
 """Fills in the sentences of a summary, which the analyses leave empty."""
 
-from lossprint.reports.text import bursts, cause, throughput
+from lossprint.reports.text import bursts, throughput
 from lossprint.reports.text.answer import answer
+from lossprint.reports.text.diagnosis import cause, findings
 from lossprint.schema.summary import Summary
 
 
@@ -19,4 +20,5 @@ def put_into_words(summary: Summary) -> None:
         formula.reason = throughput.sweep_reason([setting.formulas[place] for setting in achieved.settings])
     summary.recommendation.why = throughput.advice_reason(summary)
     summary.recommendation.cost = throughput.cost_to_others(summary.recommendation)
+    findings.put_into_words(summary)
     summary.answer = answer(summary)

@@ -338,6 +338,7 @@ impl Source {
             }
         }
         tally.counts.segments += 1;
+        self.segment.frame = self.packets as u32;
         Ok(Step::Segment)
     }
 

@@ -211,6 +211,8 @@ pub struct Options {
 pub struct Segment {
     /// Nanoseconds since the Unix epoch, from 0 to `MAX_TIME_NS`. It may step back from one packet to the next.
     pub time_ns: i64,
+    /// The packet's number in its file, from 1, as Wireshark shows it.
+    pub frame: u32,
     pub src: Address,
     pub dst: Address,
     pub src_port: u16,

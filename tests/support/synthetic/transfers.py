@@ -1,8 +1,11 @@
 """Small transfers made packet by packet, without a capture, in which the cause of each loss is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from lossprint.analysis.inputs.capture import CaptureTables
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.schema.settings import Setting
@@ -36,14 +39,8 @@ def transfer(time, lost, *, queue_s=0.0, flight=20, timeout=False, streams=1, si
     )
     before, after = packets["rtt_s"].ffill(), packets["rtt_s"].bfill()
     losses = packets.assign(rtt_s=before, rtt_before_s=before, rtt_after_s=after)[lost].reset_index(drop=True)
-    return Transfer(
-        name=name,
-        flows=_flows(packets, losses, side),
-        losses=losses,
-        series=_series(packets),
-        bin_s=_BIN_S,
-        declared=Setting(**declared),
-    )
+    tables = CaptureTables(flows=_flows(packets, losses, side), losses=losses, series=_series(packets)).completed()
+    return replace(Transfer.of(tables, tables.flows, name=name), declared=Setting(**declared))
 
 
 def _flows(packets, losses, side):

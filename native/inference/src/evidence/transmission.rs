@@ -120,6 +120,8 @@ pub struct Transmission {
     /// If it was not captured, the stamp of the packet that showed it to be missing.
     pub stamp: Stamp,
     pub tap: Tap,
+    /// 0 if it was not captured.
+    pub frame: u32,
     /// Bytes in flight just before it.
     pub flight: u32,
     /// Wire segments that the flow had sent before it. This orders all of a flow's transmissions.

@@ -108,6 +108,8 @@ pub struct Loss {
     pub rtt_after: Option<Nanos>,
     /// The sender's timer ran out before it sent these bytes again.
     pub timeout: bool,
+    /// 0 if this copy was not captured.
+    pub frame: u32,
 }
 
 /// A flow's counters. All but the first two count wire segments, or events.
@@ -147,6 +149,9 @@ pub struct FlowSummary {
     pub control: bool,
     pub counts: Counts,
     pub acked_bytes: u64,
+    pub acks: u64,
+    pub lost_acks: Option<u64>,
+    pub largest_arrived_bytes: Option<u32>,
     pub mss_bytes: u16,
     pub rtt_min: Option<Nanos>,
     pub rtt_mean: Option<Nanos>,
@@ -166,8 +171,23 @@ pub struct SeriesRow {
     pub sent_bytes: u64,
     pub delivered_bytes: u64,
     pub flight_bytes: Option<u32>,
-    pub rtt_min: Option<Nanos>,
-    pub rtt_max: Option<Nanos>,
+    /// The least and the greatest.
+    pub rtt: Option<(Nanos, Nanos)>,
     pub window_bytes: Option<u32>,
     pub window_limited: Nanos,
+    /// How long after `time` the first segment was sent, and the last.
+    pub sending: Option<(Nanos, Nanos)>,
+    /// Of the first data and of the last ACK, or 0.
+    pub frame: u32,
+    pub ack_frame: u32,
+    /// The most, and that after the last packet.
+    pub unacked_bytes: Option<(u32, u32)>,
+    pub window_field: u32,
+    pub acks: u32,
+    pub requests: u32,
+    pub short_writes: u32,
+    pub resumptions: u32,
+    pub prompted: u32,
+    pub reordered: u32,
+    pub needless: u32,
 }

@@ -8,22 +8,29 @@ const MAX_BINS: usize = 2_000_000;
 /// A window that stayed full for longer than this many bins is credited to the last of them.
 const MAX_SPREAD: Nanos = 1000;
 
-#[derive(Clone, Copy, Default)]
-pub struct Bin {
-    start: Nanos,
-    pub sent_segments: u64,
-    pub sent_bytes: u64,
-    pub delivered_bytes: u64,
-    pub flight_bytes: Option<u32>,
-    pub window_bytes: Option<u32>,
-    /// The least and the greatest.
-    rtt: Option<(Nanos, Nanos)>,
-    window_limited: Nanos,
+type Bin = SeriesRow;
+
+fn widened(range: Option<(Nanos, Nanos)>, (low, high): (Nanos, Nanos)) -> Option<(Nanos, Nanos)> {
+    Some(range.map_or((low, high), |(min, max)| (min.min(low), max.max(high))))
 }
 
 impl Bin {
-    pub fn add_rtt(&mut self, rtt: Nanos) {
-        self.rtt = Some(self.rtt.map_or((rtt, rtt), |(min, max)| (min.min(rtt), max.max(rtt))));
+    pub(crate) fn add_rtt(&mut self, rtt: Nanos) {
+        self.rtt = widened(self.rtt, (rtt, rtt));
+    }
+
+    pub(crate) fn add_sending(&mut self, time: Nanos, frame: u32) {
+        self.sending = widened(self.sending, (time - self.time, time - self.time));
+        self.frame = if self.frame == 0 { frame } else { self.frame };
+    }
+
+    pub(crate) fn set_unacked(&mut self, bytes: u32) {
+        self.unacked_bytes = Some((self.unacked_bytes.map_or(bytes, |(most, _)| most.max(bytes)), bytes));
+    }
+
+    fn move_to(&mut self, time: Nanos, width: Nanos) {
+        let offset = |within: Nanos| (within + (self.time - time).rem_euclid(width)).min(width - 1);
+        (self.sending, self.time) = (self.sending.map(|(first, last)| (offset(first), offset(last))), time);
     }
 
     fn absorb(&mut self, later: &Self) {
@@ -33,9 +40,23 @@ impl Bin {
         self.flight_bytes = self.flight_bytes.max(later.flight_bytes);
         self.window_bytes = later.window_bytes.or(self.window_bytes);
         self.window_limited += later.window_limited;
-        if let Some((min, max)) = later.rtt {
-            self.add_rtt(min);
-            self.add_rtt(max);
+        self.rtt = later.rtt.map_or(self.rtt, |rtt| widened(self.rtt, rtt));
+        self.sending = later.sending.map_or(self.sending, |sending| widened(self.sending, sending));
+        self.frame = if self.frame == 0 { later.frame } else { self.frame };
+        if later.acks > 0 {
+            (self.ack_frame, self.window_field) = (later.ack_frame, later.window_field);
+        }
+        later.unacked_bytes.into_iter().flat_map(<[u32; 2]>::from).for_each(|bytes| self.set_unacked(bytes));
+        for (own, more) in [
+            (&mut self.acks, later.acks),
+            (&mut self.requests, later.requests),
+            (&mut self.short_writes, later.short_writes),
+            (&mut self.resumptions, later.resumptions),
+            (&mut self.prompted, later.prompted),
+            (&mut self.reordered, later.reordered),
+            (&mut self.needless, later.needless),
+        ] {
+            *own = own.saturating_add(more);
         }
     }
 }
@@ -54,11 +75,11 @@ impl Default for Series {
 }
 
 /// Moves each bin to the start that `place` gives it, and merges those that meet.
-fn rebin(bins: &mut Vec<Bin>, place: impl Fn(Nanos) -> Nanos) {
-    bins.iter_mut().for_each(|bin| bin.start = place(bin.start));
-    bins.sort_by_key(|bin| bin.start);
+fn rebin(bins: &mut Vec<Bin>, width: Nanos, place: impl Fn(Nanos) -> Nanos) {
+    bins.iter_mut().for_each(|bin| bin.move_to(place(bin.time), width));
+    bins.sort_by_key(|bin| bin.time);
     bins.dedup_by(|later, kept| {
-        let same = later.start == kept.start;
+        let same = later.time == kept.time;
         if same {
             kept.absorb(later);
         }
@@ -82,12 +103,12 @@ impl Series {
         }
         let (bins, width) = (&mut self.flows[flow], self.width);
         let at = match bins.last() {
-            Some(last) if last.start + width <= time => bins.len(),
-            Some(last) if last.start <= time => bins.len() - 1,
-            _ => bins.partition_point(|bin| bin.start + width <= time),
+            Some(last) if last.time + width <= time => bins.len(),
+            Some(last) if last.time <= time => bins.len() - 1,
+            _ => bins.partition_point(|bin| bin.time + width <= time),
         };
-        if bins.get(at).is_none_or(|bin| bin.start > time) {
-            bins.insert(at, Bin { start: time - time.rem_euclid(width), ..Bin::default() });
+        if bins.get(at).is_none_or(|bin| bin.time > time) {
+            bins.insert(at, Bin { flow: flow as u64, time: time - time.rem_euclid(width), ..Bin::default() });
             self.bins += 1;
         }
         &mut bins[at]
@@ -113,7 +134,7 @@ impl Series {
     fn widen(&mut self) {
         self.width *= 2;
         for bins in &mut self.flows {
-            rebin(bins, |start| start - start.rem_euclid(self.width));
+            rebin(bins, self.width, |start| start - start.rem_euclid(self.width));
             bins.shrink_to_fit();
         }
         self.bins = self.flows.iter().map(Vec::len).sum();
@@ -123,25 +144,12 @@ impl Series {
     pub(crate) fn finish(&mut self, clock: &Clock) {
         if clock.steps_back > 0 {
             let place = |start| clock.as_captured(start) / self.width * self.width;
-            self.flows.iter_mut().for_each(|bins| rebin(bins, place));
+            self.flows.iter_mut().for_each(|bins| rebin(bins, self.width, place));
         }
     }
 
     /// In order of flow and time.
     pub fn into_rows(self) -> impl Iterator<Item = SeriesRow> {
-        self.flows.into_iter().zip(0..).flat_map(|(bins, flow)| {
-            bins.into_iter().map(move |bin| SeriesRow {
-                flow,
-                time: bin.start,
-                sent_segments: bin.sent_segments,
-                sent_bytes: bin.sent_bytes,
-                delivered_bytes: bin.delivered_bytes,
-                flight_bytes: bin.flight_bytes,
-                rtt_min: bin.rtt.map(|(min, _)| min),
-                rtt_max: bin.rtt.map(|(_, max)| max),
-                window_bytes: bin.window_bytes,
-                window_limited: bin.window_limited,
-            })
-        })
+        self.flows.into_iter().flatten()
     }
 }

@@ -71,7 +71,7 @@ fn the_series_dates_round_trips_by_sending_and_deliveries_by_ack() {
         bins.collect::<Vec<_>>(),
         [(0, 2000, 0, Some(2000)), (10, 1000, 0, Some(3000)), (40, 0, 2000, None), (50, 0, 1000, None)]
     );
-    assert_eq!((seen.series[0].rtt_min, seen.series[0].rtt_max), (Some(40 * MS), Some(47 * MS)));
+    assert_eq!(seen.series[0].rtt, Some((40 * MS, 47 * MS)));
     assert_eq!(seen.flow().goodput_bps, Some(444_444));
 }
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from lossprint.base.estimate import Estimate
 from lossprint.schema.model import ClockFinding, ModelSummary, Ranked, Traits
 from lossprint.schema.process import Clock, Scope
+from lossprint.schema.summary.findings import Finding
 from lossprint.schema.summary.losses import BurstSummary, GapTests, Losses
 from lossprint.schema.summary.path import Cause, MeasuredPath, Synchronization
 from lossprint.schema.summary.replay import Replay
@@ -89,6 +90,7 @@ class Summary(Section):
     tests: GapTests
     synchronization: Synchronization
     cause: Cause
+    findings: list[Finding] = []
     throughput: Throughput
     recommendation: Recommendation
     model: ChosenModel

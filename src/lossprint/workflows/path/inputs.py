@@ -169,7 +169,7 @@ def _load_runs(ends: HostPair, runs: Sequence[tuple[Path, RunRecord]]) -> PathDa
 
 def _add_run(data: PathData, record: RunRecord, tables: CaptureTables | None) -> None:
     data.warnings += [*record.warnings, *(tables.warnings if tables else ())]
-    if tables is None or (flows := data_flows(tables)).empty:
+    if tables is None or data_flows(tables).empty:
         data.uncaptured.append(
             counters_only(
                 record.id, record.setting, goodput_bps=record.goodput_bps, retransmissions=record.retransmissions
@@ -177,7 +177,8 @@ def _add_run(data: PathData, record: RunRecord, tables: CaptureTables | None) ->
         )
         return
     ping_rtt_s = record.ping_before.rtt_min_s if record.ping_before else None
-    transfer = Transfer.of(tables, flows, name=record.id)
+    tables = tables.completed()
+    transfer = Transfer.of(tables, data_flows(tables), name=record.id)
     data.transfers.append(replace(transfer, declared=record.setting, ping_rtt_s=ping_rtt_s, run_id=record.id))
 
 

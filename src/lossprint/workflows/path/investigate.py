@@ -12,6 +12,7 @@ from lossprint.analysis.bursts.gap_tests import examine_gaps
 from lossprint.analysis.bursts.grouping import find_threshold, split
 from lossprint.analysis.bursts.summary import summarize_bursts
 from lossprint.analysis.diagnosis.diagnose import Diagnosis, diagnose, undiagnosed
+from lossprint.analysis.diagnosis.findings import find_all
 from lossprint.analysis.inputs.trace import LossCounts, LossTrace
 from lossprint.analysis.transfer.steady import behaves_like, steady_state, window_kept
 from lossprint.analysis.transfer.synchronization import EVENT_RTTS, synchronization
@@ -24,7 +25,8 @@ from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.select.choice import fit_model
 from lossprint.models.throughput.advice import recommend
 from lossprint.models.throughput.against_runs import Diagnosed, summarize_throughput
-from lossprint.reports.text import cause, quality
+from lossprint.reports.text import quality
+from lossprint.reports.text.diagnosis import cause
 from lossprint.reports.text.model import worded
 from lossprint.reports.text.summary import put_into_words
 from lossprint.reports.text.throughput import setting_name
@@ -207,6 +209,7 @@ def investigate(data: PathData, options: Options) -> Findings:
         tests=tests.summary,
         synchronization=together,
         cause=diagnosis.cause,
+        findings=find_all(timelines, diagnosis),
         throughput=throughput,
         recommendation=recommend(throughput.sweep, diagnosed),
         model=sections.model_section(model, left_out),

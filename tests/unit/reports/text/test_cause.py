@@ -1,7 +1,7 @@
 import pytest
 
 from lossprint.base.estimate import Estimate
-from lossprint.reports.text.cause import evidence, left_out, verdict
+from lossprint.reports.text.diagnosis.cause import evidence, left_out, verdict
 from lossprint.schema.summary.path import Outages, Policer, QueueEvidence
 from tests.support.synthetic.summaries import cause, link
 

@@ -28,11 +28,14 @@ struct Answered {
     index: u64,
     /// When it was sent, if the ACK times it.
     sent: Option<Nanos>,
+    /// The payload of its largest wire segment.
+    size: u32,
 }
 
 impl Answered {
     fn by(sent: &Transmission, byte: Position) -> Self {
-        Self { index: sent.index_at(byte), sent: (sent.observed == Observed::Captured).then_some(sent.time) }
+        let (index, size) = (sent.index_at(byte), sent.len.min(sent.mss.into()));
+        Self { index, sent: (sent.observed == Observed::Captured).then_some(sent.time), size }
     }
 }
 
@@ -63,12 +66,13 @@ impl Flow {
         let ack = Ack { time: now, silence, previous: self.acks.scoreboard.cumulative(), echo };
         let plain =
             packet.options.sack.is_empty() && !packet.options.cut && self.acks.scoreboard.highest() == ack.previous;
+        self.acks.count.add(packet, plain.then_some(cumulative - ack.previous));
         if plain && cumulative > ack.previous && !self.unresolved.reaches(ack.previous) {
             self.acks.scoreboard.advance(cumulative, |_| {});
             self.acks.sacks.latest_hidden = false;
             let span = ack.previous..cumulative;
             let answered = self.last_original(&span);
-            let timed = answered.is_some_and(|answered| self.deliver_originals(&span, answered, &ack));
+            let timed = answered.is_some_and(|answered| self.deliver_originals(&span, answered, &ack, out));
             self.note_delivery(span.end - span.start, answered, timed, now, out);
         } else {
             self.on_eventful_ack(packet, cumulative, &ack, out);
@@ -96,7 +100,11 @@ impl Flow {
             }
             self.update_window(now, out);
             if let Some(series) = &mut out.series {
-                series.bin(self.id, now).window_bytes = self.window.bytes();
+                let bin = series.bin(self.id, now);
+                (bin.window_bytes, bin.window_field, bin.ack_frame) =
+                    (self.window.bytes(), packet.window.into(), packet.frame);
+                bin.acks += 1;
+                bin.requests += u32::from(packet.payload_len > 0);
             }
         }
     }
@@ -157,7 +165,7 @@ impl Flow {
                 latest = latest.max(by_range);
                 timed &= all_certain;
             } else if let Some(answered) = answered {
-                timed &= self.deliver_originals(span, answered, ack);
+                timed &= self.deliver_originals(span, answered, ack, out);
             }
         }
         self.note_delivery(newly_acked.iter().map(|span| span.end - span.start).sum(), latest, timed, ack.time, out);
@@ -179,7 +187,9 @@ impl Flow {
         if let Some(series) = &mut out.series {
             series.bin(self.id, now).delivered_bytes += bytes as u64;
         }
-        let Some(Answered { index, sent }) = latest.filter(|latest| latest.index >= self.acks.last_delivered) else {
+        self.acks.largest_arrived = self.acks.largest_arrived.max(latest.map_or(0, |latest| latest.size));
+        let Some(Answered { index, sent, .. }) = latest.filter(|latest| latest.index >= self.acks.last_delivered)
+        else {
             return;
         };
         self.acks.last_delivered = index;
@@ -195,16 +205,20 @@ impl Flow {
 
     /// Takes bytes that were sent once, the last of them as `answered`. Returns whether the ACK times them.
     #[inline(always)]
-    fn deliver_originals(&mut self, span: &Span, answered: Answered, ack: &Ack) -> bool {
+    fn deliver_originals(&mut self, span: &Span, answered: Answered, ack: &Ack, out: &mut Output) -> bool {
         let index = answered.index;
         let overtaken = index < self.acks.last_delivered;
         let awaited = self.acks.stalled && !self.acks.sack_seen && span.start == ack.previous;
         if overtaken && self.acks.sack_seen {
-            self.counts.reordered += segments_in(span.end - span.start, self.size.full());
+            self.count_reordered(
+                segments_in(span.end - span.start, self.size.full()),
+                answered.sent.unwrap_or(ack.time),
+                out,
+            );
             self.acks.reordering = self.acks.reordering.max(self.acks.last_delivered - index);
             answered.sent.into_iter().for_each(|sent| self.on_late_delivery(ack.time - sent));
         } else if awaited && self.unresolved.len() == 0 && span.end - span.start > self.size.full().into() {
-            self.counts.reordered += 1;
+            self.count_reordered(1, answered.sent.unwrap_or(ack.time), out);
         } else if !overtaken && span.end <= self.sent.given_up {
             self.sent.given_up = span.end; // The timeout was needless, as F-RTO would find (RFC 5682).
         }
@@ -212,6 +226,11 @@ impl Flow {
             self.reassign_doubtful(index);
         }
         !awaited
+    }
+
+    pub(super) fn count_reordered(&mut self, segments: u64, sent: Nanos, out: &mut Output) {
+        self.counts.reordered += segments;
+        out.series.iter_mut().for_each(|series| series.bin(self.id, sent).reordered += segments as u32);
     }
 
     /// Transmission `index` has only now arrived, so no later one can have drawn an earlier ACK.

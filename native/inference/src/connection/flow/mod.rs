@@ -22,6 +22,7 @@ use crate::base::time::{Nanos, SECOND};
 use crate::connection::flow::sack::Sacks;
 use crate::connection::handshake::Negotiated;
 use crate::connection::iperf::Opening;
+use crate::connection::measures::acks::AckCount;
 use crate::connection::measures::echoes::Echoes;
 use crate::connection::measures::ecn::Marks;
 use crate::connection::measures::ip_ids::{IdSkips, IpIds};
@@ -151,6 +152,9 @@ struct Acks {
     doubtful: Vec<Position>,
     ids: IpIds,
     last_id_gap: Nanos,
+    count: AckCount,
+    /// The payload of the largest wire segment that is known to have arrived.
+    largest_arrived: u32,
     /// The capture seems to hold them more than once.
     repeated: bool,
     /// Fingerprints of the latest, kept only if so.
@@ -246,9 +250,11 @@ impl Flow {
 
     #[inline(always)]
     fn update_window(&mut self, now: Nanos, out: &mut Output) {
-        let since = self.window.update(now, self.sent.next - self.acks.scoreboard.cumulative());
-        if let (Some(since), Some(series)) = (since, &mut out.series) {
-            series.add_window_limited(self.id, since, now);
+        let unacked = self.sent.next - self.acks.scoreboard.cumulative();
+        let since = self.window.update(now, unacked);
+        if let Some(series) = &mut out.series {
+            since.into_iter().for_each(|since| series.add_window_limited(self.id, since, now));
+            series.bin(self.id, now).set_unacked(unacked.clamp(0, MAX_WINDOW) as u32);
         }
     }
 
@@ -261,16 +267,24 @@ impl Flow {
         }
         counts.capture_duplicates += self.sent.set_aside;
         let acked_bytes = (self.acks.scoreboard.cumulative() - self.sent.first).max(0) as u64;
-        let acking = self.acks.last_advance - self.started;
+        let end = self.sent.last_data.max(self.acks.last_advance);
+        // A sender that still repeats itself is still waiting, however long ago its last ACK came.
+        let hangs = self.acks_seen()
+            && self.acks.scoreboard.cumulative() < self.sent.next
+            && self.sent.last_data > self.sent.last_new_data;
+        let acking = if hangs { end } else { self.acks.last_advance } - self.started;
         let window_known = self.acks_seen() && self.window.scale.is_some() && self.sees_flight();
         FlowSummary {
             flow: self.id,
             ends: self.ends,
             start: self.started,
-            end: self.sent.last_data.max(self.acks.last_advance),
+            end,
             side: if self.receiver.is_some() { Side::Both } else { self.side },
             counts,
             acked_bytes,
+            acks: self.acks.count.seen(),
+            lost_acks: self.acks.count.lost(),
+            largest_arrived_bytes: self.acks_seen().then_some(self.acks.largest_arrived),
             mss_bytes: self.size.full(),
             rtt_min: self.pending.rtt_min(),
             rtt_mean: self.pending.rtt_mean(),

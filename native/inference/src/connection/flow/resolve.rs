@@ -29,7 +29,7 @@ impl Flow {
         while self.unresolved.len() > MAX_UNRESOLVED
             || self.unresolved.first().is_some_and(|(start, range)| self.is_due(start, range, now))
         {
-            self.resolve_first();
+            self.resolve_first(out);
         }
         self.acks.scoreboard.trim(MAX_UNRESOLVED);
         let first_open = self.unresolved.first().map(|(start, range)| (start, range.copies[0].sent.time));
@@ -73,7 +73,7 @@ impl Flow {
         self.locate();
         self.mark_unrepaired();
         while self.unresolved.len() > 0 {
-            self.resolve_first();
+            self.resolve_first(out);
         }
         self.pending.release(Nanos::MAX, &mut self.counts, |loss| out.losses.push(loss));
         self.holes.forget_below(Position::MAX);
@@ -117,7 +117,7 @@ impl Flow {
         }
     }
 
-    fn resolve_first(&mut self) {
+    fn resolve_first(&mut self, out: &mut Output) {
         let Some((start, mut range)) = self.unresolved.take_first() else { return };
         if range.repairing {
             self.sent.repairing -= range.end - start;
@@ -139,19 +139,26 @@ impl Flow {
         let by_acks = decide(start, &range, &facts);
         let reason = |copy| evidence(start, &range, copy, &facts);
         if self.receiver.is_none() || !plausible {
-            return self.record(start..range.end, &range, by_acks, reason);
+            return self.record(start..range.end, &range, by_acks, reason, out);
         }
         for span in range.latest().wire_segments(start..range.end) {
             let followed = range.copies.partition_point(|copy| copy.sent.index < self.sent.receiver_ran_until);
             match self.receiver.as_ref().and_then(|receiver| receiver.correct(span.start, &range, by_acks, followed)) {
-                Some(verdict) => self.record(span, &range, verdict, |_| Evidence::Receiver),
-                None => self.record(span, &range, by_acks, reason),
+                Some(verdict) => self.record(span, &range, verdict, |_| Evidence::Receiver, out),
+                None => self.record(span, &range, by_acks, reason, out),
             }
         }
     }
 
     /// Counts the verdict on `span`, which is part or all of a range, and adds its losses to the pending ones.
-    fn record(&mut self, span: Span, range: &UnresolvedRange, verdict: Verdict, reason: impl Fn(usize) -> Evidence) {
+    fn record(
+        &mut self,
+        span: Span,
+        range: &UnresolvedRange,
+        verdict: Verdict,
+        reason: impl Fn(usize) -> Evidence,
+        out: &mut Output,
+    ) {
         let repaired = range.copies.len() > 1;
         let never_sent =
             range.original_rests_on_ids && range.copies.iter().all(|copy| !copy.sent.observed.is_captured());
@@ -160,7 +167,10 @@ impl Flow {
             // A segment that was cut between two ranges is counted where it begins.
             let segments = sent.segments_starting_in(&span);
             let needless = verdict.arrived & ((1 << copy) - 1) != 0 && span.start >= self.sent.first;
-            self.counts.needless_retransmissions += if needless { segments } else { 0 };
+            if needless {
+                self.counts.needless_retransmissions += segments;
+                out.series.iter_mut().for_each(|series| series.bin(self.id, sent.time).needless += segments as u32);
+            }
             match sent.observed {
                 Observed::Forgotten => {}
                 _ if never_sent => {}
@@ -173,9 +183,9 @@ impl Flow {
                     self.record_losses(span.clone(), range, copy, reason(copy));
                 }
                 Observed::Gap if arrived || !self.acks_seen() => self.counts.capture_missed += segments,
-                Observed::Late => self.counts.reordered += segments,
+                Observed::Late => self.count_reordered(segments, sent.time, out),
                 Observed::Captured if arrived && sent.index_at(span.start) < range.missing_at => {
-                    self.counts.reordered += segments;
+                    self.count_reordered(segments, sent.time, out);
                 }
                 _ => {}
             }
@@ -204,6 +214,7 @@ impl Flow {
                 segment_index: sent.index + ahead,
                 byte_index: sent.byte_index + u64::from(offset),
                 path_segment_index: sent.path_index + ahead,
+                frame: sent.frame,
                 rtt_before: None,
                 rtt_after: None,
                 timeout: range.copies.get(copy + 1).is_some_and(|next| next.sent.timeouts != sent.timeouts),

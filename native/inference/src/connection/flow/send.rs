@@ -13,6 +13,9 @@ use crate::evidence::unresolved::{FirstAck, UnresolvedRange};
 const ASSUMED_RTT: Nanos = 3 * MILLISECOND;
 /// By how much the queues of one interface may misplace a packet.
 const JITTER: Nanos = MILLISECOND;
+/// A sender that goes on after this long has resumed. If an ACK has just come, that probably prompted it.
+const PAUSE: Nanos = 2 * MILLISECOND;
+const PROMPTLY: Nanos = MILLISECOND / 2;
 const RESOLVE_PACKETS: u64 = 1024;
 
 impl Flow {
@@ -36,6 +39,7 @@ impl Flow {
             time: now,
             stamp,
             tap: Tap::of(packet),
+            frame: packet.frame,
             ..Transmission::default()
         };
         let mut unseen_part = None;
@@ -60,6 +64,13 @@ impl Flow {
             self.send_out_of_turn(unseen_part.unwrap_or_else(whole), skipped_ids, out);
         }
 
+        if let Some(series) = &mut out.series {
+            let (bin, resumes) = (series.bin(self.id, now), now - self.sent.last_data >= PAUSE);
+            bin.short_writes +=
+                u32::from(start + Position::from(len) == self.sent.next && !len.is_multiple_of(mss.into()));
+            bin.resumptions += u32::from(resumes);
+            bin.prompted += u32::from(resumes && now - self.acks.last_advance <= PROMPTLY);
+        }
         self.sent.last_data = now;
         self.sent.last_was_full = len >= mss.into();
         self.sent.skips_one |= packet.flags.has(Flags::FIN);
@@ -120,6 +131,7 @@ impl Flow {
         self.sent.bytes += u64::from(sent.len);
         if let Some(series) = &mut out.series {
             let bin = series.bin(self.id, sent.time);
+            bin.add_sending(sent.time, sent.frame);
             bin.sent_segments += segments;
             bin.sent_bytes += u64::from(sent.len);
             bin.flight_bytes = bin.flight_bytes.max(self.sees_flight().then_some(sent.flight.saturating_add(sent.len)));
@@ -245,9 +257,16 @@ impl Flow {
         let is_this = self.lateness_test(packet);
         for (start, range) in self.unresolved.within(packet.start..packet.end()) {
             if let Some(copy) = range.copies.iter_mut().find(|copy| is_this(&copy.sent)) {
-                let Transmission { stamp, time, tap, .. } = packet.from(start);
-                copy.sent =
-                    Transmission { observed: Observed::Late, spacing_us: 0, stamp, time, tap, ..copy.sent.from(start) };
+                let Transmission { stamp, time, tap, frame, .. } = packet.from(start);
+                copy.sent = Transmission {
+                    observed: Observed::Late,
+                    spacing_us: 0,
+                    stamp,
+                    time,
+                    tap,
+                    frame,
+                    ..copy.sent.from(start)
+                };
                 self.acks.reordering = self.acks.reordering.max(self.counts.segments - copy.sent.index);
             }
         }

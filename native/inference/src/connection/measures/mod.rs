@@ -1,5 +1,6 @@
 //! What a flow measures beside its losses. Each file follows one quantity from packet to packet.
 
+pub mod acks;
 pub mod echoes;
 pub mod ecn;
 pub mod ip_ids;

@@ -22,7 +22,7 @@ impl Default for Window {
 
 impl Window {
     pub fn bytes(&self) -> Option<u32> {
-        Some(u32::from(self.unscaled?) << self.scale?)
+        Some(u32::from(self.unscaled?) << self.scale.or(self.is(0).then_some(0))?)
     }
 
     /// Whether this is what the receiver last advertised.

@@ -24,6 +24,7 @@ impl Values {
         let (dtype, labels) = match cell {
             Cell::Count(_) => ("int64", None),
             Cell::MaybeCount(_) | Cell::Seconds(_) => ("float64", None),
+            Cell::Small(_) => ("int32", None),
             Cell::Flag(_) => ("bool", None),
             Cell::Word(_) | Cell::Host(_) => ("uint32", Some(Vec::new())),
         };
@@ -35,6 +36,7 @@ impl Values {
             Cell::Count(count) => self.bytes.extend(count.to_ne_bytes()),
             Cell::MaybeCount(count) => self.bytes.extend(count.map_or(f64::NAN, |count| count as f64).to_ne_bytes()),
             Cell::Seconds(time) => self.bytes.extend(time.map_or(f64::NAN, seconds).to_ne_bytes()),
+            Cell::Small(count) => self.bytes.extend(count.min(i32::MAX as u32).to_ne_bytes()),
             Cell::Flag(flag) => self.bytes.push(flag.into()),
             Cell::Word(word) => {
                 let labels = self.labels.get_or_insert_default();

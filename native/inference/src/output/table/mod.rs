@@ -15,6 +15,8 @@ use crate::output::rows::{FlowSummary, Loss, SeriesRow};
 pub enum Cell {
     Count(u64),
     MaybeCount(Option<u64>),
+    /// Half the size of a `Count`, for a table of millions of rows.
+    Small(u32),
     Seconds(Option<Nanos>),
     Flag(bool),
     Word(&'static str),
@@ -28,7 +30,7 @@ pub trait Row: Default + 'static {
     const COLUMNS: &'static [Column<Self>];
 }
 
-use Cell::{Count, Flag, Host, MaybeCount, Seconds, Word};
+use Cell::{Count, Flag, Host, MaybeCount, Seconds, Small, Word};
 
 impl Row for Loss {
     const COLUMNS: &'static [Column<Self>] = &[
@@ -50,6 +52,7 @@ impl Row for Loss {
         ("rtt_before_s", |r| Seconds(r.rtt_before)),
         ("rtt_after_s", |r| Seconds(r.rtt_after)),
         ("timeout", |r| Flag(r.timeout)),
+        ("frame", |r| MaybeCount((r.frame > 0).then_some(r.frame.into()))),
     ];
 }
 
@@ -86,6 +89,9 @@ impl Row for FlowSummary {
         ("handshake_rtt_s", |r| Seconds(r.handshake_rtt)),
         ("goodput_bps", |r| MaybeCount(r.goodput_bps)),
         ("window_limited_s", |r| Seconds(r.window_limited)),
+        ("acks", |r| Count(r.acks)),
+        ("lost_acks", |r| MaybeCount(r.lost_acks)),
+        ("largest_arrived_bytes", |r| MaybeCount(r.largest_arrived_bytes.map(u64::from))),
     ];
 }
 
@@ -97,9 +103,23 @@ impl Row for SeriesRow {
         ("sent_bytes", |r| Count(r.sent_bytes)),
         ("delivered_bytes", |r| Count(r.delivered_bytes)),
         ("flight_bytes", |r| MaybeCount(r.flight_bytes.map(u64::from))),
-        ("rtt_min_s", |r| Seconds(r.rtt_min)),
-        ("rtt_max_s", |r| Seconds(r.rtt_max)),
+        ("rtt_min_s", |r| Seconds(r.rtt.map(|(min, _)| min))),
+        ("rtt_max_s", |r| Seconds(r.rtt.map(|(_, max)| max))),
         ("window_bytes", |r| MaybeCount(r.window_bytes.map(u64::from))),
         ("window_limited_s", |r| Seconds(Some(r.window_limited))),
+        ("first_sent_s", |r| Seconds(r.sending.map(|(first, _)| first))),
+        ("last_sent_s", |r| Seconds(r.sending.map(|(_, last)| last))),
+        ("frame", |r| Small(r.frame)),
+        ("ack_frame", |r| Small(r.ack_frame)),
+        ("most_unacked_bytes", |r| MaybeCount(r.unacked_bytes.map(|(most, _)| most.into()))),
+        ("unacked_bytes", |r| MaybeCount(r.unacked_bytes.map(|(_, last)| last.into()))),
+        ("window_field", |r| Small(r.window_field)),
+        ("acks", |r| Small(r.acks)),
+        ("requests", |r| Small(r.requests)),
+        ("short_writes", |r| Small(r.short_writes)),
+        ("resumptions", |r| Small(r.resumptions)),
+        ("prompted", |r| Small(r.prompted)),
+        ("reordered", |r| Small(r.reordered)),
+        ("needless_retransmissions", |r| Small(r.needless)),
     ];
 }

@@ -70,6 +70,7 @@ impl<R: Row> TextTable<R> {
         let (quote, missing) = if self.format == Format::Json { ("\"", "null") } else { ("", "") };
         match cell {
             Cell::Count(count) | Cell::MaybeCount(Some(count)) => self.put(itoa::Buffer::new().format(count)),
+            Cell::Small(count) => self.put(itoa::Buffer::new().format(count)),
             Cell::Seconds(Some(time)) => self.seconds(time),
             Cell::MaybeCount(None) | Cell::Seconds(None) => self.put(missing),
             Cell::Flag(flag) => self.put(if flag { "true" } else { "false" }),

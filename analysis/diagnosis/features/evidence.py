@@ -1,0 +1,21 @@
+"""Points to the packets behind a finding."""
+
+import numpy as np
+import pandas as pd
+
+from lossprint.analysis.transfer.transfer import Transfer
+from lossprint.schema.summary.findings import Evidence
+
+_EXAMPLES = 10
+
+
+def evidence(transfer: Transfer, rows: pd.DataFrame, condition: str, *, frame: str = "frame") -> Evidence:
+    """`rows` are of the losses or the series. `condition` is Wireshark's for such packets between the two hosts."""
+    first, layer = rows.nsmallest(_EXAMPLES, "time"), "ipv6" if ":" in transfer.src else "ip"
+    frames = first[frame].to_numpy(dtype=np.float64)
+    return Evidence(
+        run=transfer.name,
+        times=first["time"].round(6).tolist(),
+        frames=np.unique(frames[frames > 0]).astype(np.int64).tolist(),
+        filter=f"{layer}.addr == {transfer.src} && {layer}.addr == {transfer.dst} && ({condition})",
+    )

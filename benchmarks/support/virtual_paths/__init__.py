@@ -1,0 +1,1 @@
+"""Paths drawn at random and run in virtual time, with the truth about each."""

@@ -1,0 +1,1 @@
+"""The words for causes, limits and findings."""
