@@ -1,0 +1,172 @@
+"""A path's packets in the order of sending: when each left, whether it passed, and the delay that it met.
+
+The tables hold bins and losses. Each loss has its exact time and place in its flow, and so has the first and the last
+packet of each bin. The other packets are spread evenly between those.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
+from lossprint.base.arrays import Floats, Ints, Mask
+
+_MOST_ROWS = 150_000
+"""Beyond this many passed packets, one row stands for several."""
+_MOST_LOSSES = 50_000
+"""Beyond this many, the ends of the runs are left out."""
+_QUIET_PACKETS = 3
+_OPENING_RTTS, _OVERFLOW_RTTS = 20, 3
+_FEWEST_LATER = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Packets:
+    """One row for each packet of all runs, one run after another."""
+
+    run: Ints
+    flow: Ints
+    time: Floats
+    """From the start of the row's run."""
+    size: Floats
+    """IP bytes."""
+    count: Floats
+    """The packets that the row stands for."""
+    lost: Mask
+    delay: Floats
+    """The longest queueing delay in the packet's bin. It is found alike for the lost and the passed."""
+    standing: Floats
+    """The shortest one in the same bin, which late ACKs and jitter do not lengthen."""
+    met: Floats
+    """For a lost packet, the queueing delay of its neighbours."""
+    rtt: Floats
+    """The typical round trip of the row's run."""
+    judged: Mask
+    """False for what is set aside: slow start's overflow, and what a black hole took."""
+
+    @cached_property
+    def firsts(self) -> Ints:
+        """The first row of each run."""
+        return np.flatnonzero(np.diff(self.run, prepend=-1))
+
+    @cached_property
+    def ordinal(self) -> Floats:
+        """The packets sent before each row."""
+        return np.asarray(np.cumsum(self.count) - self.count)
+
+    @cached_property
+    def passed_bytes(self) -> Floats:
+        """The bytes that had passed before each row."""
+        own = np.where(self.lost, 0, self.size * self.count)
+        return np.asarray(np.cumsum(own) - own)
+
+    def latest(self, marks: Mask) -> Ints:
+        """For each row, the latest marked row before it in its run, or -1."""
+        rows = np.append(-1, np.maximum.accumulate(np.where(marks, np.arange(len(marks)), -1))[:-1])
+        return np.where(self.run[rows] == self.run, rows, -1)
+
+    @cached_property
+    def since_loss(self) -> tuple[Floats, Floats]:
+        """How long ago the latest loss was, in packets and in seconds."""
+        rows = self.latest(self.lost)
+        packets, seconds = (np.where(rows < 0, np.inf, axis - axis[rows]) for axis in (self.ordinal, self.time))
+        return packets, seconds
+
+    @cached_property
+    def fresh(self) -> Mask:
+        """The packets sent when the latest loss was well past. Their losses are onsets, which bursts do not repeat."""
+        packets, seconds = self.since_loss
+        return self.judged & (packets > _QUIET_PACKETS) & (seconds > self.rtt / 2)
+
+    @cached_property
+    def onsets(self) -> Mask:
+        """The losses among `fresh`."""
+        return self.fresh & self.lost
+
+    @cached_property
+    def losses(self) -> Mask:
+        """The losses that are judged."""
+        return self.judged & self.lost
+
+
+def _filled(rtts: Floats, choose: np.ufunc) -> Floats:
+    """A bin without a round trip gets one of its two neighbours'."""
+    if not len(known := np.flatnonzero(np.isfinite(rtts))):
+        return np.zeros(len(rtts))
+    before = known[np.maximum(np.searchsorted(known, np.arange(len(rtts)), side="right") - 1, 0)]
+    after = known[np.minimum(np.searchsorted(known, np.arange(len(rtts))), len(known) - 1)]
+    return np.asarray(choose(rtts[before], rtts[after]))
+
+
+def opening_overflow(timeline: Timeline) -> Mask:
+    """Which losses are those of a first slow start that ran into the end of a queue."""
+    transfer, rtt = timeline.transfer, timeline.rtt_at_losses
+    time, base_s = transfer.losses["time"].to_numpy(), transfer.base_rtt_s or 0
+    early = time - transfer.span[0] < _OPENING_RTTS * rtt
+    if not early.any() or (full_s := max(float(np.quantile(rtt[early], 0.9)) - base_s, 0)) < 3 * NOISE_S:
+        return np.zeros(len(time), dtype=bool)
+    deep = early & (rtt - base_s >= 0.8 * full_s)
+    first_s = time[deep][0]
+    marks = (time >= first_s) & (time < first_s + _OVERFLOW_RTTS * (base_s + full_s))
+    is_overflow = np.count_nonzero(marks & deep) >= 4 and full_s >= 0.8 * timeline.longest_queue_s
+    return np.asarray(marks & is_overflow)
+
+
+def packets_of(timelines: Sequence[Timeline], aside: Sequence[Mask]) -> Packets:
+    """`aside` marks losses that are not to be judged. Slow start's overflow joins them if there are others to judge."""
+    openings = [opening_overflow(timeline) for timeline in timelines]
+    if sum(np.count_nonzero(~(a | b)) for a, b in zip(aside, openings, strict=True)) < _FEWEST_LATER:
+        openings = [np.zeros_like(marks) for marks in openings]
+    share = min(_MOST_LOSSES / max(sum(map(len, aside)), 1), 1)
+    stride = int(share * sum(each.column("sent_segments").sum() for each in timelines) // _MOST_ROWS) + 1
+    runs = [
+        _of_run(run, timeline, aside[run], openings[run], stride, share) for run, timeline in enumerate(timelines)
+    ]
+    return Packets(**{each.name: np.concatenate([getattr(run, each.name) for run in runs]) for each in fields(Packets)})
+
+
+def _of_run(run: int, timeline: Timeline, aside: Mask, opening: Mask, stride: int, share: float) -> Packets:
+    transfer, start = timeline.transfer, timeline.transfer.span[0]
+    bins, kept = transfer.series[transfer.series["sent_segments"] > 0], int(np.ceil(share * len(aside)))
+    losses = transfer.losses[:kept]
+    if kept < len(aside):
+        bins = bins[bins["time"] <= losses["time"].iloc[-1]]
+    counts, flows, lost_at = bins["sent_segments"].to_numpy(), bins["flow"].to_numpy(), losses["time"].to_numpy() - start
+    # Packets are numbered flow by flow.
+    ends, edges = np.cumsum(counts), bins["time"].to_numpy() - start
+    first_bin = np.minimum(np.searchsorted(flows, losses["flow"]), len(flows) - 1)
+    places = np.minimum((ends - counts)[first_bin] + losses["segment_index"].to_numpy(), ends[-1] - 1)
+    inset = transfer.bin_s / 2 / counts
+    firsts = edges + np.where(np.isnan(bins["first_sent_s"]), inset, bins["first_sent_s"])
+    lasts = edges + np.where(np.isnan(bins["last_sent_s"]), transfer.bin_s - inset, bins["last_sent_s"])
+    knots, which = np.unique(np.concatenate([places, ends - counts, ends - 1]), return_index=True)
+    others = np.setdiff1d(np.arange(0, ends[-1], stride), places)
+    numbers = np.concatenate([others, places])
+    time = np.append(np.interp(others, knots, np.concatenate([lost_at, firsts, lasts])[which]), lost_at)
+    payload = (bins["sent_bytes"].to_numpy() / counts)[np.searchsorted(ends, others, side="right")]
+
+    def with_others(usual: float | bool, of_losses: Floats | Mask) -> np.ndarray:
+        return np.append(np.full(len(others), usual), of_losses[:kept])
+
+    base_s = transfer.base_rtt_s or 0
+    row = np.maximum(np.searchsorted(timeline.column("time") - start, time + 1e-6, side="right") - 1, 0)
+    judged = with_others(True, ~aside)
+    if opening.any():
+        judged &= time > (transfer.losses["time"][opening].max() - start)
+    columns = {
+        "run": np.full(len(time), run),
+        "flow": flows[np.searchsorted(ends, numbers, side="right")],
+        "time": time,
+        "size": np.append(payload, losses["length"]) + transfer.packet_bytes - transfer.mss_bytes,
+        "count": with_others(float(stride), np.ones(kept)),
+        "lost": with_others(False, np.ones(kept, dtype=bool)),
+        "delay": np.maximum(_filled(timeline.peak_rtt_s, np.maximum) - base_s, 0)[row],
+        "standing": np.maximum(_filled(timeline.column("rtt_s"), np.minimum) - base_s, 0)[row],
+        "met": with_others(0.0, np.maximum(np.nan_to_num(timeline.rtt_at_losses - base_s), 0)),
+        "rtt": np.full(len(time), timeline.typical_rtt_s or transfer.bin_s),
+        "judged": judged,
+    }
+    order = np.lexsort([numbers, time.round(7)])
+    return Packets(**{name: column[order] for name, column in columns.items()})
