@@ -48,7 +48,9 @@ class CaptureTables:
 def read_capture(capture: Capture, *, receiver: Capture | None = None, series: bool = True) -> CaptureTables:
     """Find the flows and losses in a capture. `receiver` is a capture of the same traffic at the other end."""
     (tables, bin_s, warnings), from_conversion = core.run(
-        lambda first, second, report: _native.capture_columns(first, second, series, report), capture, receiver
+        lambda first, second, renumbered, report: _native.capture_columns(first, second, renumbered, series, report),
+        capture,
+        receiver,
     )
     flows, losses, bins = map(_frame, tables)
     # The core gives up on order where keeping it would take too much memory.

@@ -37,7 +37,7 @@ def write_table(
 ) -> list[str]:
     """Pass a table to `write` as CSV or JSON, in pieces of whole rows, while it is found. Returns the warnings."""
     warnings, from_conversion = run(
-        lambda first, second, report: _native.capture_text(first, second, table, json, report),
+        lambda first, second, renumbered, report: _native.capture_text(first, second, renumbered, table, json, report),
         capture,
         receiver,
         write=write,
@@ -47,7 +47,7 @@ def write_table(
 
 
 def run(
-    read: Callable[[list[Path], list[Path], Report], T],
+    read: Callable[[list[Path], list[Path], bool, Report], T],
     capture: Capture,
     receiver: Capture | None,
     *,
@@ -64,12 +64,13 @@ def run(
     originals: dict[Path, Path] = {}
     attempts: dict[bool, Iterator[Copies]] = {}
     warnings: dict[bool, list[str]] = {}
-    given = list(ends)
+    given, renumbered = list(ends), False
     with ExitStack() as cleanup:
         while True:
             try:
                 with ExitStack() as showing:
-                    result = read(ends[0], ends[1], _reporter([*ends[0], *ends[1]], write, showing, show_progress))
+                    report = _reporter([*ends[0], *ends[1]], write, showing, show_progress)
+                    result = read(ends[0], ends[1], renumbered, report)
                 return result, [warning for end in warnings.values() for warning in end]
             except _native.CaptureError as error:
                 message, needs_tshark, at_receiver, foreign = error.args
@@ -83,6 +84,7 @@ def run(
             if not needs_tshark or not (copies := next(attempts[at_receiver], None)):
                 raise LossprintError(message)
             ends[at_receiver], warnings[at_receiver] = copies.paths, copies.warnings
+            renumbered |= copies.renumbered and not at_receiver
             originals.update(zip(copies.paths, given[at_receiver], strict=True))
 
 

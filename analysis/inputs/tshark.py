@@ -24,6 +24,8 @@ class Copies:
 
     paths: list[Path]
     warnings: list[str]
+    renumbered: bool = False
+    """They hold only the IP packets, so their frame numbers are not those of the user's files."""
 
 
 def conversions(paths: Sequence[Path], *, refusal: str, foreign: str | None) -> Generator[Copies, None, None]:
@@ -73,7 +75,7 @@ def conversions(paths: Sequence[Path], *, refusal: str, foreign: str | None) -> 
                 f"{unknown.total()} packet(s) that could hold TCP were left out, because tshark cannot decode them "
                 f"either: {_listed(unknown)}."
             )
-        yield Copies(copies, warnings)
+        yield Copies(copies, warnings, renumbered=True)
 
 
 def _remedy(source: Path) -> str:

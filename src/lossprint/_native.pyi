@@ -38,11 +38,14 @@ def decompress(path: Path, copy: Path) -> Literal["nothing", "part", "all"]:
     """Write a compressed file's content to `copy`. Returns "part" if it is damaged, "nothing" if it is plain."""
 
 def capture_text(
-    capture: list[Path], receiver: list[Path], table: str, json: bool, report: Callable[[bytes, int], None]
+    capture: list[Path], receiver: list[Path], renumbered: bool, table: str, json: bool, report: Callable[[bytes, int], None]
 ) -> list[str]:
-    """Pass the `losses` or `flows` table to `report` in pieces, with the bytes read so far. Returns the warnings."""
+    """Pass the `losses` or `flows` table to `report` in pieces, with the bytes read so far. Returns the warnings.
+
+    If the capture is a `renumbered` copy of the user's, the tables get no frame numbers.
+    """
 
 def capture_columns(
-    capture: list[Path], receiver: list[Path], series: bool, report: Callable[[bytes, int], None]
+    capture: list[Path], receiver: list[Path], renumbered: bool, series: bool, report: Callable[[bytes, int], None]
 ) -> tuple[list[Columns], float, list[str]]:
     """The flows, losses and series; the width of the series' bins in seconds; and the warnings."""

@@ -338,7 +338,7 @@ impl Source {
             }
         }
         tally.counts.segments += 1;
-        self.segment.frame = self.packets as u32;
+        self.segment.frame = u32::try_from(self.packets + self.container.other_frames()).unwrap_or(0);
         Ok(Step::Segment)
     }
 

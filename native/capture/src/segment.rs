@@ -211,7 +211,7 @@ pub struct Options {
 pub struct Segment {
     /// Nanoseconds since the Unix epoch, from 0 to `MAX_TIME_NS`. It may step back from one packet to the next.
     pub time_ns: i64,
-    /// The packet's number in its file, from 1, as Wireshark shows it.
+    /// The packet's number in its file, from 1, as Wireshark shows it. 0 if it is unknown.
     pub frame: u32,
     pub src: Address,
     pub dst: Address,

@@ -128,7 +128,8 @@ prop_compose! {
 }
 
 fn segments() -> impl Strategy<Value = Vec<Segment>> {
-    prop::collection::vec(segment(), 1..8)
+    let numbered = |(segment, frame)| Segment { frame, ..segment };
+    prop::collection::vec(segment(), 1..8).prop_map(move |all| all.into_iter().zip(1..).map(numbered).collect())
 }
 
 proptest! {
@@ -193,6 +194,11 @@ proptest! {
     #[test]
     fn a_set_is_merged_in_time_order(mut written in prop::collection::vec((segment(), 0..4usize), 1..20)) {
         written.sort_by_key(|(segment, _)| segment.time_ns);
+        let mut frames = [0; 4];
+        for (segment, file) in &mut written {
+            frames[*file] += 1;
+            segment.frame = frames[*file];
+        }
         let folder = tempfile::tempdir()?;
         let paths = [0, 1, 2, 3].map(|file| {
             let part: Vec<_> = written.iter().filter(|(_, to)| *to == file).map(|(segment, _)| *segment).collect();

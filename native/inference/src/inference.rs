@@ -102,7 +102,7 @@ impl Inference {
             Membership::Undecided => {}
             Membership::Next(syn) => {
                 self.close(slot);
-                for (packet, time) in syn.into_iter().chain([(*packet, now)]) {
+                for (packet, time) in syn.map(|held| *held).into_iter().chain([(*packet, now)]) {
                     let (slot, direction) = self.connections.place_of(&packet, time);
                     let connection = self.connections.get(slot);
                     let roles = connection.roles(direction, &packet, time, &mut self.out);

@@ -21,6 +21,8 @@ pub struct Job {
     /// Empty if there is no capture from the receiver.
     pub receiver: Vec<PathBuf>,
     pub series: bool,
+    /// `capture` is a copy that lacks some of the user's frames, so its frame numbers would mislead.
+    pub renumbered: bool,
 }
 
 #[derive(Debug)]
@@ -61,6 +63,9 @@ impl Job {
         let (mut capture, mut inference) = (ReadAhead::of(capture), Inference::new(settings));
         let (mut since, mut packets) = (Instant::now(), 0);
         while let Some(batch) = capture.next_batch() {
+            if self.renumbered {
+                batch.segments.iter_mut().for_each(|packet| packet.frame = 0);
+            }
             for packet in &batch.segments {
                 inference.push(packet);
             }

@@ -37,14 +37,14 @@ impl ReadAhead {
 
     /// `None` once the capture has ended or failed, and `finish` then says which. While a pipe is silent, batches are
     /// empty.
-    pub fn next_batch(&mut self) -> Option<&Batch> {
+    pub fn next_batch(&mut self) -> Option<&mut Batch> {
         match self.filled.recv_timeout(PATIENCE) {
             // The thread may have read its last batch already.
             Ok(batch) => drop(self.spent.send(std::mem::replace(&mut self.current, batch))),
             Err(RecvTimeoutError::Timeout) => self.current.segments.clear(),
             Err(RecvTimeoutError::Disconnected) => return None,
         }
-        Some(&self.current)
+        Some(&mut self.current)
     }
 
     pub fn finish(self) -> Result<Vec<Warning>, Error> {

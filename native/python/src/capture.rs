@@ -115,11 +115,12 @@ fn stream<R: Row>(
 fn capture_text(
     capture: Vec<PathBuf>,
     receiver: Vec<PathBuf>,
+    renumbered: bool,
     table: &str,
     json: bool,
     report: &Bound<'_, PyAny>,
 ) -> PyResult<Vec<String>> {
-    let job = Job { capture, receiver, series: false };
+    let job = Job { capture, receiver, series: false, renumbered };
     let format = if json { Format::Json } else { Format::Csv };
     match table {
         "losses" => supervise(report, move |report| stream(&job, format, |rows| rows.losses, report)),
@@ -140,6 +141,7 @@ fn columns<R: Row>(py: Python<'_>, table: Columnar<R>) -> PyResult<Bound<'_, PyD
 fn capture_columns<'py>(
     capture: Vec<PathBuf>,
     receiver: Vec<PathBuf>,
+    renumbered: bool,
     series: bool,
     report: &Bound<'py, PyAny>,
 ) -> PyResult<([Bound<'py, PyDict>; 3], f64, Vec<String>)> {
@@ -150,7 +152,7 @@ fn capture_columns<'py>(
             rows.flows.iter().for_each(|row| flows.push(row));
             rows.losses.iter().for_each(|row| losses.push(row));
         };
-        let ending = Job { capture, receiver, series }.run(|rows, read| {
+        let ending = Job { capture, receiver, series, renumbered }.run(|rows, read| {
             keep(std::mem::take(rows));
             report(Vec::new(), read)
         })?;

@@ -55,6 +55,15 @@ impl Container {
         }
     }
 
+    /// The records so far that Wireshark gives a frame number although they are no packets.
+    #[inline(always)]
+    pub fn other_frames(&self) -> u64 {
+        match &self.format {
+            Format::Pcap(_) => 0,
+            Format::Pcapng(pcapng) => pcapng.other_frames,
+        }
+    }
+
     #[inline(always)]
     pub fn next_packet(&mut self, counts: &mut Counts) -> Result<Option<Packet<'_>>, Stop> {
         match &mut self.format {

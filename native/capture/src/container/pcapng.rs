@@ -13,6 +13,8 @@ const OBSOLETE_PACKET: u32 = 2;
 const SIMPLE_PACKET: u32 = 3;
 const STATISTICS: u32 = 5;
 const ENHANCED_PACKET: u32 = 6;
+/// Journal entries, Sysdig events and custom blocks, which Wireshark lists among the packets.
+const OTHER_FRAMES: [u32; 6] = [9, 0x204, 0x216, 0x221, 0xbad, 0x4000_0bad];
 
 /// A block's type and length before its body, and its length again after.
 const FRAME_BYTES: usize = 12;
@@ -23,6 +25,7 @@ pub(super) struct Pcapng {
     order: Order,
     interfaces: Vec<Interface>,
     latest_ns: i64,
+    pub other_frames: u64,
 }
 
 struct Interface {
@@ -54,7 +57,10 @@ impl Pcapng {
                 SECTION => self.begin_section(self.body(input, len)?)?,
                 INTERFACE => self.add_interface(self.body(input, len)?)?,
                 STATISTICS => self.statistics(self.body(input, len)?, counts)?,
-                _ => input.skip(len),
+                _ => {
+                    self.other_frames += u64::from(OTHER_FRAMES.contains(&kind));
+                    input.skip(len);
+                }
             }
         }
         Ok(None)

@@ -17,7 +17,7 @@ pub enum Membership {
     /// It is a SYN, and the packets after it will tell.
     Undecided,
     /// The next one, which began with this SYN if it was held back.
-    Next(Option<(Segment, Nanos)>),
+    Next(Option<Box<(Segment, Nanos)>>),
 }
 
 impl Connection {
@@ -28,7 +28,7 @@ impl Connection {
             let first = syn.seq.wrapping_add(1);
             let takes_it_up = if from == direction { packet.seq == first } else { is_ack && packet.ack == first };
             if takes_it_up {
-                return Membership::Next(Some((syn, time)));
+                return Membership::Next(Some(Box::new((syn, time))));
             }
         }
         let is_another =

@@ -1,7 +1,7 @@
 //! The first transmission of every recent byte, in sequence order.
 
 use crate::base::fifo::Fifo;
-use crate::base::sequence::Position;
+use crate::base::sequence::{Position, Span};
 use crate::base::time::Nanos;
 use crate::evidence::transmission::Transmission;
 
@@ -29,6 +29,12 @@ impl Originals {
     /// The packet that holds `byte`.
     pub fn at(&self, byte: Position) -> Option<&Transmission> {
         self.first_after(byte).filter(|sent| sent.start <= byte)
+    }
+
+    /// The packets that hold any of `span`.
+    pub fn within(&self, span: &Span) -> &[Transmission] {
+        let rest = &self.sent[self.sent.partition_point(|sent| sent.end() <= span.start)..];
+        &rest[..rest.partition_point(|sent| sent.start < span.end)]
     }
 
     pub fn latest(&self, count: usize) -> &[Transmission] {

@@ -153,3 +153,23 @@ impl Series {
         self.flows.into_iter().flatten()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bins_that_merge_keep_their_first_data_and_their_last_ack() {
+        let mut series = Series::default();
+        for (ms, frame, unacked) in [(3, 1, 900), (14, 5, 200)] {
+            let bin = series.bin(0, ms * MILLISECOND);
+            bin.add_sending(ms * MILLISECOND, frame);
+            bin.set_unacked(unacked);
+            (bin.acks, bin.ack_frame, bin.window_field, bin.reordered) = (1, frame + 1, unacked, 2);
+        }
+        series.widen();
+        let [bin] = series.into_rows().collect::<Vec<_>>()[..] else { panic!("the two did not merge") };
+        assert_eq!((bin.frame, bin.ack_frame, bin.window_field, bin.acks, bin.reordered), (1, 6, 200, 2, 4));
+        assert_eq!((bin.sending, bin.unacked_bytes), (Some((3 * MILLISECOND, 14 * MILLISECOND)), Some((900, 200))));
+    }
+}

@@ -1,6 +1,7 @@
 //! The inference, from packets in to rows out. One program, so that it is linked once.
 
 mod both_ends;
+mod columns;
 mod connections;
 mod downstream;
 mod evidence;

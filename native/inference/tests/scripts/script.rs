@@ -19,7 +19,8 @@ pub const WITHOUT_SACK: &str = "-50 > syn mss=1000 \n -10 < syn ack=0 mss=1000 \
 pub const NO_HANDSHAKE: &str = "";
 
 pub fn packets(handshake: &str, script: &str) -> Vec<Segment> {
-    handshake.lines().chain(script.lines()).map(|line| line.split('#').next().unwrap()).flat_map(parse).collect()
+    let lines = handshake.lines().chain(script.lines()).map(|line| line.split('#').next().unwrap());
+    lines.flat_map(parse).zip(1..).map(|(packet, frame)| Segment { frame, ..packet }).collect()
 }
 
 fn parse(line: &str) -> Vec<Segment> {

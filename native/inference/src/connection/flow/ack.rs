@@ -28,14 +28,11 @@ struct Answered {
     index: u64,
     /// When it was sent, if the ACK times it.
     sent: Option<Nanos>,
-    /// The payload of its largest wire segment.
-    size: u32,
 }
 
 impl Answered {
     fn by(sent: &Transmission, byte: Position) -> Self {
-        let (index, size) = (sent.index_at(byte), sent.len.min(sent.mss.into()));
-        Self { index, sent: (sent.observed == Observed::Captured).then_some(sent.time), size }
+        Self { index: sent.index_at(byte), sent: (sent.observed == Observed::Captured).then_some(sent.time) }
     }
 }
 
@@ -160,7 +157,8 @@ impl Flow {
             let passes = last_range_end.is_none_or(|end| end < span.end);
             let answered = if passes { self.last_original(span) } else { None };
             latest = latest.max(answered);
-            if last_range_end.is_some() {
+            if let Some(end) = last_range_end {
+                self.note_sizes(&(end..span.end));
                 let (by_range, all_certain) = self.ack_ranges(span, ack, dsack, answered.map(|last| last.index));
                 latest = latest.max(by_range);
                 timed &= all_certain;
@@ -187,9 +185,7 @@ impl Flow {
         if let Some(series) = &mut out.series {
             series.bin(self.id, now).delivered_bytes += bytes as u64;
         }
-        self.acks.largest_arrived = self.acks.largest_arrived.max(latest.map_or(0, |latest| latest.size));
-        let Some(Answered { index, sent, .. }) = latest.filter(|latest| latest.index >= self.acks.last_delivered)
-        else {
+        let Some(Answered { index, sent }) = latest.filter(|latest| latest.index >= self.acks.last_delivered) else {
             return;
         };
         self.acks.last_delivered = index;
@@ -206,6 +202,7 @@ impl Flow {
     /// Takes bytes that were sent once, the last of them as `answered`. Returns whether the ACK times them.
     #[inline(always)]
     fn deliver_originals(&mut self, span: &Span, answered: Answered, ack: &Ack, out: &mut Output) -> bool {
+        self.note_sizes(span);
         let index = answered.index;
         let overtaken = index < self.acks.last_delivered;
         let awaited = self.acks.stalled && !self.acks.sack_seen && span.start == ack.previous;
@@ -226,6 +223,14 @@ impl Flow {
             self.reassign_doubtful(index);
         }
         !awaited
+    }
+
+    /// The originals in `span` have arrived.
+    #[inline(always)]
+    fn note_sizes(&mut self, span: &Span) {
+        if self.largest.bytes() < self.size.full().into() && !span.is_empty() {
+            self.originals.within(span).iter().for_each(|sent| self.largest.on_arrival(sent, span));
+        }
     }
 
     pub(super) fn count_reordered(&mut self, segments: u64, sent: Nanos, out: &mut Output) {
@@ -288,6 +293,8 @@ impl Flow {
             }
 
             let sent = &range.copies[first_ack.copy].sent;
+            // In doubt it is the last copy that counts, since a sender makes its segments only smaller.
+            self.largest.on_arrival(if first_ack.certain { sent } else { range.latest() }, &(start..range.end));
             if first_ack.certain && sent.observed != Observed::Forgotten {
                 let answered = Answered::by(sent, range.end - 1);
                 latest = latest.max(Some(answered));

@@ -26,6 +26,7 @@ use crate::connection::measures::acks::AckCount;
 use crate::connection::measures::echoes::Echoes;
 use crate::connection::measures::ecn::Marks;
 use crate::connection::measures::ip_ids::{IdSkips, IpIds};
+use crate::connection::measures::largest_arrival::LargestArrival;
 use crate::connection::measures::round_trip::RoundTrip;
 use crate::connection::measures::segment_size::SegmentSize;
 use crate::connection::measures::window::Window;
@@ -83,6 +84,7 @@ pub struct Flow {
     rtt: RoundTrip,
     echoes: Echoes,
     size: SegmentSize,
+    largest: LargestArrival,
     window: Window,
     marks: Marks,
 }
@@ -153,8 +155,6 @@ struct Acks {
     ids: IpIds,
     last_id_gap: Nanos,
     count: AckCount,
-    /// The payload of the largest wire segment that is known to have arrived.
-    largest_arrived: u32,
     /// The capture seems to hold them more than once.
     repeated: bool,
     /// Fingerprints of the latest, kept only if so.
@@ -284,7 +284,7 @@ impl Flow {
             acked_bytes,
             acks: self.acks.count.seen(),
             lost_acks: self.acks.count.lost(),
-            largest_arrived_bytes: self.acks_seen().then_some(self.acks.largest_arrived),
+            largest_arrived_bytes: self.acks_seen().then_some(self.largest.bytes()),
             mss_bytes: self.size.full(),
             rtt_min: self.pending.rtt_min(),
             rtt_mean: self.pending.rtt_mean(),

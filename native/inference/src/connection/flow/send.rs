@@ -192,6 +192,7 @@ impl Flow {
     pub(super) fn retransmit(&mut self, sent: Transmission) {
         self.counts.retransmissions += sent.segments();
         self.sent.last_repeat = Some(sent.start..sent.end());
+        self.originals.at(sent.start).into_iter().for_each(|original| self.largest.on_repeat(original, &sent));
         // Only reordering before the capture point can show a packet that is older than the receiver's echo.
         let discarded = is_too_old(sent.stamp, self.acks.echo);
         for (start, range) in self.unresolved.within(sent.start..sent.end()) {

@@ -11,10 +11,11 @@ use crate::base::sequence::{Position, ids_after};
 const MOST_SKIPPED: i16 = 32;
 const ENOUGH: u64 = 20;
 
-/// ACKs that only advance, and the bytes that they cover.
+/// ACKs that only advance, the ids by which they move on, and the bytes that they cover.
 #[derive(Clone, Copy, Default)]
 struct Covered {
     acks: u64,
+    ids: u64,
     bytes: u64,
 }
 
@@ -34,13 +35,19 @@ impl AckCount {
         self.seen += 1;
         let last = std::mem::replace(&mut self.last_id, packet.ip_id);
         let Some(step) = packet.ip_id.zip(last).map(|(id, last)| ids_after(id, last)) else { return };
+        if (-MOST_SKIPPED..0).contains(&step) {
+            // It was overtaken, and is not lost after all.
+            (self.last_id, self.skipped) = (last, self.skipped.saturating_sub(1));
+        }
         if !(1..=MOST_SKIPPED).contains(&step) {
             return;
         }
         self.skipped += step as u64 - 1;
         if let Some(bytes @ 1..) = advance {
             let covered = if step == 1 { &mut self.in_step } else { &mut self.after_skip };
-            (covered.acks, covered.bytes) = (covered.acks + 1, covered.bytes + bytes as u64);
+            covered.acks += 1;
+            covered.ids += step as u64;
+            covered.bytes += bytes as u64;
         }
     }
 
@@ -50,8 +57,10 @@ impl AckCount {
 
     /// None if the ids cannot tell.
     pub fn lost(&self) -> Option<u64> {
-        let mean = |covered: Covered| covered.bytes as f64 / covered.acks as f64;
-        let skips_are_losses = self.after_skip.acks == 0 || mean(self.after_skip) > 1.5 * mean(self.in_step);
+        let Covered { acks, ids, bytes } = self.after_skip;
+        let usual_acks = bytes as f64 * self.in_step.acks as f64 / self.in_step.bytes as f64;
+        // The data covered must be that of clearly more ACKs than came, and of nearly as many as the ids say.
+        let skips_are_losses = self.skipped == 0 || usual_acks > (1.5 * acks as f64).max(0.6 * ids as f64);
         (self.in_step.acks >= ENOUGH && skips_are_losses).then_some(self.skipped)
     }
 }

@@ -4,6 +4,7 @@ pub mod acks;
 pub mod echoes;
 pub mod ecn;
 pub mod ip_ids;
+pub mod largest_arrival;
 pub mod round_trip;
 pub mod segment_size;
 pub mod window;
