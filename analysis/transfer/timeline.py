@@ -53,6 +53,11 @@ class Timeline:
         )
 
     @cached_property
+    def _spike_s(self) -> float:
+        """The core leaves delayed ACKs untimed. In tables that the first release stored, they show as such spikes."""
+        return _SPIKE_S if self.transfer.flows["acks"].isna().any() else np.inf
+
+    @cached_property
     def rtt_at_losses(self) -> Floats:
         """The round trip that each lost packet would have had: the longer of its delivered neighbours'."""
         losses = self.transfer.losses
@@ -60,19 +65,19 @@ class Timeline:
             return np.full(len(losses), np.nan)
         before, after = (losses[name].to_numpy(dtype=np.float64) for name in ("rtt_before_s", "rtt_after_s"))
         # What follows a hole is acknowledged at once, but the ACK for what precedes it may have been delayed.
-        return np.asarray(np.fmax(after, np.where(before > after + _SPIKE_S, np.nan, before)))
+        return np.asarray(np.fmax(after, np.where(before > after + self._spike_s, np.nan, before)))
 
     @cached_property
     def peak_rtt_s(self) -> Floats:
         """The longest round trip in each of `bins`, over all flows, since they share the queue. NaN if unknown.
 
-        A sample that stands far above those on both sides of it is a delayed ACK or a reordered packet, not a queue.
+        A delayed ACK stands far above the samples on both sides of it, and is no queue.
         """
         if self.transfer.base_rtt_s is None:
             return np.full(len(self.bins), np.nan)
         series = self.transfer.series.dropna(subset="rtt_max_s").sort_values("time", kind="stable")
         least = series["rtt_min_s"]
-        around = np.nan_to_num(np.fmax(least.shift(1), least.shift(-1)), nan=np.inf) + _SPIKE_S
+        around = np.nan_to_num(np.fmax(least.shift(1), least.shift(-1)), nan=np.inf) + self._spike_s
         most = series["rtt_max_s"].where(series["rtt_max_s"] <= around, least.where(least <= around))
         return most.groupby(series["time"]).max().reindex(self.column("time")).to_numpy(dtype=np.float64)
 

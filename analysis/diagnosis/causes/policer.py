@@ -1,75 +1,63 @@
-"""Finds a token-bucket policer (after Flach et al., "An Internet-Wide Analysis of Traffic Policing").
+"""A token bucket: it drops what runs too far ahead of its rate, and delays nothing.
 
-A policer drops only when its bucket is empty. So between two of its drops it passes exactly its rate times the time
-between them, or less if the sender paused until the bucket overflowed. A full queue does the same, but delays packets.
+Where others draw on the same bucket, no one bucket fits exactly. A packet is then still likelier to be lost the sooner
+it follows one that passed, since fewer tokens have come in.
 """
 
 import numpy as np
 
-from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
-from lossprint.base.arrays import Floats, Ints, Mask
-from lossprint.base.estimate import Estimate
-from lossprint.schema.summary.path import Policer
-
-_MIN_LOSSES = 15
-_MAX_PAIRS = 4000
-_SLACK_PACKETS = 1.5
-_MIN_AGREEING = 0.2
-_MAX_WAITING = 0.3
-_MIN_BUCKET = 3  # A sender that paces itself also keeps to one rate, but never gets ahead of it.
+from lossprint.analysis.diagnosis.features.bucket import debts
+from lossprint.analysis.diagnosis.features.separation import leaning, surprise
+from lossprint.analysis.diagnosis.features.view import View
+from lossprint.base.arrays import Floats
 
 
-def _stretches(time: Floats, passed: Floats) -> tuple[Floats, Floats, Ints]:
-    """The duration and the packets passed from each loss to the first one 30 packets later, and that later loss."""
-    starts = np.unique(np.linspace(0, len(time) - 1, _MAX_PAIRS).astype(np.int64))
-    ends = np.searchsorted(passed, passed[starts] + 30)
-    starts, ends = starts[ends < len(time)], ends[ends < len(time)]
-    return np.maximum(time[ends] - time[starts], 1e-9), passed[ends] - passed[starts], ends
+def _waited(view: View) -> float:
+    """How much longer packets took when the bucket was nearly empty than when it was half full, as a logarithm."""
+    packets, bucket = view.packets, view.bucket
+    empty, full = packets.judged & (bucket.debts >= 0.9 * bucket.cut.at), bucket.debts < bucket.cut.at / 2
+    if not (empty.any() and full.any()):
+        return 0.0
+    longer, shorter = (np.median(packets.delay[each]) + view.noise_s for each in (empty, full))
+    return float(np.log(longer / shorter))
 
 
-def _bucket_packets(timeline: Timeline, time: Floats, passed: Floats, packets_per_s: float) -> float:
-    """How far ahead of the rate the sender had got when its first losses came, before an error in the rate adds up."""
-    early, start = slice(max(len(time) // 10, 5)), timeline.column("time")[0]
-    in_bin = timeline.column("sent_segments") - np.bincount(timeline.bin_of_losses, minlength=len(timeline.bins))
-    fullest = np.minimum.accumulate(np.cumsum(in_bin) - in_bin - packets_per_s * (timeline.column("time") - start))
-    return float(np.median((passed - packets_per_s * (time - start) - fullest[timeline.bin_of_losses])[early]))
+def evidence(view: View) -> dict[str, float]:
+    """How loss depends on what was sent before, and not on delay."""
+    packets, bucket = view.packets, view.bucket
+    owed, packet_bytes = bucket.debts[packets.losses], packets.size.max()
+    # In a queue, the bytes by which the sender is ahead are waiting. In a bucket they have passed.
+    unqueued = np.clip(1 - np.median(packets.met[packets.losses]) * bucket.bytes_per_s / np.median(owed), 0, 1)
+    passed = packets.latest(~packets.lost)
+    closeness = packets.time[passed] - packets.time
+    after_a_loss = packets.judged & (passed >= 0) & (packets.since_loss[0] <= 4)
+    onset_rate = np.count_nonzero(packets.onsets) / max(packets.count[packets.fresh].sum(), 1)
+    at_one_debt = (np.abs(owed - np.median(owed)) < packet_bytes).astype(np.float64)
+    return {
+        "evidence of a bucket": np.log1p(bucket.cut.evidence),
+        "explained by a bucket": np.sqrt(bucket.cut.explained),
+        "explained by a bucket without a wait": np.sqrt(bucket.cut.explained) * np.exp(-2 * max(_waited(view), 0)),
+        "onsets at an empty bucket": np.log1p(view.cut(bucket.debts, packets.fresh).evidence) * unqueued,
+        "rank of onsets by debt": leaning(view.ranks(bucket.debts, packets.fresh)),
+        "losses at one debt": leaning(at_one_debt, 0.3) * min(np.median(owed) / packet_bytes / 6, 1),
+        "sharpness of the rate": -np.log(bucket.play + 1e-3),
+        "wait at an empty bucket": _waited(view),
+        "lost again when close behind": surprise(view.ranks(closeness, after_a_loss)),
+        "onsets close behind": leaning(view.ranks(closeness, packets.fresh)),
+        "grace before the first loss": np.log1p(packets.ordinal[packets.lost][0] * onset_rate),
+    }
 
 
-def find_policer(timeline: Timeline) -> Policer | None:
-    """The policer that explains most of the losses, if there is one."""
-    transfer, losses = timeline.transfer, timeline.transfer.losses
-    if len(losses) < _MIN_LOSSES or transfer.base_rtt_s is None:
-        return None
-    time = losses["time"].to_numpy()
-    passed = transfer.packet_ordinals - np.arange(len(time))
-    durations, packets, ends = _stretches(time, passed)
-    # Stretches that are all alike come from periodic loss, and would agree with some rate whatever the cause.
-    if len(np.unique(packets)) < 3 or len(np.unique(durations.round(2))) < 4:
-        return None
+def marks(view: View) -> dict[str, Floats]:
+    """Whether a bucket that fits well was empty at each loss."""
+    packets, bucket = view.packets, view.bucket
+    empty = is_empty(view) if np.isfinite(bucket.cut.at) else np.zeros(np.count_nonzero(packets.lost))
+    exactness = np.clip(2 * bucket.cut.explained - 0.5, 0, 1)
+    return {"bucket empty": exactness * empty, "bucket not empty": exactness * (1 - empty)}
 
-    def agreeing(rate: float) -> Mask:
-        return np.abs(packets - rate * durations) <= _SLACK_PACKETS + 0.003 * packets
 
-    def support(rate: float) -> int:
-        return int(agreeing(rate).sum() - 3 * np.count_nonzero(~agreeing(rate) & (packets > rate * durations)))
-
-    rate = max(np.quantile(packets / durations, np.linspace(0.2, 1, 81)), key=support)
-    rate = packets[agreeing(rate)].sum() / durations[agreeing(rate)].sum()
-    agree = agreeing(rate)
-    too_fast = ~agree & (packets > rate * durations)
-    # A small bucket overflows in most stretches, but then the rate is all the more a limit that none exceeds.
-    if agree.mean() < _MIN_AGREEING or too_fast.mean() > agree.mean() ** 2 / 4 or len(np.unique(ends[agree])) < 8:
-        return None
-    bucket = _bucket_packets(timeline, time, passed, rate)
-    queued_s = np.nanmedian(np.append(timeline.rtt_at_losses[ends[agree]], transfer.base_rtt_s)) - transfer.base_rtt_s
-    # In a queue, the packets by which the sender is ahead are waiting. In a bucket they have passed.
-    if bucket < _MIN_BUCKET or (queued_s - NOISE_S) * rate > _MAX_WAITING * bucket:
-        return None
-    rate_bps = float(rate * 8 * transfer.packet_bytes)
-    error = 0.01 + _SLACK_PACKETS / (passed[-1] - passed[0])  # The size of the headers is a guess, good to about 1%.
-    unseen = rate * transfer.bin_s + 2  # The bucket may have been fuller inside a bin than at its edges.
-    return Policer(
-        rate_bps=Estimate(rate_bps, rate_bps * (1 - error), rate_bps * (1 + error)),
-        bucket_bytes=Estimate(bucket, max(0.8 * bucket - unseen, 0), 1.1 * bucket + 2).scaled(transfer.packet_bytes),
-        agreeing_share=float(agree.mean()),
-    )
+def is_empty(view: View) -> Floats:
+    """1 for each loss that the fitted bucket would have dropped, to within a packet or two."""
+    packets, bucket = view.packets, view.bucket
+    owed = debts(packets, bucket.bytes_per_s)[packets.lost]
+    return (owed >= 0.97 * bucket.cut.at - 1.5 * packets.size.max()).astype(np.float64)

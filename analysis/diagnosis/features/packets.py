@@ -15,8 +15,6 @@ from lossprint.base.arrays import Floats, Ints, Mask
 
 _MOST_ROWS = 150_000
 """Beyond this many passed packets, one row stands for several."""
-_MOST_LOSSES = 50_000
-"""Beyond this many, the ends of the runs are left out."""
 _QUIET_PACKETS = 3
 _OPENING_RTTS, _OVERFLOW_RTTS = 20, 3
 _FEWEST_LATER = 5
@@ -34,17 +32,27 @@ class Packets:
     """IP bytes."""
     count: Floats
     """The packets that the row stands for."""
-    lost: Mask
+    loss: Ints
+    """The row of its run's losses, or -1 if it passed."""
     delay: Floats
     """The longest queueing delay in the packet's bin. It is found alike for the lost and the passed."""
     standing: Floats
     """The shortest one in the same bin, which late ACKs and jitter do not lengthen."""
     met: Floats
     """For a lost packet, the queueing delay of its neighbours."""
+    opening: Mask
+    """Whether it was lost to the first slow start's overflow."""
+    base: Floats
+    """The round trip of the row's run without a queue."""
     rtt: Floats
     """The typical round trip of the row's run."""
     judged: Mask
     """False for what is set aside: slow start's overflow, and what a black hole took."""
+
+    @cached_property
+    def lost(self) -> Mask:
+        """Whether each row is a loss."""
+        return self.loss >= 0
 
     @cached_property
     def firsts(self) -> Ints:
@@ -100,10 +108,16 @@ def _filled(rtts: Floats, choose: np.ufunc) -> Floats:
     return np.asarray(choose(rtts[before], rtts[after]))
 
 
+def base_rtt_s(timeline: Timeline) -> float:
+    """The round trip without a queue. An ACK that was put down to the wrong copy must not shorten it."""
+    least = np.sort(timeline.column("rtt_s"))[:3]
+    return float(np.nan_to_num(np.fmin(np.fmax.reduce(least), timeline.transfer.flows["handshake_rtt_s"].min())))
+
+
 def opening_overflow(timeline: Timeline) -> Mask:
     """Which losses are those of a first slow start that ran into the end of a queue."""
     transfer, rtt = timeline.transfer, timeline.rtt_at_losses
-    time, base_s = transfer.losses["time"].to_numpy(), transfer.base_rtt_s or 0
+    time, base_s = transfer.losses["time"].to_numpy(), base_rtt_s(timeline)
     early = time - transfer.span[0] < _OPENING_RTTS * rtt
     if not early.any() or (full_s := max(float(np.quantile(rtt[early], 0.9)) - base_s, 0)) < 3 * NOISE_S:
         return np.zeros(len(time), dtype=bool)
@@ -114,15 +128,17 @@ def opening_overflow(timeline: Timeline) -> Mask:
     return np.asarray(marks & is_overflow)
 
 
-def packets_of(timelines: Sequence[Timeline], aside: Sequence[Mask]) -> Packets:
-    """`aside` marks losses that are not to be judged. Slow start's overflow joins them if there are others to judge."""
+def packets_of(timelines: Sequence[Timeline], aside: Sequence[Mask], *, most_losses: float = np.inf) -> Packets:
+    """`aside` marks losses that are not to be judged. Slow start's overflow joins them if there are others to judge.
+
+    Beyond `most_losses`, the end of each run is left out.
+    """
     openings = [opening_overflow(timeline) for timeline in timelines]
-    if sum(np.count_nonzero(~(a | b)) for a, b in zip(aside, openings, strict=True)) < _FEWEST_LATER:
-        openings = [np.zeros_like(marks) for marks in openings]
-    share = min(_MOST_LOSSES / max(sum(map(len, aside)), 1), 1)
+    later = sum(np.count_nonzero(~(a | b)) for a, b in zip(aside, openings, strict=True)) >= _FEWEST_LATER
+    share = min(most_losses / max(sum(map(len, aside)), 1), 1)
     stride = int(share * sum(each.column("sent_segments").sum() for each in timelines) // _MOST_ROWS) + 1
     runs = [
-        _of_run(run, timeline, aside[run], openings[run], stride, share) for run, timeline in enumerate(timelines)
+        _of_run(run, timeline, aside[run], openings[run] & later, stride, share) for run, timeline in enumerate(timelines)
     ]
     return Packets(**{each.name: np.concatenate([getattr(run, each.name) for run in runs]) for each in fields(Packets)})
 
@@ -147,10 +163,10 @@ def _of_run(run: int, timeline: Timeline, aside: Mask, opening: Mask, stride: in
     time = np.append(np.interp(others, knots, np.concatenate([lost_at, firsts, lasts])[which]), lost_at)
     payload = (bins["sent_bytes"].to_numpy() / counts)[np.searchsorted(ends, others, side="right")]
 
-    def with_others(usual: float | bool, of_losses: Floats | Mask) -> np.ndarray:
+    def with_others(usual: float | bool, of_losses: Floats | Ints | Mask) -> np.ndarray:
         return np.append(np.full(len(others), usual), of_losses[:kept])
 
-    base_s = transfer.base_rtt_s or 0
+    base_s = base_rtt_s(timeline)
     row = np.maximum(np.searchsorted(timeline.column("time") - start, time + 1e-6, side="right") - 1, 0)
     judged = with_others(True, ~aside)
     if opening.any():
@@ -161,12 +177,14 @@ def _of_run(run: int, timeline: Timeline, aside: Mask, opening: Mask, stride: in
         "time": time,
         "size": np.append(payload, losses["length"]) + transfer.packet_bytes - transfer.mss_bytes,
         "count": with_others(float(stride), np.ones(kept)),
-        "lost": with_others(False, np.ones(kept, dtype=bool)),
+        "loss": with_others(-1, np.arange(kept)),
         "delay": np.maximum(_filled(timeline.peak_rtt_s, np.maximum) - base_s, 0)[row],
         "standing": np.maximum(_filled(timeline.column("rtt_s"), np.minimum) - base_s, 0)[row],
         "met": with_others(0.0, np.maximum(np.nan_to_num(timeline.rtt_at_losses - base_s), 0)),
         "rtt": np.full(len(time), timeline.typical_rtt_s or transfer.bin_s),
         "judged": judged,
+        "opening": with_others(False, opening),
+        "base": np.full(len(time), base_s),
     }
     order = np.lexsort([numbers, time.round(7)])
     return Packets(**{name: column[order] for name, column in columns.items()})

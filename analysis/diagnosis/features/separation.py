@@ -7,13 +7,16 @@ from scipy.special import xlogy
 
 from lossprint.base.arrays import Floats, Mask
 
+ENOUGH = 500
+"""More losses than this add no weight. With enough of them, the slightest effect would look like proof."""
+
 
 class Cut(NamedTuple):
     """The value from which packets are likeliest to be lost at a higher rate."""
 
     at: float = np.inf
     evidence: float = 0.0
-    """The log-likelihood ratio of two loss rates, below and above, to one."""
+    """The log-likelihood ratio of two loss rates, below and above, to one, for at most `ENOUGH` losses."""
     explained: float = 0.0
     """That, as a share of the most that any figure could give."""
     spared: float = 1.0
@@ -39,7 +42,7 @@ def best_cut(figure: Floats, lost: Mask, count: Floats) -> Cut:
     best = int(np.argmax(gains := np.where(spared < 1, gains, 0)))
     if gains[best] <= 0:
         return Cut()
-    return Cut(float(cuts[best]), float(gains[best]), float(gains[best] / -alike), float(spared[best]))
+    return Cut(float(cuts[best]), float(gains[best]) * min(ENOUGH / len(own), 1), float(gains[best] / -alike), float(spared[best]))
 
 
 def ranks(figure: Floats, lost: Mask, count: Floats) -> Floats:
@@ -53,3 +56,8 @@ def ranks(figure: Floats, lost: Mask, count: Floats) -> Floats:
 def leaning(shares: Floats, usual: float = 0.5) -> float:
     """How far the mean of some shares is from the usual, held back where there are few."""
     return float(np.sum(shares - usual) / (len(shares) + 2))
+
+
+def surprise(shares: Floats) -> float:
+    """The same in standard errors of uniform shares, on a scale that grows slowly."""
+    return float(np.arcsinh(leaning(shares) * np.sqrt(12 * min(len(shares) + 2, ENOUGH))))

@@ -6,7 +6,8 @@ from lossprint.base.estimate import Estimate
 from lossprint.schema.settings import Setting
 from lossprint.schema.summary.section import Section, unstored
 
-LossCause = Literal["systemic", "congestion", "policer", "outage", "unknown"]
+Mechanism = Literal["systemic", "congestion", "policer", "outage"]
+LossCause = Literal[Mechanism, "unknown"]
 CauseVerdict = Literal[LossCause, "mixed", "none"]
 Together = Literal["synchronized", "not synchronized", "one flow", "too little data"]
 
@@ -106,6 +107,8 @@ class Cause(Section):
     verdict_reason: str | None
     self_inflicted: bool = False
     """Whether the test's own traffic filled the queue."""
+    probabilities: dict[Mechanism, float] = {}
+    """For each cause, the chance that it has the most losses. All are 0 if nothing was lost."""
     counts: dict[LossCause, int] = {}
     shares: dict[LossCause, float] = {}
     evidence: list[str] = []

@@ -4,13 +4,15 @@ use lossprint_capture::{Flags, Segment};
 
 use super::{Flow, Output};
 use crate::base::sequence::{MAX_WINDOW, Position, Span, segments_in, unwrap};
-use crate::base::time::Nanos;
+use crate::base::time::{MILLISECOND, Nanos};
 use crate::evidence::scoreboard::Scoreboard;
 use crate::evidence::transmission::{Observed, Stamp, Transmission};
 use crate::evidence::unresolved::{FirstAck, MAX_COPIES};
 use crate::evidence::verdict::{CoveringAck, first_arrival};
 
 const MAX_DOUBTFUL: usize = 4096;
+/// A receiver holds back the ACK of a lone segment for 40 ms or more.
+const SHORTEST_ACK_DELAY: Nanos = 30 * MILLISECOND;
 
 /// One ACK, in the flow's positions.
 struct Ack {
@@ -192,9 +194,14 @@ impl Flow {
         let Some(sent) = sent.filter(|_| timed && !self.acks.untimed) else { return };
         self.rtt.to_receiver.sample(now - sent);
         if let Some(rtt) = self.rtt.whole(now - sent) {
-            self.pending.add_sample(index, now, rtt);
-            if let Some(series) = &mut out.series {
-                series.bin(self.id, sent).add_rtt(rtt);
+            // The first such step is put down to the receiver's timer (RFC 9293, 3.8.6.3), and a second to a queue.
+            let is_lone =
+                bytes <= self.size.full().into() && self.acks.scoreboard.highest() == self.acks.scoreboard.cumulative();
+            let steps_up = is_lone && self.acks.last_rtt.is_some_and(|last| rtt - last > SHORTEST_ACK_DELAY);
+            self.acks.last_rtt = Some(rtt);
+            if std::mem::replace(&mut self.acks.stepped_up, steps_up) || !steps_up {
+                self.pending.add_sample(index, now, rtt);
+                out.series.iter_mut().for_each(|series| series.bin(self.id, sent).add_rtt(rtt));
             }
         }
     }

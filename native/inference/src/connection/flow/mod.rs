@@ -154,6 +154,9 @@ struct Acks {
     doubtful: Vec<Position>,
     ids: IpIds,
     last_id_gap: Nanos,
+    /// The latest round trip, and whether it was a lone segment's and far above the one before.
+    last_rtt: Option<Nanos>,
+    stepped_up: bool,
     count: AckCount,
     /// The capture seems to hold them more than once.
     repeated: bool,

@@ -1,0 +1,65 @@
+"""A path's packets with the fits that more than one cause looks at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lossprint.analysis.diagnosis.features.bucket import Bucket, fit_bucket
+from lossprint.analysis.diagnosis.features.darkness import LostRuns, lost_runs
+from lossprint.analysis.diagnosis.features.packets import Packets
+from lossprint.analysis.diagnosis.features.separation import Cut, best_cut, ranks
+from lossprint.analysis.transfer.timeline import NOISE_S
+from lossprint.base.arrays import Floats, Mask
+
+
+@dataclass(frozen=True)
+class View:
+    """At least one loss must be judged."""
+
+    packets: Packets
+
+    def cut(self, figure: Floats, among: Mask) -> Cut:
+        """Where this figure best parts the lost from the passed, among some packets."""
+        return best_cut(figure[among], self.packets.lost[among], self.packets.count[among])
+
+    def ranks(self, figure: Floats, among: Mask) -> Floats:
+        """Where the losses stand by this figure, among some packets."""
+        return ranks(figure[among], self.packets.lost[among], self.packets.count[among])
+
+    @cached_property
+    def bucket(self) -> Bucket:
+        """The token bucket that fits best, however badly."""
+        return fit_bucket(self.packets)
+
+    @cached_property
+    def runs(self) -> LostRuns:
+        """The runs of lost packets."""
+        return lost_runs(self.packets)
+
+    @cached_property
+    def noise_s(self) -> float:
+        """Delay of this order may be the hosts' doing."""
+        return NOISE_S + 0.01 * float(np.median(self.packets.rtt))
+
+    @cached_property
+    def packets_per_s(self) -> float:
+        """The mean rate of sending."""
+        packets = self.packets
+        return float(packets.count.sum() / (np.maximum.reduceat(packets.time, packets.firsts).sum() + packets.rtt[0]))
+
+    @cached_property
+    def floor_s(self) -> float:
+        """The delay that nearly every packet met, which is no sign of a queue that fills."""
+        return float(np.quantile(self.packets.standing, 0.03))
+
+    @cached_property
+    def top_s(self) -> float:
+        """About the longest queue."""
+        packets = self.packets
+        return float(max(np.quantile(packets.delay, 0.99), np.quantile(packets.met[packets.lost], 0.9), 1e-4))
+
+    def realness(self, delay_s: float) -> float:
+        """From 0 to 1, how far a delay stands clear of the floor and of noise."""
+        above_s = max(delay_s - self.floor_s, 0)
+        return above_s / (above_s + 3 * self.noise_s)
