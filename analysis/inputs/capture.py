@@ -14,10 +14,10 @@ from lossprint.analysis.inputs import core
 from lossprint.analysis.inputs.core import Capture
 
 _LATER_COLUMNS = {
-    "flows": "acks lost_acks largest_arrived_bytes",
+    "flows": "acks lost_acks largest_arrived_bytes header_bytes",
     "losses": "frame",
     "series": "first_sent_s last_sent_s frame ack_frame most_unacked_bytes unacked_bytes window_field acks requests "
-    "short_writes resumptions prompted reordered needless_retransmissions",
+    "short_writes resumptions prompted reordered needless_retransmissions reordered_frame gap_ack_frame",
 }
 
 

@@ -19,3 +19,9 @@ def evidence(transfer: Transfer, rows: pd.DataFrame, condition: str, *, frame: s
         frames=np.unique(frames[frames > 0]).astype(np.int64).tolist(),
         filter=f"{layer}.addr == {transfer.src} && {layer}.addr == {transfer.dst} && ({condition})",
     )
+
+
+def listing_frames(found: Evidence) -> Evidence:
+    """The same, with a filter that names its frames too. Wireshark has no test for some packets."""
+    listed = f" || frame.number in {{{', '.join(map(str, found.frames))}}}" if found.frames else ""
+    return found.model_copy(update={"filter": f"{found.filter.removesuffix(')')}{listed})"})

@@ -3,10 +3,17 @@
 from collections.abc import Callable, Sequence
 
 from lossprint.analysis.diagnosis.diagnose import Diagnosis
+from lossprint.analysis.diagnosis.findings import ack_loss, bufferbloat, mtu_black_hole, reordering, zero_window
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.schema.summary.findings import Finding
 
-FINDERS: tuple[Callable[[Sequence[Timeline], Diagnosis], Finding | None], ...] = ()
+FINDERS: tuple[Callable[[Sequence[Timeline], Diagnosis], Finding | None], ...] = (
+    mtu_black_hole.find,
+    bufferbloat.find,
+    zero_window.find,
+    reordering.find,
+    ack_loss.find,
+)
 
 
 def find_all(timelines: Sequence[Timeline], diagnosis: Diagnosis) -> list[Finding]:

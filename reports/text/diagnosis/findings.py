@@ -2,10 +2,67 @@
 
 from collections.abc import Callable
 
+from lossprint.reports.text.numbers import counted, show
 from lossprint.schema.summary import Summary
 from lossprint.schema.summary.findings import Finding, Kind
 
-WORDS: dict[Kind, Callable[[Finding, Summary], tuple[str, str]]] = {}
+
+def _mtu_black_hole(finding: Finding, _: Summary) -> tuple[str, str]:
+    passing = f"those of {finding.passing_bytes} bytes pass" if finding.passing_bytes else "the handshake passes"
+    effect = (
+        f"{counted(finding.hung_flows, 'connection')} hung"
+        if finding.hung_flows
+        else "connections stall until they try smaller ones"
+    )
+    is_it = "There is" if finding.passing_bytes else "There seems to be"
+    return (
+        f"{is_it} an MTU black hole: packets of {finding.failing_bytes} bytes vanish while {passing}, so {effect}.",
+        "Clamp the MSS where the MTU shrinks, often at a tunnel or PPPoE link, or let ICMP's "
+        '"packet too big" messages reach the sender.',
+    )
+
+
+def _bufferbloat(finding: Finding, _: Summary) -> tuple[str, str]:
+    return (
+        f"A standing queue (bufferbloat) raises the round trip from {show(finding.base_rtt_s, 'seconds')} to "
+        f"{show(finding.rtt_s, 'seconds')} under load.",
+        "Use fq_codel or CAKE at the bottleneck, or shorten its queue; larger socket buffers only add delay.",
+    )
+
+
+def _zero_window(finding: Finding, _: Summary) -> tuple[str, str]:
+    return (
+        f"The receiver closed its window {counted(finding.count or 0, 'time')}, "
+        f"which stopped the sender for {show(finding.share, 'percent')} of the time.",
+        "Find out why the receiving program reads slowly; a larger buffer only puts the stop off.",
+    )
+
+
+def _reordering(finding: Finding, _: Summary) -> tuple[str, str]:
+    needless = finding.needless_retransmissions
+    cost = f", and {counted(needless, 'retransmission was', 'retransmissions were')} needless" if needless else ""
+    late = f"{show(finding.share, 'percent')} of the segments ({show(finding.count, 'count')})"
+    return (
+        f"{late} arrived out of order{cost}.",
+        "Balance load by flow and not by packet on bonded links and equal-cost routes, "
+        "and keep SACK and timestamps on at both ends.",
+    )
+
+
+def _ack_loss(finding: Finding, _: Summary) -> tuple[str, str]:
+    return (
+        f"{show(finding.share, 'percent')} of the ACKs ({show(finding.count, 'count')}) were lost on the way back.",
+        "Look for a full or faulty link from the receiver to the sender, or for a device that thins ACKs on purpose.",
+    )
+
+
+WORDS: dict[Kind, Callable[[Finding, Summary], tuple[str, str]]] = {
+    "mtu_black_hole": _mtu_black_hole,
+    "bufferbloat": _bufferbloat,
+    "zero_window": _zero_window,
+    "reordering": _reordering,
+    "ack_loss": _ack_loss,
+}
 """Each gives the finding's `text` and its `remedy`, of one sentence each."""
 
 

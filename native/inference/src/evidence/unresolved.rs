@@ -44,6 +44,8 @@ pub struct UnresolvedRange {
     pub first_ack: Option<FirstAck>,
     /// If the original was merely late, the receiver threw it away as too old.
     pub refusable: bool,
+    /// The flow hung for so long after the last copy that a report of it would have come.
+    pub unanswered: bool,
     /// Only skipped IP ids show that the original was sent.
     pub original_rests_on_ids: bool,
     /// Only they show the presumed retransmissions.

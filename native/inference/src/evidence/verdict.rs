@@ -107,13 +107,15 @@ pub fn decide(start: Position, range: &UnresolvedRange, flow: &FlowFacts) -> Ver
         verdict.arrived |= u64::from(attempt.discarded) << copy;
         late |= u64::from(attempt.sent.observed == Observed::Late && flow.late_copies_arrive) << copy;
     }
-    late |= u64::from(range.refusable && flow.reordering_prevails);
     let overtaken = |copy: usize| range.copies[copy].sent.index_at(start) < range.missing_at;
     let last = range.copies.len() - 1;
 
     let Some(first_ack) = range.first_ack else {
         // The capture ended first. A copy was lost if the sender gave up on it, or if later data has arrived.
-        for copy in (0..=last).filter(|&copy| copy < last || overtaken(copy)) {
+        // Where most such copies prove to be late, it takes a timeout.
+        let timed_out = range.copies[0].sent.timeouts != range.latest().timeouts;
+        let may_be_late = flow.reordering_prevails && !timed_out;
+        for copy in (0..=last).filter(|&copy| range.unanswered || (!may_be_late && (copy < last || overtaken(copy)))) {
             verdict.lost |= 1 << copy;
         }
         verdict.arrived |= late;
@@ -166,6 +168,7 @@ pub fn evidence(start: Position, range: &UnresolvedRange, copy: usize, flow: &Fl
         _ if overtaken => Evidence::StalledAck,
         Some(first_ack) if first_ack.echoed => Evidence::Timestamp,
         Some(_) => Evidence::AckTiming,
+        None if range.unanswered && copy + 1 == range.copies.len() => Evidence::Unanswered,
         None => Evidence::Retransmission,
     }
 }

@@ -67,6 +67,8 @@ pub enum Evidence {
     NoDsack,
     /// The IP ids, or the order of the retransmissions, skip it.
     SendingOrder,
+    /// Nothing reported it while the sender's timer ran out again and again.
+    Unanswered,
     /// It was sent again, and the capture holds no ACK for either copy.
     #[default]
     Retransmission,
@@ -83,6 +85,7 @@ impl Evidence {
             Self::AckTiming => "ack_timing",
             Self::NoDsack => "no_dsack",
             Self::SendingOrder => "sending_order",
+            Self::Unanswered => "unanswered",
             Self::Retransmission => "retransmission",
         }
     }
@@ -153,6 +156,8 @@ pub struct FlowSummary {
     pub lost_acks: Option<u64>,
     pub largest_arrived_bytes: Option<u32>,
     pub mss_bytes: u16,
+    /// Of IP and TCP, in its last data.
+    pub header_bytes: u16,
     pub rtt_min: Option<Nanos>,
     pub rtt_mean: Option<Nanos>,
     pub handshake_rtt: Option<Nanos>,
@@ -190,4 +195,7 @@ pub struct SeriesRow {
     pub prompted: u32,
     pub reordered: u32,
     pub needless: u32,
+    /// Of a reordered segment, and of an ACK before which IP ids were skipped, or 0.
+    pub reordered_frame: u32,
+    pub gap_ack_frame: u32,
 }

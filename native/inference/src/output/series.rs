@@ -43,6 +43,8 @@ impl Bin {
         self.rtt = later.rtt.map_or(self.rtt, |rtt| widened(self.rtt, rtt));
         self.sending = later.sending.map_or(self.sending, |sending| widened(self.sending, sending));
         self.frame = if self.frame == 0 { later.frame } else { self.frame };
+        self.reordered_frame = self.reordered_frame.max(later.reordered_frame);
+        self.gap_ack_frame = self.gap_ack_frame.max(later.gap_ack_frame);
         if later.acks > 0 {
             (self.ack_frame, self.window_field) = (later.ack_frame, later.window_field);
         }

@@ -75,6 +75,7 @@ fn late_segments_and_needless_copies_are_dated_by_their_sending() {
         ",
     );
     assert_eq!((bins(&seen, |bin| bin.reordered), bins(&seen, |bin| bin.needless)), (vec![(0, 1)], vec![(40, 1)]));
+    assert_eq!(bins(&seen, |bin| bin.reordered_frame), [(0, 4)]);
 }
 
 #[test]
@@ -98,6 +99,19 @@ fn skipped_ids_are_lost_acks_only_if_the_next_ack_covers_their_data() {
     assert_eq!(lost_acks(|n| (n % 10 != 9).then_some(n + n / 10 * 8)), None, "and does so while this flow waits");
     assert_eq!(lost_acks(|n| Some(n * 7919 % 65536)), None, "the ids are random");
     assert_eq!(lost_acks(|_| Some(0)), None);
+}
+
+#[test]
+fn the_ack_after_a_gap_is_named_unless_an_outage_made_the_gap() {
+    let acks = "40 < ack=1000 id=1 \n 41 < ack=3000 id=3 \n 42 < ack=4000 id=4 \n 900 < ack=8000 id=8";
+    let seen = play(AT_SENDER, &format!("0 > 0:8000 \n {acks}"));
+    assert_eq!(bins(&seen, |bin| bin.gap_ack_frame), [(40, 6)]);
+}
+
+#[test]
+fn the_headers_include_the_options_of_the_data() {
+    assert_eq!(play(AT_SENDER, "0 > 0:500").flow().header_bytes, 40);
+    assert_eq!(play(AT_SENDER, "0 > 0:500 cut=12").flow().header_bytes, 52);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod both_ends;
 mod columns;
 mod connections;
+mod doubts;
 mod downstream;
 mod evidence;
 mod invariants;

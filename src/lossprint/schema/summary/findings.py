@@ -37,3 +37,18 @@ class Finding(Section):
     """Of each outage, in epoch seconds."""
     rate_bps: Estimate | None = None
     bucket_bytes: Estimate | None = None
+
+    passing_bytes: int | None = None
+    """The largest IP packet with data that passed a black hole. Null if none is known to have."""
+    failing_bytes: int | None = None
+    """The smallest IP packet that it took again and again."""
+    hung_flows: int | None = None
+    """The flows that did not get past it by sending smaller packets."""
+    rtt_s: float | None = None
+    """The typical round trip under load."""
+    base_rtt_s: float | None = None
+    share: float | None = None
+    """Of the segments (reordered, or in a standing queue), the ACKs (lost), or the time (with no window)."""
+    needless_retransmissions: int | None = None
+    closed_s: float | None = None
+    """For how long the window was zero, summed over the flows."""

@@ -2,15 +2,18 @@
 
 use lossprint_capture::{Flags, Segment};
 
+use super::missed_signs::proves_late;
 use super::{Flow, Output};
 use crate::base::sequence::{MAX_WINDOW, Position, Span, segments_in, unwrap};
-use crate::base::time::Nanos;
+use crate::base::time::{MILLISECOND, Nanos};
 use crate::evidence::scoreboard::Scoreboard;
 use crate::evidence::transmission::{Observed, Stamp, Transmission};
 use crate::evidence::unresolved::{FirstAck, MAX_COPIES};
 use crate::evidence::verdict::{CoveringAck, first_arrival};
 
 const MAX_DOUBTFUL: usize = 4096;
+/// ACKs that stop for this long, and for a round trip, were not lost one by one.
+const OUTAGE: Nanos = 100 * MILLISECOND;
 
 /// One ACK, in the flow's positions.
 struct Ack {
@@ -63,7 +66,7 @@ impl Flow {
         let ack = Ack { time: now, silence, previous: self.acks.scoreboard.cumulative(), echo };
         let plain =
             packet.options.sack.is_empty() && !packet.options.cut && self.acks.scoreboard.highest() == ack.previous;
-        self.acks.count.add(packet, plain.then_some(cumulative - ack.previous));
+        let follows_gap = self.acks.count.add(packet, silence > OUTAGE && silence > self.rtt.smoothed());
         if plain && cumulative > ack.previous && !self.unresolved.reaches(ack.previous) {
             self.acks.scoreboard.advance(cumulative, |_| {});
             self.acks.sacks.latest_hidden = false;
@@ -101,6 +104,7 @@ impl Flow {
                 (bin.window_bytes, bin.window_field, bin.ack_frame) =
                     (self.window.bytes(), packet.window.into(), packet.frame);
                 bin.acks += 1;
+                bin.gap_ack_frame = if follows_gap { packet.frame } else { bin.gap_ack_frame };
                 bin.requests += u32::from(packet.payload_len > 0);
             }
         }
@@ -127,6 +131,9 @@ impl Flow {
     /// Takes an ACK that does more, or less, than to acknowledge the next bytes, which were sent once.
     #[inline(never)]
     fn on_eventful_ack(&mut self, packet: &Segment, cumulative: Position, ack: &Ack, out: &mut Output) {
+        if ack.silence >= self.rtt.to_receiver.latest / 4 {
+            self.acks.drained += ack.silence;
+        }
         let mut newly_acked = std::mem::take(&mut out.newly_acked);
         self.acks.scoreboard.advance(cumulative, |span| newly_acked.push(span));
         let dsack = self.read_sack(packet, cumulative, &mut newly_acked).or_else(|| self.hidden_dsack(cumulative));
@@ -182,6 +189,7 @@ impl Flow {
     /// Moves `last_delivered` to the `latest` transmission answered, and takes its round trip if it is `timed`.
     #[inline(always)]
     fn note_delivery(&mut self, bytes: Position, latest: Option<Answered>, timed: bool, now: Nanos, out: &mut Output) {
+        self.acks.count.on_delivery(bytes);
         if let Some(series) = &mut out.series {
             series.bin(self.id, now).delivered_bytes += bytes as u64;
         }
@@ -191,6 +199,7 @@ impl Flow {
         self.acks.last_delivered = index;
         let Some(sent) = sent.filter(|_| timed && !self.acks.untimed) else { return };
         self.rtt.to_receiver.sample(now - sent);
+        self.acks.drained = 0;
         if let Some(rtt) = self.rtt.whole(now - sent) {
             self.pending.add_sample(index, now, rtt);
             if let Some(series) = &mut out.series {
@@ -207,15 +216,12 @@ impl Flow {
         let overtaken = index < self.acks.last_delivered;
         let awaited = self.acks.stalled && !self.acks.sack_seen && span.start == ack.previous;
         if overtaken && self.acks.sack_seen {
-            self.count_reordered(
-                segments_in(span.end - span.start, self.size.full()),
-                answered.sent.unwrap_or(ack.time),
-                out,
-            );
+            let segments = segments_in(span.end - span.start, self.size.full());
+            self.count_reordered(segments, &self.original_at(span.start, ack.time), out);
             self.acks.reordering = self.acks.reordering.max(self.acks.last_delivered - index);
             answered.sent.into_iter().for_each(|sent| self.on_late_delivery(ack.time - sent));
         } else if awaited && self.unresolved.len() == 0 && span.end - span.start > self.size.full().into() {
-            self.count_reordered(1, answered.sent.unwrap_or(ack.time), out);
+            self.count_reordered(1, &self.original_at(span.start, ack.time), out);
         } else if !overtaken && span.end <= self.sent.given_up {
             self.sent.given_up = span.end; // The timeout was needless, as F-RTO would find (RFC 5682).
         }
@@ -233,9 +239,18 @@ impl Flow {
         }
     }
 
-    pub(super) fn count_reordered(&mut self, segments: u64, sent: Nanos, out: &mut Output) {
+    /// One that has been forgotten is dated `now`.
+    fn original_at(&self, byte: Position, now: Nanos) -> Transmission {
+        self.originals.at(byte).copied().unwrap_or(Transmission { time: now, ..Transmission::default() })
+    }
+
+    pub(super) fn count_reordered(&mut self, segments: u64, sent: &Transmission, out: &mut Output) {
         self.counts.reordered += segments;
-        out.series.iter_mut().for_each(|series| series.bin(self.id, sent).reordered += segments as u32);
+        if let Some(series) = &mut out.series {
+            let bin = series.bin(self.id, sent.time);
+            bin.reordered += segments as u32;
+            bin.reordered_frame = bin.reordered_frame.max(sent.frame);
+        }
     }
 
     /// Transmission `index` has only now arrived, so no later one can have drawn an earlier ACK.
@@ -261,7 +276,7 @@ impl Flow {
     ) -> (Option<Answered>, bool) {
         let (soonest, hidden) = (self.rtt.soonest_ack(), self.sack_hidden());
         let rtt = self.rtt.to_receiver.latest;
-        let steady_rtt = (ack.silence < rtt / 4).then_some(rtt);
+        let steady_rtt = (ack.silence < rtt / 4).then_some((rtt - self.acks.drained).max(0));
         let tail_missing = self.acks.scoreboard.highest() < self.sent.given_up;
         let acks = &self.acks;
         let mut late = None;
@@ -326,13 +341,18 @@ impl Flow {
 
     fn on_dsack(&mut self, span: Span, now: Nanos) {
         self.acks.dsack_seen = true;
-        let mut sent_again = false;
-        for (_, range) in self.unresolved.within(span.clone()) {
+        let (mut sent_again, mut late) = (false, None);
+        for (start, range) in self.unresolved.within(span.clone()) {
             sent_again = true;
+            if proves_late(start, range) {
+                self.acks.signs.dsacks.seen += range.latest().segments_starting_in(&(start..range.end));
+                late = (range.copies.len() == 2).then(|| now - range.copies[0].sent.time);
+            }
             if range.dsacks.len() < MAX_COPIES {
                 range.dsacks.push(now);
             }
         }
+        late.into_iter().for_each(|elapsed| self.on_late_delivery(elapsed));
         // A keep-alive's byte is reported too.
         if !sent_again && span.end - span.start > 1 && self.originals.at(span.start).is_some() {
             self.counts.duplicates += segments_in(span.end - span.start, self.size.full());

@@ -9,10 +9,7 @@ use crate::base::time::Nanos;
 use crate::evidence::transmission::{Observed, Stamp};
 
 /// How many missing segments are searched for a discarded one, lowest first.
-const SEARCHED: usize = 16;
-/// A discard goes unnoticed about one time in three, when its ACK also reports other data. So an unanswered segment
-/// that was open to it is more likely late than lost once reordering is this many times as common as loss.
-const REORDERING_ODDS: u64 = 5;
+const SEARCHED: usize = 32;
 
 /// Whether a receiver that echoes `echo` would refuse this. Linux allows one tick of slack.
 #[inline]
@@ -43,17 +40,19 @@ impl Flow {
     /// An ACK that reports nothing answers a discard: that of the segment which is about as late as late ones are.
     pub(super) fn on_bare_ack(&mut self, echo: Option<u32>, now: Nanos) {
         let Some(usual) = self.acks.lateness else { return };
-        let candidates = self.refusable(echo, now).into_iter().filter(|&(_, overdue)| overdue <= 3 * usual);
+        let most = self.acks.most_lateness.max(3 * usual);
+        let candidates = self.refusable(echo, now).into_iter().filter(|&(_, overdue)| overdue <= most);
         if let Some((span, _)) = candidates.min_by_key(|(_, overdue)| (overdue - usual).abs()) {
             self.mark_unresolved(span.clone(), now);
             self.unresolved.within(span).for_each(|(_, range)| range.copies[0].discarded = true);
+            self.acks.signs.refusals.seen += 1;
         }
     }
 
     /// The echo has moved on while segments are missing. Those that may still come would be refused.
     pub(super) fn on_newer_echo(&mut self, echo: Option<u32>, now: Nanos) {
-        let Some(usual) = self.acks.lateness else { return };
-        for (span, _) in self.refusable(echo, now).into_iter().filter(|&(_, overdue)| overdue < usual) {
+        let Some(most) = self.acks.lateness.map(|usual| self.acks.most_lateness.min(2 * usual)) else { return };
+        for (span, _) in self.refusable(echo, now).into_iter().filter(|&(_, overdue)| overdue < most) {
             self.mark_unresolved(span.clone(), now);
             self.unresolved.within(span).for_each(|(_, range)| range.refusable = true);
         }
@@ -62,10 +61,7 @@ impl Flow {
     /// A segment that was overtaken has been acknowledged, `elapsed` after it was sent.
     pub(super) fn on_late_delivery(&mut self, elapsed: Nanos) {
         let overdue = (elapsed - self.rtt.to_receiver.latest).clamp(0, self.rtt.smoothed().saturating_mul(8));
+        self.acks.most_lateness = self.acks.most_lateness.max(overdue);
         self.acks.lateness = Some(self.acks.lateness.map_or(overdue, |usual| usual + (overdue - usual) / 8));
-    }
-
-    pub(super) fn reordering_prevails(&self) -> bool {
-        self.counts.reordered > REORDERING_ODDS * (self.counts.lost_segments + 1)
     }
 }

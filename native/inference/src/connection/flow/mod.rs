@@ -2,12 +2,13 @@
 //!
 //! `send` follows the data, `gaps` what is missing from it, and `ack` the receiver's answers. Together they put every
 //! doubtful range of bytes in `unresolved`, and `resolve` decides each once no more evidence can come.
-//! `sack`, `sightings`, `discards` and `fast_open` keep out what only looks like evidence.
+//! `sack`, `sightings`, `discards`, `missed_signs` and `fast_open` keep out what only looks like evidence.
 
 mod ack;
 mod discards;
 mod fast_open;
 mod gaps;
+mod missed_signs;
 mod resolve;
 mod sack;
 mod send;
@@ -19,6 +20,7 @@ use std::rc::Rc;
 use crate::base::ordered::Ordered;
 use crate::base::sequence::{MAX_WINDOW, Position, Span, unwrap};
 use crate::base::time::{Nanos, SECOND};
+use crate::connection::flow::missed_signs::Signs;
 use crate::connection::flow::sack::Sacks;
 use crate::connection::handshake::Negotiated;
 use crate::connection::iperf::Opening;
@@ -138,6 +140,11 @@ struct Acks {
     reordering: u64,
     /// How much longer than a round trip an overtaken segment takes, smoothed.
     lateness: Option<Nanos>,
+    /// The most that one has taken longer.
+    most_lateness: Nanos,
+    signs: Signs,
+    /// The long silences since the last round trip was timed. The queue may have drained by this much.
+    drained: Nanos,
     /// They were moved to just behind their data, and so time nothing.
     untimed: bool,
     echo: Option<u32>,
@@ -286,6 +293,7 @@ impl Flow {
             lost_acks: self.acks.count.lost(),
             largest_arrived_bytes: self.acks_seen().then_some(self.largest.bytes()),
             mss_bytes: self.size.full(),
+            header_bytes: if self.ends.src.is_v4() { 40 } else { 60 } + u16::from(self.size.options_len()),
             rtt_min: self.pending.rtt_min(),
             rtt_mean: self.pending.rtt_mean(),
             handshake_rtt: self.handshake_rtt,

@@ -3,7 +3,7 @@
 use super::{Flow, Output};
 use crate::base::sequence::{Position, Span, segments_in};
 use crate::base::time::{MILLISECOND, Nanos, SECOND};
-use crate::evidence::transmission::Observed;
+use crate::evidence::transmission::{Observed, Transmission};
 use crate::evidence::unresolved::UnresolvedRange;
 use crate::evidence::verdict::{FlowFacts, Verdict, decide, evidence};
 use crate::output::rows::{Evidence, Loss, Side};
@@ -21,6 +21,8 @@ const MAX_UNRESOLVED: usize = 150_000;
 const DUPLICATE_THRESHOLD: u64 = 3;
 /// A longer gap that is never repaired is the capture's doing, or a damaged header's.
 const MAX_UNREPAIRED_SEGMENTS: u64 = 4096;
+/// A flow hangs once its timer has run out this often. A queue or a radio's stall may cause fewer.
+const HANGING_TIMEOUTS: u8 = 3;
 
 impl Flow {
     /// Decides the ranges that are due. Returns a moment before which no more losses will be found.
@@ -90,11 +92,23 @@ impl Flow {
         // After a timeout, the ACK of a retransmission shows that nothing beyond the highest block has come.
         let overtaken = self.originals.end_before(self.acks.last_delivered).filter(|_| self.sees_holes());
         holes.extend(overtaken.map(|end| scoreboard.highest()..end));
+        let unacked = self.originals.within(&(scoreboard.cumulative()..self.sent.next));
+        holes.extend(unacked.iter().filter(|sent| self.went_unanswered(sent)).map(|sent| sent.start..sent.end()));
         holes.extend(self.receiver.iter().flat_map(|receiver| receiver.gaps_from(scoreboard.cumulative())));
         let Some(remembered) = self.originals.first_after(Position::MIN).map(|oldest| oldest.start) else { return };
         for hole in holes {
             self.mark_unresolved(hole.start.max(remembered)..hole.end.min(self.sent.next), self.sent.last_data);
         }
+    }
+
+    /// Whether the flow has hung since `sent`, which no ACK reports, and one would have if it had arrived.
+    ///
+    /// What was in flight when the ACKs stopped is left open, since an outage may have taken only its ACKs.
+    fn went_unanswered(&self, sent: &Transmission) -> bool {
+        let hung = (self.counts.timeouts as u8).wrapping_sub(sent.timeouts) >= HANGING_TIMEOUTS;
+        let Some(last_ack) = self.acks.last_ack.filter(|_| hung && sent.observed.is_captured()) else { return false };
+        let heard_later = last_ack - sent.time.max(self.acks.last_advance) > SECOND + 2 * self.rtt.smoothed();
+        sent.time >= last_ack || (self.sees_holes() && (heard_later || sent.index < self.acks.last_delivered))
     }
 
     /// Whether bytes that no ACK has reported are known to be missing.
@@ -134,9 +148,10 @@ impl Flow {
                 _ => 0,
             };
             range.missing_at = passed.saturating_sub(margin);
+            range.unanswered = self.went_unanswered(range.latest());
         }
         let facts = self.facts();
-        let by_acks = decide(start, &range, &facts);
+        let by_acks = self.allow_for_missed_signs(start, &range, decide(start, &range, &facts));
         let reason = |copy| evidence(start, &range, copy, &facts);
         if self.receiver.is_none() || !plausible {
             return self.record(start..range.end, &range, by_acks, reason, out);
@@ -183,9 +198,9 @@ impl Flow {
                     self.record_losses(span.clone(), range, copy, reason(copy));
                 }
                 Observed::Gap if arrived || !self.acks_seen() => self.counts.capture_missed += segments,
-                Observed::Late => self.count_reordered(segments, sent.time, out),
+                Observed::Late => self.count_reordered(segments, sent, out),
                 Observed::Captured if arrived && sent.index_at(span.start) < range.missing_at => {
-                    self.count_reordered(segments, sent.time, out);
+                    self.count_reordered(segments, sent, out);
                 }
                 _ => {}
             }

@@ -62,7 +62,10 @@ impl Flow {
         let trusted = self.acks.sacks.near_misses < 2 || self.acks.sacks.near_misses * 8 < self.acks.sacks.sound;
         for (nth, block) in [first].into_iter().chain(blocks).enumerate() {
             let is_dsack = is_dsack && nth == 0;
-            if block.start >= block.end || block.start < cumulative - reach || block.end > next + reach {
+            // One repair can move the cumulative ACK by a whole window, and far past the next duplicate.
+            let is_behind =
+                block.start < cumulative - reach && !(is_dsack && self.unresolved.at(block.start).is_some());
+            if block.start >= block.end || is_behind || block.end > next + reach {
                 wrong = true;
             } else if !self.is_possible(&block, is_dsack, cumulative) {
                 (wrong, near_miss) = (true, true);

@@ -8,10 +8,10 @@ use lossprint_capture::Segment;
 use crate::base::sequence::{Position, ids_after};
 
 /// A longer run of skipped ids is an outage, or random ids.
-const MOST_SKIPPED: i16 = 32;
+const MOST_SKIPPED: i16 = 16;
 const ENOUGH: u64 = 20;
 
-/// ACKs that only advance, the ids by which they move on, and the bytes that they cover.
+/// ACKs that report data, the ids by which they move on, and the bytes that they cover.
 #[derive(Clone, Copy, Default)]
 struct Covered {
     acks: u64,
@@ -23,30 +23,36 @@ struct Covered {
 pub struct AckCount {
     seen: u64,
     last_id: Option<u16>,
+    /// By how many ids the latest moved on, or 0 if that tells nothing.
+    step: u64,
     skipped: u64,
     in_step: Covered,
     after_skip: Covered,
 }
 
 impl AckCount {
-    /// `advance` is None if the ACK has anything to do with a hole.
+    /// Returns whether ids were skipped just before this ACK. If it `ends_silence`, an outage took those.
     #[inline(always)]
-    pub fn add(&mut self, packet: &Segment, advance: Option<Position>) {
+    pub fn add(&mut self, packet: &Segment, ends_silence: bool) -> bool {
         self.seen += 1;
         let last = std::mem::replace(&mut self.last_id, packet.ip_id);
-        let Some(step) = packet.ip_id.zip(last).map(|(id, last)| ids_after(id, last)) else { return };
+        let step = packet.ip_id.zip(last).map_or(0, |(id, last)| ids_after(id, last));
         if (-MOST_SKIPPED..0).contains(&step) {
             // It was overtaken, and is not lost after all.
             (self.last_id, self.skipped) = (last, self.skipped.saturating_sub(1));
         }
-        if !(1..=MOST_SKIPPED).contains(&step) {
-            return;
-        }
-        self.skipped += step as u64 - 1;
-        if let Some(bytes @ 1..) = advance {
-            let covered = if step == 1 { &mut self.in_step } else { &mut self.after_skip };
+        self.step = if (1..=MOST_SKIPPED).contains(&step) && !ends_silence { step as u64 } else { 0 };
+        self.skipped += self.step.saturating_sub(1);
+        self.step > 1
+    }
+
+    /// The latest ACK is the first to report this much.
+    #[inline(always)]
+    pub fn on_delivery(&mut self, bytes: Position) {
+        if self.step > 0 {
+            let covered = if self.step == 1 { &mut self.in_step } else { &mut self.after_skip };
             covered.acks += 1;
-            covered.ids += step as u64;
+            covered.ids += self.step;
             covered.bytes += bytes as u64;
         }
     }

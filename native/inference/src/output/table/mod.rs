@@ -92,6 +92,7 @@ impl Row for FlowSummary {
         ("acks", |r| Count(r.acks)),
         ("lost_acks", |r| MaybeCount(r.lost_acks)),
         ("largest_arrived_bytes", |r| MaybeCount(r.largest_arrived_bytes.map(u64::from))),
+        ("header_bytes", |r| Count(r.header_bytes.into())),
     ];
 }
 
@@ -121,5 +122,7 @@ impl Row for SeriesRow {
         ("prompted", |r| Small(r.prompted)),
         ("reordered", |r| Small(r.reordered)),
         ("needless_retransmissions", |r| Small(r.needless)),
+        ("reordered_frame", |r| Small(r.reordered_frame)),
+        ("gap_ack_frame", |r| Small(r.gap_ack_frame)),
     ];
 }
