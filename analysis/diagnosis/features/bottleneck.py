@@ -7,7 +7,7 @@ import pandas as pd
 
 from lossprint.analysis.stats import intervals
 from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
-from lossprint.base.arrays import Mask
+from lossprint.base.arrays import Floats, Mask
 from lossprint.base.estimate import Estimate
 from lossprint.schema.summary.path import Bottleneck
 
@@ -16,11 +16,14 @@ _WINDOW_SEGMENTS = 40
 _MIN_BUSY = 4
 _MIN_BURST = 8
 _OURS = 0.88
+_FASTER = 1.04  # Than a measured rate, beyond its error.
 _FULL_SPEED = 0.92  # Of the fastest rate: slower than this with a queue, and someone else is using the link.
 
 
 def drain(timeline: Timeline) -> pd.DataFrame:
-    """The rate at which data left the bottleneck, window by window. Columns: rate_bps, queued, crowded.
+    """The rate at which data left the bottleneck, window by window.
+
+    Columns: rate_bps, took_s, queued, crowded, lossy.
 
     A packet leaves the queue at its sending time plus its round trip, less a constant. That clock is not misled by
     ACKs that are lost, delayed or held up by a hole. `queued` says that the queue never emptied in the window, and
@@ -48,7 +51,8 @@ def drain(timeline: Timeline) -> pd.DataFrame:
     queued = np.minimum.reduceat(slack[: cuts[-1]], cuts[:-1]) > floor
     deep = rtt - (transfer.base_rtt_s or 0) > max(0.4 * timeline.longest_queue_s, 3 * NOISE_S)
     crowded = np.add.reduceat(deep[: cuts[-1]].astype(np.int64), cuts[:-1]) > 0.7 * np.diff(cuts)
-    return pd.DataFrame({"rate_bps": rate, "queued": queued, "crowded": crowded})
+    lossy = np.diff(np.searchsorted(transfer.losses["time"].to_numpy(), time[cuts])) > 0
+    return pd.DataFrame({"rate_bps": rate, "took_s": took, "queued": queued, "crowded": crowded, "lossy": lossy})
 
 
 def _sending_rate(timeline: Timeline) -> pd.DataFrame:
@@ -56,27 +60,65 @@ def _sending_rate(timeline: Timeline) -> pd.DataFrame:
     transfer = timeline.transfer
     start, end = transfer.span
     bits = 8 * timeline.column("passed_bytes").sum() * transfer.packet_bytes / transfer.mss_bytes
-    rate = bits / max(end - start + (timeline.typical_rtt_s or 0), transfer.bin_s)
-    return pd.DataFrame({"rate_bps": [rate], "queued": [False], "crowded": [False]})
+    took_s = max(end - start + (timeline.typical_rtt_s or 0), transfer.bin_s)
+    return pd.DataFrame({"rate_bps": [bits / took_s], "took_s": took_s, "queued": False, "crowded": False, "lossy": False})
+
+
+def _outruns(windows: pd.DataFrame, steady: Mask, rate_bps: float) -> bool:
+    """Whether a run got ahead of a rate at which its queue had drained before.
+
+    A shaper lets a burst through faster, but only with tokens that were saved since its queue last stood.
+    """
+    lead_s = np.cumsum((windows["rate_bps"].to_numpy() / rate_bps - _FASTER) * windows["took_s"].to_numpy())
+    gained_s = lead_s - np.minimum.accumulate(np.where(steady, lead_s, np.inf))
+    return bool(np.mean(gained_s > windows["took_s"].median() / 2) > 0.05)
+
+
+def _steady_rates(drains: Sequence[pd.DataFrame]) -> Floats:
+    """The rates of the windows in which the transfer had a full link to itself, if there are enough."""
+    windows = pd.concat(drains)
+    busy = windows[windows["queued"]]
+    if len(busy) < _MIN_BUSY:
+        return np.empty(0)
+    rates, took_s = busy["rate_bps"].to_numpy(), busy["took_s"].to_numpy()
+    for top in np.quantile(rates, [0.85, 0.5]):  # The second passes over a shaper's bursts, which may queue too.
+        steady = (rates >= _FULL_SPEED * top) & (rates <= top / _FULL_SPEED)
+        if steady.sum() < _MIN_BUSY or took_s[steady].sum() < 0.6 * took_s.sum():
+            continue
+        rate = float(np.median(rates[steady]))
+        marks = (run["queued"] & run["rate_bps"].between(_FULL_SPEED * rate, _FASTER * rate) for run in drains)
+        if not any(_outruns(run, own.to_numpy(), rate) for run, own in zip(drains, marks, strict=True)):
+            return np.sort(rates[steady])
+    return np.empty(0)
+
+
+def _kept_up(windows: pd.DataFrame) -> float:
+    """The fastest rate of a run that no token bucket's savings explain.
+
+    A bucket is empty when it drops or delays packets, so what passes from one such moment to another is sustainable.
+    """
+    pressed = np.flatnonzero(windows["lossy"] | windows["queued"])
+    fastest = float(windows["rate_bps"].quantile(0.95, interpolation="lower"))
+    if len(pressed) < 2:
+        return fastest
+    took_s = windows["took_s"].to_numpy()
+    clock, bits = np.cumsum(took_s), np.cumsum(windows["rate_bps"].to_numpy() * took_s)
+    later = pressed[np.minimum(np.searchsorted(pressed, pressed[:-1] + _MIN_BUSY), len(pressed) - 1)]
+    rates = (bits[later] - bits[pressed[:-1]]) / (clock[later] - clock[pressed[:-1]])
+    return min(float(np.quantile(rates, 0.95, method="lower")), fastest)
 
 
 def capacity(drains: Sequence[pd.DataFrame]) -> tuple[Estimate, bool]:
     """The capacity, and whether it is only a lower bound.
 
-    A link that has a queue and no other traffic drains at one steady rate, and nothing passes it faster.
+    A link that has a queue and no other traffic drains at one steady rate, and nothing passes it faster for long.
     """
-    windows = pd.concat(drains)
-    busy = np.sort(windows.loc[windows["queued"], "rate_bps"].to_numpy())
-    fastest = float(windows["rate_bps"].quantile(0.95, interpolation="lower"))
-    if len(busy) >= _MIN_BUSY:
-        top = max(float(np.quantile(busy, 0.85)), fastest / 1.05)
-        steady = busy[busy >= _FULL_SPEED * top]
-        if len(steady) >= max(_MIN_BUSY, 0.6 * len(busy)):
-            middle = intervals.median(steady)
-            value, low, high = float(np.median(steady)), middle.low or 0.0, middle.high or 0.0
-            # The size of the headers is a guess, good to about 1%.
-            return Estimate(value, min(low, 0.99 * value), max(high, 1.01 * value)), False
-    return Estimate(fastest, reason="this transfer never had a full link to itself"), True
+    if len(steady := _steady_rates(drains)):
+        middle = intervals.median(steady)
+        value, low, high = float(np.median(steady)), middle.low or 0.0, middle.high or 0.0
+        # The size of the headers is a guess, good to about 1%.
+        return Estimate(value, min(low, 0.99 * value), max(high, 1.01 * value)), False
+    return Estimate(max(map(_kept_up, drains)), reason="this transfer never had a full link to itself"), True
 
 
 def is_uneven(drains: Sequence[pd.DataFrame], capacity_bps: float, is_bound: bool) -> bool:

@@ -1,0 +1,81 @@
+"""The capacity of a link that was never kept full, from how far it spread out the sender's bursts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from lossprint.analysis.transfer.timeline import Timeline
+from lossprint.base.estimate import Estimate, Z
+
+_MIN_PACKETS = 5
+_MIN_RISE = 0.15  # Of a train's length on arrival. With less, it may show only the rate at which it was sent.
+_UNTIMED_PACKETS = 1.0  # The first ACK may answer two packets, and the last packet may not be timed.
+_MAX_ERROR = 0.35
+_MAX_TRAINS = 500
+_HEADERS = 0.01
+_MIN_AGREEING = 0.25
+_ENOUGH_PACKETS = 100
+_UNSEEN = "the link was never full, and no bursts show its rate"
+
+
+def _sending(timeline: Timeline) -> pd.DataFrame:
+    """The timed bins of all flows together. `before` and `after` count the full packets that had passed by then."""
+    transfer = timeline.transfer
+    grouped = transfer.series[transfer.series["sent_segments"] > 0].groupby("time")
+    bins = grouped.agg(
+        first=("first_sent_s", "min"), last=("last_sent_s", "max"), least=("rtt_min_s", "min"), most=("rtt_max_s", "max")
+    ).reset_index()
+    packets = timeline.column("passed_bytes") / transfer.mss_bytes
+    return bins.assign(
+        first=bins["time"] + bins["first"],
+        last=bins["time"] + bins["last"],
+        before=packets.cumsum() - packets,
+        after=packets.cumsum(),
+        lost=np.cumsum(timeline.column("sent_bytes") > timeline.column("passed_bytes")),
+    ).dropna()
+
+
+def trains(timeline: Timeline) -> pd.DataFrame:
+    """Runs of packets that kept the link busy while its queue grew. Columns: rate_bps, error (relative), packets."""
+    bins, base_s = _sending(timeline), timeline.transfer.base_rtt_s
+    if bins.empty or base_s is None:
+        return pd.DataFrame({"rate_bps": [], "error": [], "packets": []})
+    first, last, least, most, before, after = (
+        bins[name].to_numpy() for name in ("first", "last", "least", "most", "before", "after")
+    )
+    # The hosts' jitter shows in how the round trips vary that met no queue.
+    noise_s = max(float(np.quantile(least, 0.1)) - float(np.quantile(least, 0.01)), 5e-5)
+    busy = (first[1:] < last[:-1] + most[:-1] - base_s) & (least[1:] > least[:-1]) & (most[1:] > most[:-1])
+    starts = np.flatnonzero(np.append(True, ~busy))
+    ends = np.append(starts[1:], len(first)) - 1
+    rise_s, packets = most[ends] - least[starts], after[ends] - before[starts] - 1
+    took_s = np.maximum(last[ends] - first[starts] + rise_s, 1e-9)
+    error = _UNTIMED_PACKETS / np.maximum(packets, 1) + noise_s / took_s + _HEADERS
+    clear = (packets >= _MIN_PACKETS) & (rise_s > np.maximum(_MIN_RISE * took_s, 3 * noise_s)) & (error < _MAX_ERROR)
+    rate_bps = 8 * timeline.transfer.packet_bytes * (packets - _UNTIMED_PACKETS / 2) / took_s
+    return pd.DataFrame({"rate_bps": rate_bps, "error": error, "packets": packets})[clear]
+
+
+def burst_capacity(timelines: Sequence[Timeline], at_least_bps: float) -> Estimate:
+    """The fastest rate on which a good part of the trains agree. It counts IP headers.
+
+    A delayed ACK or other traffic makes a train look slow, and little makes several look fast alike.
+    """
+    found = pd.concat([trains(timeline) for timeline in timelines])
+    found = found[found["rate_bps"] * (1 + found["error"]) >= at_least_bps].nlargest(_MAX_TRAINS, "packets")
+    rate, error, weight = np.log(found["rate_bps"].to_numpy()), found["error"].to_numpy(), found["packets"].to_numpy()
+    agree = np.abs(rate[:, None] - rate) <= np.hypot(error[:, None], error)
+    support = agree @ weight
+    backed = (agree.sum(axis=1) >= 2) & (support >= min(_MIN_AGREEING * weight.sum(), _ENOUGH_PACKETS))
+    if not backed.any():
+        return Estimate.unknown(_UNSEEN)
+    near = backed & agree[np.argmax(np.where(backed, rate - error, -np.inf))]
+    chosen = agree[np.argmax(np.where(near, support, 0))]
+    precision = error[chosen] ** -2
+    middle = np.average(rate[chosen], weights=precision)
+    # Trains share their errors, so many are no surer than a good one.
+    spread = np.sqrt(np.average((rate[chosen] - middle) ** 2, weights=precision))
+    reach = np.hypot(np.average(error[chosen], weights=precision), Z * spread)
+    value = max(float(np.exp(middle)), at_least_bps)
+    return Estimate(value, max(float(value / np.exp(reach)), at_least_bps), float(value * np.exp(reach)))

@@ -1,0 +1,227 @@
+"""Each flow's time in slots of about two round trips, with what the limits need to know of each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lossprint.analysis.diagnosis.features.available import Available
+from lossprint.analysis.diagnosis.features.moments import Moments
+from lossprint.analysis.transfer.transfer import Transfer
+from lossprint.base.arrays import Floats, Ints, Mask
+
+_ROUNDS = 2
+_MIN_BINS = 3
+_AROUND = 4  # Slots on either side, over which habits are judged.
+_RATE_PACKETS = 20
+
+
+@dataclass(frozen=True)
+class Slots:
+    """Every array has one entry a slot. A slot also ends where an answer, a pause or a timeout's wait begins."""
+
+    transfer: Transfer
+    moments: Moments
+    causes: NDArray[np.str_]
+    """Of each of the transfer's losses."""
+    available: Available
+
+    @cached_property
+    def firsts(self) -> Ints:
+        """The first row of each slot."""
+        rows = self.moments
+        clock = np.cumsum(steps := rows.lasts_s / np.maximum(_ROUNDS * rows.rtt_s, _MIN_BINS * rows.bin_s)) - steps
+        state = (rows.silence_s > 0) + 2 * (rows.unasked | rows.finished)
+        breaks = rows.opens_answer | (np.diff(state, prepend=0) != 0)
+        number = np.floor(clock - clock[rows.latest(breaks)] + 1e-6)
+        return np.flatnonzero(breaks | ((np.diff(number, prepend=0) != 0) & (state == 0)))
+
+    def total(self, rows: Floats | Mask) -> Floats:
+        """The sum over each slot's rows."""
+        return np.add.reduceat(np.nan_to_num(rows.astype(np.float64)), self.firsts)
+
+    def most(self, rows: Floats) -> Floats:
+        """The largest known value."""
+        return np.fmax.reduceat(rows, self.firsts)
+
+    def count(self, name: str) -> Floats:
+        """The sum of a column of the series."""
+        return self.total(self.moments.column(name))
+
+    def around(self, values: Floats | Mask) -> Floats:
+        """The sum over the slot and its neighbours in the flow."""
+        sums, slot = np.append(0, np.cumsum(values)), np.arange(len(values))
+        low = np.maximum(slot - _AROUND, np.searchsorted(self.flow, self.flow))
+        high = np.minimum(slot + _AROUND + 1, np.searchsorted(self.flow, self.flow, side="right"))
+        return np.asarray(sums[high] - sums[low])
+
+    def over_flow(self, values: Floats | Mask) -> Floats:
+        """The sum over the slot's whole flow."""
+        return np.asarray(np.bincount(self.flow, values), dtype=np.float64)[self.flow]
+
+    def by_flow(self, values: Floats, how: str, *arguments: float) -> Floats:
+        """A statistic of the flow's known values, by its name in pandas."""
+        return pd.Series(values).groupby(self.flow).transform(how, *arguments).to_numpy(dtype=np.float64)
+
+    @cached_property
+    def flow(self) -> Ints:
+        """The place in `moments.flows`."""
+        return self.moments.flow[self.firsts]
+
+    @cached_property
+    def start(self) -> Floats:
+        """In epoch seconds."""
+        return self.moments.time[self.firsts]
+
+    @cached_property
+    def length_s(self) -> Floats:
+        """Until the next slot."""
+        return self.total(self.moments.lasts_s)
+
+    @cached_property
+    def counted_s(self) -> Floats:
+        """The part of that which is transfer time."""
+        return self.total(self.moments.counted_s)
+
+    @cached_property
+    def paused(self) -> Mask:
+        """Whether the flow lies between two answers, or after its last."""
+        return (self.moments.unasked | self.moments.finished)[self.firsts]
+
+    @cached_property
+    def silence_s(self) -> Floats:
+        """The length of the timeout's wait that the slot is, or 0."""
+        return self.moments.silence_s[self.firsts]
+
+    @cached_property
+    def mss(self) -> Floats:
+        """In bytes."""
+        return np.maximum(self.moments.of_flow("mss_bytes")[self.firsts], 1)
+
+    @cached_property
+    def rtt_s(self) -> Floats:
+        """The shortest round trip of the slot."""
+        return np.minimum.reduceat(self.moments.rtt_s, self.firsts)
+
+    @cached_property
+    def rounds(self) -> Floats:
+        """The slot's length in round trips."""
+        return self.counted_s / self.rtt_s
+
+    @cached_property
+    def answer(self) -> Ints:
+        """The first slot of the answer that the slot belongs to."""
+        opens = self.moments.opens_answer[self.firsts]
+        return np.maximum.accumulate(np.where(opens, np.arange(len(opens)), 0))
+
+    @cached_property
+    def peak(self) -> Floats:
+        """The most bytes that were unacknowledged."""
+        return self.most(self.moments.column("most_unacked_bytes"))
+
+    @cached_property
+    def flight(self) -> Floats:
+        """The most that were in flight, which leaves out what was lost or SACKed."""
+        return self.most(self.moments.column("flight_bytes"))
+
+    @cached_property
+    def window(self) -> Floats:
+        """The receiver's window, averaged over time. NaN if unknown."""
+        rows = self.moments
+        known_s = self.total(rows.lasts_s * np.isfinite(rows.least_window))
+        return self.total(rows.least_window * rows.lasts_s) / np.where(known_s > 0, known_s, np.nan)
+
+    @cached_property
+    def window_full(self) -> Mask:
+        """Whether the receiver's window stopped the sender, other than while a hole was being repaired."""
+        share = self.total(self.moments.window_full_s) / self.length_s
+        repairing = self.flight < 0.75 * self.peak
+        return np.asarray((share > 0.1) & ~repairing & (self.count_of_losses == 0) & (self.silence_s == 0))
+
+    @cached_property
+    def path_goodput_bps(self) -> Floats:
+        """What all flows delivered, over the slot or as much longer as it takes to tell."""
+        series, bin_s = self.transfer.series, self.transfer.bin_s
+        delivered = series.groupby("time")["delivered_bytes"].sum()
+        times, sums = delivered.index.to_numpy(), np.append(0, delivered.to_numpy(dtype=np.float64).cumsum())
+        rate_bps = self.available.goodput_bps.value or np.inf
+        length_s = np.ceil(np.maximum(self.length_s, 8 * _RATE_PACKETS * self.mss / rate_bps) / bin_s - 1e-3) * bin_s
+        first, last = (np.searchsorted(times, self.start + offset - bin_s / 2) for offset in (0, length_s))
+        return np.asarray(8 * (sums[last] - sums[first]) / length_s)
+
+    @cached_property
+    def _slot_of_losses(self) -> Ints:
+        """The slot in which each loss was sent, or -1 if its flow is not judged."""
+        losses = self.transfer.losses
+        lost = pd.DataFrame({"time": losses["time"].to_numpy(np.float64), "flow": losses["flow"].to_numpy(np.int64)})
+        flows = self.moments.flows["flow"].to_numpy(dtype=np.int64)[self.flow]
+        slots = pd.DataFrame({"time": self.start - 1e-6, "flow": flows, "slot": np.arange(len(flows))})
+        found = pd.merge_asof(
+            lost.reset_index().sort_values("time"), slots.sort_values("time"), on="time", by="flow"
+        ).sort_values("index")
+        return found["slot"].fillna(-1).to_numpy(dtype=np.int64)
+
+    def _losses(self, marked: Mask) -> Floats:
+        slots = self._slot_of_losses
+        return np.bincount(slots[marked & (slots >= 0)], minlength=len(self.firsts)).astype(np.float64)
+
+    @cached_property
+    def count_of_losses(self) -> Floats:
+        """Of the packets sent in the slot."""
+        return self._losses(np.ones(len(self.causes), dtype=bool))
+
+    @cached_property
+    def setbacks(self) -> Mask:
+        """Whether the sender took anything that it sent in the slot for lost."""
+        return (self.count_of_losses > 0) | (self.count("needless_retransmissions") > 0)
+
+    @cached_property
+    def last_setback(self) -> Ints:
+        """The flow's latest slot with a setback, or -1."""
+        lost = self.count_of_losses > 0
+        # A timeout sends again what has arrived, so needless copies soon after a loss are that loss's doing.
+        counts = lost | (self.setbacks & (self.around(lost) == 0))
+        latest = np.maximum.accumulate(np.where(counts, np.arange(len(counts)), -1))
+        return np.where(self.flow[latest] == self.flow, latest, -1)
+
+    @cached_property
+    def _last_cause(self) -> NDArray[np.str_]:
+        names = np.array(["needless", *np.unique(self.causes)])
+        counts = [np.full(len(self.firsts), 0.5), *(self._losses(self.causes == name) for name in names[1:])]
+        return np.where(self.last_setback < 0, "", names[np.argmax(counts, axis=0)][self.last_setback])
+
+    def after(self, *causes: str) -> Mask:
+        """Whether the flow's last setback had one of these causes: a loss's, or `needless` for none."""
+        return np.isin(self._last_cause, causes)
+
+    def since(self, first: Ints, values: Floats) -> Floats:
+        """The sum from another slot up to the end of this one."""
+        sums = np.cumsum(values)
+        return np.asarray(sums - (sums - values)[first])
+
+    @cached_property
+    def growth(self) -> Floats:
+        """By how many segments a round trip the peak grew, from the flow's start or last setback to its next."""
+        stretch = np.cumsum((np.diff(self.last_setback, prepend=-1) != 0) | (np.diff(self.flow, prepend=-1) != 0))
+        known = np.isfinite(self.peak) & ~self.paused & (self.silence_s == 0)
+        clock = np.cumsum(self.rounds)
+        rounds = clock - clock[np.searchsorted(stretch, stretch)]
+        # The later half, since slow start or recovery takes up the beginning.
+        weight = known & (rounds >= rounds[np.searchsorted(stretch, stretch, side="right") - 1] / 2)
+
+        def mean(values: Floats) -> Floats:
+            sums = np.bincount(stretch, np.where(weight, values, 0))
+            return np.asarray(sums / np.maximum(np.bincount(stretch, weight), 1))[stretch]
+
+        offset = rounds - mean(rounds)
+        spread = mean(offset**2)
+        return mean(offset * self.peak / self.mss) / np.where(spread > _ROUNDS**2, spread, np.nan)
+
+    @cached_property
+    def own_clock(self) -> Floats:
+        """Of the times that the sender resumed about here, the share that no ACK prompted. NaN if they are few."""
+        resumed = self.around(self.count("resumptions") * (self.silence_s == 0))
+        prompted = self.around(self.count("prompted") * (self.silence_s == 0))
+        return 1 - prompted / np.where(resumed >= 3, resumed, np.nan)

@@ -1,0 +1,28 @@
+"""The sender's buffer is too small: it must keep all that is unacknowledged, and so caps it."""
+
+import numpy as np
+
+from lossprint.analysis.diagnosis.features.slots import Slots
+from lossprint.analysis.diagnosis.limits.claim import Claim, strongest
+from lossprint.base.arrays import Ints
+
+_NEAR = 0.75  # Linux charges its buffer for overheads too, so the ceiling wanders.
+_BEYOND = 1.3
+_MIN_SLOTS = 5
+_MAX_GROWTH = 0.2  # Segments a round trip. A congestion window gains at least half a segment.
+_MAX_OWN_CLOCK = 0.5
+
+
+def claims(slots: Slots) -> Ints:
+    """The unacknowledged bytes keep meeting one ceiling below the receiver's window, and ACKs prompt the refills.
+
+    A congestion window is no such ceiling: it grows, and the unacknowledged bytes pass it while a loss is repaired.
+    """
+    peak = np.where(slots.paused | (slots.silence_s > 0), np.nan, slots.peak)
+    ceiling = slots.by_flow(peak, "quantile", 0.75)
+    firm = slots.by_flow(peak, "max") <= _BEYOND * ceiling + 2 * slots.mss
+    # An answer that fits in one window ends at the same size each time.
+    lasting = slots.since(slots.answer, slots.count("sent_bytes")) > 2 * ceiling
+    meets = firm & lasting & (peak >= _NEAR * ceiling) & (slots.growth < _MAX_GROWTH)
+    meets &= slots.over_flow(meets) >= _MIN_SLOTS
+    return strongest({Claim.HOST: meets & (peak < 7 / 8 * slots.window) & ~(slots.own_clock > _MAX_OWN_CLOCK)})

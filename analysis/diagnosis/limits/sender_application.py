@@ -1,0 +1,38 @@
+"""The sending program has nothing more to send, or paces itself below what the path would take."""
+
+import numpy as np
+
+from lossprint.analysis.diagnosis.features.slots import Slots
+from lossprint.analysis.diagnosis.limits.claim import Claim, strongest
+from lossprint.base.arrays import Ints, Mask
+
+_OWN_CLOCK = 0.5
+_EMPTY = 0.25
+_MAX_GROWTH = 0.2  # Segments a round trip. A congestion window gains at least half a segment.
+_ROUNDS_A_SEGMENT = 3  # Between losses, a window that they hold down lasts half a round trip for each segment.
+_CAPPED = 0.9
+
+
+def _unhindered(slots: Slots) -> Mask:
+    """Whether setbacks are too rare to explain the window, and it does not grow between them."""
+    setbacks, rounds = slots.over_flow(slots.setbacks), slots.over_flow(slots.rounds)
+    window = slots.over_flow(slots.count("sent_bytes")) / slots.mss / np.maximum(rounds, 1)
+    rare = (setbacks <= 1) | (rounds > _ROUNDS_A_SEGMENT * window * setbacks)
+    return np.asarray(rare & (slots.growth < _MAX_GROWTH) & (slots.silence_s == 0))
+
+
+def claims(slots: Slots) -> Ints:
+    """It lets all that it sent drain, or sends by its own clock, or keeps ending its writes in short segments."""
+    empty = slots.total(slots.moments.empty_s) / slots.length_s
+    free = _unhindered(slots) & (slots.since(slots.answer, slots.rounds) > 4)
+    # A sender that never pauses shows no clock.
+    short = np.isnan(slots.own_clock) & (slots.around(slots.count("short_writes")) > slots.around(slots.rounds))
+    cap_bps = (slots.transfer.declared.rate_cap_bps or np.inf) * slots.transfer.streams
+    capped = slots.around(slots.path_goodput_bps * slots.length_s) > _CAPPED * cap_bps * slots.around(slots.length_s)
+    idle = (empty > _EMPTY) & ~(slots.own_clock < _OWN_CLOCK)
+    return strongest(
+        {
+            Claim.HOST: capped | idle | (free & ((slots.own_clock > _OWN_CLOCK) | short)),
+            Claim.STOPPED: empty > 1 - _EMPTY,
+        }
+    )
