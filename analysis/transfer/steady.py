@@ -12,7 +12,7 @@ from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.arrays import Floats
 from lossprint.base.estimate import Estimate
 from lossprint.schema.settings import Setting
-from lossprint.schema.summary.throughput import Limit
+from lossprint.schema.summary.limit import LimitKind
 
 _BATCHES = 8
 _MIN_SEGMENTS = 50
@@ -29,7 +29,9 @@ class Steady:
     behaves_like: str | None = None
     """A guess at the congestion control, where the setting does not name it."""
     goodput_bps: Estimate
-    limit: Limit = "network"
+    held_by: LimitKind = "unknown"
+    idle_share: float = 0.0
+    """Of the run, the time in which nothing was asked for."""
     mss_bytes: int = 0
     flow_goodput_bps: Floats
     rtt_s: Floats
@@ -114,29 +116,7 @@ def _goodput(timeline: Timeline, series: pd.DataFrame, start: float, end: float)
     return intervals.mean(batches, what="batches")
 
 
-def _limit(timeline: Timeline, goodput_bps: float, window_limited_share: float, duration_s: float) -> Limit:
-    transfer, cap = timeline.transfer, timeline.transfer.declared.rate_cap_bps
-    if window_limited_share > 0.5:
-        return "receiver window"
-    if cap and goodput_bps > 0.9 * cap * transfer.streams:
-        return "sender"
-    rtt = timeline.typical_rtt_s
-    if rtt is None or transfer.base_rtt_s is None:
-        return "network"
-    # A sender that always has data raises its rate until it meets either loss or a queue.
-    rounds = duration_s / rtt
-    window = goodput_bps * rtt / 8 / transfer.mss_bytes / transfer.streams
-    events = np.count_nonzero(timeline.loss_events["time"] >= timeline.steady_from) / transfer.streams
-    no_queue = rtt - transfer.base_rtt_s < max(0.1 * transfer.base_rtt_s, 0.001)
-    if no_queue and rounds > 20 and rounds / (events + 1) > 4 * window + 20 * (events > 0):
-        return "sender"
-    times = timeline.column("time")
-    pauses = np.diff(times[times >= timeline.steady_from])
-    waiting_s = pauses[pauses > max(3 * rtt, 0.25)].sum() if not transfer.losses["timeout"].any() else 0
-    return "sender" if waiting_s > duration_s / 4 else "network"
-
-
-def steady_state(timeline: Timeline, guess: str | None) -> Steady:
+def steady_state(timeline: Timeline, guess: str | None, held_by: LimitKind = "unknown", idle_share: float = 0.0) -> Steady:
     """Leave out the first slow start, and sum up the rest."""
     transfer = timeline.transfer
     start, end = timeline.steady_from, max(transfer.span[1], timeline.steady_from + transfer.bin_s)
@@ -155,14 +135,14 @@ def steady_state(timeline: Timeline, guess: str | None) -> Steady:
     events = timeline.loss_events[timeline.loss_events["time"] >= start]
     goodput = _goodput(timeline, series, start, end)
     limited = float(series["window_limited_s"].sum()) / (end - start) / transfer.streams
-    limit = _limit(timeline, goodput.value, limited, end - start) if goodput.value else "network"
     windows = series["window_bytes"].dropna()
     return Steady(
         name=transfer.name,
         setting=transfer.setting,
         goodput_bps=goodput,
         behaves_like=None if transfer.declared.congestion_control else guess,
-        limit=limit,
+        held_by=held_by,
+        idle_share=idle_share,
         mss_bytes=transfer.mss_bytes,
         flow_goodput_bps=each(by_flow["goodput_bytes"].sum()) * 8 / (end - start),
         rtt_s=rtt_s if transfer.base_rtt_s else np.full(len(rtt_s), timeline.typical_rtt_s or np.nan),

@@ -1,10 +1,14 @@
 """How many streams to use on a measured path, what to expect of them, and what they cost others."""
 
+import json
 import math
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
 from lossprint.base.estimate import Estimate
-from lossprint.models.throughput.against_runs import FULL, Diagnosed
+from lossprint.models.throughput.against_runs import EACH_STREAM, FULL, PAUSED, Diagnosed, holder
 from lossprint.models.throughput.fairness import fair_share_taken
 from lossprint.models.throughput.sockets import streams_for_utilisation, utilisation
 from lossprint.schema.summary.throughput import Achieved, Basis, Recommendation, Taken
@@ -12,80 +16,99 @@ from lossprint.schema.summary.throughput import Achieved, Basis, Recommendation,
 MAX_STREAMS = 32
 COMPETING_FLOWS = (1, 3, 5)
 
+ERRORS_FILE = Path(__file__).with_name("advice_errors.json")
+"""For each kind of forecast, what the advised streams got over what was forecast: its median and 90% interval.
+
+`python -m benchmarks.support.virtual_paths.advice FOLDER` rebuilds it.
+"""
+
 _NEARLY = 0.93  # Of the best throughput: close enough that more streams are not worth their cost.
-_MODEL_ERROR = 0.2  # The tolerance of the loss formulas, which an extrapolation cannot beat.
 
 
-Choice = tuple[int, Estimate | None, Basis]
-"""A stream count, its throughput unless that was measured, and the reason."""
+class Choice(NamedTuple):
+    """A stream count and the reason. If that count was not measured, also a forecast of its goodput and its kind."""
+
+    streams: int
+    basis: Basis
+    forecast_bps: float = 0.0
+    kind: str = ""
 
 
 def _goodput(run: Achieved) -> float:
     return run.goodput_bps.value or 0.0
 
 
-def _extrapolated(run: Achieved, streams: int, ceiling: float | None) -> Estimate:
-    """Streams that only loss or a window holds back add up, until they meet the link."""
-    value, most = _goodput(run) * streams / run.streams, ceiling or math.inf
-    low = (run.goodput_bps.low or _goodput(run)) * streams / run.streams * (1 - _MODEL_ERROR)
-    high = (run.goodput_bps.high or _goodput(run)) * streams / run.streams * (1 + _MODEL_ERROR / 2)
-    return Estimate(min(value, most * 0.97), min(low, most * (1 - _MODEL_ERROR)), min(high, most))
+def _enough(sweep: Sequence[Achieved]) -> Achieved:
+    return next(run for run in sweep if _goodput(run) >= _NEARLY * max(map(_goodput, sweep)))
 
 
 def _adding_up(sweep: Sequence[Achieved], path: Diagnosed) -> Choice:
-    """Where each stream is held back by itself."""
-    best = max(sweep, key=_goodput)
-    enough = next(run for run in sweep if _goodput(run) >= _NEARLY * _goodput(best))
-    most = None if path.bottleneck.capacity_is_lower_bound else path.bottleneck.goodput_bps
+    """The measured count that does best, or more while each stream is still held back by itself."""
+    best, enough, most = max(sweep, key=_goodput), _enough(sweep), path.available_bps.value
+    held = holder(best, path.cause.verdict)
     if most and _goodput(enough) >= FULL * _NEARLY * most:
         untried = enough is sweep[0] and enough.streams > 1
-        return enough.streams, None, "fewest measured fill link" if untried else "fills link"
+        return Choice(enough.streams, "fewest measured fill link" if untried else "fills link")
     if enough is not sweep[-1]:
-        return enough.streams, None, "no gain"
+        return Choice(enough.streams, "no gain")
+    if held not in EACH_STREAM and (held != "unknown" or len(sweep) == 1):
+        return Choice(enough.streams, "capacity" if held == "capacity" else "no sign")
+    each_bps, kind = _goodput(best) / best.streams, "window" if held in ("receiver_window", "send_buffer") else "loss"
     if most:
-        streams = min(math.ceil(FULL * most / _goodput(best) * best.streams), max(MAX_STREAMS, best.streams))
-        return streams, _extrapolated(best, streams, most), "add until full"
-    return 2 * best.streams, _extrapolated(best, 2 * best.streams, None), "should add"
+        streams = min(math.ceil(FULL * most / each_bps), max(MAX_STREAMS, best.streams))
+        return Choice(streams, "add until full", min(streams * each_bps, most), f"more against {kind}")
+    return Choice(2 * best.streams, "should add", 2 * _goodput(best), "more without a known capacity")
 
 
 def _filling(sweep: Sequence[Achieved], path: Diagnosed) -> Choice:
     """Where the transfer's own traffic fills the queue."""
-    best, most = max(sweep, key=_goodput), path.bottleneck.goodput_bps or 0.0
-    enough = next(run for run in sweep if _goodput(run) >= _NEARLY * _goodput(best))
+    best, enough, most = max(sweep, key=_goodput), _enough(sweep), path.bottleneck.goodput_bps or 0.0
     needed = streams_for_utilisation(target=FULL)
+    by_formula = utilisation(streams=needed) * most
     if enough.streams > 1 and enough is sweep[0] and (path.bottleneck.buffer_in_rtts or 0) >= 0.5:
         # With half a bandwidth-delay product of buffer, Reno's sawtooth leaves the link idle 4% of the time.
-        return 1, Estimate(0.96 * most, FULL * most, most), "large buffer"
+        return Choice(1, "large buffer", _goodput(best), "on a full link")
     if enough.streams > needed and enough is sweep[0]:
-        expected = Estimate(utilisation(streams=needed) * most, utilisation(streams=1) * most, most)
-        if path.synchronized:
-            like_one = Estimate(min(_goodput(best), expected.value or 0), expected.low, expected.high)
-            return needed, like_one, "act as one"
-        return needed, expected, "n-socket enough"
+        return Choice(needed, "act as one" if path.synchronized else "n-socket enough", _goodput(best), "on a full link")
     if _goodput(best) >= FULL * most or path.synchronized or sweep[-1].streams >= needed:
-        return enough.streams, None, "capacity"
-    return (
-        needed,
-        Estimate(max(utilisation(streams=needed) * most, _goodput(best)), _goodput(best), most),
-        "n-socket needed",
-    )
+        return Choice(enough.streams, "capacity")
+    return Choice(needed, "n-socket needed", max(by_formula, _goodput(best)), "on a full link")
 
 
-def _choose(sweep: Sequence[Achieved], path: Diagnosed) -> Choice:
-    fewest, cause = sweep[0], path.cause.verdict
-    if cause == "policer":
-        return 1, fewest.goodput_bps, "policer"
-    if cause == "congestion" and not path.cause.self_inflicted:
-        return 1, fewest.goodput_bps.scaled(1 / fewest.streams), "cross traffic"
-    if fewest.limit == "sender" and fewest is sweep[-1]:
-        return fewest.streams, None, "sender"
-    if fewest.limit == "receiver window" or cause in ("systemic", "mixed"):
-        return _adding_up(sweep, path)
-    if cause == "congestion" and not path.bottleneck.capacity_is_lower_bound:
+def choose(sweep: Sequence[Achieved], path: Diagnosed) -> Choice:
+    """By what held the fewest streams back."""
+    fewest, cause = sweep[0], path.cause
+    held, alone = holder(fewest, cause.verdict), len(sweep) == 1
+    if held == "policer":
+        return Choice(1, "policer", min(_goodput(fewest), path.available_bps.value or math.inf), "one through a policer")
+    if held == "capacity" and cause.verdict == "congestion" and not cause.self_inflicted:
+        return Choice(1, "cross traffic", _goodput(fewest) / fewest.streams, "one among others")
+    if alone and held in ("sender_application", "receiver_application"):
+        return Choice(fewest.streams, "sender" if held == "sender_application" else "reader")
+    if alone and (held in ("round_trips", "stalled") or fewest.idle_share > PAUSED):
+        return Choice(fewest.streams, "waits")
+    if held == "capacity" and cause.verdict == "congestion" and not path.bottleneck.capacity_is_lower_bound:
         return _filling(sweep, path)
-    if len(sweep) > 1 or (fewest.utilisation or 0) > FULL:
-        return _adding_up(sweep, path)
-    return fewest.streams, None, "no sign"
+    return _adding_up(sweep, path)
+
+
+@cache
+def _errors() -> dict[str, dict[str, float]]:
+    return dict(json.loads(ERRORS_FILE.read_text()))
+
+
+def _expected(choice: Choice) -> Estimate:
+    error = _errors()[choice.kind]
+    return Estimate(error["median"], error["low"], error["high"]).scaled(choice.forecast_bps)
+
+
+def within(rate_bps: Estimate, most: Estimate) -> Estimate:
+    """A rate that stays below the link or the policer, at each end of their interval too."""
+    rates, ceilings = (rate_bps.value, rate_bps.low, rate_bps.high), (most.value, most.low, most.high)
+    if most.value is None:
+        return rate_bps
+    value, low, high = (rate and min(rate, top or most.value) for rate, top in zip(rates, ceilings, strict=True))
+    return Estimate(value, low, high, rate_bps.reason)
 
 
 def recommend(sweep: Sequence[Achieved], path: Diagnosed) -> Recommendation:
@@ -93,19 +116,19 @@ def recommend(sweep: Sequence[Achieved], path: Diagnosed) -> Recommendation:
     if not sweep or sweep[0].rate_cap_bps:
         unknown = Estimate.unknown("no run without a rate cap delivered data")
         return Recommendation(streams=None, streams_reason=unknown.reason, expected_bps=unknown, utilisation=None)
-    streams, expected, basis = _choose(sweep, path)
-    seen = next((run.goodput_bps for run in sweep if run.streams == streams), None)
-    expected = seen or expected or sweep[0].goodput_bps
-    used, counts = path.bottleneck.utilisation(expected.value), range(1, max(12, streams) + 1)
+    choice = choose(sweep, path)
+    seen = next((run.goodput_bps for run in sweep if run.streams == choice.streams), None)
+    expected, most = within(seen or _expected(choice), path.available_bps), path.available_bps.value
+    counts = range(1, max(12, choice.streams) + 1)
     return Recommendation(
-        streams=streams,
+        streams=choice.streams,
         expected_bps=expected,
         measured=seen is not None,
-        utilisation=used,
+        utilisation=path.bottleneck.utilisation(expected.value),
         taken_when_full=[
             Taken(competing_flows=n, shares=[fair_share_taken(streams=count, competing_flows=n) for count in counts])
             for n in COMPETING_FLOWS
         ],
-        basis=basis,
-        fills_link=(used or 0) > FULL * _NEARLY,
+        basis=choice.basis,
+        fills_link=bool(most and (expected.value or 0) > FULL * _NEARLY * most),
     )

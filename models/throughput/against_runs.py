@@ -14,6 +14,7 @@ from lossprint.models.throughput.fairness import jain_index
 from lossprint.models.throughput.single import cubic_bps, mathis_bps, padhye_bps
 from lossprint.models.throughput.sockets import utilisation
 from lossprint.schema.settings import by_setting
+from lossprint.schema.summary.limit import Limit, LimitKind
 from lossprint.schema.summary.path import Bottleneck, Cause, Synchronization
 from lossprint.schema.summary.throughput import (
     Achieved,
@@ -21,6 +22,7 @@ from lossprint.schema.summary.throughput import (
     Holds,
     Objection,
     RunThroughput,
+    Side,
     SettingThroughput,
     SweepCheck,
     Throughput,
@@ -30,8 +32,20 @@ MAX_LOSS_EVENT_RATE = 0.01
 FULL = 0.9
 """Above this utilisation a link counts as full (Hacker et al.)."""
 
+PAUSED = 0.25
+"""With more of its time idle, a run's goodput tells of the pauses rather than the path."""
+
+EACH_STREAM: tuple[LimitKind, ...] = ("loss", "reordering", "receiver_window", "send_buffer")
+"""The limits that hold each stream back by itself, so that streams add up."""
+
 MIN_EVENTS = 10
+_BY_CAUSE: dict[str, LimitKind] = {"systemic": "loss", "mixed": "loss", "policer": "policer", "congestion": "capacity"}
 _SMALL_BUFFER = 0.25  # Of the bandwidth-delay product. With more, one flow alone is 15% above the formula.
+
+
+def holder(run: Achieved, cause: str) -> LimitKind:
+    """What held a run back. Where that is unknown, the cause of the path's losses stands in."""
+    return _BY_CAUSE.get(cause, "unknown") if run.held_by == "unknown" else run.held_by
 
 
 class Diagnosed(NamedTuple):
@@ -40,6 +54,12 @@ class Diagnosed(NamedTuple):
     bottleneck: Bottleneck
     cause: Cause
     synchronization: Synchronization
+    limit: Limit
+
+    @property
+    def available_bps(self) -> Estimate:
+        """The goodput that the link or the policer allows. Its value is None if neither is known."""
+        return self.limit.available_bps or Estimate(None)
 
     @property
     def synchronized(self) -> bool:
@@ -88,6 +108,13 @@ def _share_of_link(run: Steady, path: Diagnosed, *, synchronized: bool) -> float
     return most and most * utilisation(streams=run.streams, synchronized=synchronized)
 
 
+def _side(run: Steady) -> Side:
+    if run.held_by in ("receiver_window", "receiver_application"):
+        return "receiver window"
+    at_sender = run.held_by in ("send_buffer", "sender_application", "round_trips") or run.idle_share > PAUSED
+    return "sender" if at_sender else "network"
+
+
 def _objections(run: Steady, path: Diagnosed) -> dict[Objection, bool]:
     """Whether the run breaks each assumption that any formula makes."""
     control, events, cause = run.setting.congestion_control or run.behaves_like, run.loss_events.sum(), path.cause
@@ -98,7 +125,7 @@ def _objections(run: Steady, path: Diagnosed) -> dict[Objection, bool]:
         "not reno": control != "reno",
         "not cubic": control != "cubic",
         "few events": events < MIN_EVENTS,
-        "sender": run.limit == "sender",
+        "sender": _side(run) == "sender",
         "window": run.window_limited_share > 0.1,
         "policer": cause.verdict == "policer",
         "outage": cause.verdict == "outage",
@@ -208,7 +235,8 @@ def _pooled(runs: Sequence[Steady]) -> Steady:
         segments=np.concatenate([run.segments for run in runs]),
         loss_events=np.concatenate([run.loss_events for run in runs]),
         timeouts=sum(run.timeouts for run in runs),
-        limit=statistics.mode(run.limit for run in runs),
+        held_by=statistics.mode(run.held_by for run in runs),
+        idle_share=statistics.fmean(run.idle_share for run in runs),
         window_limited_share=statistics.fmean(run.window_limited_share for run in runs),
     )
 
@@ -234,7 +262,9 @@ def _achieved(run: Steady, path: Diagnosed) -> Achieved:
         jain_index=jain_index(rates=run.flow_goodput_bps.tolist()) if several else None,
         loss_event_rate=intervals.rate(run.loss_events.sum(), run.segments.sum()),
         rtt_s=float(np.nanmean(run.rtt_s)) if np.any(run.rtt_s > 0) else None,
-        limit=run.limit,
+        limit=_side(run),
+        held_by=run.held_by,
+        idle_share=run.idle_share,
         window_limited_share=run.window_limited_share,
         formulas=[_check(name, run, path, broken) for name in FORMULAS],
         loss_events=int(run.loss_events.sum()),
@@ -262,8 +292,8 @@ def summarize_throughput(runs: Sequence[Steady], path: Diagnosed) -> Throughput:
     )
     if (sweep := found.sweep) and not sweep[0].rate_cap_bps:
         fewest, counts = sweep[0], range(1, 2 * max(16, sweep[-1].streams) + 1)
-        if path.cause.verdict in ("systemic", "mixed", "none") and (fewest.utilisation or 0) <= FULL:
+        if holder(fewest, path.cause.verdict) in EACH_STREAM and (fewest.utilisation or 0) <= FULL:
             found.curves["in_proportion_bps"] = [(fewest.goodput_bps.value or 0) * n / fewest.streams for n in counts]
-        if (most := path.bottleneck.goodput_bps) and not path.bottleneck.capacity_is_lower_bound:
+        if (most := path.available_bps.value) and path.limit.available_from == "full link":
             found.curves["n_socket_bps"] = [most * utilisation(streams=n) for n in counts]
     return found

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from lossprint.analysis.diagnosis.features.bottleneck import drain
-from lossprint.analysis.diagnosis.features.dispersion import burst_capacity
+from lossprint.analysis.diagnosis.features.dispersion import UNEVEN, burst_capacity
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.estimate import Estimate
 from lossprint.schema.summary.limit import Source
@@ -39,5 +39,5 @@ def available(timelines: Sequence[Timeline], link: Bottleneck, cause: Cause) -> 
         windows = pd.concat(map(drain, timelines))
         if (windows["queued"] & (windows["rate_bps"] < _SLOW * bursts.value)).sum() < _MIN_SLOW:
             return Available(bursts.scaled(payload), "bursts")
-        reason = "bursts pass faster than lasting traffic, as through a shaper or a shared link"
+        reason = UNEVEN
     return Available(Estimate(None, bound * payload or None, None, reason), "bound")

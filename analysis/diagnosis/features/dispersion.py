@@ -9,13 +9,18 @@ from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.estimate import Estimate, Z
 
 _MIN_PACKETS = 5
-_MIN_RISE = 0.15  # Of a train's length on arrival. With less, it may show only the rate at which it was sent.
+_MIN_RISE = 0.3  # Of a train's length on arrival. With less, it may show only the rate at which it was sent.
 _UNTIMED_PACKETS = 1.0  # The first ACK may answer two packets, and the last packet may not be timed.
 _MAX_ERROR = 0.35
 _MAX_TRAINS = 500
 _HEADERS = 0.01
+_FEW = 4  # Packets, which are unlikely to have added that much to the queue.
+_CLOCK_S = 5e-5
+_DELAYED_ACK_S = 0.025
 _MIN_AGREEING = 0.25
 _ENOUGH_PACKETS = 100
+_SLOWER = 0.6
+UNEVEN = "short bursts pass faster than lasting traffic, as through a shaper or a shared link"
 _UNSEEN = "the link was never full, and no bursts show its rate"
 
 
@@ -24,7 +29,7 @@ def _sending(timeline: Timeline) -> pd.DataFrame:
     transfer = timeline.transfer
     grouped = transfer.series[transfer.series["sent_segments"] > 0].groupby("time")
     bins = grouped.agg(
-        first=("first_sent_s", "min"), last=("last_sent_s", "max"), least=("rtt_min_s", "min"), most=("rtt_max_s", "max")
+        first=("first_sent_s", "min"), last=("last_sent_s", "max"), least=("rtt_min_s", "min"), most=("rtt_max_s", "max"), reordered=("reordered", "sum")
     ).reset_index()
     packets = timeline.column("passed_bytes") / transfer.mss_bytes
     return bins.assign(
@@ -32,8 +37,7 @@ def _sending(timeline: Timeline) -> pd.DataFrame:
         last=bins["time"] + bins["last"],
         before=packets.cumsum() - packets,
         after=packets.cumsum(),
-        lost=np.cumsum(timeline.column("sent_bytes") > timeline.column("passed_bytes")),
-    ).dropna()
+    )[bins["reordered"] == 0].dropna()
 
 
 def trains(timeline: Timeline) -> pd.DataFrame:
@@ -44,11 +48,16 @@ def trains(timeline: Timeline) -> pd.DataFrame:
     first, last, least, most, before, after = (
         bins[name].to_numpy() for name in ("first", "last", "least", "most", "before", "after")
     )
-    # The hosts' jitter shows in how the round trips vary that met no queue.
-    noise_s = max(float(np.quantile(least, 0.1)) - float(np.quantile(least, 0.01)), 5e-5)
-    busy = (first[1:] < last[:-1] + most[:-1] - base_s) & (least[1:] > least[:-1]) & (most[1:] > most[:-1])
+    # A bin's longest round trip may be a delayed ACK's, so a wide bin stands only for its first packet.
+    wide = most - least > _DELAYED_ACK_S
+    last, most, after = np.where(wide, first, last), np.where(wide, least, most), np.where(wide, before + 1, after)
+    backlog = first[1:] < (bins["last"] + bins["most"]).to_numpy()[:-1] - base_s
+    delayed = (np.diff(least) > _DELAYED_ACK_S) & (np.diff(before) <= _FEW)
+    busy = backlog & (np.diff(least) > 0) & (np.diff(most) > 0) & ~delayed
     starts = np.flatnonzero(np.append(True, ~busy))
     ends = np.append(starts[1:], len(first)) - 1
+    # Jitter, and ACKs that are held back, show in the round trips of packets that met no queue of ours.
+    noise_s = max(float(np.quantile(least[np.append(True, ~backlog)], 0.75)) - base_s, _CLOCK_S)
     rise_s, packets = most[ends] - least[starts], after[ends] - before[starts] - 1
     took_s = np.maximum(last[ends] - first[starts] + rise_s, 1e-9)
     error = _UNTIMED_PACKETS / np.maximum(packets, 1) + noise_s / took_s + _HEADERS
@@ -63,7 +72,9 @@ def burst_capacity(timelines: Sequence[Timeline], at_least_bps: float) -> Estima
     A delayed ACK or other traffic makes a train look slow, and little makes several look fast alike.
     """
     found = pd.concat([trains(timeline) for timeline in timelines])
-    found = found[found["rate_bps"] * (1 + found["error"]) >= at_least_bps].nlargest(_MAX_TRAINS, "packets")
+    found = found.nlargest(_MAX_TRAINS, "packets")
+    longest_bps = found["rate_bps"].head(3).median()
+    found = found[found["rate_bps"] * (1 + found["error"]) >= at_least_bps]
     rate, error, weight = np.log(found["rate_bps"].to_numpy()), found["error"].to_numpy(), found["packets"].to_numpy()
     agree = np.abs(rate[:, None] - rate) <= np.hypot(error[:, None], error)
     support = agree @ weight
@@ -78,4 +89,6 @@ def burst_capacity(timelines: Sequence[Timeline], at_least_bps: float) -> Estima
     spread = np.sqrt(np.average((rate[chosen] - middle) ** 2, weights=precision))
     reach = np.hypot(np.average(error[chosen], weights=precision), Z * spread)
     value = max(float(np.exp(middle)), at_least_bps)
+    if longest_bps < _SLOWER * value or np.count_nonzero(_SLOWER * np.exp(rate - error) > value) >= 2:
+        return Estimate.unknown(UNEVEN)
     return Estimate(value, max(float(value / np.exp(reach)), at_least_bps), float(value * np.exp(reach)))

@@ -22,7 +22,8 @@ def judged_flows(transfer: Transfer) -> pd.DataFrame:
     sizes = flows["payload_bytes"].to_numpy(dtype=np.float64)
     # Flows of one size are kept or left out together.
     flows = flows[sizes >= sizes[np.searchsorted(np.cumsum(sizes), _CARRIED * sizes.sum())]]
-    return flows[~flows["side"].isin(["receiver", "middle"]) & (flows["acks"] != 0)].sort_values("flow")
+    both_ways = (flows["acks"] != 0) | (flows["handshake_rtt_s"] > 0)
+    return flows[~flows["side"].isin(["receiver", "middle"]) & both_ways].sort_values("flow")
 
 
 @dataclass(frozen=True)

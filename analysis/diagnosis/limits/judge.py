@@ -18,7 +18,7 @@ from lossprint.analysis.stats import intervals
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.arrays import Floats
 from lossprint.base.estimate import Estimate
-from lossprint.schema.settings import Setting, main_sweep
+from lossprint.schema.settings import main_sweep
 from lossprint.schema.summary.limit import Limit, LimitKind
 
 _BATCHES = 8
@@ -70,6 +70,12 @@ class RunLimits:
     def verdict(self) -> LimitKind:
         """What held it back longest."""
         return "unknown" if self.slots is None else _longest(_shares(self.slots))
+
+    @cached_property
+    def idle_share(self) -> float:
+        """Of the run, the time in which nothing was asked for."""
+        start, end = self.timeline.transfer.span
+        return 0.0 if self.slots is None else max(1 - float(self.slots["wall_s"].sum()) / (end - start), 0.0)
 
 
 def _shares(slots: pd.DataFrame) -> dict[LimitKind, float]:
@@ -126,28 +132,30 @@ class Limits:
     runs: list[RunLimits]
     available: Available | None
 
-    def summary(self, setting: Setting | None = None) -> Limit:
-        """Over the runs of one setting: by default that with the fewest streams in the main sweep."""
+    def summary(self) -> Limit:
+        """Over the runs with the fewest streams, in the sweep that the answer speaks of."""
         settings = {run.timeline.transfer.setting for run in self.runs}
-        if settings and setting not in settings:
-            setting = main_sweep(settings, lambda each: each)[0]
+        setting = next(iter(main_sweep(settings, lambda each: each)), None)
         runs = [run for run in self.runs if run.timeline.transfer.setting == setting and run.slots is not None]
-        if not runs or not setting or not self.available:
+        if not setting or not self.available:
             return Limit.unknown(_ELSEWHERE)
+        could, source = self.available
+        if not runs:
+            return Limit(verdict="unknown", verdict_reason=_ELSEWHERE, available_bps=could, available_from=source)
         slots = pd.concat([run.slots.sort_values("start") for run in runs if run.slots is not None])
-        shares, could = _shares(slots), self.available.goodput_bps
+        shares = _shares(slots)
         verdict = _longest(shares)
         held = slots[slots["limit"] == verdict]
         rtt_s, cap = _median(held, "rtt_s"), {"receiver_window": "window", "send_buffer": "peak"}.get(verdict)
-        whole_s = sum(np.ptp(run.timeline.transfer.span) for run in runs)
         return Limit(
             verdict=verdict,
             verdict_reason=_why_unknown(runs, held) if verdict == "unknown" else None,
             shares=shares,
+            setting=setting,
             goodput_bps=_rate(slots, 8 * slots["delivered_bytes"].to_numpy()),
-            idle_share=max(1 - slots["wall_s"].sum() / whole_s, 0),
+            idle_share=float(np.mean([run.idle_share for run in runs])),
             available_bps=could,
-            available_from=self.available.source,
+            available_from=source,
             loss_cost=_loss_cost(slots, could),
             rtt_s=rtt_s,
             window_bytes=_median(held, cap) if cap else None,
@@ -162,5 +170,6 @@ def find_limits(timelines: Sequence[Timeline], diagnosis: Diagnosis) -> Limits:
     could, runs = available(timelines, diagnosis.bottleneck, diagnosis.cause), []
     for timeline, causes in zip(timelines, diagnosis.causes, strict=True):
         moments = Moments.of(timeline.transfer)
-        runs.append(RunLimits(timeline, held_by(Slots(timeline.transfer, moments, causes, could)) if moments else None))
+        slots = held_by(Slots(timeline.transfer, moments, causes, could)) if moments else None
+        runs.append(RunLimits(timeline, slots if slots is not None and slots["wall_s"].sum() > 0 else None))
     return Limits(runs, could)

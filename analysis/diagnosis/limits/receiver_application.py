@@ -10,11 +10,15 @@ _SHRUNK = 0.7  # Of the widest window so far.
 
 
 def claims(slots: Slots) -> Ints:
-    """The window is closed, or it is full and well below what the receiver has offered before."""
+    """The window is closed, or it is full and moves about well below what the receiver has offered before.
+
+    A window that has come down and then stays put is a clamp, which could not take back the handshake's offer at once.
+    """
     rows = slots.moments
     closed = slots.total(rows.closed * rows.lasts_s) > slots.length_s / 2
-    widest = slots.by_flow(np.nan_to_num(slots.most(rows.least_window)), "cummax")
-    shrunk = slots.window_full & (slots.window < _SHRUNK * widest - slots.mss / 2)
-    # Each read opens the window wide for a moment.
-    habit = slots.around(shrunk | closed) >= slots.around(slots.window_full | closed) / 3
-    return strongest({Claim.HOST: shrunk | (slots.window_full & habit), Claim.STOPPED: closed & ~slots.paused})
+    most, least = slots.most(rows.least_window), -slots.most(-rows.least_window)
+    low = slots.window < _SHRUNK * slots.by_flow(np.nan_to_num(most), "cummax") - slots.mss / 2
+    moves = (most - least >= slots.mss / 2) & (slots.flight >= 0.75 * slots.peak)
+    # Each read opens the window wide for a moment, so the neighbours have a say.
+    habit = slots.around(closed | (slots.window_full & low & moves)) >= slots.around(slots.window_full | closed) / 3
+    return strongest({Claim.HOST: slots.window_full & habit, Claim.STOPPED: closed & ~slots.paused})

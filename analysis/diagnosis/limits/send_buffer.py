@@ -10,7 +10,8 @@ _NEAR = 0.75  # Linux charges its buffer for overheads too, so the ceiling wande
 _BEYOND = 1.3
 _MIN_SLOTS = 5
 _MAX_GROWTH = 0.2  # Segments a round trip. A congestion window gains at least half a segment.
-_MAX_OWN_CLOCK = 0.5
+_MAX_OWN_CLOCK = 0.7  # A sender that paces spreads each refill out.
+_SHOWS_PAUSES_S = 0.008
 
 
 def claims(slots: Slots) -> Ints:
@@ -25,4 +26,6 @@ def claims(slots: Slots) -> Ints:
     lasting = slots.since(slots.answer, slots.count("sent_bytes")) > 2 * ceiling
     meets = firm & lasting & (peak >= _NEAR * ceiling) & (slots.growth < _MAX_GROWTH)
     meets &= slots.over_flow(meets) >= _MIN_SLOTS
-    return strongest({Claim.HOST: meets & (peak < 7 / 8 * slots.window) & ~(slots.own_clock > _MAX_OWN_CLOCK)})
+    # A buffer's worth goes out and then waits. If no such pause shows in a long round trip, the sender is pacing.
+    refilled = np.where(np.isnan(slots.own_clock), slots.rtt_s < _SHOWS_PAUSES_S, slots.own_clock <= _MAX_OWN_CLOCK)
+    return strongest({Claim.HOST: meets & refilled & (peak < 7 / 8 * slots.window)})

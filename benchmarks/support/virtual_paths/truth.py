@@ -11,6 +11,7 @@ FEW_LOSSES = 15
 """With fewer, "unknown" is a right answer, as it is for the carrier's routers."""
 
 _CAUSES = {"queue": "congestion", "red": "congestion", "threshold": "congestion"}
+_HUNG = 0.95
 _FULL, _NOT_FULL = 0.92, 0.6
 """Of the bottleneck. Between the two, either the capacity or what else holds the flows back is right."""
 
@@ -69,6 +70,13 @@ def right_causes(drops: pd.DataFrame, facts: dict[str, Any]) -> set[str]:
     return right
 
 
+def _still_in_outages(drops: pd.DataFrame, facts: dict[str, Any]) -> float:
+    """`still` counts whole intervals between readings, so on average it misses one of each outage."""
+    times = np.sort(drops.loc[drops["cause"] == "outage", "since_s"])
+    outages = np.count_nonzero(np.diff(times, prepend=-np.inf) > 2 * facts["outage_s"])
+    return min(facts["still"] + outages * min(0.01, facts["outage_s"] / facts["duration_s"]), 0.999)
+
+
 def right_limits(drops: pd.DataFrame, facts: dict[str, Any]) -> set[str]:
     """`facts` includes what `counted` gives."""
     cause, full, still = main_cause(drops, facts), facts["full"], facts["still"]
@@ -76,9 +84,13 @@ def right_limits(drops: pd.DataFrame, facts: dict[str, Any]) -> set[str]:
         return {"stalled"}
     if cause == "policer":
         late = drops["since_s"].min() > facts["duration_s"] / 3 or facts["downloads"]
-        return {"policer", *["capacity", "round_trips"] * bool(late)}
-    right = set()
+        # A policer may drop most of the packets in one slow start, and random loss keep the flows below it afterwards.
+        below = "law" in facts and full < _FULL
+        return {"policer", *["capacity", "round_trips"] * bool(late), *["loss"] * below}
+    # Loss that goes by the packet can take every retransmission, until the flow hangs for the rest of the run.
+    right = {"stalled"} if cause == "systemic" and still > _HUNG and full < 1 - _HUNG else set()
     if "outage_s" in facts:
+        still = _still_in_outages(drops, facts)
         right |= {"stalled"} if still > 0.25 else set()
         if still > 0.6:
             return right

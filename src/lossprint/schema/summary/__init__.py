@@ -6,6 +6,7 @@ from lossprint.base.estimate import Estimate
 from lossprint.schema.model import ClockFinding, ModelSummary, Ranked, Traits
 from lossprint.schema.process import Clock, Scope
 from lossprint.schema.summary.findings import Finding
+from lossprint.schema.summary.limit import Limit
 from lossprint.schema.summary.losses import BurstSummary, GapTests, Losses
 from lossprint.schema.summary.path import Cause, MeasuredPath, Synchronization
 from lossprint.schema.summary.replay import Replay
@@ -90,6 +91,7 @@ class Summary(Section):
     tests: GapTests
     synchronization: Synchronization
     cause: Cause
+    limit: Limit = Limit.unknown("these results are from an earlier release")
     findings: list[Finding] = []
     throughput: Throughput
     recommendation: Recommendation

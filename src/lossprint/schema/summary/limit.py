@@ -3,6 +3,7 @@
 from typing import Literal, Self
 
 from lossprint.base.estimate import Estimate
+from lossprint.schema.settings import Setting
 from lossprint.schema.summary.section import Section
 
 LimitKind = Literal[
@@ -29,6 +30,7 @@ class Limit(Section):
     verdict_reason: str | None = None
     shares: dict[LimitKind, float] = {}
     """Of the time in which there was something to transfer."""
+    setting: Setting | None = None
     text: str = ""
     remedy: str = ""
     goodput_bps: Estimate | None = None

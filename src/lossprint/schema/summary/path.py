@@ -108,6 +108,7 @@ class Cause(Section):
     """Whether the test's own traffic filled the queue."""
     counts: dict[LossCause, int] = {}
     shares: dict[LossCause, float] = {}
+    probabilities: dict[str, float] = {}
     evidence: list[str] = []
     policer: Policer | None
     outages: Outages | None

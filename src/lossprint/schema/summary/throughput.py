@@ -5,9 +5,10 @@ from typing import Literal
 
 from lossprint.base.estimate import Estimate
 from lossprint.schema.settings import HasSetting, Setting, main_sweep
+from lossprint.schema.summary.limit import LimitKind
 from lossprint.schema.summary.section import Section, unstored
 
-Limit = Literal["network", "receiver window", "sender"]
+Side = Literal["network", "receiver window", "sender"]
 Holds = Literal["holds", "fails", "does not apply"]
 Objection = Literal[
     "not captured",
@@ -32,6 +33,8 @@ Basis = Literal[
     "policer",
     "cross traffic",
     "sender",
+    "reader",
+    "waits",
     "fills link",
     "fewest measured fill link",
     "no gain",
@@ -82,10 +85,14 @@ class Achieved(Section, HasSetting):
     jain_index: float | None
     loss_event_rate: Estimate
     rtt_s: float | None
-    limit: Limit
+    limit: Side
+    """Where `held_by` lies. Short answers and long pauses count as the sender's."""
+    held_by: LimitKind = "unknown"
+    """What held it back longest."""
     window_limited_share: float
     formulas: list[Check]
     loss_events: int = unstored(0)
+    idle_share: float = unstored(0.0)
 
     @property
     def setting(self) -> Setting:

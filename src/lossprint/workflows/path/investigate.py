@@ -13,6 +13,7 @@ from lossprint.analysis.bursts.grouping import find_threshold, split
 from lossprint.analysis.bursts.summary import summarize_bursts
 from lossprint.analysis.diagnosis.diagnose import Diagnosis, diagnose, undiagnosed
 from lossprint.analysis.diagnosis.findings import find_all
+from lossprint.analysis.diagnosis.limits.judge import find_limits
 from lossprint.analysis.inputs.trace import LossCounts, LossTrace
 from lossprint.analysis.transfer.steady import behaves_like, steady_state, window_kept
 from lossprint.analysis.transfer.synchronization import EVENT_RTTS, synchronization
@@ -167,8 +168,10 @@ def investigate(data: PathData, options: Options) -> Findings:
         diagnosis = diagnose(timelines) if timelines else _without_capture(data)
         together = synchronization(timelines, event_rtts=options.event_rtts, seed=options.seed)
         kept = window_kept(timelines, None)
-        runs = [steady_state(timeline, behaves_like(kept)) for timeline in timelines] + data.uncaptured
-    diagnosed = Diagnosed(diagnosis.bottleneck, diagnosis.cause, together)
+        limits = find_limits(timelines, diagnosis)
+        runs = [steady_state(run.timeline, behaves_like(kept), run.verdict, run.idle_share) for run in limits.runs]
+        runs += data.uncaptured
+    diagnosed = Diagnosed(diagnosis.bottleneck, diagnosis.cause, together, limits.summary())
     throughput = summarize_throughput(runs, diagnosed)
     path = _measured_path(data, timelines, diagnosis, next(iter(throughput.sweep or throughput.settings), None), kept)
 
@@ -209,6 +212,7 @@ def investigate(data: PathData, options: Options) -> Findings:
         tests=tests.summary,
         synchronization=together,
         cause=diagnosis.cause,
+        limit=diagnosed.limit,
         findings=find_all(timelines, diagnosis),
         throughput=throughput,
         recommendation=recommend(throughput.sweep, diagnosed),
