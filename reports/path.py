@@ -10,6 +10,8 @@ from lossprint.reports.figures import flows, gaps, timeline
 from lossprint.reports.figures.style import Points, save_figure, styled, to_svg
 from lossprint.reports.page import render_page
 from lossprint.reports.text import replay
+from lossprint.reports.text.afterword import two_burst_sizes
+from lossprint.reports.text.diagnosis import limit
 from lossprint.reports.text.throughput import control_name, setting_name
 from lossprint.schema.summary import Summary
 
@@ -46,4 +48,5 @@ def write_report(summary: Summary, plots: Points, page: Path, *, figure_format: 
     used = {row.setting.congestion_control for row in summary.throughput.settings}
     controls = sorted(control_name(name) if name else "an unknown congestion control" for name in used)
     words = {"controls": controls, "control_name": control_name, "setting_name": setting_name, "styles": replay.STYLES}
+    words |= {"limit_names": limit.NAMES, "streams_help": limit.streams_help(summary), "two_burst_sizes": two_burst_sizes(summary)}
     write_text(page, render_page("path.html.j2", **vars(summary), **words, figures=drawn, shown=plots["timeline"]))

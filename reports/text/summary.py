@@ -2,7 +2,7 @@
 
 from lossprint.reports.text import bursts, throughput
 from lossprint.reports.text.answer import answer
-from lossprint.reports.text.diagnosis import cause, findings
+from lossprint.reports.text.diagnosis import cause, findings, limit
 from lossprint.schema.summary import Summary
 
 
@@ -21,4 +21,5 @@ def put_into_words(summary: Summary) -> None:
     summary.recommendation.why = throughput.advice_reason(summary)
     summary.recommendation.cost = throughput.cost_to_others(summary.recommendation)
     findings.put_into_words(summary)
+    summary.limit.text, summary.limit.remedy = limit.verdict(summary), limit.remedy(summary)
     summary.answer = answer(summary)

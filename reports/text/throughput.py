@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lossprint.models.throughput.against_runs import MIN_EVENTS
+from lossprint.models.throughput.against_runs import MIN_EVENTS, holder
 from lossprint.reports.text.numbers import counted, show
 from lossprint.schema.settings import Setting
 from lossprint.schema.summary import Summary
@@ -10,6 +10,12 @@ from lossprint.schema.summary.path import Bottleneck
 from lossprint.schema.summary.throughput import Achieved, Basis, Check, Objection, Recommendation
 
 _CONTROLS = {"reno": "Reno", "cubic": "CUBIC", "bbr": "BBR"}
+_HOLDERS = {
+    "loss": "loss",
+    "reordering": "reordering",
+    "receiver_window": "the receiver's window",
+    "send_buffer": "the send buffer",
+}
 
 
 def control_name(name: str) -> str:
@@ -76,20 +82,21 @@ def sweep_reason(checks: Sequence[Check]) -> str:
 
 def advice_reason(summary: Summary) -> str:
     """What completes "Use 4 streams: ..."."""
-    holder = "loss" if summary.cause.verdict in ("systemic", "mixed") else "something other than the link"
-    if any(fewest.limit == "receiver window" for fewest in summary.throughput.sweep[:1]):
-        holder = "the receiver's window"
+    held = [holder(fewest, summary.cause.verdict) for fewest in summary.throughput.sweep[:1]]
+    what = _HOLDERS.get(held[0] if held else "unknown", "something other than the link")
     together = summary.synchronization.verdict == "synchronized"
     reasons: dict[Basis, str] = {
         "no data": summary.recommendation.streams_reason or "",
         "policer": "the policer limits all streams together; pace one just below its rate",
         "cross traffic": "other traffic fills the link, so more streams only take from others",
-        "sender": "the sender is the limit, not the path",
+        "sender": "the sending program is the limit, not the path",
+        "reader": "the receiving program is the limit, not the path",
+        "waits": "the time goes on waiting, which more streams of the same kind would do too",
         "fills link": "that nearly fills the link",
         "fewest measured fill link": "that nearly fills the link; fewer were not measured, and may do as well",
         "no gain": "more streams were measured, and gained nothing",
-        "add until full": f"{holder} holds each stream back, so streams add up until the link is full",
-        "should add": f"{holder} holds each stream back and the link never stayed full, so more should add; "
+        "add until full": f"{what} holds each stream back, so streams add up until the link is full",
+        "should add": f"{what} holds each stream back and the link never stayed full, so more should add; "
         "measure them to be sure",
         "large buffer": "the buffer is large enough for one stream to fill the link",
         "act as one": "the flows lose together and so act as one, and a few do nearly as well as many",

@@ -220,8 +220,28 @@ class Slots:
         return mean(offset * self.peak / self.mss) / np.where(spread > _ROUNDS**2, spread, np.nan)
 
     @cached_property
+    def writes_end(self) -> Mask:
+        """Whether short segments keep coming about here, which show that the sender ran out of data."""
+        return np.asarray(self.around(self.count("short_writes") > 0) > self.around(self.rounds > 0) / 3)
+
+    @cached_property
     def own_clock(self) -> Floats:
         """Of the times that the sender resumed about here, the share that no ACK prompted. NaN if they are few."""
         resumed = self.around(self.count("resumptions") * (self.silence_s == 0))
         prompted = self.around(self.count("prompted") * (self.silence_s == 0))
         return 1 - prompted / np.where(resumed >= 3, resumed, np.nan)
+
+    @cached_property
+    def waits_for_acks(self) -> Mask:
+        """Whether ACKs set the sender going. Neither this nor `keeps_time` holds if it shows no pauses."""
+        # A sender that paces spreads each refill out, but still stops until much of its data is acknowledged.
+        least = -self.most(-self.moments.unacked)
+        swings = (self.peak - least > np.maximum(0.4 * self.peak, 6 * self.mss)) & (least > 0)
+        by_acks = (self.own_clock <= 0.7) | (swings & np.isfinite(self.own_clock))
+        # Nagle's rule holds the end of a write until an ACK comes, so a program's own clock then shows less.
+        return np.asarray(np.where(self.writes_end, self.own_clock <= 0.15, by_acks))
+
+    @cached_property
+    def keeps_time(self) -> Mask:
+        """Whether it goes by a clock of its own."""
+        return np.isfinite(self.own_clock) & ~self.waits_for_acks

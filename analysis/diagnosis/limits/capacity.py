@@ -4,7 +4,7 @@ import numpy as np
 
 from lossprint.analysis.diagnosis.features.slots import Slots
 from lossprint.analysis.diagnosis.limits.claim import Claim, strongest
-from lossprint.base.arrays import Floats, Ints, Mask
+from lossprint.base.arrays import Ints, Mask
 
 _FULL = 0.9
 _NEARLY_FULL = 0.7
@@ -13,20 +13,17 @@ _MIN_QUEUE = 0.1  # Of the base round trip.
 _MIN_MARKS = 3
 
 
-def _least_bins(slots: Slots) -> Floats:
-    """The bins with ACKs that one and a half ACKs a round trip would make."""
-    return np.minimum(1.5 * slots.rounds, slots.counted_s / slots.moments.bin_s / 2)
-
-
 def _queue_stands(slots: Slots, share: float) -> Mask:
     """Whether every packet of a round trip or more waited for this share of the base round trip, and beyond noise."""
-    rows = slots.moments
+    rows, rate = slots.moments, slots.available.goodput_bps
     waited_s = np.fmin.reduceat(rows.column("rtt_min_s"), slots.firsts) - rows.base_rtt_s
+    # An ACK times the last packet that it covers, which waited behind the others even on an idle link.
+    covered = slots.around(slots.count("delivered_bytes")) / np.maximum(slots.around(slots.count("acks")), 1)
+    behind_s = 8 * np.maximum(covered - 2 * slots.mss, 0) / (rate.value or rate.low or np.inf) if rows.is_complete else 0
     noise_s = np.clip(2 * rows.base_rtt_s, _NOISE_S / 4, _NOISE_S)
-    # With only one ACK a round trip, every one may have been held back.
+    # With only a packet or two out, every ACK may be a delayed one.
     telling = (slots.rounds >= 1) & (slots.silence_s == 0) & (slots.around(slots.flight > 2 * slots.mss) > 0)
-    telling &= slots.around(slots.total(rows.column("delivered_bytes") > 0)) > slots.around(_least_bins(slots))
-    return np.asarray(telling & (waited_s > max(share * rows.base_rtt_s, noise_s)))
+    return np.asarray(telling & (waited_s - behind_s > max(share * rows.base_rtt_s, noise_s)))
 
 
 def claims(slots: Slots) -> Ints:

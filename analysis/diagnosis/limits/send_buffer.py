@@ -10,7 +10,6 @@ _NEAR = 0.75  # Linux charges its buffer for overheads too, so the ceiling wande
 _BEYOND = 1.3
 _MIN_SLOTS = 5
 _MAX_GROWTH = 0.2  # Segments a round trip. A congestion window gains at least half a segment.
-_MAX_OWN_CLOCK = 0.7  # A sender that paces spreads each refill out.
 _SHOWS_PAUSES_S = 0.008
 
 
@@ -27,5 +26,5 @@ def claims(slots: Slots) -> Ints:
     meets = firm & lasting & (peak >= _NEAR * ceiling) & (slots.growth < _MAX_GROWTH)
     meets &= slots.over_flow(meets) >= _MIN_SLOTS
     # A buffer's worth goes out and then waits. If no such pause shows in a long round trip, the sender is pacing.
-    refilled = np.where(np.isnan(slots.own_clock), slots.rtt_s < _SHOWS_PAUSES_S, slots.own_clock <= _MAX_OWN_CLOCK)
+    refilled = np.where(np.isnan(slots.own_clock), slots.rtt_s < _SHOWS_PAUSES_S, slots.waits_for_acks)
     return strongest({Claim.HOST: meets & refilled & (peak < 7 / 8 * slots.window)})

@@ -6,7 +6,6 @@ from lossprint.analysis.diagnosis.features.slots import Slots
 from lossprint.analysis.diagnosis.limits.claim import Claim, strongest
 from lossprint.base.arrays import Ints, Mask
 
-_OWN_CLOCK = 0.7
 _EMPTY = 0.25
 _MAX_GROWTH = 0.2  # Segments a round trip. A congestion window gains at least half a segment.
 _ROUNDS_A_SEGMENT = 3  # Between losses, a window that they hold down lasts half a round trip for each segment.
@@ -26,14 +25,8 @@ def claims(slots: Slots) -> Ints:
     empty = slots.total(slots.moments.empty_s) / slots.length_s
     free = _unhindered(slots) & (slots.since(slots.answer, slots.rounds) > 4)
     # A sender that never pauses shows no clock.
-    short = np.isnan(slots.own_clock) & (slots.around(slots.count("short_writes") > 0) > slots.around(slots.rounds > 0) / 2)
+    paced = slots.keeps_time | (np.isnan(slots.own_clock) & slots.writes_end)
     cap_bps = (slots.transfer.declared.rate_cap_bps or np.inf) * slots.transfer.streams
     capped = slots.around(slots.path_goodput_bps * slots.length_s) > _CAPPED * cap_bps * slots.around(slots.length_s)
-    idle = (empty > _EMPTY) & ~(slots.own_clock < 0.5)
-    return strongest(
-        {
-            Claim.HOST: capped | idle | (free & ((slots.own_clock > _OWN_CLOCK) | short)),
-            Claim.RAMP: free & (slots.own_clock > _OWN_CLOCK / 2),
-            Claim.STOPPED: empty > 1 - _EMPTY,
-        }
-    )
+    idle = (empty > _EMPTY) & ~slots.waits_for_acks
+    return strongest({Claim.HOST: capped | idle | (free & paced), Claim.STOPPED: empty > 1 - _EMPTY})

@@ -61,12 +61,14 @@ def print_paragraphs(text: str) -> None:
 
 
 def print_analysis(analysis: "Analysis") -> None:
-    """The answer that the report opens with, and where the files are."""
+    """The answer that the report opens with, the model and further findings, and where the files are."""
+    from lossprint.reports.text.afterword import afterword
+
     summary = analysis.sections
     for warning in (*summary.warnings, *(summary.bursts.cautions if summary.model.family else ())):
         warn(warning)
     print(summary.path.name, end="\n\n")
-    print_paragraphs(analysis.answer)
+    print_paragraphs("\n\n".join([analysis.answer, *afterword(summary)]))
     if analysis.folder:
         print(f"Report: {analysis.report}")
         if summary.model.family:
@@ -112,7 +114,7 @@ def analyze(
     figures: FiguresOption = None,
     seed: SeedOption = 0,
 ) -> None:
-    """Explain a path's losses, and fit a model of them.
+    """Say why a transfer is slow and why its path loses packets, and fit a model of the losses.
 
     With --out it writes report.html, summary.json, model.json and losses.parquet. Options about the form of a table
     are needed only where it is ambiguous.

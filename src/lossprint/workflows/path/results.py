@@ -14,7 +14,6 @@ from lossprint.base.estimate import plain
 from lossprint.base.files import replacing, write_json, write_text
 from lossprint.models.loss.file import ModelFile
 from lossprint.reports.path import FIGURE_FILES, write_report
-from lossprint.reports.text.answer import answer
 from lossprint.reports.text.quality import DAMAGED_RUN
 from lossprint.schema.model import MODEL_FILE
 from lossprint.schema.summary import Summary
@@ -82,9 +81,10 @@ def attach_replay(folder: Path, model: ModelFile, replay: Replay) -> Path | None
     if any(shown.get(key) != own[key] for key in ("family", "clock", "scope", "parameters")):
         return None
     summary = read_summary(folder)
+    if summary.replay:  # The first release put its verdict into the answer.
+        summary.answer = [text for old in summary.answer if (text := old.removesuffix(summary.replay.answer).strip())]
     summary.replay = replay
     summary.warnings += [note for note in replay.notes if note.startswith(DAMAGED_RUN) and note not in summary.warnings]
-    summary.answer = answer(summary)
     with replacing_results(folder, FIGURE_FILES, keep_rest=True) as staging:
         write_json(staging / SUMMARY_FILE, plain(summary))
         write_report(summary, read_stored(folder / PLOTS_FILE), staging / REPORT_FILE)

@@ -1,0 +1,49 @@
+"""What the terminal prints after the answer: the model, its replay, and the findings that the answer left out."""
+
+from lossprint.reports.text.answer import burst_size
+from lossprint.reports.text.numbers import show
+from lossprint.schema.summary import Summary
+
+_NOTICEABLE = 0.05
+
+
+def two_burst_sizes(summary: Summary) -> str:
+    """Why the model's burst size is not the measured one, which a reader would take for a contradiction."""
+    measured, own = burst_size(summary), summary.model.summary.mean_burst_size.value
+    if not (measured and own) or show(own) == show(measured):
+        return ""
+    runs, held = summary.provenance.runs, len(summary.provenance.held_out)
+    reasons = [f"it was fitted to only {runs - held} of the {runs} runs"] * (held > 0)
+    reasons += ["that figure counts every loss"] * bool(summary.model.left_out)
+    reasons += ["it counts each flow's bursts apart"] * (summary.model.scope == "flow")
+    if not reasons and abs(own / measured - 1) >= _NOTICEABLE:
+        gap_s = summary.bursts.threshold_s
+        close = "close in packets" if gap_s is None else f"under {show(gap_s, 'seconds')} apart"
+        reasons = [f"that figure joins all losses that are {close}, while the model's is the mean of its own bursts"]
+    return f"Its burst size differs from the measured {show(measured)}: {', and '.join(reasons)}." if reasons else ""
+
+
+def _model(summary: Summary) -> str:
+    model = summary.model
+    if model.family:
+        return " ".join(filter(None, ("Model:", model.description, model.left_out, two_burst_sizes(summary))))
+    if summary.losses.count is None:
+        return ""
+    if not summary.losses.count:
+        return "There is no loss to model. To find rarer loss, measure longer: a rough model needs about 30 losses."
+    return model.left_out or " ".join([model.description, *model.advice[:1]])
+
+
+def _further_findings(summary: Summary) -> list[str]:
+    said, paragraphs = " ".join(summary.answer).lower(), []
+    for finding in summary.findings:
+        is_said = finding.kind == summary.cause.verdict or finding.text.lower() in said
+        sentences = [finding.text] * (not is_said) + [finding.remedy] * (finding.remedy.lower() not in said)
+        paragraphs.append(" ".join(sentences))
+    return paragraphs
+
+
+def afterword(summary: Summary) -> list[str]:
+    """Paragraphs."""
+    model = " ".join(filter(None, (_model(summary), summary.replay.answer if summary.replay else "")))
+    return [text for text in (model, *_further_findings(summary)) if text]
