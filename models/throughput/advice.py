@@ -22,6 +22,7 @@ ERRORS_FILE = Path(__file__).with_name("advice_errors.json")
 `python -m benchmarks.support.virtual_paths.advice FOLDER` rebuilds it.
 """
 
+_OFTEN_FULL = 0.2  # Of the time.
 _NEARLY = 0.93  # Of the best throughput: close enough that more streams are not worth their cost.
 
 
@@ -53,11 +54,15 @@ def _adding_up(sweep: Sequence[Achieved], path: Diagnosed) -> Choice:
         return Choice(enough.streams, "no gain")
     if held not in EACH_STREAM and (held != "unknown" or len(sweep) == 1):
         return Choice(enough.streams, "capacity" if held == "capacity" else "no sign")
+    if not most and path.limit.shares.get("capacity", 0) >= _OFTEN_FULL:
+        return Choice(enough.streams, "capacity")
     each_bps, kind = _goodput(best) / best.streams, "window" if held in ("receiver_window", "send_buffer") else "loss"
     if most:
         streams = min(math.ceil(FULL * most / each_bps), max(MAX_STREAMS, best.streams))
         return Choice(streams, "add until full", min(streams * each_bps, most), f"more against {kind}")
-    return Choice(2 * best.streams, "should add", 2 * _goodput(best), "more without a known capacity")
+    # As many as the path is known to have room for, and at least twice as many.
+    streams = max(min(int((path.available_bps.low or 0) / each_bps), MAX_STREAMS), 2 * best.streams)
+    return Choice(streams, "should add", streams * each_bps, "more without a known capacity")
 
 
 def _filling(sweep: Sequence[Achieved], path: Diagnosed) -> Choice:

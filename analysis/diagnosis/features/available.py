@@ -33,11 +33,13 @@ def available(timelines: Sequence[Timeline], link: Bottleneck, cause: Cause) -> 
         return Available(link.capacity_bps.scaled(payload), "full link")
     bound = link.capacity_bps.value or 0.0
     bursts = burst_capacity(timelines, bound)
-    if bursts.value is None:
-        reason = bursts.reason
-    else:
+    reason = bursts.reason
+    if bursts.low:
         windows = pd.concat(map(drain, timelines))
-        if (windows["queued"] & (windows["rate_bps"] < _SLOW * bursts.value)).sum() < _MIN_SLOW:
+        if (windows["queued"] & (windows["rate_bps"] < _SLOW * (bursts.value or bursts.low))).sum() >= _MIN_SLOW:
+            reason = UNEVEN
+        elif bursts.value:
             return Available(bursts.scaled(payload), "bursts")
-        reason = UNEVEN
+        else:
+            bound = bursts.low
     return Available(Estimate(None, bound * payload or None, None, reason), "bound")

@@ -20,6 +20,8 @@ _DELAYED_ACK_S = 0.025
 _MIN_AGREEING = 0.25
 _ENOUGH_PACKETS = 100
 _SLOWER = 0.6
+_MAX_UNSURE = 0.35
+_NOISY = "the link was never full, and the delay varies too much for bursts to show its rate"
 UNEVEN = "short bursts pass faster than lasting traffic, as through a shaper or a shared link"
 _UNSEEN = "the link was never full, and no bursts show its rate"
 
@@ -69,11 +71,12 @@ def trains(timeline: Timeline) -> pd.DataFrame:
 def burst_capacity(timelines: Sequence[Timeline], at_least_bps: float) -> Estimate:
     """The fastest rate on which a good part of the trains agree. It counts IP headers.
 
-    A delayed ACK or other traffic makes a train look slow, and little makes several look fast alike.
+    A delayed ACK or other traffic makes a train look slow, and little makes several look fast alike. So where the
+    trains scatter, they give only a lower bound.
     """
     found = pd.concat([trains(timeline) for timeline in timelines])
     found = found.nlargest(_MAX_TRAINS, "packets")
-    longest_bps = found["rate_bps"].head(3).median()
+    every = found
     found = found[found["rate_bps"] * (1 + found["error"]) >= at_least_bps]
     rate, error, weight = np.log(found["rate_bps"].to_numpy()), found["error"].to_numpy(), found["packets"].to_numpy()
     agree = np.abs(rate[:, None] - rate) <= np.hypot(error[:, None], error)
@@ -89,6 +92,12 @@ def burst_capacity(timelines: Sequence[Timeline], at_least_bps: float) -> Estima
     spread = np.sqrt(np.average((rate[chosen] - middle) ** 2, weights=precision))
     reach = np.hypot(np.average(error[chosen], weights=precision), Z * spread)
     value = max(float(np.exp(middle)), at_least_bps)
-    if longest_bps < _SLOWER * value or np.count_nonzero(_SLOWER * np.exp(rate - error) > value) >= 2:
+    if every["rate_bps"].head(3).median() < _SLOWER * value:
         return Estimate.unknown(UNEVEN)
-    return Estimate(value, max(float(value / np.exp(reach)), at_least_bps), float(value * np.exp(reach)))
+    # What delayed the other trains may have delayed these too. Both lengths are in packets at this rate.
+    delayed = float((every["packets"] * (value / every["rate_bps"] - 1)).quantile(0.75))
+    unsure = 2 * max(delayed, 0) / np.average(weight[chosen], weights=precision)
+    low = max(float(value / np.exp(reach)), at_least_bps)
+    if unsure > _MAX_UNSURE or np.count_nonzero(_SLOWER * np.exp(rate - error) > value) >= 2:
+        return Estimate(None, low, None, _NOISY)
+    return Estimate(value, low, float(value * np.exp(reach) / (1 - unsure)))

@@ -10,6 +10,7 @@ _FULL = 0.9
 _NEARLY_FULL = 0.7
 _NOISE_S = 0.001
 _MIN_QUEUE = 0.1  # Of the base round trip.
+_MIN_QUEUED = 0.2  # Of the slots.
 _MIN_MARKS = 3
 
 
@@ -34,6 +35,9 @@ def claims(slots: Slots) -> Ints:
     # Bursts show the capacity only roughly, and a host's limit may lie just below it.
     at_rate = used >= _FULL * (rate.high / rate.value if rate.high and rate.value and source == "bursts" else 1)
     full = at_rate | (queued & (used >= _NEARLY_FULL)) | _queue_stands(slots, 1)
+    if rate.value is None and queued.sum() >= _MIN_QUEUED * len(queued):
+        # A queue that stood often shows what the link gives this transfer, though at no one steady rate.
+        used = slots.path_goodput_bps / max(float(np.median(slots.path_goodput_bps[queued])), rate.low or 1)
     marked = slots.moments.of_flow("ecn_marks")[slots.firsts] >= _MIN_MARKS
     return strongest(
         {

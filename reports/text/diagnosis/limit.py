@@ -32,6 +32,7 @@ _TROUBLES: dict[str, tuple[LimitKind, ...]] = {
 """The limits under which each kind of finding is the real trouble."""
 _WORTH_NAMING = 0.05
 _NEARLY_FULL = 0.8
+_BEYOND = 1.1  # A bound that is closer to what the transfer got says nothing new.
 _PAUSED = 0.1
 _UNSCALED_BYTES = (60_000, 65_535)
 
@@ -58,26 +59,32 @@ def _underused(limit: Limit) -> bool:
     return bool(got and could and got < _NEARLY_FULL * could)
 
 
+def _overflows(summary: Summary) -> bool:
+    return summary.cause.verdict == "congestion" and _underused(summary.limit)
+
+
 def verdict(summary: Summary) -> str:
     """Nothing for a log or a table, which holds no transfer."""
     limit, rtt = summary.limit, show(summary.limit.rtt_s, "seconds")
     full = "the transfer fills it"
     if _is_shared(summary):
         full = "the transfer and other traffic fill it"
-    elif _underused(limit):
+    elif _overflows(summary):
         full = "the transfer overflows its queue, and then falls below its rate"
     elif limit.available_from != "full link":
         full = "the transfer meets a queue there"
+    elif _underused(limit):
+        full = "the transfer fills it for part of the time"
     sentences: dict[LimitKind, str] = {
         "capacity": f"The link's capacity is the limit: {full}.",
-        "loss": "Loss is the limit: each one makes TCP slow down, though the link has room.",
+        "loss": "Packet loss is the limit: it keeps TCP's window too small to fill the link.",
         "policer": "A policer is the limit: it drops what exceeds its rate.",
         "reordering": "Reordering is the limit: the sender takes late packets for lost, and slows down.",
         "receiver_window": f"The receiver's window{_allows(limit)}.",
         "receiver_application": "The receiving program is the limit: it reads more slowly than the data arrives.",
         "send_buffer": f"The send buffer{_allows(limit)}.",
         "sender_application": "The sending program is the limit: it sends less than the path would take.",
-        "round_trips": f"Round trips of {rtt} are the limit: the data ends before TCP has reached the path's rate.",
+        "round_trips": f"Round trips of {rtt} are the limit: the data ends before TCP has gained speed.",
         "stalled": "Stalls are the limit: nothing gets through, and the sender waits.",
         "unknown": f"The limit is unknown: {limit.verdict_reason}." if summary.throughput.runs else "",
     }
@@ -102,7 +109,7 @@ def _carries(limit: Limit) -> str:
     got = limit.goodput_bps.high or limit.goodput_bps.value if limit.goodput_bps else None
     if limit.verdict == "capacity" or not got:
         return ""
-    if could.low and could.low > got:
+    if could.low and could.low > _BEYOND * got:
         return f", where the path can carry at least {show(could.low, 'rate')}"
     return ", and the capture does not show what the path can carry"
 
@@ -148,7 +155,10 @@ def _more_streams(summary: Summary) -> str:
 def _needs(limit: Limit) -> str:
     needed = limit.needed_window_bytes
     if needed and needed.value and needed.value > (limit.window_bytes or 0):
-        return f"about {_size(needed.value)}"
+        wide = needed.low and needed.high and limit.available_from == "bursts"
+        return _size(needed.value) + (f" ({_size(needed.low or 0)} to {_size(needed.high or 0)})" if wide else "")
+    if needed and needed.low and needed.low > 2 * (limit.window_bytes or 0):
+        return f"at least {_size(needed.low)}"
     return f"twice its {_size(limit.window_bytes)}, and measure again" if limit.window_bytes else "more"
 
 
@@ -167,7 +177,7 @@ def _trouble(summary: Summary) -> Finding | None:
 def _for_capacity(summary: Summary) -> str:
     if _is_shared(summary):
         return "Add capacity, or move this transfer or the other traffic to another time or path"
-    if _underused(summary.limit):
+    if _overflows(summary):
         return "Pace the sender, or give the bottleneck a longer queue"
     return "Only a faster link, or less data, will shorten the transfer"
 
@@ -191,7 +201,7 @@ def remedy(summary: Summary) -> str:
         "capacity": _for_capacity(summary),
         "loss": "Find and mend the link that drops packets, by its error counters or with mtr",
         "policer": "Pace or shape the sender to just below the policer's rate, or have that rate raised",
-        "reordering": "Keep each flow on one path, or use a sender that tolerates reordering (RACK)",
+        "reordering": "Keep each flow's packets on one path and in one queue",
         "receiver_window": f"{scaling} the receiver's socket buffer until its window is {_needs(limit)}",
         "receiver_application": "Speed up the receiving program or its disk, since larger buffers will not help",
         "send_buffer": f"Raise the sender's socket buffer until what it can have in flight is {_needs(limit)}",
@@ -200,7 +210,10 @@ def remedy(summary: Summary) -> str:
         "stalled": "Find where the path goes down, from its devices' logs at those times or with mtr",
         "unknown": _for_unknown(summary),
     }
-    text = remedies[limit.verdict]
+    # Nothing need be done about a full link while something else wastes it.
+    waste: LimitKind = max(("stalled", "loss"), key=lambda name: limit.shares.get(name, 0))
+    wasted = limit.verdict == "capacity" and _underused(limit) and limit.shares.get(waste, 0) >= _TROUBLE
+    text = remedies[waste if wasted else limit.verdict]
     if streams_help(summary):
         text += f"{'; until then, ' if limit.verdict in ('loss', 'unknown') else ', or '}{_more_streams(summary)}"
     return text and f"{text}."
