@@ -116,7 +116,9 @@ def _goodput(timeline: Timeline, series: pd.DataFrame, start: float, end: float)
     return intervals.mean(batches, what="batches")
 
 
-def steady_state(timeline: Timeline, guess: str | None, held_by: LimitKind = "unknown", idle_share: float = 0.0) -> Steady:
+def steady_state(
+    timeline: Timeline, guess: str | None, held_by: LimitKind = "unknown", idle_share: float = 0.0
+) -> Steady:
     """Leave out the first slow start, and sum up the rest."""
     transfer = timeline.transfer
     start, end = timeline.steady_from, max(transfer.span[1], timeline.steady_from + transfer.bin_s)

@@ -22,8 +22,8 @@ from lossprint.schema.summary.throughput import (
     Holds,
     Objection,
     RunThroughput,
-    Side,
     SettingThroughput,
+    Side,
     SweepCheck,
     Throughput,
 )

@@ -50,7 +50,7 @@ def _cause(summary: Summary) -> str:
 def _how_sure(summary: Summary) -> str:
     held, parts = summary.limit, []
     if held.verdict != "unknown":
-        parts.append(f"this limit held for {held.shares[held.verdict]:.0%} of the time")
+        parts.append(f"the limit held for {held.shares[held.verdict]:.0%} of the time")
         share, second = max((share, name) for name, share in held.shares.items() if name != held.verdict)
         if share >= _SECOND_LIMIT:
             parts[0] += f" ({limit.NAMES[second]} for {share:.0%})"

@@ -68,7 +68,8 @@ def test_a_replay_can_be_attached_to_stored_results(release, schema, tmp_path):
     report = attach_replay(folder, lossprint.load_model(folder / "model.json"), replay)
     after = read(folder / "summary.json")
     schema.validate(after)
-    assert (after["replay"]["engine"], after["answer"][-1].endswith(replay.answer)) == ("lab", True)
+    assert (after["replay"]["engine"], after["answer"][0]) == ("lab", before["answer"][0])
+    assert before["replay"]["answer"] not in " ".join(after["answer"])
     assert replay.answer in report.read_text()
     kept = {key: value for key, value in before.items() if key not in ("answer", "replay")}
     assert held(kept, after) == kept

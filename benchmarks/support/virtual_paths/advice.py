@@ -16,17 +16,17 @@ import pandas as pd
 
 from benchmarks.support.virtual_paths import corpus
 from benchmarks.support.virtual_paths.draw import draw
-from lossprint.base.estimate import CONFIDENCE
-from lossprint.base.files import write_json
-from lossprint.collectors.lab.virtual_time.run import playing
-from lossprint.models.throughput.advice import ERRORS_FILE, choose
-from lossprint.analysis.transfer.timeline import Timeline
-from lossprint.workflows.path.inputs import load_transfers
 from lossprint.analysis.diagnosis.diagnose import diagnose
 from lossprint.analysis.diagnosis.limits.judge import find_limits
 from lossprint.analysis.transfer.steady import steady_state
 from lossprint.analysis.transfer.synchronization import synchronization
+from lossprint.analysis.transfer.timeline import Timeline
+from lossprint.base.estimate import CONFIDENCE
+from lossprint.base.files import write_json
+from lossprint.collectors.lab.virtual_time.run import playing
+from lossprint.models.throughput.advice import ERRORS_FILE, choose
 from lossprint.models.throughput.against_runs import Diagnosed, summarize_throughput
+from lossprint.workflows.path.inputs import load_transfers
 
 _MOST_PACKETS = 40_000
 _FEWEST_ROUNDS = 150

@@ -8,7 +8,6 @@ import pytest
 
 import lossprint
 from lossprint.analysis.diagnosis.diagnose import diagnose
-from lossprint.analysis.transfer.steady import steady_state
 from lossprint.analysis.transfer.synchronization import synchronization
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.collectors.lab.path import CrossTraffic, LabPath
@@ -86,12 +85,12 @@ def test_the_test_s_own_congestion_stays_out_of_the_model(runs, tmp_path):
     analysis = lossprint.analyze(runs / "mixed", out=tmp_path)
     assert logged["queue"] > logged["systemic"] / 2
     assert analysis.model.summary.losses_per_s.value == pytest.approx(logged["systemic"] / 50, rel=0.25)
-    assert "leaves out" in analysis.answer
+    assert "leaves out" in analysis.sections.model.left_out
 
 
 def test_a_capped_sender_is_the_limit_even_if_only_its_capture_says_so(runs):
-    (transfer,) = load_transfers(runs / "capped" / "sender.pcap.zst")
-    assert steady_state(Timeline(transfer), None).limit == "sender"
+    summary = lossprint.analyze(runs / "capped" / "sender.pcap.zst").summary
+    assert (summary["limit"]["verdict"], summary["throughput"]["runs"][0]["limit"]) == ("sender_application", "sender")
 
 
 def test_a_round_trip_far_below_ping_s_is_put_down_to_a_proxy(runs):

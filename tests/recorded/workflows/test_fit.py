@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import lossprint
+from lossprint.reports.text.afterword import afterword
 from tests.support import ROOT, SHARED
 
 
@@ -35,7 +36,7 @@ def test_too_few_losses_invent_nothing_and_say_how_much_more_to_measure(tmp_path
     assert (analysis.model.family, analysis.model.parameters) == (None, {})
     assert analysis.summary["bursts"]["between"]["mean_s"] is None
     assert analysis.summary["bursts"]["between"]["mean_s_reason"]
-    assert "measure" in analysis.answer.lower()
+    assert "measure" in afterword(analysis.sections)[0].lower()
 
 
 def test_constant_gaps_are_periodic(tmp_path):
@@ -76,7 +77,7 @@ def test_probes_that_all_failed_get_no_bursts_and_no_model(tmp_path):
     losses = analysis.summary["losses"]
     assert (losses["count"], losses["segments"], losses["watched_s"]) == (100, 100, 100)
     assert (analysis.summary["bursts"]["count"], analysis.model.family) == (None, None)
-    assert "nothing got through" in analysis.answer
+    assert "nothing got through" in afterword(analysis.sections)[0]
 
 
 def test_each_path_s_results_name_only_the_files_that_they_came_from(tmp_path):

@@ -1,6 +1,7 @@
 """Sections of a summary with round figures, for tests of what is said and advised about them."""
 
 import functools
+from typing import get_args
 
 import numpy as np
 
@@ -8,13 +9,26 @@ from lossprint.analysis.transfer.steady import Steady, counters_only
 from lossprint.base.estimate import Estimate
 from lossprint.models.throughput.advice import recommend
 from lossprint.models.throughput.against_runs import Diagnosed, summarize_throughput
+from lossprint.reports.text.answer import answer
+from lossprint.reports.text.diagnosis.limit import remedy
 from lossprint.reports.text.summary import put_into_words
 from lossprint.schema.settings import HostPair, Setting
+from lossprint.schema.summary.findings import Evidence, Finding
+from lossprint.schema.summary.limit import Limit, LimitKind
+from lossprint.schema.summary.losses import Gaps
 from lossprint.schema.summary.path import Bottleneck, Cause, Synchronization
 from lossprint.workflows.path.inputs import PathData
 from lossprint.workflows.path.investigate import Options, investigate
 
 UNKNOWN = Estimate.unknown("it was not measured")
+LOST = {"count": 1200, "segments": 40_000, "rate": Estimate(0.03, 0.02, 0.04)}
+BURSTS = {
+    "two_scales": True,
+    "threshold_s": 0.2,
+    "count": 300,
+    "mean_size": Estimate(4),
+    "between": Gaps(mean_s=Estimate(2.5)),
+}
 
 
 def link(*, is_bound=False, queue_packets=10):
@@ -35,13 +49,37 @@ def cause(verdict, **fields):
     return Cause(verdict=verdict, **usual | {"shares": shares} | fields)
 
 
-def diagnosed(verdict="systemic", *, own=False, synchronized=False, **bottleneck):
+def diagnosed(verdict="systemic", *, own=False, synchronized=False, held=None, **bottleneck):
+    """Unless `held` names the limit, nothing shows it. A policer passes 5 Mb/s of payload."""
     together = "synchronized" if synchronized else "not synchronized"
+    limit = Limit.unknown("nothing shows it")
+    limit.available_bps, limit.available_from = Estimate(10e6, 9.9e6, 10.1e6), "full link"
+    if verdict == "policer":
+        limit.available_bps, limit.available_from = Estimate(5e6, 4.9e6, 5.1e6), "policer"
+    elif bottleneck.get("is_bound"):
+        limit.available_bps, limit.available_from = Estimate(None, 5e6), "bound"
+    if held:
+        limit.verdict, limit.shares = held, dict.fromkeys(get_args(LimitKind), 0.0) | {held: 1.0}
+        limit.setting, limit.goodput_bps = Setting(congestion_control="reno"), Estimate(2e6, 1.8e6, 2.2e6)
     return Diagnosed(
         link(**bottleneck),
         cause(verdict, self_inflicted=own),
         Synchronization(verdict=together, event_rtts=2, mean_flows_per_event=UNKNOWN),
+        limit,
     )
+
+
+def finding(kind):
+    evidence = Evidence(run="run", times=[1.5], frames=[7], filter="tcp")
+    return Finding(kind=kind, text=f"There is {kind}.", remedy=f"Mend the {kind}.", evidence=evidence)
+
+
+def with_findings(found, *findings):
+    """A summary, answered again with findings that are already in words."""
+    found.findings = list(findings)
+    found.limit.remedy = remedy(found)
+    found.answer = answer(found)
+    return found
 
 
 def run(goodput_bps, streams=1, *, control="reno", window_bytes=None, rate_cap_bps=None, events=100, **fields):
@@ -78,7 +116,7 @@ def summary(runs=(), path=None, **sections):
     """The summary of `runs` on a `diagnosed` path, in words. Each keyword changes fields of that section."""
     found, path = _uncaptured().model_copy(deep=True), path or diagnosed()
     found.path = found.path.model_copy(update=vars(path.bottleneck))
-    found.cause, found.synchronization = path.cause, path.synchronization
+    found.cause, found.synchronization, found.limit = path.cause, path.synchronization, path.limit.model_copy()
     found.throughput = summarize_throughput(runs, path)
     found.recommendation = recommend(found.throughput.sweep, path)
     for name, fields in sections.items():
@@ -93,7 +131,9 @@ ADVICE = {
     "no data": ([], diagnosed()),
     "policer": ([run(2e6, 4)], diagnosed("policer")),
     "cross traffic": ([run(2e6, 4)], diagnosed("congestion")),
-    "sender": ([run(1e6, 2, limit="sender")], diagnosed("none")),
+    "sender": ([run(1e6, 2, held_by="sender_application")], diagnosed("none")),
+    "reader": ([run(1e6, 2, held_by="receiver_application")], diagnosed("none")),
+    "waits": ([run(1e6, held_by="round_trips")], diagnosed("none")),
     "fills link": ([run(3e6), run(9e6, 4), run(9.5e6, 8)], diagnosed()),
     "fewest measured fill link": ([run(9e6, 4), run(9.5e6, 8)], diagnosed()),
     "no gain": ([run(2e6), run(4e6, 2), run(4.1e6, 4)], diagnosed()),
@@ -115,7 +155,7 @@ OBJECTIONS = {
     "not reno": ("mathis", run(_MATHIS_BPS, control="bbr"), diagnosed()),
     "not cubic": ("cubic", run(_MATHIS_BPS), diagnosed()),
     "few events": ("mathis", run(_MATHIS_BPS, events=9), diagnosed()),
-    "sender": ("mathis", run(_MATHIS_BPS, limit="sender"), diagnosed()),
+    "sender": ("mathis", run(_MATHIS_BPS, held_by="sender_application"), diagnosed()),
     "window": ("mathis", run(_MATHIS_BPS, window_limited_share=0.2), diagnosed()),
     "policer": ("padhye", run(_MATHIS_BPS), diagnosed("policer")),
     "outage": ("padhye", run(_MATHIS_BPS), diagnosed("outage")),

@@ -1,10 +1,11 @@
 """The link carries 10 Mb/s of payload."""
 
+import json
 from typing import get_args
 
 import pytest
 
-from lossprint.models.throughput.advice import recommend
+from lossprint.models.throughput.advice import ERRORS_FILE, choose, recommend
 from lossprint.models.throughput.against_runs import summarize_throughput
 from lossprint.schema.summary.throughput import Basis
 from tests.support.synthetic.summaries import ADVICE, diagnosed, run
@@ -14,46 +15,73 @@ def advised(runs, path):
     return recommend(summarize_throughput(runs, path).sweep, path)
 
 
-# The streams, their throughput, and whether it was measured.
+# The streams, and their throughput as measured or as forecast before its correction.
 EXPECTED = {
-    "no data": (None, None, False),
     "policer": (1, 2e6, False),
     "cross traffic": (1, 0.5e6, False),
     "sender": (2, 1e6, True),
+    "reader": (2, 1e6, True),
+    "waits": (1, 1e6, True),
     "fills link": (4, 9e6, True),
     "fewest measured fill link": (4, 9e6, True),
     "no gain": (2, 4e6, True),
-    "add until full": (5, 9.7e6, False),
+    "add until full": (5, 10e6, False),
     "should add": (4, 8e6, False),
-    "large buffer": (1, 9.6e6, False),
+    "large buffer": (1, 9.9e6, False),
     "act as one": (3, 8e6, False),
-    "n-socket enough": (3, 9e6, False),
+    "n-socket enough": (3, 9.6e6, False),
     "n-socket needed": (3, 9e6, False),
     "capacity": (1, 9.5e6, True),
     "no sign": (1, 2e6, True),
 }
 
 
-@pytest.mark.parametrize("basis", get_args(Basis))
+@pytest.mark.parametrize("basis", [basis for basis in get_args(Basis) if basis != "no data"])
 def test_every_basis(basis):
-    advice = advised(*ADVICE[basis])
+    runs, path = ADVICE[basis]
+    advice, choice = advised(runs, path), choose(summarize_throughput(runs, path).sweep, path)
+    rate_bps = advice.expected_bps.value if advice.measured else choice.forecast_bps
     assert advice.basis == basis
-    assert (advice.streams, advice.expected_bps.value, advice.measured) == pytest.approx(EXPECTED[basis])
+    assert (advice.streams, rate_bps, advice.measured) == pytest.approx(EXPECTED[basis])
 
 
-def test_an_extrapolation_widens_the_interval_and_stops_at_the_link():
-    free, capped = (advised([run(2e6)], diagnosed(is_bound=bound)).expected_bps for bound in (True, False))
-    assert (free.low, free.high) == pytest.approx((4e6 * 0.9 * 0.8, 4e6 * 1.1 * 1.1))
-    assert (capped.low, capped.high) == pytest.approx((10e6 * 0.9 * 0.8, 10e6))
+def test_a_forecast_s_interval_is_the_measured_one():
+    error = json.loads(ERRORS_FILE.read_text())["more without a known capacity"]
+    expected = advised([run(2e6)], diagnosed(is_bound=True)).expected_bps
+    assert [expected.low, expected.value, expected.high] == [4e6 * error[key] for key in ("low", "median", "high")]
+
+
+@pytest.mark.parametrize(
+    ("steady", "path", "most_bps"),
+    [
+        (run(8e6), diagnosed(), 10e6),
+        (run(6.5e6), diagnosed("policer"), 5e6),
+        (run(6.5e6, 4), diagnosed("policer"), 5e6),
+        (run(4e6, held_by="receiver_window"), diagnosed("policer"), 5e6),
+    ],
+    ids=["link", "a bucket's savings", "several through a policer", "a window behind a policer"],
+)
+def test_nothing_is_expected_beyond_the_link_or_the_policer(steady, path, most_bps):
+    expected = advised([steady], path).expected_bps
+    assert expected.low <= expected.value <= most_bps
+    assert expected.value <= expected.high <= 1.02 * most_bps
+
+
+def test_more_streams_do_not_pass_a_full_link_whatever_the_cause_of_loss():
+    assert advised([run(2e6, held_by="capacity")], diagnosed(is_bound=True)).streams == 1
+
+
+def test_a_run_with_long_pauses_is_not_extrapolated():
+    assert advised([run(2e6, held_by="loss", idle_share=0.6)], diagnosed()).basis == "waits"
 
 
 def test_no_more_than_32_streams_are_advised():
     advice = advised([run(1e5)], diagnosed())
-    assert (advice.streams, advice.utilisation, advice.fills_link) == (32, pytest.approx(0.32), False)
+    assert (advice.streams, advice.fills_link) == (32, False)
 
 
 def test_streams_add_up_behind_a_receiver_s_window_even_without_loss():
-    assert advised([run(2e6, limit="receiver window")], diagnosed("none")).basis == "add until full"
+    assert advised([run(2e6, held_by="receiver_window")], diagnosed("none")).basis == "add until full"
 
 
 def test_capped_runs_support_no_advice():

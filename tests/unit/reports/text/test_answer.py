@@ -1,37 +1,92 @@
+import re
+from typing import get_args
+
 import pytest
 
 from lossprint.analysis.transfer.steady import counters_only
 from lossprint.base.estimate import Estimate
-from lossprint.schema.model import ModelSummary
+from lossprint.reports.text.diagnosis import cause
 from lossprint.schema.settings import Setting
-from lossprint.schema.summary.losses import Gaps
-from tests.support.synthetic.summaries import UNKNOWN, diagnosed, run, summary
+from lossprint.schema.summary.limit import LimitKind
+from tests.support.synthetic.summaries import BURSTS, LOST, UNKNOWN, diagnosed, finding, run, summary, with_findings
 
-LOST = {"count": 1200, "segments": 40_000, "rate": Estimate(0.03, 0.02, 0.04)}
-BURSTS = {
-    "two_scales": True,
-    "threshold_s": 0.2,
-    "count": 300,
-    "mean_size": Estimate(4),
-    "between": Gaps(mean_s=Estimate(2.5)),
-}
 NO_CAUSE = diagnosed("none")
 
 
-def model(burst_size, **fields):
-    figures = ModelSummary.unknown("").model_copy(update={"mean_burst_size": Estimate(burst_size)})
-    return {"family": "gilbert", "scope": "link", "description": "Two states.", "summary": figures} | fields
+def held(name, verdict="none", **limit):
+    return summary([run(2e6, held_by=name)], diagnosed(verdict, held=name), losses=LOST, limit=limit)
 
 
 def test_the_whole_answer():
-    assert summary([run(3e6), run(9e6, 4)], losses=LOST, bursts=BURSTS, model=model(4.1)).answer == [
-        "The path lost 1,200 of 40,000 packets, 3% (2% to 4%), in 300 bursts of 4 on average, 2.5 s apart. "
-        "The loss is systemic: it does not come from a filling queue, a policer or an outage.",
-        "After slow start, one stream got 3 Mb/s (2.7 to 3.3 Mb/s) and 4 got 9 Mb/s, on a link of 12 Mb/s. "
-        "Use 4 streams, for 9 Mb/s: that nearly fills the link. The link is then full, so compared with one stream "
-        "they would take 60% of one competing flow's throughput, or 33% of five flows'.",
-        "Model: Two states.",
+    found = summary(
+        [run(3e6), run(9e6, 4)],
+        diagnosed(held="loss"),
+        losses=LOST,
+        bursts=BURSTS,
+        cause={"probabilities": {"systemic": 0.96}},
+        limit={"shares": {"loss": 0.8, "capacity": 0.2}, "loss_cost": Estimate(0.7, 0.65, 0.75)},
+    )
+    why = cause.verdict(found.cause, found.path)
+    assert found.answer == [
+        "Packet loss is the limit: it keeps TCP's window too small to fill the link. The path lost 1,200 of 40,000 "
+        f"packets, 3% (2% to 4%), in 300 bursts of 4 on average, 2.5 s apart; {why[0].lower()}{why[1:]} "
+        "One stream got 2 Mb/s (1.8 to 2.2 Mb/s), where the link can carry 10 Mb/s of payload, so loss costs 70% "
+        "(65% to 75%) of that.",
+        "Find and mend the link that drops packets, by its error counters or with mtr; until then, use 4 streams, "
+        "which got 9 Mb/s (8.1 to 9.9 Mb/s). The limit held for 80% of the time (the link's capacity for 20%), and "
+        "the cause is 96% likely.",
     ]
+
+
+@pytest.mark.parametrize("name", get_args(LimitKind))
+def test_every_limit_gets_five_sentences_at_most_and_streams_only_where_they_help(name):
+    text = " ".join(held(name).answer)
+    assert len(re.findall(r"\.(?: |$)", text)) == (4 if name == "unknown" else 5)
+    assert ("streams" in text) == (name in ("loss", "reordering", "receiver_window", "send_buffer"))
+
+
+@pytest.mark.parametrize(
+    ("needed", "text"),
+    [
+        (Estimate(256_000), "window is 250 KiB, or use 5 streams"),
+        (Estimate(None, 256_000), "window is at least 250 KiB,"),
+        (Estimate(None), "window is twice its 64 KiB"),
+    ],
+)
+def test_a_small_window_is_told_with_its_numbers(needed, text):
+    wrong, remedy = held("receiver_window", window_bytes=65_536, rtt_s=0.04, needed_window_bytes=needed).answer
+    assert wrong.startswith("The receiver's window is the limit: its 64 KiB allow 13.1 Mb/s at a round trip of 40 ms.")
+    assert text in remedy
+
+
+def test_the_cost_on_a_link_that_was_never_full_is_a_bound():
+    bound = {"available_bps": Estimate(None, 8e6), "available_from": "bound", "loss_cost": Estimate(None, 0.7)}
+    assert held("loss", **bound).answer[0].endswith("can carry at least 8 Mb/s, so loss costs at least 70% of that.")
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "is_remedy"),
+    [
+        ("capacity", "bufferbloat", True),
+        ("receiver_window", "bufferbloat", True),
+        ("receiver_application", "bufferbloat", False),
+        ("stalled", "outage", True),
+        ("loss", "outage", False),
+        ("policer", "policer", True),
+        ("reordering", "reordering", True),
+        ("capacity", "reordering", False),
+        ("round_trips", "mtu_black_hole", True),
+    ],
+)
+def test_a_finding_gives_the_remedy_if_it_is_the_real_trouble(name, kind, is_remedy):
+    assert with_findings(held(name), finding(kind)).answer[1].startswith(f"Mend the {kind}.") == is_remedy
+
+
+def test_a_black_hole_takes_the_place_of_the_cause():
+    assert (
+        "4%); there is mtu_black_hole. "
+        in with_findings(held("stalled", "systemic"), finding("mtu_black_hole")).answer[0]
+    )
 
 
 @pytest.mark.parametrize(
@@ -52,86 +107,22 @@ def test_how_much_was_lost(losses, text):
 
 @pytest.mark.parametrize("fields", [{"two_scales": False}, {"mean_size": Estimate(1.4)}])
 def test_bursts_that_the_data_does_not_show_are_not_named(fields):
-    answer = summary(path=NO_CAUSE, losses=LOST, bursts=BURSTS | fields, model=model(9)).answer
-    assert answer == ["The path lost 1,200 of 40,000 packets, 3% (2% to 4%).", "Model: Two states."]
+    assert summary(path=NO_CAUSE, losses=LOST, bursts=BURSTS | fields).answer == [
+        "The path lost 1,200 of 40,000 packets, 3% (2% to 4%).",
+        "To learn the cause and what it costs, capture a TCP transfer at its sender.",
+    ]
 
 
-def test_iperf_s_counters_give_no_losses_and_include_slow_start():
+def test_iperf_s_counters_give_a_goodput_but_no_losses_and_no_limit():
     runs = [counters_only("run", Setting(streams=2), goodput_bps=5e6, retransmissions=7)]
-    lost, cost = summary(runs, NO_CAUSE).answer
-    assert lost == "Losses are unknown: nothing was captured. TCP retransmitted 7 segments, needlessly or not."
-    assert cost.startswith("2 streams got 5 Mb/s, on a link of 12 Mb/s. Use 2 streams: ")
-
-
-@pytest.mark.parametrize(
-    ("steady", "path", "text"),
-    [
-        (
-            run(2e6),
-            diagnosed(is_bound=True),
-            ", on a link of at least 12 Mb/s. Use 2 streams, for an expected 4 Mb/s (",
-        ),
-        (run(2e6), diagnosed("policer"), ". Use 1 stream: the policer"),
-        (run(2e6, limit="sender"), NO_CAUSE, ", on a link of 12 Mb/s. The sender itself is the limit: it sent less"),
-        (run(2e6, limit="receiver window"), NO_CAUSE, ", on a link of 12 Mb/s. The receiver's window is the limit, so"),
-    ],
-    ids=["unfilled link", "policer", "sender", "window"],
-)
-def test_the_cost_names_the_link_and_the_limit(steady, path, text):
-    cost = summary([steady], path, losses=LOST).answer[1]
-    assert cost.startswith(f"After slow start, one stream got 2 Mb/s (1.8 to 2.2 Mb/s){text}")
-
-
-def test_totals_over_unlike_settings_say_so():
-    assert summary([run(2e6), run(4e6, 2)], losses=LOST).answer[0].startswith("The path lost")
-    assert summary([run(2e6), run(4e6, control="bbr")], losses=LOST).answer[0].startswith("Over 2 settings, the path")
-
-
-def test_the_answer_keeps_to_one_congestion_control_and_names_it():
-    cost = summary([run(2e6), run(4e6, 2), run(9.9e6, 4, control="bbr")], losses=LOST).answer[1]
-    assert cost.startswith(
-        "After slow start, 1 reno stream got 2 Mb/s (1.8 to 2.2 Mb/s) and 2 got 4 Mb/s, on a link of 12 Mb/s. "
-        "Use 5 streams, for an expected 9.7 Mb/s"
+    assert summary(runs, NO_CAUSE).answer[0] == (
+        "The limit is unknown: nothing shows it. Losses are unknown: nothing was captured, though TCP retransmitted "
+        "7 segments, needlessly or not. 2 streams got 5 Mb/s."
     )
 
 
-@pytest.mark.parametrize(
-    ("changes", "reasons"),
-    [
-        (
-            {},
-            "that figure joins all losses that are under 200 ms apart, while the model's is the mean of its own bursts",
-        ),
-        ({"model": model(2, scope="flow")}, "it counts each flow's bursts apart"),
-        ({"provenance": {"runs": 4, "held_out": ["a"]}}, "it was fitted to only 3 of the 4 runs"),
-        ({"model": model(2, left_out="Some are left out.")}, "that figure counts every loss"),
-    ],
-)
-def test_a_model_s_burst_size_that_differs_from_the_measured_one_is_explained(changes, reasons):
-    assert (
-        summary(**{"losses": LOST, "bursts": BURSTS, "model": model(2)} | changes)
-        .answer[-1]
-        .endswith(f". Its burst size differs from the measured 4: {reasons}.")
-    )
-
-
-def test_bursts_without_times_are_explained_by_packets():
-    answer = summary(losses=LOST, bursts=BURSTS | {"threshold_s": None}, model=model(2)).answer
-    assert "that figure joins all losses that are close in packets, while" in answer[-1]
-
-
-@pytest.mark.parametrize(
-    ("count", "left_out", "text"),
-    [
-        (
-            0,
-            None,
-            "There is no loss to model. To find rarer loss, measure longer: a rough model needs about 30 losses.",
-        ),
-        (3, None, "Too few. Measure longer."),
-        (3, "All were its own.", "All were its own."),
-    ],
-)
-def test_the_lack_of_a_model_is_explained(count, left_out, text):
-    unfitted = {"description": "Too few.", "advice": ("Measure longer.", "Or faster."), "left_out": left_out}
-    assert summary(losses={"count": count}, model=unfitted).answer[-1] == text
+def test_unlike_settings_are_named():
+    assert ". The path lost" in summary([run(2e6), run(4e6, 2)], losses=LOST).answer[0]
+    wrong = summary([run(2e6), run(4e6, 2), run(9.9e6, 4, control="bbr")], losses=LOST).answer[0]
+    assert ". Over 3 settings, the path lost" in wrong
+    assert wrong.endswith("1 reno stream got 2 Mb/s (1.8 to 2.2 Mb/s) and 2 got 4 Mb/s.")

@@ -1,7 +1,7 @@
 import pytest
 
 from lossprint.base.estimate import Estimate
-from lossprint.reports.text.answer import answer
+from lossprint.reports.text.afterword import afterword
 from lossprint.reports.text.replay import put_into_words, show_error
 from lossprint.schema.summary.replay import Comparison, ModelComparison, Replay, ReplayedSetting
 from tests.support.synthetic.summaries import UNKNOWN, summary
@@ -82,7 +82,7 @@ def test_an_error_is_shown_with_its_interval_or_as_a_dash():
     assert [show_error(figure) for figure in load(compared(0.05)).figures.values()] == ["+5% (+3% to +7%)", "–"]
 
 
-def test_the_verdict_ends_the_path_s_answer():
+def test_the_verdict_follows_the_path_s_answer():
     found = summary()
     found.replay = worded("pass", load(compared(0.05)))
-    assert answer(found) == [*found.answer, found.replay.answer]
+    assert afterword(found) == [found.replay.answer]

@@ -28,7 +28,9 @@ WHY = {
     "no data": "no run without a rate cap delivered data",
     "policer": "the policer limits all streams together; pace one just below its rate",
     "cross traffic": "other traffic fills the link, so more streams only take from others",
-    "sender": "the sender is the limit, not the path",
+    "sender": "the sending program is the limit, not the path",
+    "reader": "the receiving program is the limit, not the path",
+    "waits": "the time goes on waiting, which more streams of the same kind would do too",
     "fills link": "that nearly fills the link",
     "fewest measured fill link": "that nearly fills the link; fewer were not measured, and may do as well",
     "no gain": "more streams were measured, and gained nothing",
@@ -62,7 +64,7 @@ def test_every_objection(objection):
         (run(2e6, control=None), "because the congestion control is unknown"),
         (run(2e6, control=None, behaves_like="cubic"), "because the sender answers loss like CUBIC, not Reno"),
         (
-            run(9.5e6, control="vegas", limit="sender"),
+            run(9.5e6, control="vegas", held_by="send_buffer"),
             "because the sender uses vegas, not Reno; and the sender itself is the limit",
         ),
     ],
@@ -86,7 +88,7 @@ def test_every_basis(basis):
 @pytest.mark.parametrize(
     ("runs", "path", "text"),
     [
-        ([run(2e6, limit="receiver window")], diagnosed(), "the receiver's window holds each stream back, so"),
+        ([run(2e6, held_by="receiver_window")], diagnosed(), "the receiver's window holds each stream back, so"),
         ([run(2e6), run(4e6, 2)], diagnosed("outage"), "something other than the link holds each stream back, so"),
         (
             [run(8e6)],
