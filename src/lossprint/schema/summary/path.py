@@ -111,6 +111,7 @@ class Cause(Section):
     """For each cause, the chance that it has the most losses. All are 0 if nothing was lost."""
     counts: dict[LossCause, int] = {}
     shares: dict[LossCause, float] = {}
+    probabilities: dict[str, float] = {}
     evidence: list[str] = []
     policer: Policer | None
     outages: Outages | None

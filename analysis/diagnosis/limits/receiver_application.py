@@ -1,0 +1,24 @@
+"""The receiving program reads slowly, so unread data takes up its buffer."""
+
+import numpy as np
+
+from lossprint.analysis.diagnosis.features.slots import Slots
+from lossprint.analysis.diagnosis.limits.claim import Claim, strongest
+from lossprint.base.arrays import Ints
+
+_SHRUNK = 0.7  # Of the widest window so far.
+
+
+def claims(slots: Slots) -> Ints:
+    """The window is closed, or it is full and moves about well below what the receiver has offered before.
+
+    A window that has come down and then stays put is a clamp, which could not take back the handshake's offer at once.
+    """
+    rows = slots.moments
+    closed = slots.total(rows.closed * rows.lasts_s) > slots.length_s / 2
+    most, least = slots.most(rows.least_window), -slots.most(-rows.least_window)
+    low = slots.window < _SHRUNK * slots.by_flow(np.nan_to_num(most), "cummax") - slots.mss / 2
+    moves = (most - least >= slots.mss / 2) & (slots.flight >= 0.75 * slots.peak)
+    # Each read opens the window wide for a moment, so the neighbours have a say.
+    habit = slots.around(closed | (slots.window_full & low & moves)) >= slots.around(slots.window_full | closed) / 3
+    return strongest({Claim.HOST: slots.window_full & habit, Claim.STOPPED: closed & ~slots.paused})
