@@ -1,161 +1,83 @@
-"""How often the cause is named rightly from the sender's capture alone, on lab paths drawn at random."""
+"""How often the cause and the limit are named rightly from the sender's capture alone, on fresh virtual paths."""
 
 import argparse
-import random
 import sys
 import tempfile
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from lossprint.base.units import show_rate, show_seconds
-from lossprint.collectors.lab.parts import Bursts, Periodic, Policer, Queue
-from lossprint.collectors.lab.path import CrossTraffic, LabPath
-from lossprint.collectors.lab.run import record_lab_run
-from lossprint.collectors.lab.spec import DROPS_FILE
-from lossprint.models.loss.file import build_model
-from lossprint.schema.process import LossProcess
-from lossprint.schema.run import RUN_FILE, read_run
-from lossprint.schema.settings import RunSettings
+from benchmarks.support.checks import Checks
+from benchmarks.support.virtual_paths import truth
+from benchmarks.support.virtual_paths.corpus import BENCHMARK, Case, each
+from lossprint.analysis.diagnosis.diagnose import diagnose
+from lossprint.analysis.diagnosis.findings import find_all
+from lossprint.analysis.diagnosis.limits.judge import find_limits
+from lossprint.base.estimate import Estimate
 
-TARGET = 10 / 11
-MAIN_SHARE = 0.7
-
-Draw = Callable[[random.Random, float, float], dict]
+RIGHT, WRONG = 0.95, 0.02
+BANDS = [0.25, 0.5, 0.7, 0.85, 0.95, 0.99, 1]
 
 
-def _product(rate_bps: float, rtt_s: float) -> float:
-    return rate_bps * rtt_s / 12000
+def _covers(figure: Estimate | None, true: float | None) -> float | None:
+    return float(figure.covers(true)) if figure and figure.high and true else None
 
 
-def _buffer(rng: random.Random, rate_bps: float, rtt_s: float) -> int:
-    return max(round(_product(rate_bps, rtt_s) * rng.choice([0.15, 0.4, 1, 2])), 8)
+def judged(case: Case) -> dict[str, Any]:
+    """One path's verdicts beside its truth."""
+    facts, diagnosis = case.facts, diagnose(case.timelines)
+    cause, limit = diagnosis.cause, find_limits(case.timelines, diagnosis).summary()
+    found = {finding.kind: finding for finding in find_all(case.timelines, diagnosis)}
+    policer, shaper, outage = (found.get(kind) for kind in ("policer", "shaper", "outage"))
+    causes, limits = truth.right_causes(case.drops, facts), truth.right_limits(case.drops, facts)
+    main, likeliest = truth.main_cause(case.drops, facts), max(cause.probabilities, key=cause.probabilities.__getitem__)
+    return {
+        "seed": case.seed,
+        "kind": facts["kind"],
+        "true cause": main,
+        "cause": cause.verdict,
+        "cause right": cause.verdict in causes,
+        "true limit": limit.verdict if limit.verdict in limits else min(limits),
+        "limit": limit.verdict,
+        "limit right": limit.verdict in limits,
+        "probability": cause.probabilities[likeliest] if cause.loss_by_queue or cause.queue else None,
+        "likeliest right": likeliest == main,
+        "policer's rate": _covers(policer and policer.rate_bps, facts.get("policer_bps")),
+        "policer's bucket": _covers(policer and policer.bucket_bytes, facts.get("bucket_bytes")),
+        "shaper's bucket": _covers(shaper and shaper.bucket_bytes, facts.get("bucket_bytes")),
+        "outages' length": _covers(outage and outage.mean_length_s, facts.get("outage_s")),
+        **{f"{kind} found": kind in found for kind in ("policer", "shaper", "outage")},
+        "policer true": "policer" in set(case.drops["cause"]),
+        "shaper true": "shaper_bps" in facts,
+        "outage true": "outage" in set(case.drops["cause"]),
+    }
 
 
-def _bursts(rng: random.Random, between_s: float) -> LossProcess:
-    size, within_s = rng.uniform(2, 6), rng.choice([0.005, 0.02])
-    parameters = {"within_mean_s": within_s, "between_mean_s": between_s, "between_sd_s": between_s / 4}
-    return build_model("burst_renewal", clock="time", mean_burst_size=size, **parameters).process()
-
-
-def _gilbert(rng: random.Random) -> LossProcess:
-    chances = {"good_to_bad": rng.uniform(0.001, 0.005), "bad_to_good": rng.uniform(0.2, 0.5)}
-    return build_model("gilbert_elliott", loss_when_bad=0.7, loss_when_good=0, **chances).process()
-
-
-def _cross_bursts(rng: random.Random, rate_bps: float, rtt_s: float) -> dict:
-    bursts = Bursts(rate_bps=rate_bps * rng.uniform(1.2, 3), on_s=rng.choice([0.02, 0.1]), off_s=rng.uniform(0.3, 1))
-    return {"cross_traffic": CrossTraffic(bursts=bursts), "queue_packets": _buffer(rng, rate_bps, rtt_s)}
-
-
-KINDS: dict[str, Draw] = {
-    "drop-tail": lambda rng, *link: {"queue_packets": _buffer(rng, *link)},
-    "RED": lambda rng, *link: {
-        "queue_packets": 2 * _buffer(rng, *link) + 20,
-        "queue": Queue.of("red", min_fraction=0.15, max_fraction=0.6, weight=rng.choice([0.002, 0.02])),
-    },
-    "cross TCP": lambda rng, *link: {
-        "cross_traffic": CrossTraffic(
-            tcp_flows=rng.choice([2, 5, 12]), congestion_control=rng.choice(["reno", "cubic"])
-        ),
-        "queue_packets": _buffer(rng, *link),
-    },
-    "cross bursts": _cross_bursts,
-    "random": lambda rng, *link: {
-        "loss": LossProcess.independent(rng.choice([0.002, 0.005, 0.02])),
-        "queue_packets": 1000,
-    },
-    "Gilbert-Elliott": lambda rng, *link: {"loss": _gilbert(rng), "queue_packets": 1000},
-    "timed bursts": lambda rng, *link: {"loss": _bursts(rng, rng.uniform(0.7, 2)), "queue_packets": 1000},
-    "policer": lambda rng, rate_bps, rtt_s: {
-        "policer": Policer(rate_bps=rate_bps * rng.uniform(0.15, 0.6), bucket_bytes=rng.choice([15000, 60000, 200000]))
-    },
-    "outages": lambda rng, *link: {
-        "outages": Periodic(period_s=rng.uniform(2, 5), length_s=rng.choice([0.1, 0.3, 0.8])),
-        "queue_packets": 1000,
-    },
-    "queue and random": lambda rng, *link: {
-        "loss": LossProcess.independent(0.002),
-        "queue_packets": _buffer(rng, *link),
-    },
-}
-
-
-def draw_cases(seed: int, count: int) -> list[tuple[str, LabPath, RunSettings]]:
-    """The kinds in turn. Every ninth path has a satellite's round trip, and every seventh has jumbo frames."""
-    rng, cases = random.Random(seed), []
-    for number in range(count):
-        kind = list(KINDS)[number % len(KINDS)]
-        far, jumbo = number % 9 == 4, number % 7 == 3
-        rtt_s = 0.6 if far else rng.choice([0.008, 0.02, 0.05, 0.09, 0.15])
-        rate_bps = rng.choice([3e6, 6e6] if far else [20e6, 30e6] if jumbo else [5e6, 10e6, 20e6])
-        options = KINDS[kind](rng, rate_bps, rtt_s / (6 if jumbo else 1))
-        path = LabPath(rate_bps=rate_bps, rtt_s=rtt_s, mtu=9000 if jumbo else 1500, seed=seed + number, **options)
-        settings = RunSettings(
-            streams=rng.choice([1, 1, 2, 4, 8]),
-            congestion_control=rng.choice(["reno", "reno", "cubic", "cubic", "bbr"]),
-            duration_s=60 if far else 25,
-        )
-        cases.append((kind, path, settings))
-    return cases
-
-
-def right_verdicts(drops: pd.DataFrame) -> tuple[set[str], str]:
-    """What counts as right by the link's log, and the log's main cause in words."""
-    if drops.empty:
-        return {"none"}, "none"
-    shares = drops["cause"].replace(dict.fromkeys(["queue", "red"], "congestion")).value_counts(normalize=True)
-    main = str(shares.index[0])
-    return {main, "mixed"} if shares.iloc[0] < MAIN_SHARE else {main}, f"{main} {shares.iloc[0]:.0%} of {len(drops)}"
-
-
-def record(cases: list[tuple[str, LabPath, RunSettings]], folder: Path) -> list[Path]:
-    """Measure the cases side by side. Those that the folder already has are kept."""
-
-    def one(number: int) -> Path:
-        run = folder / f"case-{number:02}"
-        if not (run / RUN_FILE).exists():
-            record_lab_run(*cases[number][1:], run)
-        return run
-
-    with ThreadPoolExecutor(8) as pool:
-        return list(pool.map(one, range(len(cases))))
-
-
-def diagnose_sender(run: Path) -> str:
-    """The verdict on the sender's capture, with nothing else known."""
-    from lossprint.analysis.diagnosis.diagnose import diagnose
-    from lossprint.analysis.transfer.timeline import Timeline
-    from lossprint.workflows.path.inputs import load_transfers
-
-    return diagnose(
-        [Timeline(transfer) for transfer in load_transfers(run / read_run(run).sender.capture.file)]
-    ).cause.verdict
+def report(paths: pd.DataFrame) -> int:
+    checks = Checks()
+    for name in ("cause", "limit"):
+        print(pd.crosstab(paths[f"true {name}"], paths[name]).to_string(), end="\n\n")
+        right = paths[f"{name} right"]
+        wrong = ~right & ~paths[name].isin(["unknown", "mixed"])
+        checks.add(f"{name}: right", f"{right.mean():.1%}", right.mean() >= RIGHT)
+        checks.add(f"{name}: wrong", f"{wrong.mean():.1%}", wrong.mean() <= WRONG)
+    bands = paths.groupby(pd.cut(paths["probability"], BANDS), observed=True)
+    print(bands.agg(paths=("seed", "size"), given=("probability", "mean"), right=("likeliest right", "mean")).round(3))
+    covered = paths[["policer's rate", "policer's bucket", "shaper's bucket", "outages' length"]].astype(float)
+    print(covered.agg(["count", "mean"]).T.round(3).set_axis(["intervals", "cover"], axis="columns"), end="\n\n")
+    for kind in ("policer", "shaper", "outage"):
+        found, true = paths[f"{kind} found"], paths[f"{kind} true"]
+        print(f"{kind}: found on {sum(found & true)} of {sum(true)} paths with one, and on {sum(found & ~true)} others")
+    return int(checks.missed)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=40)
-    parser.add_argument("--seed", type=int, default=3)
-    parser.add_argument("--keep", type=Path, help="keep the recordings here, and reuse them")
-    options = parser.parse_args()
-    cases, right, cross, called_systemic = draw_cases(options.seed, options.cases), 0, 0, 0
+    parser.add_argument("--keep", type=Path, help="A folder in which to keep the paths, and find them again.")
+    keep = parser.parse_args().keep
     with tempfile.TemporaryDirectory() as scratch:
-        runs = record(cases, options.keep or Path(scratch))
-        print("| Path | Link | Sender | The link's log | Verdict |\n|---|---|---|---|---|")
-        for (kind, path, settings), run in zip(cases, runs, strict=True):
-            accepted, logged = right_verdicts(pd.read_csv(run / DROPS_FILE))
-            verdict = diagnose_sender(run)
-            right += verdict in accepted
-            cross += kind.startswith("cross")
-            called_systemic += kind.startswith("cross") and verdict == "systemic"
-            link = f"{show_rate(path.rate_bps)}, {show_seconds(path.rtt_s)}, MTU {path.mtu}"
-            sender = f"{settings.streams} {settings.congestion_control}"
-            print(f"| {kind} | {link} | {sender} | {logged} | {verdict}{'' if verdict in accepted else ' (wrong)'} |")
-    print(f"\nRight on {right} of {len(cases)}. Of {cross} with cross traffic, {called_systemic} called systemic.")
-    return int(right < TARGET * len(cases) or called_systemic > 0)
+        return report(pd.DataFrame(each(judged, keep or Path(scratch), BENCHMARK)))
 
 
 if __name__ == "__main__":

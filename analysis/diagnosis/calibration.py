@@ -37,13 +37,6 @@ class Regression(BaseModel):
         return np.asarray(softmax(scores, axis=-1))
 
 
-class Reach(BaseModel):
-    """How many times its own measure of doubt a fitted figure's error stayed within, on nine paths in ten."""
-
-    rate: float
-    bucket: float
-
-
 class Calibration(BaseModel):
     """All of them."""
 
@@ -51,8 +44,10 @@ class Calibration(BaseModel):
     """Which cause has the most losses."""
     loss: Regression
     """Which cause one loss has."""
-    policer: Reach
-    shaper: Reach
+    policer_rate: float
+    policer_bucket: float
+    shaper_bucket: float
+    """How many times its own measure of doubt each fitted figure's error stayed within, on nine paths in ten."""
 
 
 @cache

@@ -1,9 +1,17 @@
 """Sets the causes' evidence against each other, for the path and then for each loss."""
 
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
+from numpy.typing import NDArray
+
+from lossprint.analysis.diagnosis.calibration import calibration
 from lossprint.analysis.diagnosis.causes import CAUSES
-from lossprint.analysis.diagnosis.features.view import View
+from lossprint.analysis.diagnosis.features.loss.packets import packets_of
+from lossprint.analysis.diagnosis.features.loss.view import View
+from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.arrays import Floats, Mask
 from lossprint.schema.summary.path import CauseVerdict
 
@@ -15,6 +23,8 @@ MAIN_SHARE = 0.7
 _SURE = 0.8
 _REAL_SHARE, _REAL_COUNT = 0.2, 5
 _SMALLEST = 1e-3
+_MOST_LOSSES = 50_000
+"""The mechanisms are fitted to no more than these."""
 
 
 def path_figures(view: View) -> dict[str, float]:
@@ -33,17 +43,58 @@ def odds_of_path(probabilities: Floats) -> dict[str, Floats]:
     return {f"odds of {cause}": odds[..., place] for place, cause in enumerate(CAUSES)}
 
 
-def verdict_of(of_path: Floats, of_losses: Floats, judged: Mask) -> CauseVerdict:
+def _verdict(of_path: Floats, of_losses: Floats) -> CauseVerdict:
     """`mixed` needs two causes that each surely have a real part of the judged losses."""
-    shares = np.bincount(of_losses[judged].argmax(axis=1), minlength=len(CAUSES)) / np.count_nonzero(judged)
-    sure = np.count_nonzero(of_losses[judged] >= _SURE, axis=0)
-    real = np.count_nonzero(sure >= max(_REAL_SHARE * np.count_nonzero(judged), _REAL_COUNT))
+    shares = np.bincount(of_losses.argmax(axis=1), minlength=len(CAUSES)) / len(of_losses)
+    sure = np.count_nonzero(of_losses >= _SURE, axis=0)
+    real = np.count_nonzero(sure >= max(_REAL_SHARE * len(of_losses), _REAL_COUNT))
     if real >= 2 and (shares.max() < MAIN_SHARE or of_path.max() < LIKELY or shares.argmax() != of_path.argmax()):
         return "mixed"
     return [*CAUSES][of_path.argmax()] if of_path.max() >= LIKELY else "unknown"
 
 
-def labels_of(of_losses: Floats, verdict: CauseVerdict) -> np.ndarray:
-    """A loss whose own cause is in doubt gets the path's."""
+@dataclass(frozen=True)
+class Contest:
+    """How the causes did on a path."""
+
+    view: View
+    probabilities: Floats
+    """In the order of `CAUSES`."""
+    verdict: CauseVerdict
+    labels: list[NDArray[np.str_]]
+    """The cause of each loss, run by run."""
+
+    @cached_property
+    def of_rows(self) -> NDArray[np.str_]:
+        """The same by the rows of the view's packets. It is empty for those that passed."""
+        packets, firsts = self.view.packets, np.cumsum([0, *map(len, self.labels)])
+        return np.append(np.concatenate(self.labels), "")[
+            np.where(packets.lost, firsts[packets.run] + packets.loss, -1)
+        ]
+
+
+def view_of(timelines: Sequence[Timeline], aside: Sequence[Mask]) -> View | None:
+    """None if there is no loss to judge."""
+    if all(marks.all() for marks in aside):
+        return None
+    view = View(packets_of(timelines, aside, most_losses=_MOST_LOSSES))
+    return view if view.packets.losses.any() else None
+
+
+def compete(timelines: Sequence[Timeline], aside: Sequence[Mask]) -> Contest | None:
+    """The losses marked in `aside` are not judged. A loss whose own cause is in doubt gets the path's."""
+    if (view := view_of(timelines, aside)) is None:
+        return None
+    of_path, whole = calibration().path.probabilities(path_figures(view)), view
+    if np.count_nonzero(view.packets.lost) < sum(map(len, aside)):
+        whole = view.over(packets_of(timelines, aside))
+    packets = whole.packets
+    of_losses = calibration().loss.probabilities(loss_marks(whole) | odds_of_path(of_path))
+    verdict = _verdict(of_path, of_losses[packets.judged[packets.lost]])
     likeliest = np.array([*CAUSES])[of_losses.argmax(axis=1)]
-    return likeliest if verdict == "mixed" else np.where(of_losses.max(axis=1) >= LIKELY, likeliest, verdict)
+    found = likeliest if verdict == "mixed" else np.where(of_losses.max(axis=1) >= LIKELY, likeliest, verdict)
+    in_order = found[np.lexsort([packets.loss[packets.lost], packets.run[packets.lost]])]
+    by_run = np.split(in_order, np.cumsum([len(marks) for marks in aside])[:-1])
+    return Contest(
+        view, of_path, verdict, [np.where(marks, "unknown", own) for marks, own in zip(aside, by_run, strict=True)]
+    )

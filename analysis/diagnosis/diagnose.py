@@ -1,46 +1,54 @@
 """Why each loss happened, and so why the path loses packets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from lossprint.analysis.diagnosis.causes.congestion import find_congestion
-from lossprint.analysis.diagnosis.causes.outages import find_outages
-from lossprint.analysis.diagnosis.causes.policer import find_policer
+from lossprint.analysis.diagnosis.causes import CAUSES
+from lossprint.analysis.diagnosis.competition import Contest, compete
 from lossprint.analysis.diagnosis.features.bottleneck import capacity, describe, drain, filled_alone, is_uneven
-from lossprint.analysis.stats import intervals
+from lossprint.analysis.diagnosis.features.loss import darkness, policing, queueing
+from lossprint.analysis.diagnosis.features.loss.packets import packets_of
+from lossprint.analysis.diagnosis.features.too_large import too_large
 from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
 from lossprint.base.arrays import Mask
-from lossprint.schema.summary.path import Bottleneck, Cause, CauseVerdict, LossCause, Outages
+from lossprint.schema.summary.path import Bottleneck, Cause, CauseVerdict, Doubt, LossCause
 
-MAIN_SHARE = 0.7
-"""With no cause above this share of the losses, the verdict is `mixed`."""
-
-_UNSEEN = "too little is seen of the delay around the losses; capture a longer transfer, both ways, at the sender"
 _SHARED = 0.3
-_MIN_SAMPLES = 20
+_FEWEST_SAMPLES = 5
+_FEW_LOSSES = 15
+_WORTH_MEASURING = 0.2
 
 Labels = NDArray[np.str_]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Diagnosis:
-    """`causes` and `own` have one array a run, with one entry a loss."""
+    """`causes`, `own` and `outages` have one entry a run. In the first two that has one entry a loss."""
 
     cause: Cause
     causes: list[Labels]
     own: list[Mask]
     """Losses that the test brought on itself, at a queue that it filled or a policer that it overran."""
     bottleneck: Bottleneck
+    outages: list[pd.DataFrame] = field(default_factory=list)
+    """As `darkness.outages` gives them."""
 
 
 def undiagnosed(verdict: CauseVerdict, reason: str) -> Diagnosis:
     """For input that holds no capture."""
-    cause = Cause(verdict=verdict, verdict_reason=reason, policer=None, outages=None)
+    chances = dict.fromkeys(CAUSES, 0.0 if verdict == "none" else 1 / len(CAUSES))
+    cause = Cause(verdict=verdict, verdict_reason=reason, probabilities=chances, policer=None, outages=None)
     return Diagnosis(cause=cause, causes=[], own=[], bottleneck=Bottleneck.unknown(reason))
+
+
+def shows_delay(timeline: Timeline) -> bool:
+    """Whether its losses can be set against the delays that they met."""
+    return timeline.transfer.base_rtt_s is not None and len(timeline.rtt_samples) >= _FEWEST_SAMPLES
 
 
 def _is_shared(timelines: Sequence[Timeline], alone: Sequence[Mask]) -> bool:
@@ -57,67 +65,71 @@ def _is_shared(timelines: Sequence[Timeline], alone: Sequence[Mask]) -> bool:
     return bool(by_others > max(_SHARED * sum(map(np.count_nonzero, deep)), 1))
 
 
-def _only_a_full_queue(timeline: Timeline, out: Mask, congested: Mask, *, shared: bool) -> bool:
-    """Whether what looks like outages is a small buffer that stayed full for long enough to swallow a window."""
-    if not out.any() or np.count_nonzero(congested) < max(np.count_nonzero(~out), np.count_nonzero(out) / 2) / 2:
-        return False
-    queued = np.nan_to_num(timeline.rtt_at_losses - (timeline.transfer.base_rtt_s or 0))
-    return shared or bool(np.median(queued[out]) > 0.8 * np.median(queued[congested]))
+def _without_delay(timeline: Timeline, aside: Mask) -> Labels:
+    """Only an outage shows without it."""
+    labels = np.full(len(aside), "unknown", dtype="U10")
+    if (~aside).any():
+        labels[darkness.surely_dark(packets_of([timeline], [aside]))] = "outage"
+    return np.where(aside, "unknown", labels)
 
 
-def _verdict(counts: dict[LossCause, int]) -> CauseVerdict:
+def _verdict(
+    contest: Contest | None, counts: dict[LossCause, int], by_size: int, unseen: int
+) -> tuple[CauseVerdict, Doubt | None]:
     total = sum(counts.values())
-    main = max(counts, key=lambda cause: counts[cause])
     if not total:
-        return "none"
-    if main == "unknown" and counts[main] > total / 2:
-        return main
-    return main if counts[main] >= MAIN_SHARE * (total - counts["unknown"]) else "mixed"
+        return "none", None
+    if by_size > total / 2:
+        return "unknown", "size"
+    if contest is None or unseen > total / 2:
+        return ("outage", None) if counts["outage"] >= 0.7 * total else ("unknown", "no delay")
+    if contest.verdict != "unknown":
+        return contest.verdict, None
+    return "unknown", "few losses" if np.count_nonzero(contest.view.packets.losses) < _FEW_LOSSES else "close"
 
 
 def diagnose(timelines: Sequence[Timeline]) -> Diagnosis:
-    """Take a policer first, then outages, then a queue. What none of them explains is systemic."""
+    """Let the causes compete for the losses of all runs that show their delay."""
+    aside = [too_large(timeline.transfer) for timeline in timelines]
+    seen = [n for n, timeline in enumerate(timelines) if shows_delay(timeline)]
+    contest = compete([timelines[n] for n in seen], [aside[n] for n in seen])
+    judged = dict(zip(seen, contest.labels, strict=True)) if contest else {}
+    causes = [judged[n] if n in judged else _without_delay(each, aside[n]) for n, each in enumerate(timelines)]
+    counts = {cause: sum(int(np.count_nonzero(labels == cause)) for labels in causes) for cause in get_args(LossCause)}
+    total, unseen = sum(counts.values()), sum(len(labels) for n, labels in enumerate(causes) if n not in judged)
+    verdict, doubt = _verdict(contest, counts, sum(map(np.count_nonzero, aside)), unseen)
+
     drains = [drain(timeline) for timeline in timelines]
     rate, is_bound = capacity(drains)
     uneven = is_uneven(drains, rate.value or 0, is_bound)
     alone = [filled_alone(timeline, rate.value or 0) & (not uneven) for timeline in timelines]
     shared = _is_shared(timelines, alone)
-    policers = [find_policer(timeline) for timeline in timelines]
-    visible = [
-        np.isfinite(timeline.rtt_at_losses) & (policer is None) & (len(timeline.rtt_samples) >= _MIN_SAMPLES)
-        for timeline, policer in zip(timelines, policers, strict=True)
+    own = [
+        (labels == "policer") | ((labels == "congestion") & (ours | (not shared)))
+        for labels, ours in zip(causes, alone, strict=True)
     ]
-    blackouts = [find_outages(timeline) for timeline in timelines]
-    congestion = find_congestion(
-        timelines, [seen & ~out for seen, (out, _) in zip(visible, blackouts, strict=True)], shared=shared
-    )
-    causes, own, lasted = [], [], []
-    for n, (out, lengths) in enumerate(blackouts):
-        policed, congested = np.full(len(out), policers[n] is not None), congestion.congested[n]
-        if _only_a_full_queue(timelines[n], out, congested, shared=shared):
-            congested, out = congested | out, np.zeros_like(out)
-        causes.append(
-            np.select([policed, out, congested, visible[n]], ["policer", "outage", "congestion", "systemic"], "unknown")
-        )
-        own.append(policed | (congested & (alone[n] | (not shared))))
-        lasted.append(lengths if np.any(causes[n] == "outage") else lengths[:0])
-    counts = {cause: sum(int(np.count_nonzero(labels == cause)) for labels in causes) for cause in get_args(LossCause)}
-    total, verdict = sum(counts.values()), _verdict(counts)
     own_congestion = sum(map(np.count_nonzero, own)) - counts["policer"]
-    lengths, outages = np.concatenate(lasted), None
-    if len(lengths):
-        mean = intervals.mean(lengths, what="outages")
-        outages = Outages(count=len(lengths), mean_length_s=mean, longest_s=lengths.max())
+    outages = [darkness.outages(each, labels == "outage") for each, labels in zip(timelines, causes, strict=True)]
     cause = Cause(
         verdict=verdict,
-        verdict_reason=_UNSEEN if verdict == "unknown" else None,
+        verdict_reason=None,
+        doubt=doubt,
+        probabilities=undiagnosed(verdict, "").cause.probabilities,
         self_inflicted=bool(own_congestion and own_congestion >= counts["congestion"] / 2),
         counts=counts,
         shares={cause: count / max(total, 1) for cause, count in counts.items()},
-        policer=max(filter(None, policers), key=lambda policer: policer.agreeing_share, default=None),
-        outages=outages,
-        loss_by_queue=congestion.loss_by_queue,
-        queue=congestion.evidence,
+        policer=None,
+        outages=darkness.summed(outages),
     )
-    bottleneck = describe(timelines, rate, is_bound, congestion.ceilings_s)
-    return Diagnosis(cause=cause, causes=causes, own=own, bottleneck=bottleneck)
+    ceilings_s: list[float] = []
+    if contest:
+        if doubt not in ("size", "no delay") and unseen <= total / 2:
+            cause.probabilities = dict(zip(CAUSES, contest.probabilities.tolist(), strict=True))
+        if verdict == "policer" or counts["policer"] >= _WORTH_MEASURING * total:
+            cause.policer = policing.policer(contest.view)
+        cause.slow_start_losses = int(np.count_nonzero(contest.of_rows[contest.view.packets.opening] == "congestion"))
+        cause.loss_by_queue = queueing.loss_by_queue(contest.view)
+        cause.queue = queueing.delays_met(contest.view, contest.of_rows)
+        ceilings_s = queueing.ceilings_s(contest.view, contest.of_rows == "congestion")
+    bottleneck = describe(timelines, rate, is_bound, ceilings_s)
+    return Diagnosis(cause=cause, causes=causes, own=own, bottleneck=bottleneck, outages=outages)

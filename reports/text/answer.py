@@ -40,7 +40,8 @@ def _how_much(summary: Summary) -> str:
 
 def _cause(summary: Summary) -> str:
     """How much is lost, and why. A black hole is none of the causes, and says more than any."""
-    why = cause.verdict(summary.cause, summary.path) if summary.losses.count is not None else ""
+    why = cause.verdict(summary.cause, summary.path, bursty=bool(burst_size(summary)))
+    why = why if summary.losses.count is not None else ""
     why = next((finding.text for finding in summary.findings if finding.kind == "mtu_black_hole"), why)
     if not why:
         return _how_much(summary)

@@ -8,6 +8,7 @@ from lossprint.schema.summary import Summary
 
 def put_into_words(summary: Summary) -> None:
     """The answer comes last, since it quotes the others."""
+    summary.cause.verdict_reason = cause.why_unknown(summary.cause)
     summary.cause.evidence = list(cause.evidence(summary.cause))
     summary.bursts.cautions = bursts.cautions(summary.bursts)
     tests, achieved = summary.tests, summary.throughput

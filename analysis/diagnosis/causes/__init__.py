@@ -7,7 +7,7 @@ packet. What the figures are worth against the other causes' is learnt, and kept
 from typing import Protocol
 
 from lossprint.analysis.diagnosis.causes import congestion, outage, policer, random_loss
-from lossprint.analysis.diagnosis.features.view import View
+from lossprint.analysis.diagnosis.features.loss.view import View
 from lossprint.base.arrays import Floats
 from lossprint.schema.summary.path import Mechanism
 

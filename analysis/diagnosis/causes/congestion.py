@@ -6,32 +6,10 @@ evenly than chance would.
 
 import numpy as np
 
-from lossprint.analysis.diagnosis.features.separation import ENOUGH, leaning
-from lossprint.analysis.diagnosis.features.view import View
+from lossprint.analysis.diagnosis.features.loss.queueing import buffer_end, unevenness_of_gaps
+from lossprint.analysis.diagnosis.features.loss.separation import ENOUGH, leaning
+from lossprint.analysis.diagnosis.features.loss.view import View
 from lossprint.base.arrays import Floats
-
-
-def _unevenness(view: View) -> Floats:
-    """Of each two neighbouring gaps between a flow's losses. Under independent loss it is uniform from 0 to 1."""
-    packets = view.packets
-    order = np.lexsort([packets.flow, packets.run])
-    lost = packets.losses[order]
-    flow, run = packets.flow[order][lost], packets.run[order][lost]
-    gaps = np.diff(np.cumsum(packets.count[order])[lost])
-    usable = (flow[2:] == flow[:-2]) & (run[2:] == run[:-2]) & (np.minimum(gaps[1:], gaps[:-1]) > 1)
-    return np.asarray((np.abs(np.diff(gaps)) / (gaps[1:] + gaps[:-1]))[usable])
-
-
-def _wall(view: View) -> tuple[float, float]:
-    """The delay at which the deep losses pile up, and from 0 to 1 how like the end of a buffer that is."""
-    packets = view.packets
-    met = packets.met[packets.lost]
-    at_s = float(np.quantile(met, 0.85))
-    reach_s = 0.06 * max(at_s - view.floor_s, 0) + 0.3 * view.noise_s
-    piled = np.mean(np.abs(met - at_s) < reach_s)
-    usual = np.average(np.abs(packets.delay - at_s) < reach_s, weights=packets.count)
-    beyond = np.average(packets.standing > at_s + 2 * reach_s, weights=packets.count)
-    return at_s, float(piled / (piled + usual + 0.05) * np.exp(-10 * beyond)) * view.realness(at_s)
 
 
 def _is_idle(view: View) -> Floats:
@@ -44,7 +22,7 @@ def evidence(view: View) -> dict[str, float]:
     judged, met = packets.judged, packets.met[packets.losses]
     onsets = packets.met[packets.onsets] if packets.onsets.any() else met
     ranks, count = view.ranks(packets.delay, packets.fresh), np.count_nonzero(packets.onsets)
-    unevenness, shallow = _unevenness(view), np.mean(met < max(view.top_s / 4, noise_s))
+    unevenness, shallow = unevenness_of_gaps(view), np.mean(met < max(view.top_s / 4, noise_s))
     evenness = max(-leaning(unevenness), 0)
     return {
         "lost at no standing queue": float(_is_idle(view)[packets.losses].mean()),
@@ -52,13 +30,15 @@ def evidence(view: View) -> dict[str, float]:
         "standing queue in packets": np.log(np.median(packets.standing[judged]) * view.packets_per_s + 0.3),
         "delay at losses in round trips": np.log(np.median(met) / np.median(packets.rtt) + 0.02),
         "explained by delay": np.sqrt(view.cut(packets.delay, judged).explained),
-        "evidence of a standing queue": np.log1p(view.cut(packets.standing, judged).evidence * max(count, 1) / len(met)),
+        "evidence of a standing queue": np.log1p(
+            view.cut(packets.standing, judged).evidence * max(count, 1) / len(met)
+        ),
         "onsets spared by short queues": (1 - view.cut(packets.delay, packets.fresh).spared) * count / (count + 4),
         "rank of onsets by delay": leaning(ranks) * view.realness(view.top_s),
         "onsets at the longest delays": leaning((ranks > 0.85).astype(np.float64), 0.15),
         "losses at the top": float(np.mean(met > 0.8 * view.top_s)),
         "onsets at one delay": (np.quantile(onsets, 0.2) + noise_s) / (np.quantile(onsets, 0.8) + noise_s),
-        "end of a buffer": _wall(view)[1],
+        "end of a buffer": buffer_end(view)[1],
         "even spacing": np.arcsinh(evenness * np.sqrt(12 * min(len(unevenness) + 2, ENOUGH))),
         "even spacing at a queue": evenness * (1 - shallow),
         "slow start overflowed": float(packets.opening.any()),
@@ -67,7 +47,7 @@ def evidence(view: View) -> dict[str, float]:
 
 def marks(view: View) -> dict[str, Floats]:
     """Where each loss stands in the queue."""
-    packets, (wall_s, wall) = view.packets, _wall(view)
+    packets, (wall_s, wall) = view.packets, buffer_end(view)
     met = packets.met[packets.lost]
     depth = np.clip((met - view.floor_s + view.noise_s) / (max(wall_s - view.floor_s, 0) + view.noise_s), 0, 1)
     at_wall = np.clip((depth - 0.85) / 0.1, 0, 1)

@@ -6,7 +6,7 @@ queue can each do that once, but they also lose packets in small runs, as an out
 
 import numpy as np
 
-from lossprint.analysis.diagnosis.features.view import View
+from lossprint.analysis.diagnosis.features.loss.view import View
 from lossprint.base.arrays import Floats
 
 _APART_PACKETS = 10
@@ -26,7 +26,9 @@ def evidence(view: View) -> dict[str, float]:
         "lost in lasting runs": runs.size[lasting].sum() / total,
         "lost in long lasting runs": runs.size[lasting & (runs.size >= 8)].sum() / total,
         "lost in silences at a full queue": (runs.size * full)[silent].sum() / total,
-        "small runs for each silence": np.log((np.count_nonzero(judged & ~silent) + 1) / (np.count_nonzero(silent) + 1)),
+        "small runs for each silence": np.log(
+            (np.count_nonzero(judged & ~silent) + 1) / (np.count_nonzero(silent) + 1)
+        ),
         "runs in an episode": np.log((np.count_nonzero(judged) + 1) / (episodes + 1)),
     }
 

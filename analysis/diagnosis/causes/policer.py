@@ -6,9 +6,9 @@ it follows one that passed, since fewer tokens have come in.
 
 import numpy as np
 
-from lossprint.analysis.diagnosis.features.bucket import debts
-from lossprint.analysis.diagnosis.features.separation import leaning, surprise
-from lossprint.analysis.diagnosis.features.view import View
+from lossprint.analysis.diagnosis.features.loss.policing import found_empty
+from lossprint.analysis.diagnosis.features.loss.separation import leaning, surprise
+from lossprint.analysis.diagnosis.features.loss.view import View
 from lossprint.base.arrays import Floats
 
 
@@ -50,14 +50,5 @@ def evidence(view: View) -> dict[str, float]:
 
 def marks(view: View) -> dict[str, Floats]:
     """Whether a bucket that fits well was empty at each loss."""
-    packets, bucket = view.packets, view.bucket
-    empty = is_empty(view) if np.isfinite(bucket.cut.at) else np.zeros(np.count_nonzero(packets.lost))
-    exactness = np.clip(2 * bucket.cut.explained - 0.5, 0, 1)
+    empty, exactness = found_empty(view), np.clip(2 * view.bucket.cut.explained - 0.5, 0, 1)
     return {"bucket empty": exactness * empty, "bucket not empty": exactness * (1 - empty)}
-
-
-def is_empty(view: View) -> Floats:
-    """1 for each loss that the fitted bucket would have dropped, to within a packet or two."""
-    packets, bucket = view.packets, view.bucket
-    owed = debts(packets, bucket.bytes_per_s)[packets.lost]
-    return (owed >= 0.97 * bucket.cut.at - 1.5 * packets.size.max()).astype(np.float64)

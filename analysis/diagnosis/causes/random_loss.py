@@ -5,8 +5,8 @@ It must show its own signs: a burst soon forgets itself, and bursts begin at a s
 
 import numpy as np
 
-from lossprint.analysis.diagnosis.features.separation import leaning
-from lossprint.analysis.diagnosis.features.view import View
+from lossprint.analysis.diagnosis.features.loss.separation import leaning
+from lossprint.analysis.diagnosis.features.loss.view import View
 from lossprint.base.arrays import Floats
 
 _ONSETS_IN_A_PART = 4
@@ -17,8 +17,13 @@ def evidence(view: View) -> dict[str, float]:
     packets = view.packets
     judged, onsets = packets.judged, packets.ordinal[packets.onsets]
     gaps, since = np.diff(packets.ordinal[packets.losses]), packets.since_loss[0]
-    later, onset_rate = judged & (since > 8) & (since <= 40), max(len(onsets), 1) / max(packets.count[packets.fresh].sum(), 1)
-    parts = np.histogram(onsets, max(len(onsets) // _ONSETS_IN_A_PART, 2), (packets.ordinal[judged][0], packets.ordinal[-1] + 1))[0]
+    later, onset_rate = (
+        judged & (since > 8) & (since <= 40),
+        max(len(onsets), 1) / max(packets.count[packets.fresh].sum(), 1),
+    )
+    parts = np.histogram(
+        onsets, max(len(onsets) // _ONSETS_IN_A_PART, 2), (packets.ordinal[judged][0], packets.ordinal[-1] + 1)
+    )[0]
     return {
         "few losses": 1 / np.sqrt(np.count_nonzero(packets.losses)),
         "loss rate": np.log(np.count_nonzero(packets.losses) / packets.count[judged].sum()),

@@ -3,12 +3,24 @@
 from collections.abc import Callable, Sequence
 
 from lossprint.analysis.diagnosis.diagnose import Diagnosis
-from lossprint.analysis.diagnosis.findings import ack_loss, bufferbloat, mtu_black_hole, reordering, zero_window
+from lossprint.analysis.diagnosis.findings import (
+    ack_loss,
+    bufferbloat,
+    mtu_black_hole,
+    outage,
+    policer,
+    reordering,
+    shaper,
+    zero_window,
+)
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.schema.summary.findings import Finding
 
 FINDERS: tuple[Callable[[Sequence[Timeline], Diagnosis], Finding | None], ...] = (
     mtu_black_hole.find,
+    outage.find,
+    policer.find,
+    shaper.find,
     bufferbloat.find,
     zero_window.find,
     reordering.find,

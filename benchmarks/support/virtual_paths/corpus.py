@@ -16,13 +16,15 @@ from xopen import xopen
 
 from benchmarks.support.virtual_paths import truth
 from benchmarks.support.virtual_paths.draw import draw
+from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.files import write_json
 from lossprint.collectors.lab.path import SENDER
 from lossprint.collectors.lab.virtual_time.run import playing
+from lossprint.workflows.path.inputs import load_transfers
 
 T = TypeVar("T")
 
-CALIBRATION = range(3000)
+CALIBRATION = range(2000)
 BENCHMARK = range(100_000, 101_000)
 """Seeds. Nothing is learnt from the benchmark's."""
 
@@ -47,6 +49,12 @@ class Case:
     @cached_property
     def drops(self) -> pd.DataFrame:
         return pd.read_parquet(self.folder / f"{self.seed}.parquet")
+
+    @cached_property
+    def timelines(self) -> list[Timeline]:
+        """Of the measured streams, as `analyze` has them."""
+        transfers = load_transfers(self.capture)
+        return [Timeline(transfer) for transfer in transfers if transfer.src == transfers[0].src]
 
 
 def case(folder: Path, seed: int) -> Case:

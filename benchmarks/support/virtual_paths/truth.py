@@ -23,6 +23,15 @@ def true_drops(played: Played, facts: dict[str, Any]) -> pd.DataFrame:
     return drops.assign(cause=drops["cause"].replace(causes), since_s=drops["time"] - played.epoch_s)
 
 
+def causes_of(losses: pd.DataFrame, drops: pd.DataFrame) -> np.ndarray:
+    """The true cause of each loss that was found, and NaN for one that the link did not log."""
+    keys = ["src_port", "dst_port", "seq"]
+    found, true = (
+        table.assign(copy=table.groupby(keys).cumcount()) for table in (losses[keys], drops[[*keys, "cause"]])
+    )
+    return found.merge(true, on=[*keys, "copy"], how="left")["cause"].to_numpy(dtype=object)
+
+
 def counted(played: Played, facts: dict[str, Any]) -> dict[str, float]:
     """Shares of the run. With pauses between downloads, they are of the time in which there was something to send."""
     own, last = slice(facts["streams"]), played.flows[-1]

@@ -2,60 +2,102 @@
 
 from collections.abc import Iterator
 
+from lossprint.base.estimate import Estimate
 from lossprint.reports.text.numbers import counted, show, show_estimate
-from lossprint.schema.summary.path import Bottleneck, Cause, LossCause, QueueEvidence
+from lossprint.schema.summary.path import Bottleneck, Cause, LossCause, Mechanism, QueueEvidence
 
 _NAMES: dict[LossCause, str] = {
-    "systemic": "systemic loss",
+    "systemic": "random loss",
     "congestion": "congestion",
     "policer": "a policer",
     "outage": "outages",
     "unknown": "causes that the capture cannot show",
 }
-_NEARLY_ALL = 0.95
+_NEARLY_ALL = 0.9
 _WORTH_NAMING = 0.05
+_EXACT = 0.7
+_SETTLED_BY: dict[frozenset[Mechanism], str] = {
+    frozenset({"systemic", "congestion"}): "measure at half the rate, where congestion loses nothing",
+    frozenset({"systemic", "policer"}): "measure at half the rate, where a policer loses nothing",
+    frozenset({"congestion", "policer"}): "ping during a transfer: a queue delays the pings, and a policer does not",
+}
+_BY_PING = "ping ten times a second, since an outage takes the pings too"
 
 
-def verdict(cause: Cause, path: Bottleneck) -> str:
-    """The cause in one sentence, or nothing if nothing was lost."""
+def why_unknown(cause: Cause) -> str | None:
+    """What stands in the way of a verdict, and the measurement that would give one."""
+    match cause.doubt:
+        case "no delay":
+            return "too little is seen of the delay at the losses; capture a longer transfer, both ways, at the sender"
+        case "few losses":
+            return "there are too few losses to tell; measure for longer"
+        case "size":
+            return "packets are lost by their size; ping with full-sized packets that may not be fragmented"
+        case "close":
+            first, second, *_ = sorted(cause.probabilities, key=lambda name: -cause.probabilities[name])
+            how = _SETTLED_BY.get(frozenset({first, second}), _BY_PING)
+            return f"it may be {_NAMES[first]} or {_NAMES[second]}; to tell, {how}"
+    return cause.verdict_reason
+
+
+def _main_sentence(cause: Cause, path: Bottleneck, *, bursty: bool) -> str:
     match cause.verdict:
         case "systemic":
-            share = cause.shares["systemic"]
-            most = "systemic: it" if share >= _NEARLY_ALL else f"mostly systemic: {share:.0%} of it"
-            return f"The loss is {most} does not come from a filling queue, a policer or an outage."
+            return "bursty loss, not from a queue" if bursty else "random loss, which ignores the load"
         case "congestion" if cause.self_inflicted:
             how = "fills the bottleneck's queue until that drops"
             if path.capacity_is_lower_bound:
-                how = "overflows the bottleneck's queue in brief surges, as in slow start"
-            return f"The cause is congestion of the transfer's own making: it {how}."
+                how = "overflows the bottleneck's queue in brief surges"
+            return f"congestion of the transfer's own making: it {how}"
         case "congestion":
-            return "The cause is congestion, at a queue that other traffic helps to fill."
+            return "congestion, at a queue that other traffic helps to fill"
         case "policer" if cause.policer:
-            rate = show_estimate(cause.policer.rate_bps, "rate")
-            return f"The cause is a policer that passes {rate} and drops the rest."
+            return f"a policer that passes {policed_rate(cause.policer.rate_bps)} and drops the rest"
         case "outage" if cause.outages:
-            length = show(cause.outages.mean_length_s, "seconds")
-            return f"The cause is {counted(cause.outages.count, 'outage')} of at least {length} on average."
-        case "mixed":
-            shares = sorted(((share, _NAMES[name]) for name, share in cause.shares.items()), reverse=True)
-            named = ", ".join(f"{share:.0%} {name}" for share, name in shares if share >= _WORTH_NAMING)
-            return f"The causes are mixed: {named}."
-        case "unknown":
-            return f"The cause is unknown: {cause.verdict_reason}."
-    return ""
+            return outages(cause.outages.count, cause.outages.mean_length_s)
+    return next(words for name, words in _NAMES.items() if name == cause.verdict)
+
+
+def policed_rate(rate_bps: Estimate) -> str:
+    """Without an interval it is a lower bound."""
+    return show_estimate(rate_bps, "rate") if rate_bps.high else f"at least {show(rate_bps, 'rate')}"
+
+
+def outages(count: int, length_s: Estimate) -> str:
+    """As in `4 outages of 1 to 2 s on average`."""
+    between = f"{show(length_s.low, 'seconds')} to {show(length_s.high, 'seconds')}"
+    return f"{counted(count, 'outage')} of {between}{' on average' * (count > 1)}"
+
+
+def verdict(cause: Cause, path: Bottleneck, *, bursty: bool = False) -> str:
+    """The cause in one sentence, or nothing if nothing was lost."""
+    if cause.verdict == "none":
+        return ""
+    if cause.verdict == "unknown":
+        return f"The cause is unknown: {cause.verdict_reason}."
+    if cause.verdict == "mixed":
+        shares = sorted(((share, _NAMES[name]) for name, share in cause.shares.items()), reverse=True)
+        named = ", ".join(f"{share:.0%} {name}" for share, name in shares if share >= _WORTH_NAMING)
+        return f"The causes are mixed: {named}."
+    total, opening = sum(cause.counts.values()), cause.slow_start_losses * (cause.verdict != "congestion")
+    most = "The cause" if cause.counts[cause.verdict] >= _NEARLY_ALL * (total - opening) else "The main cause"
+    apart = f", apart from {opening:,} lost when slow start overflowed the queue" * (opening > _WORTH_NAMING * total)
+    return f"{most} is {_main_sentence(cause, path, bursty=bursty)}{apart}."
 
 
 def evidence(cause: Cause) -> Iterator[str]:
     """What was seen of each mechanism."""
-    if policer := cause.policer:
+    if (policer := cause.policer) and policer.rate_bps.high and policer.agreeing_share >= _EXACT:
         yield (
-            f"In {show(policer.agreeing_share, 'percent')} of the stretches between losses, just what "
-            f"{show(policer.rate_bps, 'rate')} allows got through, and no queue built up: that is a token bucket."
+            f"A token bucket of {show(policer.bucket_bytes, 'bytes')} that fills at {show(policer.rate_bps, 'rate')} "
+            f"would have been empty at {show(policer.agreeing_share, 'percent')} of the losses."
         )
-    if outages := cause.outages:
+    elif policer:
+        yield "Packets were lost when they came too soon after others, and no queue explains that."
+    if found := cause.outages:
         yield (
-            f"Every packet was lost during {counted(outages.count, 'stretch', 'stretches')} of time, "
-            f"the longest of at least {show(outages.longest_s, 'seconds')}."
+            f"Every packet was lost during {counted(found.count, 'stretch', 'stretches')} of time, "
+            f"the longest of at least {show(found.longest_s, 'seconds')}."
         )
     if cause.queue:
         yield from _delays(cause.queue)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
-from lossprint.reports.text.numbers import counted, show
+from lossprint.base.estimate import Estimate
+from lossprint.reports.text.diagnosis.cause import outages, policed_rate
+from lossprint.reports.text.numbers import counted, show, show_estimate
 from lossprint.schema.summary import Summary
 from lossprint.schema.summary.findings import Finding, Kind
 
@@ -19,6 +21,37 @@ def _mtu_black_hole(finding: Finding, _: Summary) -> tuple[str, str]:
         f"{is_it} an MTU black hole: packets of {finding.failing_bytes} bytes vanish while {passing}, so {effect}.",
         "Clamp the MSS where the MTU shrinks, often at a tunnel or PPPoE link, or let ICMP's "
         '"packet too big" messages reach the sender.',
+    )
+
+
+def _outage(finding: Finding, _: Summary) -> tuple[str, str]:
+    every = f", one every {show(finding.period_s, 'seconds')}" if finding.period_s else ""
+    schedule = f"something that recurs every {show(finding.period_s, 'seconds')}, such as a flapping link or a radio's scan"
+    return (
+        f"The path passed nothing during {outages(finding.count or 0, finding.mean_length_s or Estimate(None))}{every}.",
+        f"Look for {schedule if every else 'link flaps, route changes or handovers'} in the logs of the path's devices.",
+    )
+
+
+def _bucket(finding: Finding) -> str:
+    size = finding.bucket_bytes
+    return f" after a burst of {show_estimate(size, 'bytes')}" if size and size.value else ""
+
+
+def _policer(finding: Finding, _: Summary) -> tuple[str, str]:
+    rate = finding.rate_bps or Estimate(None)
+    below = f"just below {show(rate, 'rate')}" if rate.high else "below its share of the policer's rate"
+    return (
+        f"A policer passes {policed_rate(rate)}{_bucket(finding)}, and drops the rest.",
+        f"Pace or shape the sender to {below}, or have the policer raised; more streams will not pass it.",
+    )
+
+
+def _shaper(finding: Finding, _: Summary) -> tuple[str, str]:
+    rate = show_estimate(finding.rate_bps or Estimate(None), "rate")
+    return (
+        f"A shaper passes {rate}{_bucket(finding)}, and queues the rest.",
+        "The link itself is faster, so have the shaper's rate raised; short tests overstate what it allows.",
     )
 
 
@@ -58,6 +91,9 @@ def _ack_loss(finding: Finding, _: Summary) -> tuple[str, str]:
 
 WORDS: dict[Kind, Callable[[Finding, Summary], tuple[str, str]]] = {
     "mtu_black_hole": _mtu_black_hole,
+    "outage": _outage,
+    "policer": _policer,
+    "shaper": _shaper,
     "bufferbloat": _bufferbloat,
     "zero_window": _zero_window,
     "reordering": _reordering,

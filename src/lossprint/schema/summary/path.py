@@ -9,6 +9,7 @@ from lossprint.schema.summary.section import Section, unstored
 Mechanism = Literal["systemic", "congestion", "policer", "outage"]
 LossCause = Literal[Mechanism, "unknown"]
 CauseVerdict = Literal[LossCause, "mixed", "none"]
+Doubt = Literal["no delay", "few losses", "close", "size"]
 Together = Literal["synchronized", "not synchronized", "one flow", "too little data"]
 
 
@@ -68,11 +69,11 @@ class Policer(Section):
     rate_bps: Estimate
     bucket_bytes: Estimate
     agreeing_share: float
-    """Of the stretches between drops, those that passed just what the rate allows."""
+    """Of the losses, those at which the fitted bucket was empty."""
 
 
 class Outages(Section):
-    """Stretches of time in which every packet was lost. Their lengths are lower bounds."""
+    """Stretches of time in which every packet was lost. A capture shows only bounds on each one's length."""
 
     count: int
     mean_length_s: Estimate
@@ -105,13 +106,15 @@ class Cause(Section):
 
     verdict: CauseVerdict
     verdict_reason: str | None
+    doubt: Doubt | None = unstored(None)
     self_inflicted: bool = False
     """Whether the test's own traffic filled the queue."""
     probabilities: dict[Mechanism, float] = {}
     """For each cause, the chance that it has the most losses. All are 0 if nothing was lost."""
     counts: dict[LossCause, int] = {}
     shares: dict[LossCause, float] = {}
-    probabilities: dict[str, float] = {}
+    slow_start_losses: int = 0
+    """Those of the first slow start's overflow. They are in `counts`, but the verdict is on the later ones."""
     evidence: list[str] = []
     policer: Policer | None
     outages: Outages | None

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lossprint.analysis.diagnosis.features.packets import Packets
-from lossprint.analysis.diagnosis.features.separation import Cut, best_cut
+from lossprint.analysis.diagnosis.features.loss.packets import Packets
+from lossprint.analysis.diagnosis.features.loss.separation import Cut, best_cut
 from lossprint.base.arrays import Floats
 
 _ZOOMS = (0.2, 0.05, 0.012, 0.003, 0.0007, 0.00015)
@@ -34,16 +34,15 @@ def debts(packets: Packets, bytes_per_s: float) -> Floats:
     return np.asarray(ahead - fullest + packets.size)
 
 
-def _between_losses(packets: Packets) -> list[float]:
-    """Likely rates. The bucket is empty at each loss, so between two it passes its rate, or less if it overflowed."""
-    rows, rates = np.flatnonzero(packets.lost), []
+def rates_between_losses(packets: Packets, apart_packets: int) -> Floats:
+    """In bytes a second. The bucket is empty at each loss, so between two it passes its rate, or less if it fills."""
+    rows = np.flatnonzero(packets.lost)
     time, passed = packets.time[rows], packets.passed_bytes[rows]
-    for reach in (10, 100, 1000):
-        later = np.minimum(np.searchsorted(passed, passed + reach * packets.size.max()), len(rows) - 1)
-        usable = (packets.run[rows][later] == packets.run[rows]) & (time[later] > time) & (passed[later] > passed)
-        if usable.any():
-            rates += [*np.quantile((passed[later] - passed)[usable] / (time[later] - time)[usable], [0.5, 0.75, 0.95])]
-    return rates
+    later = np.minimum(np.searchsorted(passed, passed + apart_packets * packets.size.max()), len(rows) - 1)
+    gained = passed[later] - passed
+    usable = (packets.run[rows][later] == packets.run[rows]) & (time[later] > time)
+    usable &= gained >= apart_packets * packets.size.max() / 4
+    return np.asarray(gained[usable] / (time[later] - time)[usable])
 
 
 def fit_bucket(packets: Packets) -> Bucket:
@@ -57,7 +56,9 @@ def fit_bucket(packets: Packets) -> Bucket:
 
     lasted_s = np.maximum.reduceat(packets.time, packets.firsts).sum() + packets.rtt[0]
     mean = max(packets.passed_bytes[-1], packets.size.max()) / lasted_s
-    rate = best_of(np.append(_between_losses(packets), mean * 1.5 ** np.arange(-1, 14)))
+    spans = filter(len, (rates_between_losses(packets, apart) for apart in (10, 100, 1000)))
+    likely = [np.quantile(rates, [0.5, 0.75, 0.95]) for rates in spans]
+    rate = best_of(np.append(likely, mean * 1.5 ** np.arange(-1, 14)))
     for zoom in _ZOOMS:
         rate = best_of(rate * np.exp(zoom * np.array([-1, -0.5, 0.5, 1])))
     near = [other for other, cut in tried.items() if cut.evidence >= _NEARLY * tried[rate].evidence]

@@ -138,7 +138,8 @@ def packets_of(timelines: Sequence[Timeline], aside: Sequence[Mask], *, most_los
     share = min(most_losses / max(sum(map(len, aside)), 1), 1)
     stride = int(share * sum(each.column("sent_segments").sum() for each in timelines) // _MOST_ROWS) + 1
     runs = [
-        _of_run(run, timeline, aside[run], openings[run] & later, stride, share) for run, timeline in enumerate(timelines)
+        _of_run(run, timeline, aside[run], openings[run] & later, stride, share)
+        for run, timeline in enumerate(timelines)
     ]
     return Packets(**{each.name: np.concatenate([getattr(run, each.name) for run in runs]) for each in fields(Packets)})
 
@@ -149,7 +150,11 @@ def _of_run(run: int, timeline: Timeline, aside: Mask, opening: Mask, stride: in
     losses = transfer.losses[:kept]
     if kept < len(aside):
         bins = bins[bins["time"] <= losses["time"].iloc[-1]]
-    counts, flows, lost_at = bins["sent_segments"].to_numpy(), bins["flow"].to_numpy(), losses["time"].to_numpy() - start
+    counts, flows, lost_at = (
+        bins["sent_segments"].to_numpy(),
+        bins["flow"].to_numpy(),
+        losses["time"].to_numpy() - start,
+    )
     # Packets are numbered flow by flow.
     ends, edges = np.cumsum(counts), bins["time"].to_numpy() - start
     first_bin = np.minimum(np.searchsorted(flows, losses["flow"]), len(flows) - 1)

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from lossprint.analysis.diagnosis.features.bucket import Bucket, fit_bucket
-from lossprint.analysis.diagnosis.features.darkness import LostRuns, lost_runs
-from lossprint.analysis.diagnosis.features.packets import Packets
-from lossprint.analysis.diagnosis.features.separation import Cut, best_cut, ranks
+from lossprint.analysis.diagnosis.features.loss.bucket import Bucket, debts, fit_bucket
+from lossprint.analysis.diagnosis.features.loss.darkness import LostRuns, lost_runs
+from lossprint.analysis.diagnosis.features.loss.packets import Packets
+from lossprint.analysis.diagnosis.features.loss.separation import Cut, best_cut, ranks
 from lossprint.analysis.transfer.timeline import NOISE_S
 from lossprint.base.arrays import Floats, Mask
 
@@ -18,6 +18,11 @@ class View:
     """At least one loss must be judged."""
 
     packets: Packets
+    fitted: Bucket | None = None
+
+    def over(self, packets: Packets) -> "View":
+        """More of the same path's packets, with the bucket that was fitted to these."""
+        return View(packets, self.bucket._replace(debts=debts(packets, self.bucket.bytes_per_s)))
 
     def cut(self, figure: Floats, among: Mask) -> Cut:
         """Where this figure best parts the lost from the passed, among some packets."""
@@ -30,7 +35,7 @@ class View:
     @cached_property
     def bucket(self) -> Bucket:
         """The token bucket that fits best, however badly."""
-        return fit_bucket(self.packets)
+        return self.fitted or fit_bucket(self.packets)
 
     @cached_property
     def runs(self) -> LostRuns:

@@ -42,7 +42,12 @@ def best_cut(figure: Floats, lost: Mask, count: Floats) -> Cut:
     best = int(np.argmax(gains := np.where(spared < 1, gains, 0)))
     if gains[best] <= 0:
         return Cut()
-    return Cut(float(cuts[best]), float(gains[best]) * min(ENOUGH / len(own), 1), float(gains[best] / -alike), float(spared[best]))
+    return Cut(
+        float(cuts[best]),
+        float(gains[best]) * min(ENOUGH / len(own), 1),
+        float(gains[best] / -alike),
+        float(spared[best]),
+    )
 
 
 def ranks(figure: Floats, lost: Mask, count: Floats) -> Floats:

@@ -1,0 +1,1 @@
+"""Measures of which packets passed and how late, on which the causes are judged."""

@@ -1,0 +1,52 @@
+"""Outages: when the path passed nothing, for how long, and whether that comes round on a schedule."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from lossprint.analysis.diagnosis.diagnose import Diagnosis
+from lossprint.analysis.diagnosis.features.evidence import evidence, listing_frames
+from lossprint.analysis.transfer.timeline import Timeline
+from lossprint.schema.summary.findings import Finding
+
+_BY_CHANCE = 0.02
+"""How often outages at random times may be called periodic."""
+_MOST_JITTER = 0.15
+_MOST_STARTS = 1000
+_CLEAR_S = 0.2
+
+
+def find(timelines: Sequence[Timeline], diagnosis: Diagnosis) -> Finding | None:
+    """Where other causes lose most, only outages that are known to have lasted count."""
+    outages, runs = diagnosis.cause.outages, diagnosis.outages
+    if outages is None or (diagnosis.cause.verdict not in ("outage", "mixed") and outages.longest_s < _CLEAR_S):
+        return None
+    worst = max(range(len(runs)), key=lambda run: len(runs[run]))
+    watched_s = sum(timeline.transfer.span[1] - timeline.transfer.span[0] for timeline in timelines)
+    return Finding(
+        kind="outage",
+        evidence=listing_frames(evidence(timelines[worst].transfer, runs[worst], "tcp.analysis.retransmission")),
+        weight=min(sum(run["most_s"].sum() for run in runs) / watched_s, 1),
+        count=outages.count,
+        mean_length_s=outages.mean_length_s,
+        period_s=period_s(runs),
+        starts=np.sort(pd.concat(runs)["time"])[:_MOST_STARTS].round(3).tolist(),
+    )
+
+
+def period_s(runs: Sequence[pd.DataFrame]) -> float | None:
+    """The time from one start to the next, if the starts keep to it more closely than chance would.
+
+    A sender that is backing off may sleep through an outage, so a few gaps may be multiples.
+    """
+    gaps = np.concatenate([np.diff(run["time"]) for run in runs])
+    if len(gaps) < 2:
+        return None
+    cycles = np.maximum(np.round(gaps / np.quantile(gaps, 0.4, method="lower")), 1)
+    period = gaps.sum() / cycles.sum()
+    off = np.sort(np.abs(gaps / period - cycles))[: max(int(0.85 * len(gaps) + 0.5), 2)]
+    by_chance = len(gaps) * (4 * off.max()) ** (len(off) - 1)
+    return (
+        float(period) if off.max() < _MOST_JITTER and by_chance < _BY_CHANCE and np.mean(cycles == 1) >= 0.6 else None
+    )
