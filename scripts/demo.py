@@ -19,7 +19,9 @@ from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.real_time.support import why_no_lab
 from lossprint.collectors.lab.run import record_lab_run
 from lossprint.collectors.lab.spec import DROPS_FILE
+from lossprint.collectors.lab.virtual_time.run import why_no_guest
 from lossprint.models.loss.file import ModelFile, build_model
+from lossprint.models.simulation.engines import ENGINES
 from lossprint.reports.text.numbers import show
 from lossprint.reports.text.replay import STYLES, show_error
 from lossprint.schema.model import MODEL_FILE
@@ -37,7 +39,7 @@ STREAMS = (2, 4)
 # of bursts in a run, and over a dozen held-out runs of each setting. A slow path lets that many go side by side.
 _SIDE_BY_SIDE = 16
 _HELD_OUT = 2 / 3
-_REPLAYS = 30
+_REPLAYS_IN_NS2 = 30
 
 
 def measure(folder: Path, *, repeats: int, duration_s: int) -> list[Path]:
@@ -97,10 +99,20 @@ def print_replay(validation: Validation) -> None:
             errors = [show_error(each) for each in (figure, figure.bernoulli) if each]
             rows.append([setting.streams, figure.title, show(figure.measured, STYLES[name]), *errors])
     header = ["Streams", "", "Measured", "Error with the model", "With Bernoulli loss"]
-    print_table(header, rows, title="Held-out runs, replayed in ns-2 (90% intervals)")
+    engine = ENGINES[validation.replay.engine].title
+    print_table(header, rows, title=f"Held-out runs, replayed in {engine} (90% intervals)")
     print()
     print_paragraphs(validation.answer)
     print(f"The whole comparison is in {validation.report}")
+
+
+def replay(out: Path) -> None:
+    """Validate on the default engine, which chooses its own repeats in virtual time. No kernel is built for this."""
+    no_guest = why_no_guest()
+    if no_guest and not find_program("ns"):
+        print_paragraphs(f"The model is not replayed. {no_guest} Or install ns-2: {how_to_install('ns')}.")
+    else:
+        print_replay(lossprint.validate(out, out / "runs", repeats=_REPLAYS_IN_NS2 if no_guest else None))
 
 
 def _obstacle() -> str | None:
@@ -129,8 +141,8 @@ def demo(out: Path, *, repeats: int = 24, duration_s: int = 30) -> Analysis:
         for target in ("ns2", "ns3", "netem"):
             lossprint.export(out / MODEL_FILE, to=target, out=out / target)
         print(f"Exports: {out}/ns2, {out}/ns3, {out}/netem\n")
-        if runs and find_program("ns"):
-            print_replay(lossprint.validate(out, out / "runs", engine="ns2", repeats=_REPLAYS))
+        if runs:
+            replay(out)
     return analysis
 
 

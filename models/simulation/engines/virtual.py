@@ -20,8 +20,8 @@ from lossprint.schema.settings import Setting
 
 OTHERS = " The other engines are lab, ns2 and ns3."
 
-_UNTIMED_RTTS = 1.5
-"""iperf starts its clock after the handshake, and its receiver counts what was sent up to the end."""
+_UNTIMED_RTTS = 0.5
+"""iperf's receiver starts its clock one round trip before its first data. Here that comes after one and a half."""
 
 
 class VirtualEngine(Engine):
