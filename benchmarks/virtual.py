@@ -57,9 +57,9 @@ CASES = {
     "Reno, bursts by time": Case(ROOMY, BURSTS, replace(RENO, window_bytes=96 * 1024), 14, duration_s=120),
     "3 CUBIC, Poisson loss by time": Case(ROOMY, POISSON, replace(CUBIC, streams=3), 24, duration_s=120),
     "Reno, 16 KiB window": Case(ROOMY, RANDOM, replace(RENO, window_bytes=16 * 1024), 10),
-    "4 CUBIC, full queue": Case(NARROW, CLEAN, replace(CUBIC, streams=4), 10, pings=False),
-    "Reno, full queue": Case(NARROW, CLEAN, RENO, 10, pings=False),
-    "The same, with the lab's pings": Case(NARROW, CLEAN, RENO, 10, judged=False),
+    "4 CUBIC, full queue": Case(NARROW, CLEAN, replace(CUBIC, streams=4), 14, duration_s=120, pings=False),
+    "Reno, full queue": Case(NARROW, CLEAN, RENO, 6, duration_s=120, pings=False),
+    "Reno, full queue, with pings": Case(NARROW, CLEAN, RENO, 10, judged=False),
 }
 
 SPEEDS = {5e6: (600, 100), 100e6: (60, 10)}

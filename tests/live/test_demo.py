@@ -22,6 +22,7 @@ def test_the_demo_sets_what_it_recovered_beside_what_it_injected(tmp_path, capsy
     assert str(analysis.report) in printed
     # With a quarter of the demo's data, the intervals may still reach across the margin.
     replay = json.loads((tmp_path / "summary.json").read_text())["replay"]
+    assert replay["engine"] == ("ns2" if demo.why_no_guest() else "virtual")
     assert replay["verdict"] != "fail"
     assert replay["bernoulli_verdict"] != "pass"
     sizes = replay["loads"][0]["figures"]["mean_burst_size"]
@@ -34,6 +35,13 @@ def test_without_a_lab_the_demo_says_so_and_analyzes_the_recording(tmp_path, cap
     assert demo.demo(tmp_path).summary["cause"]["verdict"] == "systemic"
     assert "No lab can run here: this is not Linux." in capsys.readouterr().out
     assert any((tmp_path / "ns3").iterdir())
+
+
+def test_without_an_engine_the_demo_says_how_to_get_one(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(demo, "why_no_guest", lambda: "Build the kernel.")
+    monkeypatch.setattr(demo, "find_program", lambda _name: None)
+    demo.replay(tmp_path)
+    assert "not replayed. Build the kernel. Or install ns-2" in capsys.readouterr().out
 
 
 @pytest.mark.root
