@@ -57,7 +57,7 @@ CASES = {
     "Reno, bursts by time": Case(ROOMY, BURSTS, replace(RENO, window_bytes=96 * 1024), 14, duration_s=120),
     "3 CUBIC, Poisson loss by time": Case(ROOMY, POISSON, replace(CUBIC, streams=3), 24, duration_s=120),
     "Reno, 16 KiB window": Case(ROOMY, RANDOM, replace(RENO, window_bytes=16 * 1024), 10),
-    "4 CUBIC, full queue": Case(NARROW, CLEAN, replace(CUBIC, streams=4), 14, duration_s=120, pings=False),
+    "4 CUBIC, full queue": Case(NARROW, CLEAN, replace(CUBIC, streams=4), 6, duration_s=120, pings=False),
     "Reno, full queue": Case(NARROW, CLEAN, RENO, 6, duration_s=120, pings=False),
     "Reno, full queue, with pings": Case(NARROW, CLEAN, RENO, 10, judged=False),
 }
