@@ -130,7 +130,7 @@ def _htb(rate: str, bucket: int, child: str) -> str:
 
 def managed_queue(d: Draft) -> None:
     packets, size = 2 * _buffer(d) + 30, d.mtu + _ETHERNET_BYTES
-    low = max(round(packets * d.between(0.08, 0.3)), 4)
+    low = min(max(round(packets * d.between(0.08, 0.3)), 4), 1000)
     red = (
         f"red limit {packets * size} min {low * size} max {3 * low * size} avpkt {size} burst {2 * low} "
         f"probability {d.between(0.02, 0.2):.3f} bandwidth {d.wire_bps()}"

@@ -13,6 +13,8 @@ from lossprint.analysis.diagnosis.features.loss.separation import Cut, best_cut
 from lossprint.base.arrays import Floats
 
 _ZOOMS = (0.2, 0.05, 0.012, 0.003, 0.0007, 0.00015)
+_ALIKE = 0.998
+_FINEST_EDGE = 0.02
 _NEARLY = 0.9
 """Rates that explain this much of what the best does are not told from it."""
 
@@ -61,5 +63,17 @@ def fit_bucket(packets: Packets) -> Bucket:
     rate = best_of(np.append(likely, mean * 1.5 ** np.arange(-1, 14)))
     for zoom in _ZOOMS:
         rate = best_of(rate * np.exp(zoom * np.array([-1, -0.5, 0.5, 1])))
+    # Where the sender never tests the rate, a whole range of them fits alike, and its middle is the best guess.
+    least = _ALIKE * tried[rate].evidence
+    edges = []
+    for way in (-1, 1):
+        inside = way * max(way * other for other, cut in tried.items() if cut.evidence >= least)
+        outside = way * min((way * other for other in tried if way * other > way * inside), default=way * inside)
+        while abs(np.log(outside / inside)) > _FINEST_EDGE:
+            best_of(np.array([middle := float(np.sqrt(inside * outside))]))
+            inside, outside = (middle, outside) if tried[middle].evidence >= least else (inside, middle)
+        edges.append(inside)
+    best_of(np.array([middle := float(np.sqrt(np.prod(edges)))]))
+    rate = middle if tried[middle].evidence >= least else rate
     near = [other for other, cut in tried.items() if cut.evidence >= _NEARLY * tried[rate].evidence]
     return Bucket(rate, tried[rate], debts(packets, rate), float(np.log(max(near) / min(near))) / 2)

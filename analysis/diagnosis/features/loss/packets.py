@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
 from lossprint.base.arrays import Floats, Ints, Mask
@@ -99,13 +100,9 @@ class Packets:
         return self.judged & self.lost
 
 
-def _filled(rtts: Floats, choose: np.ufunc) -> Floats:
-    """A bin without a round trip gets one of its two neighbours'."""
-    if not len(known := np.flatnonzero(np.isfinite(rtts))):
-        return np.zeros(len(rtts))
-    before = known[np.maximum(np.searchsorted(known, np.arange(len(rtts)), side="right") - 1, 0)]
-    after = known[np.minimum(np.searchsorted(known, np.arange(len(rtts))), len(known) - 1)]
-    return np.asarray(choose(rtts[before], rtts[after]))
+def _carried(rtts: Floats) -> Floats:
+    """A bin without a round trip, as when all of its packets were lost, has the last one before it."""
+    return pd.Series(rtts).ffill().bfill().fillna(0).to_numpy()
 
 
 def base_rtt_s(timeline: Timeline) -> float:
@@ -175,7 +172,8 @@ def _of_run(run: int, timeline: Timeline, aside: Mask, opening: Mask, stride: in
     row = np.maximum(np.searchsorted(timeline.column("time") - start, time + 1e-6, side="right") - 1, 0)
     judged = with_others(True, ~aside)
     if opening.any():
-        judged &= time > (transfer.losses["time"][opening].max() - start)
+        during = transfer.losses["time"][opening] - start
+        judged &= (time < during.min()) | (time > during.max())
     columns = {
         "run": np.full(len(time), run),
         "flow": flows[np.searchsorted(ends, numbers, side="right")],
@@ -183,8 +181,8 @@ def _of_run(run: int, timeline: Timeline, aside: Mask, opening: Mask, stride: in
         "size": np.append(payload, losses["length"]) + transfer.packet_bytes - transfer.mss_bytes,
         "count": with_others(float(stride), np.ones(kept)),
         "loss": with_others(-1, np.arange(kept)),
-        "delay": np.maximum(_filled(timeline.peak_rtt_s, np.maximum) - base_s, 0)[row],
-        "standing": np.maximum(_filled(timeline.column("rtt_s"), np.minimum) - base_s, 0)[row],
+        "delay": np.maximum(_carried(timeline.peak_rtt_s) - base_s, 0)[row],
+        "standing": np.maximum(_carried(timeline.column("rtt_s")) - base_s, 0)[row],
         "met": with_others(0.0, np.maximum(np.nan_to_num(timeline.rtt_at_losses - base_s), 0)),
         "rtt": np.full(len(time), timeline.typical_rtt_s or transfer.bin_s),
         "judged": judged,
