@@ -10,15 +10,10 @@ if TYPE_CHECKING:
 
 DROPS_FILE = "drops.csv"
 
-_BURST_S = 0.0002
+BUFFER_BYTES = 64 << 20
+"""Room for 1 Gb/s at 250 ms, so that the path limits a flow and the host does not."""
 
-_SYSCTLS: dict[str, str | int] = {
-    # Otherwise each run would begin from what the last one learnt.
-    "net.ipv4.tcp_no_metrics_save": 1,
-    # Room for 1 Gb/s at 250 ms, so that the path limits a flow and the host does not.
-    "net.ipv4.tcp_rmem": "4096 131072 67108864",
-    "net.ipv4.tcp_wmem": "4096 16384 67108864",
-}
+_BURST_S = 0.0002
 
 _DROP_COLUMNS = {
     "time": "float64",
@@ -34,10 +29,10 @@ _DROP_COLUMNS = {
 }
 
 
-def spec_of(topology: Topology) -> dict[str, Any]:
-    """The topology with nothing left to work out."""
+def spec_of(topology: Topology, *, buffer_bytes: int = BUFFER_BYTES) -> dict[str, Any]:
+    """The topology with nothing left to work out. TCP may tune a socket's buffers up to `buffer_bytes`."""
     spec = topology.model_dump(mode="json", exclude={"links", "hosts"})
-    spec["hosts"] = [_host(topology, host, number) for number, host in enumerate(topology.hosts, start=1)]
+    spec["hosts"] = [_host(topology, host, number, buffer_bytes) for number, host in enumerate(topology.hosts, start=1)]
     spec["links"] = [
         {"source": source, "destination": destination, **link.model_dump(mode="json", exclude={"nodes", "two_way"})}
         for link in topology.links
@@ -47,18 +42,25 @@ def spec_of(topology: Topology) -> dict[str, Any]:
     return spec
 
 
-def _host(topology: Topology, host: Host, number: int) -> dict[str, Any]:
+def _host(topology: Topology, host: Host, number: int, buffer_bytes: int) -> dict[str, Any]:
     """`addressing` and `routing` are commands for `ip`."""
     address = topology.address(host.name)
     address6 = topology.address(host.name, ipv6=True) if topology.ipv6 else None
     families: list[tuple[str | None, Any, str]] = [(address, NETWORK, ""), (address6, NETWORK6, "nodad")]
     families = families[: 1 + topology.ipv6]
-    switches = {"net.ipv4.tcp_sack": int(host.sack), "net.ipv4.tcp_timestamps": int(host.timestamps)}
+    sysctls: dict[str, str | int] = {
+        # Otherwise each run would begin from what the last one learnt.
+        "net.ipv4.tcp_no_metrics_save": 1,
+        "net.ipv4.tcp_rmem": f"4096 131072 {buffer_bytes}",
+        "net.ipv4.tcp_wmem": f"4096 16384 {buffer_bytes}",
+        "net.ipv4.tcp_sack": int(host.sack),
+        "net.ipv4.tcp_timestamps": int(host.timestamps),
+    }
     return host.model_dump(mode="json") | {
         "mac": [2, 0, 0, 0, 0, number],
         "address": address,
         "address6": address6,
-        "sysctls": _SYSCTLS | switches | host.sysctls,
+        "sysctls": sysctls | host.sysctls,
         "addressing": [
             f"address add {own}/{net.prefixlen} dev eth0 noprefixroute {more}" for own, net, more in families
         ],

@@ -25,9 +25,9 @@ Runner = Callable[[Trial], Outcome | None]
 def check_effort(repeats: int | None, jobs: int | None, seed: int) -> None:
     """Refuse what a user asked for, if it is out of range."""
     if repeats is not None and not 1 <= repeats <= _MAX_REPEATS:
-        raise LossprintError(f"Cannot replay each setting {repeats} times. Give from 1 to {_MAX_REPEATS:,} repeats.")
+        raise LossprintError(f"Cannot run each setting {repeats} times. Give from 1 to {_MAX_REPEATS:,} repeats.")
     if jobs is not None and not 1 <= jobs <= _MAX_JOBS:
-        raise LossprintError(f"Cannot run {jobs} replays at once. Give from 1 to {_MAX_JOBS:,} jobs.")
+        raise LossprintError(f"Cannot run {jobs} trials at once. Give from 1 to {_MAX_JOBS:,} jobs.")
     if seed < 0:
         raise LossprintError(f"The seed is {seed}. Give 0 or more.")
 

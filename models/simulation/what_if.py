@@ -10,9 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lossprint.analysis.stats import intervals
 from lossprint.base.estimate import Estimate
-from lossprint.collectors.lab.parts import explained
 from lossprint.collectors.lab.path import RECEIVER, SENDER
 from lossprint.collectors.lab.topology import Topology
 from lossprint.collectors.lab.virtual_time.guest import StoppedError
@@ -22,7 +20,8 @@ from lossprint.collectors.lab.virtual_time.run import Played, playing
 from lossprint.models.export.network import Network
 from lossprint.models.simulation.engines import ENGINES
 from lossprint.models.simulation.engines.virtual import path_of, scenario_of, transfer_outcome
-from lossprint.models.simulation.outcome import WHOLE_PATH, Outcome
+from lossprint.models.simulation.outcome import Outcome
+from lossprint.models.simulation.repeats import mean_goodput, pooled_loss_rate
 from lossprint.models.simulation.trial import Trial
 from lossprint.schema.process import LossProcess
 from lossprint.schema.settings import RunSettings, Setting
@@ -80,11 +79,12 @@ def on_path(
 
     def row(setting: Setting) -> Row:
         found, moved = ([outcomes[trial.name] for trial in each[setting]] for each in (own, others))
-        goodput, loss_rate = (
-            _widened(figure(found), figure(moved)) if moved else figure(found) for figure in (_goodput, _loss_rate)
+        return Row(
+            congestion_control=setting.congestion_control or "",
+            streams=setting.streams,
+            goodput_bps=mean_goodput(found, moved, rate_bps=network.capacity_bps),
+            loss_rate=pooled_loss_rate(found, moved),
         )
-        control = setting.congestion_control or ""
-        return Row(congestion_control=control, streams=setting.streams, goodput_bps=goodput, loss_rate=loss_rate)
 
     return [row(setting) for setting in settings]
 
@@ -116,31 +116,29 @@ def on_topology(topology: Topology, effort: Effort) -> list[Row]:
     edges = [0, *itertools.accumulate(entry.flows for entry in traffic)]
     lengths_s = [effort.duration_s - entry.start_s for entry in traffic]
     outcomes: dict[int, list[Outcome]] = {}
-    with explained():
-        settings = [
-            RunSettings(streams=each.flows, duration_s=math.ceil(length_s), congestion_control=each.congestion_control)
-            for each, length_s in zip(traffic, lengths_s, strict=True)
-            if effort.runs_folder
-        ]
+    routes = [topology.route(entry.source, entry.destination) for entry in traffic]
+    slowest = [min(route, key=lambda link: link.rate_bps or math.inf) for route in routes]
 
     def keep(repeat: int, played: Played) -> None:
         ranges = [range(first, after) for first, after in itertools.pairwise(edges)]
         outcomes[repeat] = [transfer_outcome(played, *each) for each in zip(lengths_s, ranges, strict=True)]
         if effort.runs_folder:
             for number, entry in enumerate(traffic):
-                out, back = (
-                    topology.route(entry.source, entry.destination),
-                    topology.route(entry.destination, entry.source),
+                back = topology.route(entry.destination, entry.source)
+                settings = RunSettings(
+                    streams=entry.flows,
+                    duration_s=math.ceil(lengths_s[number]),
+                    congestion_control=entry.congestion_control.lower(),
+                    ipv6=topology.ipv6,
                 )
-                slowest = min((link for link in out if link.rate_bps), key=lambda link: link.rate_bps or 0)
                 record_virtual_run(
                     played,
                     ranges[number],
-                    settings[number],
+                    settings,
                     effort.runs_folder / f"traffic-{number + 1}-repeat-{repeat + 1}",
-                    rate_bps=slowest.rate_bps,
-                    rtt_s=sum(link.delay_s for link in out + back),
-                    queue_packets=slowest.queue_packets,
+                    rate_bps=slowest[number].rate_bps,
+                    rtt_s=sum(link.delay_s for link in routes[number] + back),
+                    queue_packets=slowest[number].queue_packets,
                 )
 
     ends = {host for entry in traffic for host in (entry.source, entry.destination) if effort.runs_folder}
@@ -150,14 +148,16 @@ def on_topology(topology: Topology, effort: Effort) -> list[Row]:
     )
     return [
         Row(
-            congestion_control=entry.congestion_control,
+            congestion_control=entry.congestion_control.lower(),
             streams=entry.flows,
-            goodput_bps=_goodput(repeats),
-            loss_rate=_loss_rate(repeats),
+            goodput_bps=mean_goodput(repeats, rate_bps=link.rate_bps or math.inf),
+            loss_rate=pooled_loss_rate(repeats),
             source=entry.source,
             destination=entry.destination,
         )
-        for entry, *repeats in zip(traffic, *(outcomes[repeat] for repeat in sorted(outcomes)), strict=True)
+        for entry, link, *repeats in zip(
+            traffic, slowest, *(outcomes[repeat] for repeat in sorted(outcomes)), strict=True
+        )
     ]
 
 
@@ -169,28 +169,3 @@ def _play(scenarios: Sequence[Scenario], keep: Callable[[int, Played], None], ef
             keep(number, played)
 
     ENGINES["virtual"].each(one, range(len(scenarios)), stop, jobs=effort.jobs)
-
-
-def _goodput(outcomes: Sequence[Outcome]) -> Estimate:
-    goodputs = np.array([outcome.whole.goodput_bps() for outcome in outcomes])
-    return intervals.mean(goodputs, what="repeats") if goodputs.any() else Estimate(0.0, reason="nothing arrived")
-
-
-def _loss_rate(outcomes: Sequence[Outcome]) -> Estimate:
-    """Repeats are independent, while losses are not."""
-    counts = [outcome.whole.links.get(WHOLE_PATH, (0, 0))[:2] for outcome in outcomes]
-    sent, lost = np.array(counts, dtype=float).T
-    if not lost.any():
-        return intervals.rate(0, sent.sum())
-    rate = float(lost.sum() / sent.sum())
-    if len(outcomes) < 3:
-        return Estimate(rate, reason="too few repeats for an interval")
-    error = float(np.std(lost - rate * sent, ddof=1) / lost.mean()) / math.sqrt(len(outcomes))
-    return intervals.log_interval(rate, error, len(outcomes)).through(lambda share: min(share, 1))
-
-
-def _widened(figure: Estimate, moved: Estimate) -> Estimate:
-    if not (figure.value and figure.low and figure.high and moved.value):
-        return figure
-    reach = math.hypot(math.log(figure.value / figure.low), math.log(moved.value / figure.value))
-    return Estimate(figure.value, figure.value * math.exp(-reach), figure.value * math.exp(reach))

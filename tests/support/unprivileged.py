@@ -8,6 +8,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
+from lossprint.collectors.lab.virtual_time.kernel import cache_folder
 from tests.support import ROOT
 
 
@@ -23,12 +24,14 @@ def python_without_privilege(code, *, prefix=()):
 
 
 def _as_daemon(scratch, prefix, code):
-    """Python and the checkout appear again under `scratch`, read-only, and only in a private mount namespace."""
+    """Python, the checkout and the kernel appear again under `scratch`, read-only, in a private mount namespace."""
     scratch.chmod(0o777)
     folders = {"python": Path(sys.base_prefix).resolve(), "packages": sysconfig.get_path("purelib"), "checkout": ROOT}
+    if cache_folder().is_dir():
+        folders[".cache/lossprint"] = cache_folder()
     mounts = []
     for name, folder in folders.items():
-        (scratch / name).mkdir()
+        (scratch / name).mkdir(parents=True)
         mounts.append(shlex.join(["mount", "--bind", "-o", "ro", str(folder), str(scratch / name)]))
     python = scratch / "python" / Path(sys.executable).resolve().relative_to(folders["python"])
     variables = [

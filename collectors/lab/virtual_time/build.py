@@ -20,6 +20,11 @@ _TOOLS = ("make", "gcc", "flex", "bison", "bc", "tar")
 _ROOM_BYTES = 2.5e9
 _OBJECTS = 710
 """About how many files are compiled."""
+_EXTENDED = {
+    "net/Makefile": "obj-y += lossprint/",
+    # Its own tick is fixed at 10 ms, and TCP's timers would be coarser than on any real host.
+    "arch/um/Kconfig": 'config HZ\n\tint "Ticks"',
+}
 _OR_A_TARBALL = "Give a tarball of Linux 6.12, such as kernel.org's, with --source."
 
 
@@ -30,7 +35,7 @@ def build_kernel(source: Path | str | None = None) -> Path:
     """
     source = None if source is None else Path(source)
     if reason := why_unsupported():
-        raise LossprintError(f"{reason} The engines ns2 and ns3 need no kernel.")
+        raise LossprintError(f"{reason} The engines lab, ns2 and ns3 need no kernel.")
     if source is not None and not source.is_file():
         raise LossprintError(f"{source} is not a file. {_OR_A_TARBALL}")
     kernel, work = kernel_path(), cache_folder() / "building"
@@ -64,7 +69,7 @@ def _build_in(work: Path, source: Path | None, kernel: Path) -> None:
         source = source or _download(work)
         with step(f"Unpacking {source.name}"):
             _call(["tar", "--extract", "--strip-components=1", "--file", str(source)], tree, _OR_A_TARBALL)
-        if not (tree / "arch/um/Kconfig").exists():
+        if not all((tree / file).exists() for file in ("Makefile", *_EXTENDED)):
             raise LossprintError(f"{source} does not hold the source of Linux. {_OR_A_TARBALL}")
         _add_ours(tree)
         with step("Building the kernel", _OBJECTS) as advance:
@@ -102,8 +107,7 @@ def _add_ours(tree: Path) -> None:
     ours.mkdir()
     for path in ADDITIONS:
         shutil.copyfile(path, ours / path.name)
-    # Its own tick is fixed at 10 ms, and TCP's timers would be coarser than on any real host.
-    for file, lines in (("net/Makefile", "obj-y += lossprint/"), ("arch/um/Kconfig", 'config HZ\n\tint "Ticks"')):
+    for file, lines in _EXTENDED.items():
         with (tree / file).open("a") as extended:
             extended.write(f"\n{lines}\n")
 
@@ -123,7 +127,7 @@ def _call(command: list[str], folder: Path, remedy: str, watch: Callable[[str], 
     ) as process:
         for line in process.stdout or ():
             watch(line)
-            if not re.match(r"  [A-Z]+ |make(\[\d+\])?: \*\*\*", line):
+            if not re.match(r"  [A-Z]+ |make(\[\d+\])?: \*\*\* (\[|Waiting)", line):
                 last.append(line)
     if process.returncode:
         raise LossprintError(f"{command[0]} failed. It said:\n{''.join(last)}{remedy}")

@@ -8,11 +8,13 @@ from lossprint.base.errors import LossprintError
 from lossprint.base.names import one_of
 from lossprint.base.programs import require_program
 from lossprint.collectors.lab.congestion.schemes import Scheme, parse
-from lossprint.collectors.lab.spec import spec_of
+from lossprint.collectors.lab.spec import BUFFER_BYTES, spec_of
 from lossprint.collectors.lab.topology import Topology
 
 FIRST_PORT = 5201
 FIRST_CLIENT_PORT = 20_001
+STAGGER_S = 0.005
+"""Between the flows of one entry of a topology's traffic."""
 
 CONGESTION_CONTROLS = (
     *("reno", "cubic", "bbr", "bic", "cdg", "dctcp", "highspeed", "htcp", "hybla"),
@@ -21,7 +23,8 @@ CONGESTION_CONTROLS = (
 """The kernel's own. `scalable` is the paper's, as it is in the lab."""
 
 _FIRST_STAGE = 256
-_STAGGER_S = 0.005
+_MOST_BUFFER_BYTES = 2**31 - 2**20
+"""Linux counts a buffer in an `int`. TCP's largest window is half of this."""
 _MOST_MEMORY_BYTES = 16 << 30
 _SYSCTLS = {"net.ipv4.tcp_notsent_lowat": 1 << 20}
 """Enough unsent data to stay greedy, without filling megabytes of buffer for each of many flows."""
@@ -98,7 +101,7 @@ class Scenario:
                 source=entry.source,
                 destination=entry.destination,
                 congestion_control=control_named(entry.congestion_control, streams=entry.flows),
-                start_s=entry.start_s + number * _STAGGER_S,
+                start_s=entry.start_s + number * STAGGER_S,
                 window_bytes=entry.window_bytes,
             )
             for entry in self.topology.traffic
@@ -111,11 +114,16 @@ class Scenario:
         return [*sorted(time_s for time_s in self.readings_s if time_s < self.duration_s), self.duration_s]
 
     @property
+    def product_bytes(self) -> int:
+        """At least the bandwidth-delay product of any one route."""
+        links = self.topology.links
+        delay_s = sum(link.delay_s for link in links for _ in link.hops())
+        return round(max(link.rate_bps or 0 for link in links) * delay_s / 8)
+
+    @property
     def pipe_bytes(self) -> int:
         """At least what can be in flight on any one route."""
-        links, mtu = self.topology.links, self.topology.mtu
-        delay_s = sum(link.delay_s for link in links for _ in link.hops())
-        return max(round((link.rate_bps or 0) * delay_s / 8) + link.queue_packets * mtu for link in links)
+        return self.product_bytes + max(link.queue_packets for link in self.topology.links) * self.topology.mtu
 
     @property
     def memory_bytes(self) -> int:
@@ -141,7 +149,10 @@ def script_plan(script: str) -> dict[str, Any]:
 
 def plan_of(scenario: Scenario, *, epoch_s: int) -> dict[str, Any]:
     """What the guest's program and its link both read."""
-    spec, streams, ip = spec_of(scenario.topology), scenario.all_streams, require_program("ip", purpose="build a lab")
+    # So that the path limits a flow and the host does not, on paths beyond a lab in real time too.
+    buffer_bytes = min(max(4 * scenario.product_bytes, BUFFER_BYTES), _MOST_BUFFER_BYTES)
+    spec, streams = spec_of(scenario.topology, buffer_bytes=buffer_bytes), scenario.all_streams
+    ip = require_program("ip", purpose="build a lab")
     controls = dict.fromkeys(stream.congestion_control for stream in streams)
     ours = {each: f"ours{number}" for number, each in enumerate(controls) if isinstance(each, Scheme)}
     devices = [

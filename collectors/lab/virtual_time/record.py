@@ -21,6 +21,7 @@ def record_virtual_run(played: Played, streams: range, settings: RunSettings, fo
     first, counters = played.scenario.all_streams[streams[0]], [played.flows[-1][number] for number in streams]
     drops = played.drops[played.drops["stream"].isin(streams)].drop(columns="stream")
     start, end = played.epoch_s + first.start_s, played.epoch_s + played.scenario.duration_s
+    timed_s = min(settings.duration_s, played.scenario.duration_s - first.start_s)
     with claimed(folder):
         write_text(folder / DROPS_FILE, drops.to_csv(index=False, float_format="%.6f"))
         record = RunRecord(
@@ -39,7 +40,7 @@ def record_virtual_run(played: Played, streams: range, settings: RunSettings, fo
             client="sender",
             port=FIRST_PORT + streams[0],
             data_ports=tuple(FIRST_CLIENT_PORT + number for number in streams),
-            goodput_bps=8 * sum(each.received_bytes for each in counters) / settings.duration_s,
+            goodput_bps=8 * sum(each.received_bytes for each in counters) / timed_s,
             sent_bytes=sum(each.sent_bytes for each in counters),
             retransmissions=sum(each.retransmissions for each in counters),
             sender=_end(played, first.source, folder / "sender.pcap.gz"),

@@ -1,7 +1,6 @@
 """Runs a scenario in a guest, and reads what happened."""
 
 import json
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -16,7 +15,7 @@ import pandas as pd
 from lossprint.base.errors import LossprintError
 from lossprint.collectors.lab.real_time.report import LinkCounters
 from lossprint.collectors.lab.spec import DROPS_FILE, read_drops
-from lossprint.collectors.lab.virtual_time.guest import STALL_S, run_guest
+from lossprint.collectors.lab.virtual_time.guest import STALL_S, run_guest, scratch_folder
 from lossprint.collectors.lab.virtual_time.plan import FIRST_PORT, Scenario, plan_of, script_plan
 
 _SCRIPT_MEMORY_BYTES = 512 << 20
@@ -82,17 +81,17 @@ def playing(
 ) -> Iterator[Played]:
     """Run it to its end. Once `stop` is set, this raises `StoppedError`."""
     epoch_s = int(time.time())
-    with tempfile.TemporaryDirectory(prefix="lossprint-guest-") as scratch:
+    with scratch_folder() as folder:
         plan = plan_of(scenario, epoch_s=epoch_s)
-        run_guest(plan, Path(scratch), memory_bytes=scenario.memory_bytes, stop=stop, tell=tell)
-        yield Played(scenario, Path(scratch), epoch_s)
+        run_guest(plan, folder, memory_bytes=scenario.memory_bytes, stop=stop, tell=tell)
+        yield Played(scenario, folder, epoch_s)
 
 
 def run_script(script: str, *, limit_s: float = STALL_S) -> str:
     """What shell commands print when root runs them in a guest, within so much real time."""
-    with tempfile.TemporaryDirectory(prefix="lossprint-guest-") as scratch:
-        run_guest(script_plan(script), Path(scratch), memory_bytes=_SCRIPT_MEMORY_BYTES, stall_s=limit_s)
-        return Path(scratch, "printed.txt").read_text(errors="replace")
+    with scratch_folder() as folder:
+        run_guest(script_plan(script), folder, memory_bytes=_SCRIPT_MEMORY_BYTES, stall_s=limit_s)
+        return (folder / "printed.txt").read_text(errors="replace")
 
 
 @cache

@@ -14,8 +14,8 @@ def check_congestion_controls(title: str, known: Collection[str], trials: Sequen
     for trial in trials:
         if trial.setting and (name := trial.setting.congestion_control) not in known:
             raise LossprintError(
-                f"These runs used {name}, which {title} lacks. Replay them with --engine virtual, "
-                "or measure with --congestion-control reno."
+                f"The congestion control is {name}, which {title} lacks. Use --engine virtual, "
+                "or a congestion control that it has, such as reno."
             )
 
 

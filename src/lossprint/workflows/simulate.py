@@ -11,7 +11,7 @@ from lossprint.base.errors import LossprintError
 from lossprint.base.names import one_of
 from lossprint.base.progress import note
 from lossprint.collectors.lab.topology import Topology
-from lossprint.collectors.lab.virtual_time.plan import control_named
+from lossprint.collectors.lab.virtual_time.plan import STAGGER_S, control_named
 from lossprint.models.export.network import network_of
 from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.model import Model
@@ -21,13 +21,14 @@ from lossprint.models.simulation.engines import ENGINES
 from lossprint.models.simulation.what_if import Effort, Row, on_path, on_topology
 from lossprint.reports.text import simulate as words
 from lossprint.schema.process import LossProcess
-from lossprint.schema.settings import MAX_DURATION_S, Setting
+from lossprint.schema.settings import MAX_DURATION_S, MAX_STREAMS, Setting
 from lossprint.store.runs import find_runs
 from lossprint.workflows.export import open_model, variant
 from lossprint.workflows.lab import is_topology_file, read_topology
 from lossprint.workflows.sweep import MAX_POINTS, sweep_points
 
 _MANY_PACKETS = 1e8
+_LEAST_RUNNING_S = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +87,8 @@ def simulate(
     runs = None if out is None else _room_for_runs(Path(out), engine)
     effort = Effort(engine=engine, duration_s=duration_s, repeats=repeats, jobs=jobs or 0, seed=seed, runs_folder=runs)
     if not isinstance(model, ModelFile) and is_topology_file(model):
-        if any(each is not None for each in (congestion_control, streams, rate_bps, rtt_s, queue_packets)):
+        options = (congestion_control, streams, rate_bps, rtt_s, queue_packets)
+        if use != "chosen" or any(each is not None for each in options):
             raise LossprintError(f"{model} describes its own links and traffic. Change them there, not with options.")
         topology = read_topology(Path(model))
         _check_topology(topology, Path(model), effort)
@@ -150,7 +152,12 @@ def _check_topology(topology: Topology, path: Path, effort: Effort) -> None:
         ends = f"from {entry.source} to {entry.destination}"
         if not any(link.rate_bps for link in topology.route(entry.source, entry.destination)):
             raise LossprintError(f"No link {ends} has a `rate`, so nothing would limit TCP. Give one a rate.")
-        if entry.start_s > effort.duration_s - 1:
-            raise LossprintError(f"The traffic {ends} starts at {entry.start_s:g} s. Give a longer --duration.")
+        if (all_begun_s := entry.start_s + (entry.flows - 1) * STAGGER_S) > effort.duration_s - _LEAST_RUNNING_S:
+            raise LossprintError(f"The last flow {ends} starts at {all_begun_s:g} s. Give a longer --duration.")
+        if effort.runs_folder and entry.flows > MAX_STREAMS:
+            raise LossprintError(
+                f"A run holds at most {MAX_STREAMS} streams, and {entry.flows:,} flows go {ends}. "
+                "Split them among several entries of `traffic`, or leave out --out."
+            )
         control_named(entry.congestion_control)
     ENGINES["virtual"].check([])

@@ -58,11 +58,14 @@ fn power_off() {
 /// Run a program to its end. What it prints is in `printed.txt`.
 pub fn call(command: &mut Command) -> Outcome {
     let printed = File::options().create(true).append(true).open("printed.txt")?;
-    if command.stdout(printed.try_clone()?).stderr(printed).status()?.success() {
+    let status = command.stdout(printed.try_clone()?).stderr(printed).status()?;
+    if status.success() {
         return Ok(());
     }
-    let printed = fs::read_to_string("printed.txt")?;
-    Err(printed.lines().rev().take(3).collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>().join(" ").into())
+    let printed = String::from_utf8_lossy(&fs::read("printed.txt")?).into_owned();
+    let lines: Vec<_> = printed.lines().collect();
+    let last = lines[lines.len().saturating_sub(3)..].join(" ");
+    Err(format!("{} ended with {status}. {last}", command.get_program().display()).into())
 }
 
 /// A network namespace.

@@ -17,6 +17,12 @@ const ADD_CONTROL: &str = "/sys/module/controls/parameters/add";
 const HEAD_START: Duration = Duration::from_millis(100);
 /// Longer than any stage holds a packet.
 const DRAIN: Duration = Duration::from_secs(120);
+/// Linux derives these from its memory. The guest is given what its plan needs, so it is not to economise.
+const LIMITS: [(&str, &str); 3] = [
+    ("net/ipv4/tcp_mem", "1000000000 1000000000 1000000000"),
+    ("user/max_net_namespaces", "1000"),
+    ("kernel/threads-max", "30000"),
+];
 
 #[derive(Deserialize)]
 struct Plan {
@@ -60,8 +66,7 @@ impl Clock {
 
 pub fn run() -> Outcome {
     let plan: Plan = serde_json::from_slice(&fs::read("plan.json")?)?;
-    // The guest is given the memory that its flows need, so TCP is not to economise.
-    fs::write("/proc/sys/net/ipv4/tcp_mem", "1000000000 1000000000 1000000000")?;
+    LIMITS.iter().try_for_each(|(name, value)| fs::write(format!("/proc/sys/{name}"), value))?;
     plan.controls.iter().try_for_each(|control| fs::write(ADD_CONTROL, control))?;
     for script in &plan.scripts {
         call(Command::new("/bin/sh").args(["-ec", script]).env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin"))?;
@@ -91,7 +96,7 @@ fn make(host: &Host, ip: &str) -> Outcome<Namespace> {
     call(Command::new(ip).args(["-batch", "/run/commands"]))?;
     for (name, value) in &host.sysctls {
         fs::write(format!("/proc/sys/{}", name.replace('.', "/")), value)
-            .map_err(|error| format!("cannot set {name} to {value} on {}: {error}", host.name))?;
+            .map_err(|error| format!("cannot set {name} to {value} on {}: {error}. Check its `sysctls`", host.name))?;
     }
     Ok(namespace)
 }
