@@ -43,7 +43,7 @@ def why_not_built() -> str | None:
     """None if all that a guest needs is here. Otherwise what is missing, and the remedy."""
     if reason := why_unsupported():
         return reason
-    if not os.path.exists(kernel_path()):
+    if not os.access(kernel_path(), os.F_OK):
         return "The virtual engine's kernel is not built. Run `lossprint build-kernel`, which takes a few minutes."
     if not find_program("ip"):
         return f"The virtual engine needs `ip`. On Debian or Ubuntu, run: {how_to_install('ip')}."

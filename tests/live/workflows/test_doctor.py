@@ -52,7 +52,7 @@ def test_this_installation(tmp_path):
     """With no PATH but the sbin folders, most things are missing, and that is no failure."""
     done = cli("doctor", "--format", "json", env={"PATH": str(tmp_path)})
     checks = {check["name"]: check for check in json.loads(done.stdout)}
-    assert {"shell", "lab", "eBPF", "ns", "ns-3", "tshark", "ssh", "Airflow"} <= checks.keys()
+    assert {"shell", "lab", "eBPF", "virtual", "ns", "ns-3", "tshark", "ssh", "Airflow"} <= checks.keys()
     for name, package in {"ns": "ns2", "ns-3": "libns3-dev", "tshark": "tshark", "ssh": "openssh-client"}.items():
         assert not checks[name]["ok"]
         assert checks[name]["detail"].endswith(package)

@@ -1,22 +1,19 @@
 import csv
 import json
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import lossprint
 from lossprint.base.errors import LossprintError
-from lossprint.collectors.lab.path import LabPath
-from lossprint.collectors.lab.run import record_lab_run
+from lossprint.collectors.lab.virtual_time.run import guest_release
 from lossprint.models.loss.file import build_model
 from lossprint.schema.model import PathFacts, Provenance
 from lossprint.schema.run import read_run
-from lossprint.schema.settings import RunSettings
-from tests.support import cli
+from tests.support import invoke
 from tests.support.guides import follow
 
-pytestmark = [pytest.mark.lab, pytest.mark.needs("iperf3", "tcpdump", "ns")]
+pytestmark = pytest.mark.virtual
 
 PATH = PathFacts(capacity_bps=20e6, base_rtt_s=0.04, queue_packets=200)
 
@@ -32,14 +29,9 @@ TRUE = bursty(150)
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("validate") / "runs"
-
-    def record(seed):
-        path = LabPath(rate_bps=20e6, rtt_s=0.04, queue_packets=200, loss=TRUE.process(), seed=seed)
-        record_lab_run(path, RunSettings(duration_s=10), folder / str(seed))
-
-    with ThreadPoolExecutor(10) as pool:
-        list(pool.map(record, range(10)))
+    folder = lossprint.simulate(TRUE, duration_s=10, out=tmp_path_factory.mktemp("validate")).runs
+    for number, run in enumerate(sorted(folder.iterdir())):
+        run.rename(folder / str(number))
     return folder
 
 
@@ -48,17 +40,32 @@ def figures(validation):
     return setting["figures"]
 
 
+def test_by_default_the_true_model_passes_in_virtual_time_with_no_more_replays_than_that_takes(runs):
+    result = lossprint.validate(TRUE, runs, bernoulli=False)
+    assert (result.summary["engine"], result.verdict) == ("virtual", "pass")
+    assert result.summary["loads"][0]["replayed_runs"] == 10
+
+
+@pytest.mark.needs("ns")
+def test_without_a_kernel_the_default_is_ns2_and_the_user_is_told(runs, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    guest_release.cache_clear()
+    TRUE.save(tmp_path / "true.json")
+    done = invoke("validate", tmp_path / "true.json", runs / "0", "--repeats", 1, "--no-bernoulli", "--format", "json")
+    assert json.loads(done.stdout)["engine"] == "ns2"
+    assert "Run `lossprint build-kernel`" in " ".join(done.stderr.split())
+
+
+@pytest.mark.needs("ns")
 def test_the_true_model_is_near_in_ns2_and_bernoulli_loss_beside_it_lacks_its_bursts(runs):
-    result = lossprint.validate(TRUE, runs, repeats=5)
-    print(
-        result.verdict,
-        {k: (v["error"], v.get("error_interval"), v["bernoulli"]["error"]) for k, v in figures(result).items()},
-    )
+    result = lossprint.validate(TRUE, runs, engine="ns2", repeats=5)
     assert all(abs(figure["error"]) < 0.2 for figure in figures(result).values())
     assert figures(result)["mean_burst_size"]["bernoulli"]["error"] < -0.25
     assert "Bernoulli loss of the same rate" in result.answer
 
 
+@pytest.mark.lab
+@pytest.mark.needs("iperf3", "tcpdump")
 def test_the_true_model_is_near_in_the_lab(runs):
     result = lossprint.validate(TRUE, runs, engine="lab", repeats=4, bernoulli=False)
     assert all(abs(figure["error"]) < 0.12 for figure in figures(result).values())
@@ -67,13 +74,14 @@ def test_the_true_model_is_near_in_the_lab(runs):
 
 def test_three_times_the_loss_fails_with_its_own_exit_status(runs, tmp_path):
     bursty(50).save(tmp_path / "wrong.json")
-    printed = cli(
+    printed = invoke(
         "validate", tmp_path / "wrong.json", runs, "--no-bernoulli", "--repeats", "5", "--format", "csv", status=3
     ).stdout
     verdicts = {row["figure"]: row["verdict"] for row in csv.DictReader(printed.splitlines())}
     assert verdicts["loss_rate"] == "fail"
 
 
+@pytest.mark.needs("ns")
 def test_the_guide_runs_and_the_verdict_reaches_the_report(runs):
     printed = follow("docs/guides/export.md", runs.parent)
     assert "5 of the 10 runs are left out" in printed
@@ -112,7 +120,11 @@ def test_a_missing_simulator_gets_its_package_named(engine, remedy, runs, monkey
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"engine": "opnet"}, "Choose from ns2, ns3, lab"), ({"margin": 20}, "like 0.2"), ({"repeats": 0}, "from 1 to")],
+    [
+        ({"engine": "opnet"}, "Choose from virtual, ns2, ns3, lab"),
+        ({"margin": 20}, "like 0.2"),
+        ({"repeats": 0}, "from 1 to"),
+    ],
 )
 def test_a_bad_option_is_named(options, message, runs):
     with pytest.raises(LossprintError, match=message):

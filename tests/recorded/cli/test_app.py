@@ -29,7 +29,7 @@ def test_help_loads_no_heavy_library():
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_has_a_documented_function_of_its_name(name):
-    assert getattr(lossprint, name).__doc__
+    assert getattr(lossprint, name.replace("-", "_")).__doc__
 
 
 def test_the_manual_lists_the_whole_public_api():

@@ -3,8 +3,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -14,7 +12,7 @@ from lossprint.collectors.lab.congestion import loader
 from lossprint.collectors.lab.congestion.loader import loaded
 from lossprint.collectors.lab.congestion.schemes import Scheme, parse
 from lossprint.collectors.lab.real_time.network import Lab
-from lossprint.collectors.lab.topology import Host, Link, Topology, Traffic
+from lossprint.collectors.lab.topology import Link, Topology, Traffic
 from lossprint.schema.process import Fixed, LossProcess, State
 from tests.support import wait_until
 from tests.support.unprivileged import python_without_privilege
@@ -49,34 +47,17 @@ def test_a_wrong_number_is_explained(name):
 
 @ebpf
 @pytest.mark.lab
-def test_each_scheme_has_the_mean_window_of_its_sawtooth():
-    """Every 300th packet is lost, so each window is periodic and a short run is enough."""
-    period, rtt_s = 300, 0.02
-    every = State(sojourn=Fixed(length=period), next=(1,), strike_on_entry=True)
-    link = Link(nodes=("a", "b"), delay_s=rtt_s / 2, loss=LossProcess(clock="packets", scope="flow", states=(every,)))
-    capped = Scheme(max_window_packets=6, slow_start=False)
-    with ExitStack() as stack:
-        traffic = [
-            Traffic(source="a", destination="b", flows=n, congestion_control=stack.enter_context(loaded(c, streams=n)))
-            for c, n in [("reno", 1), ("combined:2", 2), ("multtcp:2", 1), ("scalable", 1), (capped, 1)]
-        ]
-        hosts = (Host(name="a"), Host(name="b", delayed_acks=False))
-        lab = stack.enter_context(Lab(Topology(hosts=hosts, links=(link,), traffic=traffic)))
-        wait_until(lambda: lab.report().links[0].drops.get("systemic", 0) > 60)
-        samples = []
-        for _ in range(120):
-            time.sleep(0.037)
-            samples.append([window for entry in lab.report().traffic for window in entry.window_packets])
-    reno, *combined, multtcp, scalable, limited = (sum(column) / len(column) for column in zip(*samples, strict=True))
-
-    def sawtooth(increase, kept):
-        return (period * increase * (1 + kept) / (2 * (1 - kept))) ** 0.5
-
-    assert reno == pytest.approx(sawtooth(1, 0.5), rel=0.2)
-    assert sorted(combined) == pytest.approx([sawtooth(1 / 4, 0.5), sawtooth(1, 0.5)], rel=0.2)
-    assert multtcp == pytest.approx(sawtooth(2, 0.75), rel=0.2)
-    assert scalable == pytest.approx(0.01 * period / 0.125 * (1 + 0.875) / 2, rel=0.2)
-    assert max(sample[-1] for sample in samples) == 6 >= limited
+def test_a_loaded_scheme_governs_the_window():
+    """The schemes' own logic is shared with the virtual engine, and tested there."""
+    every = State(sojourn=Fixed(length=50), next=(1,), strike_on_entry=True)
+    link = Link(nodes=("a", "b"), delay_s=0.002, loss=LossProcess(clock="packets", scope="flow", states=(every,)))
+    with loaded(Scheme(min_window_packets=20, max_window_packets=20, slow_start=False)) as name:
+        traffic = [Traffic(source="a", destination="b", congestion_control=control) for control in ("reno", name)]
+        with Lab(Topology(hosts=("a", "b"), links=(link,), traffic=traffic)) as lab:
+            wait_until(lambda: lab.report().links[0].drops.get("systemic", 0) > 40)
+            wait_until(lambda: lab.report().traffic[1].window_packets == (20,))
+            wait_until(lambda: lab.report().traffic[0].window_packets[0] < 10)
+            assert lab.report().traffic[1].window_packets[0] <= 20
 
 
 @ebpf

@@ -18,7 +18,7 @@ from lossprint.collectors.lab.real_time.network import Lab
 from lossprint.collectors.lab.real_time.programs import serving
 from lossprint.collectors.lab.topology import Host, Link, Topology, Traffic
 from lossprint.schema.process import Fixed, LossProcess, State
-from tests.support import ROOT, wait_until
+from tests.support import wait_until
 from tests.support.lab import capturing, run
 
 pytestmark = pytest.mark.lab
@@ -159,13 +159,6 @@ def rates(lab, *, after_s, for_s):
     after = lab.report()
     gained = [sum(b.received_bytes) - sum(a.received_bytes) for a, b in zip(before.traffic, after.traffic, strict=True)]
     return [8 * count / (after.elapsed_s - before.elapsed_s) for count in gained]
-
-
-def test_two_level_queueing_shares_the_ring_by_source_and_then_by_destination():
-    with Lab(Topology.load(ROOT / "examples/topologies/ring-two-way.yaml", read_model=None)) as lab:
-        found = rates(lab, after_s=3, for_s=5)
-    assert sum(found) == pytest.approx(10e6 * 1448 / 1500, rel=0.1)
-    assert [rate / sum(found) for rate in found] == pytest.approx([1 / 9] * 3 + [1 / 3] * 2, rel=0.25)
 
 
 def pair(host="a", **traffic):

@@ -21,6 +21,7 @@ LOSSY, CLEAN = LossProcess.independent(0.01), LossProcess.independent(0)
 @pytest.fixture(
     scope="module",
     params=[
+        pytest.param("virtual", marks=pytest.mark.virtual),
         pytest.param("ns2", marks=pytest.mark.needs("ns")),
         pytest.param("ns3", marks=pytest.mark.needs("g++", "ns3++")),
     ],
@@ -57,7 +58,7 @@ def test_a_rate_cap_or_a_window_holds_the_sender_back(limit, transfer):
 
 
 def test_every_congestion_control_that_is_offered_sends(engine, transfer):
-    offered = {"ns2": ns2, "ns3": ns3}[engine].CONGESTION_CONTROLS
+    offered = {"ns2": ns2.CONGESTION_CONTROLS, "ns3": ns3.CONGESTION_CONTROLS}.get(engine, ("bbr", "multtcp:2"))
     goodputs = [transfer(LOSSY, 3, congestion_control=name).goodput_bps() for name in offered]
     assert min(goodputs) > 0.5e6
     assert len(set(goodputs)) > len(goodputs) / 2
@@ -65,7 +66,7 @@ def test_every_congestion_control_that_is_offered_sends(engine, transfer):
 
 def test_a_congestion_control_that_the_engine_lacks_is_refused_before_any_work():
     measured = [MeasuredRun(Setting(congestion_control="bbr"), Outcome.of_transfer(10, 1e6))]
-    with pytest.raises(LossprintError, match=r"bbr, which ns-2 lacks.*--engine lab"):
+    with pytest.raises(LossprintError, match=r"bbr, which ns-2 lacks.*--engine virtual"):
         replay([LOSSY], measured, engine="ns2", network=NETWORK, threshold_s=0.05, margin=0.2)
 
 

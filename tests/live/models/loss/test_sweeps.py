@@ -1,18 +1,17 @@
 """Sweeps of the kernel's own TCP. The loss is memoryless, so that no rhythm in it gives the clock away."""
 
-from concurrent.futures import ThreadPoolExecutor
-from itertools import product
-
 import pytest
 
-from lossprint.collectors.lab.path import LabPath
-from lossprint.collectors.lab.run import record_lab_run
+from lossprint.collectors.lab.path import RECEIVER, SENDER
+from lossprint.collectors.lab.virtual_time.record import record_virtual_run
+from lossprint.collectors.lab.virtual_time.run import playing
 from lossprint.models.loss.file import build_model
 from lossprint.schema.settings import RunSettings
 from lossprint.workflows.path.inputs import load_transfers
 from tests.support.loss_models import chosen_model
+from tests.support.virtual import on_path, stream
 
-pytestmark = [pytest.mark.lab, pytest.mark.needs("iperf3", "tcpdump")]
+pytestmark = pytest.mark.virtual
 
 SWEEP = [RunSettings(streams=n, rate_cap_bps=cap, duration_s=30) for n in (1, 4) for cap in (500e3, 3e6)]
 HIDDEN = {
@@ -22,24 +21,20 @@ HIDDEN = {
 }
 
 
-@pytest.fixture(scope="module")
-def sweeps(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sweeps")
-
-    def record(name, number):
-        path = LabPath(rate_bps=50e6, rtt_s=0.02, queue_packets=1000, loss=HIDDEN[name].process(), seed=number)
-        record_lab_run(path, SWEEP[number], folder / name / str(number))
-
-    plan = list(product(HIDDEN, range(len(SWEEP))))
-    with ThreadPoolExecutor(len(plan)) as pool:
-        list(pool.map(record, *zip(*plan, strict=True)))
-    return folder
+def record(process, settings, folder, seed):
+    path = {"rate_bps": 50e6, "rtt_s": 0.02, "queue_packets": 1000}
+    streams, captured = [stream(rate_cap_bps=settings.rate_cap_bps)] * settings.streams, (SENDER, RECEIVER)
+    scenario = on_path(*streams, **path, loss=process, seed=seed, duration_s=30, more={"captured": captured})
+    with playing(scenario) as played:
+        record_virtual_run(played, range(settings.streams), settings, folder, **path)
 
 
 @pytest.mark.parametrize("name", HIDDEN)
-def test_a_sweep_over_rate_and_streams_finds_the_clock_and_scope(name, sweeps):
+def test_a_sweep_over_rate_and_streams_finds_the_clock_and_scope(name, tmp_path):
     truth = HIDDEN[name]
-    model = chosen_model([transfer.trace() for transfer in load_transfers(sweeps / name)])
+    for number, settings in enumerate(SWEEP):
+        record(truth.process(), settings, tmp_path / str(number), seed=number)
+    model = chosen_model([transfer.trace() for transfer in load_transfers(tmp_path)])
     finding = model.evidence.clock_and_scope
     rate = "losses_per_s" if truth.clock == "time" else "loss_rate"
     assert (model.clock, finding.clock_known) == (truth.clock, True)
