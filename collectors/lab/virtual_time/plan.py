@@ -12,7 +12,8 @@ from lossprint.collectors.lab.spec import BUFFER_BYTES, spec_of
 from lossprint.collectors.lab.topology import Topology
 
 FIRST_PORT = 5201
-FIRST_CLIENT_PORT = 20_001
+FIRST_CLIENT_PORTS = range(10_000, 30_000)
+"""They lie above every server's port, and below those that the kernel hands out."""
 STAGGER_S = 0.005
 """Between the flows of one entry of a topology's traffic."""
 
@@ -147,7 +148,7 @@ def script_plan(script: str) -> dict[str, Any]:
     return empty | {"scripts": [script], "ip": ""}
 
 
-def plan_of(scenario: Scenario, *, epoch_s: int) -> dict[str, Any]:
+def plan_of(scenario: Scenario, *, epoch_s: int, first_client_port: int = FIRST_CLIENT_PORTS[0]) -> dict[str, Any]:
     """What the guest's program and its link both read."""
     # So that the path limits a flow and the host does not, on paths beyond a lab in real time too.
     buffer_bytes = min(max(4 * scenario.product_bytes, BUFFER_BYTES), _MOST_BUFFER_BYTES)
@@ -170,7 +171,9 @@ def plan_of(scenario: Scenario, *, epoch_s: int) -> dict[str, Any]:
         "scripts": ["\n".join([*devices, scenario.script])] if devices or scenario.script else [],
         "ip": ip,
         "hosts": [_host(host, spec) for host in spec["hosts"]],
-        "flows": [_flow(scenario.topology, stream, number, ours) for number, stream in enumerate(streams)],
+        "flows": [
+            _flow(scenario.topology, stream, number, first_client_port, ours) for number, stream in enumerate(streams)
+        ],
     }
 
 
@@ -188,13 +191,15 @@ def _host(host: dict[str, Any], spec: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _flow(topology: Topology, stream: Stream, number: int, ours: dict[Scheme, str]) -> dict[str, Any]:
+def _flow(
+    topology: Topology, stream: Stream, number: int, first_client_port: int, ours: dict[Scheme, str]
+) -> dict[str, Any]:
     names, control = [host.name for host in topology.hosts], stream.congestion_control
     return dataclasses.asdict(stream) | {
         "source": names.index(stream.source),
         "destination": names.index(stream.destination),
         "address": topology.address(stream.source if stream.downloads else stream.destination, ipv6=topology.ipv6),
         "port": FIRST_PORT + number,
-        "client_port": 0 if stream.downloads else FIRST_CLIENT_PORT + number,
+        "client_port": 0 if stream.downloads else first_client_port + number,
         "congestion_control": ours[control] if isinstance(control, Scheme) else control,
     }

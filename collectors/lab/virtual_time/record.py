@@ -10,7 +10,7 @@ from xopen import xopen
 from lossprint import __version__
 from lossprint.base.files import write_text
 from lossprint.collectors.lab.spec import DROPS_FILE
-from lossprint.collectors.lab.virtual_time.plan import FIRST_CLIENT_PORT, FIRST_PORT
+from lossprint.collectors.lab.virtual_time.plan import FIRST_PORT
 from lossprint.collectors.lab.virtual_time.run import Played, guest_release
 from lossprint.collectors.run.folder import claimed, seal
 from lossprint.collectors.run.recording import new_run_id
@@ -45,7 +45,7 @@ def record_virtual_run(played: Played, streams: range, settings: RunSettings, fo
             congestion_control=settings.congestion_control,
             client="sender",
             port=FIRST_PORT + streams[0],
-            data_ports=tuple(FIRST_CLIENT_PORT + number for number in streams),
+            data_ports=tuple(played.first_client_port + number for number in streams),
             goodput_bps=8 * sum(each.received_bytes for each in counters) / timed_s,
             sent_bytes=sum(each.sent_bytes for each in counters),
             retransmissions=sum(each.retransmissions for each in counters),

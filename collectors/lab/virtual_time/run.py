@@ -1,6 +1,7 @@
 """Runs a scenario in a guest, and reads what happened."""
 
 import json
+import secrets
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ from lossprint.base.errors import LossprintError
 from lossprint.collectors.lab.real_time.report import LinkCounters
 from lossprint.collectors.lab.spec import DROPS_FILE, read_drops
 from lossprint.collectors.lab.virtual_time.guest import STALL_S, run_guest, scratch_folder
-from lossprint.collectors.lab.virtual_time.plan import FIRST_PORT, Scenario, plan_of, script_plan
+from lossprint.collectors.lab.virtual_time.plan import FIRST_CLIENT_PORTS, FIRST_PORT, Scenario, plan_of, script_plan
 
 _SCRIPT_MEMORY_BYTES = 512 << 20
 
@@ -46,6 +47,8 @@ class Played:
     folder: Path
     epoch_s: int
     """The date that its captures and drops give to time 0."""
+    first_client_port: int
+    """It differs from guest to guest, since a capture is known by its first port and the second of its start."""
 
     @cached_property
     def flows(self) -> list[list[FlowCounters]]:
@@ -80,11 +83,11 @@ def playing(
     scenario: Scenario, *, stop: threading.Event | None = None, tell: Callable[[float], None] = lambda _: None
 ) -> Iterator[Played]:
     """Run it to its end. Once `stop` is set, this raises `StoppedError`."""
-    epoch_s = int(time.time())
+    epoch_s, port = int(time.time()), secrets.choice(FIRST_CLIENT_PORTS)
     with scratch_folder() as folder:
-        plan = plan_of(scenario, epoch_s=epoch_s)
+        plan = plan_of(scenario, epoch_s=epoch_s, first_client_port=port)
         run_guest(plan, folder, memory_bytes=scenario.memory_bytes, stop=stop, tell=tell)
-        yield Played(scenario, folder, epoch_s)
+        yield Played(scenario, folder, epoch_s, port)
 
 
 def run_script(script: str, *, limit_s: float = STALL_S) -> str:

@@ -22,9 +22,9 @@ def test_the_topologys_flows_come_after_the_streams_and_each_has_its_own_ports()
     flows = planned(stream(start_s=0.5), cross_traffic=CrossTraffic(tcp_flows=2, congestion_control="CUBIC"))["flows"]
     keys = ("source", "address", "port", "client_port", "start_s", "congestion_control")
     assert [[flow[key] for key in keys] for flow in flows] == [
-        [0, "198.18.0.2", 5201, 20_001, 0.5, "reno"],
-        [2, "198.18.0.4", 5202, 20_002, 0, "cubic"],
-        [2, "198.18.0.4", 5203, 20_003, 0.005, "cubic"],
+        [0, "198.18.0.2", 5201, 10_000, 0.5, "reno"],
+        [2, "198.18.0.4", 5202, 10_001, 0, "cubic"],
+        [2, "198.18.0.4", 5203, 10_002, 0.005, "cubic"],
     ]
 
 

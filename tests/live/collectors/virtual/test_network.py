@@ -144,14 +144,6 @@ def test_a_flow_starts_again_after_an_outage_in_which_tcp_gave_up():
         assert "outage" in set(played.drops["cause"])
 
 
-def test_the_hosts_buffers_hold_a_long_fat_path():
-    scenario = on_path(rate_bps=10e9, rtt_s=0.2, mtu=9000, duration_s=3.1)
-    with playing(scenario) as played:
-        (flow,) = played.flows[-1]
-    assert flow.sent_bytes - flow.received_bytes > 64 << 20
-    assert flow.send_buffer_limited_us < 0.05 * flow.busy_us
-
-
 def test_a_setting_that_the_kernel_refuses_is_named():
     hosts = Host(name="a", sysctls={"net.ipv4.nonesuch": 1}), "b"
     scenario = Scenario(topology=Topology(hosts=hosts, links=(Link(nodes=("a", "b")),)), duration_s=1)

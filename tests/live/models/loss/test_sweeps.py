@@ -23,8 +23,9 @@ HIDDEN = {
 
 def record(process, settings, folder, seed):
     path = {"rate_bps": 50e6, "rtt_s": 0.02, "queue_packets": 1000}
-    streams, captured = [stream(rate_cap_bps=settings.rate_cap_bps)] * settings.streams, (SENDER, RECEIVER)
-    scenario = on_path(*streams, **path, loss=process, seed=seed, duration_s=30, more={"captured": captured})
+    # Paced streams that start together stay in step, as those of real hosts never do.
+    streams = [stream(rate_cap_bps=settings.rate_cap_bps, start_s=0.0113 * n) for n in range(settings.streams)]
+    scenario = on_path(*streams, **path, loss=process, seed=seed, duration_s=30, more={"captured": (SENDER, RECEIVER)})
     with playing(scenario) as played:
         record_virtual_run(played, range(settings.streams), settings, folder, **path)
 
