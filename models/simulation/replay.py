@@ -57,7 +57,7 @@ def replay(
     """Replay every setting with the model and, if a second process is given, with that as the Bernoulli reference.
 
     By default there are as many replays as measured runs, and at least ten. A cheap engine then doubles those of each
-    setting that has no verdict, for as long as that could give it one.
+    setting that has no verdict, for as long as that could give it one. The reference is doubled only beside the model.
     """
     chosen, seeds = engine_named(engine), np.random.default_rng(seed)
     shortest_first = sorted(measured, key=lambda run: (run.outcome.whole.duration_s, run.outcome.whole.goodput_bps()))
@@ -83,12 +83,13 @@ def replay(
             runs = [run.outcome for run in groups[key[1]]]
             compared[key] = compare(runs, replays[key], threshold_s=threshold_s, margin=margin, seed=seed)
         failed = {key[0] for key, figures in compared.items() if overall_verdict([figures]) == "fail"}
-        wanted = {
-            key: len(replays[key])
+        undecided = [
+            key
             for key in plan
             if chosen.cheap and not repeats and key[0] not in failed
             if more_replays_could_decide(compared[key]) and _may_double(replays[key], network)
-        }
+        ]
+        wanted = {key: len(replays[key]) for key in undecided if (0, key[1]) in undecided}
 
     def judged(setting: Setting) -> ReplayedSetting:
         reference = compared.get((1, setting), {})

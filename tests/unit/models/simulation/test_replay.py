@@ -21,9 +21,14 @@ def drawn(number, goodput_bps, spread):
     return Outcome.of_transfer(8, goodput_bps * math.exp(spread * (2 * (number * 0.618034 % 1) - 1)))
 
 
-def replayed(monkeypatch, *, goodput_bps=1e5, measured=(20, 0.02), is_cheap=True, **options):
-    """The verdict, and the number of replays, which scatter widely."""
+def replayed(monkeypatch, *, goodput_bps=1e5, measured=(20, 0.02), is_cheap=True, reference_bps=None, **options):
+    """The verdict, and the number of all replays, which scatter widely. Beside a reference, the model's do not."""
     numbers = itertools.count()
+    process, reference = LossProcess.independent(0.01), [LossProcess.independent(0.02)] * bool(reference_bps)
+
+    def run(trial):
+        own = trial.loss == process
+        return drawn(next(numbers), goodput_bps if own else reference_bps, 0.02 if own and reference_bps else 0.6)
 
     class Drawing(Engine):
         title, cheap = "a test", is_cheap
@@ -32,14 +37,14 @@ def replayed(monkeypatch, *, goodput_bps=1e5, measured=(20, 0.02), is_cheap=True
             pass
 
         def prepare(self, _trials, _stop):
-            return nullcontext(lambda _: drawn(next(numbers), goodput_bps, 0.6))
+            return nullcontext(run)
 
     monkeypatch.setitem(ENGINES, "virtual", Drawing())
     count, spread = measured
     runs = [MeasuredRun(Setting(), drawn(number, 1e5, spread)) for number in range(count)]
-    network, process = Network(capacity_bps=1e6, rtt_s=0.05), LossProcess.independent(0.01)
-    (row,) = replay([process], runs, engine="virtual", network=network, threshold_s=0.05, margin=0.2, **options)
-    return overall_verdict([row.figures]), row.replayed_runs
+    network, processes = Network(capacity_bps=1e6, rtt_s=0.05), [process, *reference]
+    (row,) = replay(processes, runs, engine="virtual", network=network, threshold_s=0.05, margin=0.2, **options)
+    return overall_verdict([row.figures]), next(numbers)
 
 
 @pytest.mark.parametrize(("goodput_bps", "verdict"), [(1e5, "pass"), (1.4e5, "fail")])
@@ -57,3 +62,7 @@ def test_it_gives_up_on_an_error_that_lies_at_the_margin(monkeypatch):
 )
 def test_no_more_are_run_if_they_cost_or_were_counted_or_could_not_help(options, count, monkeypatch):
     assert replayed(monkeypatch, **options) == ("too little data", count)
+
+
+def test_the_reference_is_not_doubled_once_the_model_has_its_verdict(monkeypatch):
+    assert replayed(monkeypatch, reference_bps=1.2e5) == ("pass", 2 * 20)
