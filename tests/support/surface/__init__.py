@@ -17,6 +17,12 @@ from tests.support import FIXTURES
 SURFACE_FILE = "surface.json"
 RELEASES = sorted(file.parent for file in FIXTURES.glob(f"v*/{SURFACE_FILE}"))
 
+NEW_DEFAULTS = {
+    ("python validate()", "engine='ns2'"): "engine=None",
+    ("lossprint validate", "--engine='ns2'"): "--engine=None",
+}
+"""The released defaults that were changed on purpose, and what each must now be."""
+
 
 def released(release, part):
     """One part of a release's surface. The parts differ in what it takes to collect them."""
@@ -39,7 +45,8 @@ def broken(old, new):
         # Where several values are taken, so is one.
         offered = {form for word in new[subject] for form in (word, word.replace("...", ""))}
         offered |= set(map(_name, offered))
-        faults += [f"{subject} lacks {word}" for word in words if word not in offered]
+        lacking = [word for word in words if {word, NEW_DEFAULTS.get((subject, word))}.isdisjoint(offered)]
+        faults += [f"{subject} lacks {word}" for word in lacking]
         if _takes_arguments(subject):
             required = [word for word in new[subject] if word == _name(word) and word[0] != "*"]
             faults += [
