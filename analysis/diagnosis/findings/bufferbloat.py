@@ -12,7 +12,7 @@ from lossprint.schema.summary.findings import Finding
 
 _LONG_S = 0.2  # Calls and games suffer from this much.
 _LONG_IN_ROUND_TRIPS = 2  # A buffer of the usual size holds one.
-_STANDING_ROUNDS = 3  # What a stall held back has left in fewer.
+_STANDING_MEANS, _STANDING_PEAKS = 3, 2  # Round trips. What a stall held back has left in fewer.
 _LEAST_PACKETS = 8  # A slow link needs a queue of a few, and one alone may only have waited for a delayed ACK.
 _LEAST_SHARE = 0.25
 _HALF_USABLE_S = 1.0
@@ -58,5 +58,6 @@ def _standing(timeline: Timeline) -> pd.DataFrame:
     length_s = stretches["time"].transform("max") - stretches["time"].transform("min")
     sent = stretches["before"].transform("max") - stretches["before"].transform("min")
     rtt_s = stretches["rtt_s"].transform("mean")
+    stands = length_s > np.minimum(_STANDING_MEANS * rtt_s, _STANDING_PEAKS * stretches["rtt_s"].transform("max"))
     # By Little's law, the sender's own packets in the queue are its rate times their wait.
-    return long[(length_s > _STANDING_ROUNDS * rtt_s) & (sent * (rtt_s - base_s) > _LEAST_PACKETS * length_s)]
+    return long[stands & (sent * (rtt_s - base_s) > _LEAST_PACKETS * length_s)]
