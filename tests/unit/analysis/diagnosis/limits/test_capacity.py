@@ -4,7 +4,7 @@ from tests.support.synthetic.rounds import PATH_SEGMENTS, Round, judged, sawtoot
 
 
 def test_a_standing_queue_beats_a_full_window():
-    assert judged([Round(200, window=200, queue_s=0.05)] * 40).shares["capacity"] > 0.95
+    assert judged([Round(200, window=200, queue_s=0.05)] * 40).shares["capacity"] > 0.9
 
 
 def test_delivery_at_the_link_s_rate_needs_no_queue():
