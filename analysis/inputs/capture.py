@@ -14,10 +14,10 @@ from lossprint.analysis.inputs import core
 from lossprint.analysis.inputs.core import Capture
 
 _LATER_COLUMNS = {
-    "flows": "acks lost_acks largest_arrived_bytes",
+    "flows": "acks lost_acks largest_arrived_bytes header_bytes",
     "losses": "frame",
     "series": "first_sent_s last_sent_s frame ack_frame most_unacked_bytes unacked_bytes window_field acks requests "
-    "short_writes resumptions prompted reordered needless_retransmissions",
+    "short_writes resumptions prompted reordered needless_retransmissions reordered_frame gap_ack_frame",
 }
 
 
@@ -48,7 +48,9 @@ class CaptureTables:
 def read_capture(capture: Capture, *, receiver: Capture | None = None, series: bool = True) -> CaptureTables:
     """Find the flows and losses in a capture. `receiver` is a capture of the same traffic at the other end."""
     (tables, bin_s, warnings), from_conversion = core.run(
-        lambda first, second, report: _native.capture_columns(first, second, series, report), capture, receiver
+        lambda first, second, renumbered, report: _native.capture_columns(first, second, renumbered, series, report),
+        capture,
+        receiver,
     )
     flows, losses, bins = map(_frame, tables)
     # The core gives up on order where keeping it would take too much memory.

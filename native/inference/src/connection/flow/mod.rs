@@ -2,12 +2,13 @@
 //!
 //! `send` follows the data, `gaps` what is missing from it, and `ack` the receiver's answers. Together they put every
 //! doubtful range of bytes in `unresolved`, and `resolve` decides each once no more evidence can come.
-//! `sack`, `sightings`, `discards` and `fast_open` keep out what only looks like evidence.
+//! `sack`, `sightings`, `discards`, `missed_signs` and `fast_open` keep out what only looks like evidence.
 
 mod ack;
 mod discards;
 mod fast_open;
 mod gaps;
+mod missed_signs;
 mod resolve;
 mod sack;
 mod send;
@@ -19,6 +20,7 @@ use std::rc::Rc;
 use crate::base::ordered::Ordered;
 use crate::base::sequence::{MAX_WINDOW, Position, Span, unwrap};
 use crate::base::time::{Nanos, SECOND};
+use crate::connection::flow::missed_signs::Signs;
 use crate::connection::flow::sack::Sacks;
 use crate::connection::handshake::Negotiated;
 use crate::connection::iperf::Opening;
@@ -26,6 +28,7 @@ use crate::connection::measures::acks::AckCount;
 use crate::connection::measures::echoes::Echoes;
 use crate::connection::measures::ecn::Marks;
 use crate::connection::measures::ip_ids::{IdSkips, IpIds};
+use crate::connection::measures::largest_arrival::LargestArrival;
 use crate::connection::measures::round_trip::RoundTrip;
 use crate::connection::measures::segment_size::SegmentSize;
 use crate::connection::measures::window::Window;
@@ -83,6 +86,7 @@ pub struct Flow {
     rtt: RoundTrip,
     echoes: Echoes,
     size: SegmentSize,
+    largest: LargestArrival,
     window: Window,
     marks: Marks,
 }
@@ -136,6 +140,11 @@ struct Acks {
     reordering: u64,
     /// How much longer than a round trip an overtaken segment takes, smoothed.
     lateness: Option<Nanos>,
+    /// The most that one has taken longer.
+    most_lateness: Nanos,
+    signs: Signs,
+    /// The long silences since the last round trip was timed. The queue may have drained by this much.
+    drained: Nanos,
     /// They were moved to just behind their data, and so time nothing.
     untimed: bool,
     echo: Option<u32>,
@@ -152,9 +161,10 @@ struct Acks {
     doubtful: Vec<Position>,
     ids: IpIds,
     last_id_gap: Nanos,
+    /// The latest round trip, and whether it was a lone segment's and far above the one before.
+    last_rtt: Option<Nanos>,
+    stepped_up: bool,
     count: AckCount,
-    /// The payload of the largest wire segment that is known to have arrived.
-    largest_arrived: u32,
     /// The capture seems to hold them more than once.
     repeated: bool,
     /// Fingerprints of the latest, kept only if so.
@@ -284,8 +294,9 @@ impl Flow {
             acked_bytes,
             acks: self.acks.count.seen(),
             lost_acks: self.acks.count.lost(),
-            largest_arrived_bytes: self.acks_seen().then_some(self.acks.largest_arrived),
+            largest_arrived_bytes: self.acks_seen().then_some(self.largest.bytes()),
             mss_bytes: self.size.full(),
+            header_bytes: if self.ends.src.is_v4() { 40 } else { 60 } + u16::from(self.size.options_len()),
             rtt_min: self.pending.rtt_min(),
             rtt_mean: self.pending.rtt_mean(),
             handshake_rtt: self.handshake_rtt,
