@@ -12,42 +12,44 @@ if TYPE_CHECKING:
     from lossprint.studies.study import Study
 
 
-def _chosen(params: dict[str, Any]) -> "Study":
+def _chosen(context: dict[str, Any], engine: str | None) -> "Study":
     # Airflow parses this file again and again, so the heavy imports wait for a task.
     from lossprint.workflows.study import choose_study
 
-    return choose_study(
-        params["name"], engine=params["engine"], preset=params["preset"], model=params["model"], seed=params["seed"]
-    )
+    params = context["params"]
+    settings = {name: params[name] for name in ("preset", "model", "seed")}
+    return choose_study(params["name"], engine=engine, out=_folder(context), **settings)
 
 
-def _folder(run_id: str) -> Path:
-    return run_folder("studies", run_id)
+def _folder(context: dict[str, Any]) -> Path:
+    return run_folder("studies", context["run_id"])
 
 
 def build() -> DAG:
     """`lossprint_study`, which runs when it is triggered."""
 
     @task
-    def divide(**context: Any) -> list[int]:
-        """Check the parameters, and number the shares."""
+    def divide(**context: Any) -> list[dict[str, Any]]:
+        """Check the parameters, and number the shares. The engine is chosen here, as workers could choose apart."""
         refuse_unknown(context["params"], list(context["dag"].params))
-        trials = len(_chosen(context["params"]).distinct_trials())
-        return list(range(min(context["params"]["tasks"], trials, max_mapped_tasks())))
+        chosen = _chosen(context, context["params"]["engine"] or None)
+        count = min(context["params"]["tasks"], len(chosen.distinct_trials()), max_mapped_tasks())
+        return [{"engine": chosen.setup.engine, "number": number, "count": count} for number in range(count)]
 
     @task
-    def run_trials(share: int, shares: list[int], **context: Any) -> None:
+    def run_trials(share: dict[str, Any], **context: Any) -> None:
         """Run one share, one trial at a time, since Airflow decides how many tasks a worker can hold."""
         from lossprint.workflows.study import run_share
 
-        run_share(_chosen(context["params"]), _folder(context["run_id"]), share=share, shares=len(shares), jobs=1)
+        chosen = _chosen(context, share["engine"])
+        run_share(chosen, _folder(context), share=share["number"], shares=share["count"], jobs=1)
 
     @task
-    def report(**context: Any) -> None:
+    def report(shares: list[dict[str, Any]], **context: Any) -> None:
         """Judge the claims."""
         from lossprint.workflows.study import write_report
 
-        result = write_report(context["params"]["name"], _chosen(context["params"]), _folder(context["run_id"]))
+        result = write_report(context["params"]["name"], _chosen(context, shares[0]["engine"]), _folder(context))
         note(f"Wrote {link(result.report)}")
 
     with DAG(
@@ -60,7 +62,7 @@ def build() -> DAG:
         auto_register=False,
         params={
             "name": Param("parallel-sockets", type="string", description="As for `lossprint study`."),
-            "engine": Param("ns2", type="string", description="As for `lossprint study`."),
+            "engine": Param(None, type=["null", "string"], description="By default virtual, if it is built, or ns2."),
             "preset": Param("quick", type="string", description="tiny, quick or full."),
             "model": Param(None, type=["null", "string"], description="A model.json that every worker can read."),
             "seed": Param(0, type="integer", minimum=0),
@@ -68,5 +70,5 @@ def build() -> DAG:
         },
     ) as dag:
         shares = divide()
-        run_trials.partial(shares=shares).expand(share=shares) >> report()
+        run_trials.expand(share=shares) >> report(shares)
     return dag

@@ -1,7 +1,6 @@
 """What a trial measured, in the same form from every engine."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +9,6 @@ from pydantic import BaseModel, Field
 from lossprint.base.errors import LossprintError
 from lossprint.models.simulation.trial import Trial
 
-PERIODS = 5
 WHOLE_PATH = "path"
 """The link on which a transfer's data segments are counted, all copies, and its losses of every cause."""
 
@@ -74,7 +72,7 @@ class Period(BaseModel):
 
 
 class Outcome(BaseModel):
-    """A trial's measured time, in periods of nearly equal length."""
+    """A trial's measured time. A stored one may be cut into several periods."""
 
     format_version: Literal[1] = 1
     periods: Annotated[list[Period], Field(min_length=1)]
@@ -89,13 +87,11 @@ class Outcome(BaseModel):
         losses: Sequence[tuple[float, int]],
         fell_behind: str | None = None,
     ) -> Self:
-        """Leave out the warm-up, and cut the rest into periods."""
+        """Leave out the warm-up."""
         kept = [reading for reading in readings if reading.time_s >= trial.warm_up_s - 1e-9]
         if len(kept) < 2:
             raise LossprintError("A trial stalled for all of its measured time. Run again with fewer --jobs.")
-        edges = np.unique(np.linspace(0, len(kept) - 1, PERIODS + 1).round().astype(int))
-        periods = [_period(trial, kept[first : last + 1], losses) for first, last in pairwise(edges)]
-        return cls(periods=periods, fell_behind=fell_behind)
+        return cls(periods=[_period(trial, kept, losses)], fell_behind=fell_behind)
 
     @classmethod
     def of_transfer(

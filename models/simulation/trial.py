@@ -24,11 +24,14 @@ class Flow(BaseModel):
     source: str
     destination: str
     tcp: Literal["sack", "bsd", "scalable", "linux"] = "sack"
-    """`sack` is Reno with SACK. `bsd` is Reno without it, on a clock that ticks twice a second; only ns-2 has it.
+    """`sack` is Reno with SACK. `bsd` is Reno without it, and with a timeout of a second or more. Linux sets that
+    for a whole host, so a host's flows are all `bsd` or none.
     `linux` is Linux's, or a simulator's nearest to it, with the congestion control of the trial's `setting`."""
     rtts_per_packet: int = 1
     """The round trips that the window takes to grow by one packet. Above 1 the flow is fractional."""
     max_window_packets: int
+    paced: bool = False
+    """It spreads its window over the round trip. Only the engine `virtual` does so."""
 
     @property
     def receiver_window_packets(self) -> int:
@@ -55,10 +58,12 @@ class Trial(BaseModel):
     trace_every_s: float | None = None
     """If set, every window is recorded this often, and every loss at the queue of a watched link."""
     jitter_s: float = 0.0
-    """The most by which ns-2 delays a sender's packet, against phase effects. Real hosts bring their own."""
+    """The most by which a sender's packet is delayed, against phase effects. The lab's hosts bring their own."""
     seed: int = 0
     setting: Setting | None = None
     """Set in a replay. Its flows are the streams of one transfer, and its outcome is made by `Outcome.of_transfer`."""
+    trace_process: bool = False
+    """The traced losses include those of a watched link's loss process. Only the engine `virtual` records them."""
 
     @classmethod
     def replay(

@@ -23,7 +23,7 @@ from lossprint.collectors.lab.run import record_lab_run
 from lossprint.collectors.lab.spec import DROPS_FILE
 from lossprint.collectors.lab.topology import Traffic
 from lossprint.models.simulation.engine import Engine, Runner
-from lossprint.models.simulation.engines.linux import control_of, roomy_hosts, watched_counts
+from lossprint.models.simulation.engines.linux import control_of, hosts_of, watched_counts
 from lossprint.models.simulation.outcome import Outcome, Reading
 from lossprint.models.simulation.trial import Trial
 from lossprint.schema.settings import RunSettings, Setting
@@ -113,9 +113,7 @@ def _run_flows(trial: Trial, stop: threading.Event) -> Outcome | None:
             )
             for flow, start_s in zip(trial.flows, trial.starts_s(), strict=True)
         )
-        lab = stack.enter_context(
-            Lab(trial.network.model_copy(update={"traffic": traffic, "hosts": roomy_hosts(trial)}))
-        )
+        lab = stack.enter_context(Lab(trial.network.model_copy(update={"traffic": traffic, "hosts": hosts_of(trial)})))
         report = lab.report()
         began = time.time() - report.elapsed_s
         readings: list[Reading] = []

@@ -13,7 +13,7 @@ from lossprint.collectors.lab.virtual_time.guest import StoppedError
 from lossprint.collectors.lab.virtual_time.plan import Scenario, Stream, control_named
 from lossprint.collectors.lab.virtual_time.run import Played, playing, why_no_guest
 from lossprint.models.simulation.engine import Engine, Runner
-from lossprint.models.simulation.engines.linux import control_of, roomy_hosts, watched_counts
+from lossprint.models.simulation.engines.linux import control_of, hosts_of, watched_counts
 from lossprint.models.simulation.outcome import Outcome, Reading
 from lossprint.models.simulation.trial import Trial
 from lossprint.schema.settings import Setting
@@ -91,21 +91,22 @@ def transfer_outcome(played: Played, duration_s: float, streams: range | None = 
 
 
 def _flows(trial: Trial) -> Scenario:
-    if any(flow.tcp == "bsd" for flow in trial.flows):
-        raise LossprintError("Linux has no TCP with BSD's coarse clock, as ns-2 has.")
+    # Linux paces a socket that has a cap on its rate, even one that it never reaches.
+    unreached_bps = 10 * max(link.rate_bps or 0 for link in trial.network.links)
     streams = tuple(
         Stream(
             source=flow.source,
             destination=flow.destination,
             congestion_control=control_of(flow),
             start_s=start_s,
+            rate_cap_bps=unreached_bps if flow.paced else None,
             window_bytes=flow.receiver_window_packets * (trial.network.mtu - HEADER_BYTES),
         )
         for flow, start_s in zip(trial.flows, trial.starts_s(), strict=True)
     )
-    steps = np.arange(round(trial.measured_s / trial.read_every_s))
+    steps = np.arange(max(round(trial.measured_s / trial.read_every_s), 1) if trial.trace_every_s else 1)
     return Scenario(
-        topology=trial.network.model_copy(update={"hosts": roomy_hosts(trial)}),
+        topology=trial.network.model_copy(update={"hosts": hosts_of(trial)}),
         streams=streams,
         duration_s=trial.warm_up_s + trial.measured_s,
         readings_s=tuple((trial.warm_up_s + trial.read_every_s * steps).tolist()),
@@ -124,7 +125,8 @@ def _flows_outcome(trial: Trial, played: Played) -> Outcome:
         for time_s, flows, links in zip(played.scenario.times_s, played.flows, played.links, strict=True)
     ]
     losses = []
-    if trial.trace_every_s:  # As in ns-2, the drops of a loss process are not among them.
-        drops = played.drops[played.drops["link"].isin(trial.watched) & (played.drops["cause"] != "systemic")]
+    if trial.trace_every_s:
+        drops = played.drops
+        drops = drops[drops["link"].isin(trial.watched) & ((drops["cause"] != "systemic") | trial.trace_process)]
         losses = list(zip(drops["time"] - played.epoch_s, drops["stream"], strict=True))
     return Outcome.of(trial, readings, losses)

@@ -1,7 +1,7 @@
 """What every study is: a plan of trials, and a reading of their outcomes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
@@ -13,16 +13,14 @@ from lossprint.collectors.lab.topology import Topology
 from lossprint.models.export.network import Network, nearest_lab_mtu, network_of
 from lossprint.models.loss.file import ModelFile
 from lossprint.models.simulation.engines import engine_named
-from lossprint.models.simulation.outcome import PERIODS, Outcome, Period
+from lossprint.models.simulation.outcome import Outcome, Period
 from lossprint.models.simulation.trial import Flow, Trial
 from lossprint.reports.figures.study import Chart, Series, SeriesStyle
 from lossprint.schema.study import Claim
 from lossprint.studies.measured import Measured
 
 Preset = Literal["tiny", "quick", "full"]
-Timing = Literal["simulated", "real time"]
 
-_ENOUGH_REPEATS = 3
 _RATES_BPS, _RTTS_S, _MAX_PATH_PACKETS = (1e5, 4e10), (1e-4, 5.0), 100_000
 
 
@@ -42,8 +40,6 @@ class Effort(NamedTuple):
     repeats: int
     warm_up_s: float
     measured_s: float
-    path: Network | None = None
-    """A smaller path than the paper's, where that would cost too much."""
 
 
 class Results:
@@ -57,23 +53,9 @@ class Results:
         return [outcome.whole for outcome in self._outcomes[cell]]
 
     def measure(self, cell: Hashable, figure: Callable[[Period], float]) -> Measured:
-        """A figure's mean over repeats. Where those are too few for an interval, it comes from their periods."""
-        outcomes = self._outcomes[cell]
-        if len(outcomes) >= _ENOUGH_REPEATS:
-            measured = Measured.of(map(figure, self.whole(cell)))
-        else:
-            measured = Measured.mean([_jackknifed(outcome.periods, figure) for outcome in outcomes])
-        return replace(measured, fell_behind=any(outcome.fell_behind for outcome in outcomes))
-
-
-def _jackknifed(periods: list[Period], figure: Callable[[Period], float]) -> Measured:
-    """The whole run's figure, with the error that shows as each period is left out.
-
-    A mean over the periods would not do: in a short one, noise alone lowers a figure like Jain's index.
-    """
-    rests = [periods[:out] + periods[out + 1 :] for out in range(len(periods))]
-    spread = Measured.of(figure(Period.joined(rest)) for rest in rests if rest)
-    return replace(spread, value=figure(Period.joined(periods)), error=spread.error * (len(periods) - 1))
+        """A figure's mean over the repeats, which are independent."""
+        late = any(outcome.fell_behind for outcome in self._outcomes[cell])
+        return replace(Measured.of(map(figure, self.whole(cell))), fell_behind=late)
 
 
 class Study(ABC):
@@ -82,14 +64,12 @@ class Study(ABC):
     title: ClassVar[str]
     paper: ClassVar[str]
     papers_path: ClassVar[Network]
-    efforts: ClassVar[Mapping[tuple[Timing, Preset], Effort]]
-    max_lab_rate_bps: ClassVar[float] = 100e6
-    """A user's faster path is slowed to this in the lab."""
+    efforts: ClassVar[Mapping[Preset, Effort]]
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.engine = engine_named(setup.engine)
-        self.effort = self.efforts["real time" if self.engine.real_time else "simulated", setup.preset]
+        self.effort = self.efforts[setup.preset]
         self.loss = setup.model.process() if setup.model else None
 
     @abstractmethod
@@ -111,17 +91,15 @@ class Study(ABC):
     @cached_property
     def path(self) -> Network:
         """The path that the trials run on. A model replaces as much of the paper's as it knows."""
-        own = self.effort.path or self.papers_path
         if self.setup.model is None:
-            return own
+            return self.papers_path
         facts = self.setup.model.path
         # A rate that is only a lower bound is taken as it is, since every trial costs in proportion to it.
-        rate_bps = facts.capacity_bps or own.capacity_bps
         path = network_of(
             facts,
-            rate_bps=min(rate_bps, self.max_lab_rate_bps) if self.engine.real_time else rate_bps,
+            rate_bps=facts.capacity_bps or self.papers_path.capacity_bps,
             mss_bytes=facts.mss_bytes and nearest_lab_mtu(facts.mss_bytes) - HEADER_BYTES,
-            usual=own,
+            usual=self.papers_path,
         )
         in_range = _RATES_BPS[0] <= path.capacity_bps <= _RATES_BPS[1] and _RTTS_S[0] <= path.rtt_s <= _RTTS_S[1]
         if not in_range or path.bdp_packets > _MAX_PATH_PACKETS:
@@ -136,8 +114,12 @@ class Study(ABC):
     @property
     def cost(self) -> float:
         """The packets that the trials send, over those that the preset was sized for."""
-        own = self.effort.path or self.papers_path
-        return self.path.packets_per_s / own.packets_per_s
+        return self.path.packets_per_s / self.papers_path.packets_per_s
+
+    @property
+    def is_virtual(self) -> bool:
+        """Whether the engine plays `Flow.paced` and `Trial.trace_process`."""
+        return self.setup.engine == "virtual"
 
     @property
     def traffic_bps(self) -> float:
@@ -152,8 +134,12 @@ class Study(ABC):
         watched: Sequence[str] = (),
         trace_every_s: float | None = None,
         jitter_s: float = 0.0,
+        stretch: float = 1.0,
     ) -> Trial:
-        """A trial of this study's length."""
+        """A trial of this study's length.
+
+        The quick preset measures it for `stretch` times as long, and so spends its time on the noisy figures.
+        """
         return Trial(
             engine=self.setup.engine,
             network=network,
@@ -161,7 +147,7 @@ class Study(ABC):
             watched=tuple(watched),
             start_within_s=self._start_within_s,
             warm_up_s=self.effort.warm_up_s,
-            measured_s=self.effort.measured_s,
+            measured_s=self.effort.measured_s * (stretch if self.setup.preset == "quick" else 1),
             trace_every_s=trace_every_s,
             jitter_s=jitter_s,
         )
@@ -186,12 +172,13 @@ class Study(ABC):
 
     def settings(self) -> dict[str, str]:
         """How the study was run, in words."""
-        repeats, warm_up_s, measured_s, _ = self.effort
-        samples = f"{repeats} independent runs" if repeats >= _ENOUGH_REPEATS else f"the {PERIODS} periods of each run"
+        trials, repeats = self.plan().values(), self.effort.repeats
         return {
             "Path": self._describe_path(),
-            "Runs": f"Each is measured for {measured_s:g} s after a warm-up of {warm_up_s:g} s. Flows start at random "
-            f"in the first {self._start_within_s:g} s. Intervals come from {samples}.",
+            "Runs": f"Each is measured for {_span(trial.measured_s for trial in trials)} after a warm-up of "
+            f"{_span(trial.warm_up_s for trial in trials)}. Flows start at random in the first "
+            f"{self._start_within_s:g} s. "
+            + (f"Intervals come from {repeats} independent runs." if repeats > 1 else "One run gives no interval."),
             "TCP": "Linux's Reno with SACK, timestamps, delayed ACKs and its own loss recovery, unless stated."
             if self.engine.linux
             else "ns-2's Sack1 with an ACK for every packet, unless stated.",
@@ -201,15 +188,17 @@ class Study(ABC):
     def _describe_path(self) -> str:
         text, model = f"{_in_words(self.path)}.", self.setup.model
         if model is None:
-            scaled = f" That is scaled down from the paper's {_in_words(self.papers_path)}."
-            return text + (scaled if self.path != self.papers_path else "")
+            return text
         if not model.path.capacity_bps or not model.path.base_rtt_s:
             text += " Your model lacks the rate or the round trip, so the study's own stands in."
         if model.path.capacity_is_lower_bound:
             text += " Your path never filled, so its real rate may be higher."
-        if (model.path.capacity_bps or 0) > self.path.capacity_bps:
-            text += f" Your path's {show_rate(model.path.capacity_bps or 0)} is slowed to what the lab can hold."
         return f"{text} The loss is your model's. {model.description}"
+
+
+def _span(times_s: Iterable[float]) -> str:
+    ordered = sorted(times_s)
+    return " to ".join(dict.fromkeys(f"{round(time_s, 1):g}" for time_s in (ordered[0], ordered[-1]))) + " s"
 
 
 def _in_words(path: Network) -> str:

@@ -1,5 +1,6 @@
 """Reruns a paper's experiments, and writes a report that judges its claims."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -12,7 +13,7 @@ from lossprint.base.files import write_json, write_text
 from lossprint.base.names import one_of
 from lossprint.base.progress import note, step
 from lossprint.models.loss.file import load_model
-from lossprint.models.simulation.engines import ENGINES
+from lossprint.models.simulation.engines import ENGINES, default_engine
 from lossprint.reports.study import StudySummary, render_study
 from lossprint.store.ownership import check_room_for_study
 from lossprint.studies.folder import StudyFolder
@@ -35,7 +36,7 @@ def study(
     name: str,
     *,
     out: Path | str,
-    engine: str = "ns2",
+    engine: str | None = None,
     preset: Preset = "quick",
     model: Path | str | None = None,
     seed: int = 0,
@@ -44,21 +45,35 @@ def study(
     """Run the study of this name, and write report.html and summary.json to `out`.
 
     `model` puts a user's path in place of the paper's. `jobs` is the number of trials that run at once. Trials that
-    are already in `out` are not run again, so a study that was stopped goes on where it left off.
+    are already in `out` are not run again, so a study that was stopped goes on where it left off. The engine is by
+    default the one that ran those; for a new study it is `virtual` where that is built, and otherwise `ns2`.
     """
-    chosen = choose_study(name, engine=engine, preset=preset, model=model, seed=seed)
+    chosen = choose_study(name, engine=engine, preset=preset, model=model, seed=seed, out=Path(out))
     run_share(chosen, Path(out), jobs=jobs)
     return write_report(name, chosen, Path(out))
 
 
-def choose_study(name: str, *, engine: str, preset: str, model: Path | str | None, seed: int) -> Study:
-    """The study with these settings, once they are checked."""
-    name, engine = one_of("study", name, STUDIES), one_of("engine", engine, ENGINES)
+def choose_study(
+    name: str, *, engine: str | None, preset: str, model: Path | str | None, seed: int, out: Path | None = None
+) -> Study:
+    """The study with these settings, once they are checked. Without an engine, it keeps to that of `out`'s trials."""
+    kind = STUDIES[one_of("study", name, STUDIES)]
+    engine = None if engine is None else one_of("engine", engine, ENGINES)
     preset = one_of("preset", preset, get_args(Preset))
     if seed < 0:
         raise LossprintError(f"The seed cannot be {seed}. Give 0 or more.")
     fitted = None if model is None else load_model(model)
-    return STUDIES[name](Setup(engine, cast(Preset, preset), fitted, seed))
+
+    def on(engine: str) -> Study:
+        return kind(Setup(engine, cast(Preset, preset), fitted, seed))
+
+    if engine:
+        return on(engine)
+    if out and (folder := StudyFolder(out)).trials.is_dir():
+        stored = {each: sum(map(folder.has, on(each).distinct_trials())) for each in ENGINES}
+        if any(stored.values()):
+            return on(max(stored, key=stored.__getitem__))
+    return on(default_engine(list(on("virtual").plan().values())))
 
 
 def run_share(chosen: Study, out: Path, *, share: int = 0, shares: int = 1, jobs: int | None = None) -> None:
@@ -80,7 +95,11 @@ def run_share(chosen: Study, out: Path, *, share: int = 0, shares: int = 1, jobs
     if len(missing) < len(trials):
         note(f"{len(trials) - len(missing)} of {len(trials)} trials are already in {folder.trials}.")
     if missing:
-        chosen.engine.run(missing, folder.save, jobs=jobs or chosen.engine.side_by_side(chosen.traffic_bps))
+        jobs = jobs or chosen.engine.side_by_side(chosen.traffic_bps)
+        if chosen.engine.real_time:
+            total_s = sum(trial.warm_up_s + trial.measured_s for trial in missing)
+            note(f"The lab runs in real time, so this takes at least {math.ceil(total_s / jobs / 60)} min.")
+        chosen.engine.run(missing, folder.save, jobs=jobs)
 
 
 def write_report(name: str, chosen: Study, out: Path) -> StudyResult:

@@ -29,8 +29,8 @@ def study(
     ],
     out: common.OutOption,
     engine: Annotated[
-        str, typer.Option(metavar="NAME", help="What runs the trials: ns2, or lab for real TCP.")
-    ] = "ns2",
+        str | None, typer.Option(metavar="NAME", help="virtual, ns2 or lab. By default virtual, if it is built.")
+    ] = None,
     preset: Annotated[
         Preset, typer.Option(help="Seconds, to see that it runs; a few minutes; or the paper's whole design.")
     ] = Preset.QUICK,
@@ -45,7 +45,7 @@ def study(
 ) -> None:
     """Rerun a paper's experiments, and judge its claims.
 
-    A study that was stopped goes on where it left off when it is run again with the same --out.
+    A study that was stopped goes on where it left off, on the same engine, when it is run again with the same --out.
 
     Example: lossprint study parallel-sockets --out sockets
     """
@@ -74,5 +74,5 @@ def study(
         if result.summary["fell_behind"]:
             typer.echo("† The lab fell behind real time in a trial behind this figure.")
         if preset is Preset.TINY:
-            typer.echo("The tiny preset ends its trials before TCP settles, so these verdicts mean little.")
+            typer.echo("The tiny preset runs each trial once and ends it before TCP settles, so it gives no verdicts.")
         typer.echo(f"\nReport: {result.report}")

@@ -9,6 +9,7 @@ import numpy as np
 from lossprint.base.tcp import HEADER_BYTES
 from lossprint.collectors.lab.topology import Host, Link, Topology
 from lossprint.models.export.network import Network
+from lossprint.models.simulation.outcome import Period
 from lossprint.models.simulation.trial import Flow, Trial
 from lossprint.models.throughput import scalable
 from lossprint.reports.figures.study import Chart, Series
@@ -16,7 +17,7 @@ from lossprint.schema.process import Fixed, LossProcess, State
 from lossprint.schema.study import Claim
 from lossprint.studies.claims import all_within, judge
 from lossprint.studies.measured import Measured
-from lossprint.studies.study import Effort, Preset, Results, Study, Timing, series
+from lossprint.studies.study import Effort, Preset, Results, Study, series
 
 PAPERS_CAP = 2000
 BURSTY_RATES = (0.02, 0.04)
@@ -35,14 +36,16 @@ class Bursty(NamedTuple):
 
 YOUR_LOSS = "the model's own loss"
 
-# A mean window takes thousands of round trips to measure. Smaller windows give more of them for the same packets.
-_QUARTER = Network(capacity_bps=37.5e6, rtt_s=0.12, mss_bytes=1040 - HEADER_BYTES)
-_LAB = Network(capacity_bps=60e6, rtt_s=0.03, mss_bytes=1040 - HEADER_BYTES)
+Transitions = tuple[tuple[float, float], tuple[float, float]]
+
+STEP_RTTS = 1.05
+"""The length of a step of the bursty loss. TCP cuts once for a window of data, and sends a few packets more before it
+learns of a loss. So a loss exactly one round trip after another would share its cut, which the chain does not allow."""
 
 
 class Design(NamedTuple):
     loss_probabilities: Sequence[float]
-    """For the paper's windows. Smaller windows get more loss in proportion."""
+    """For the paper's windows. On a user's path, smaller windows get more loss in proportion."""
     burstiness: Sequence[float]
 
 
@@ -50,13 +53,10 @@ class ScalableTcp(Study):
     title = "Scalable TCP under random and bursty loss"
     paper = "Altman, Avrachenkov, Kherani and Prabhu, Analysis of Scalable TCP in the presence of Markovian Losses"
     papers_path = Network(capacity_bps=150e6, rtt_s=0.12, mss_bytes=1040 - HEADER_BYTES)
-    efforts: ClassVar[Mapping[tuple[Timing, Preset], Effort]] = {
-        ("simulated", "tiny"): Effort(1, 3, 10, _QUARTER),
-        ("simulated", "quick"): Effort(8, 60, 1200, _QUARTER),
-        ("simulated", "full"): Effort(10, 200, 3000),
-        ("real time", "tiny"): Effort(1, 1, 2, _LAB),
-        ("real time", "quick"): Effort(1, 15, 240, _LAB),
-        ("real time", "full"): Effort(3, 30, 300, _LAB),
+    efforts: ClassVar[Mapping[Preset, Effort]] = {
+        "tiny": Effort(1, 3, 6),
+        "quick": Effort(6, 30, 100),
+        "full": Effort(10, 200, 3000),
     }
 
     @cached_property
@@ -65,8 +65,6 @@ class ScalableTcp(Study):
             return Design((5e-4, 1e-3), (0, 0.9))
         if self.setup.preset == "full":
             return Design((1e-6, 1e-5, 2e-5, 5e-5, 1e-4, 2e-4, 5e-4, 1e-3, 2e-3), [n / 10 for n in range(10)])
-        if self.engine.real_time:
-            return Design((1e-4, 2e-4, 5e-4), (0, 0.5, 0.9))
         return Design((1e-5, 1e-4, 2e-4, 5e-4), (0, 0.5, 0.9))
 
     @cached_property
@@ -86,24 +84,29 @@ class ScalableTcp(Study):
 
     def plan(self) -> Mapping[Hashable, Trial]:
         small, large = self.caps
-        plan: dict[Hashable, Trial] = {
-            Independent(cap, q): self._trial(cap, LossProcess.independent(q))
-            for cap in self.caps
-            for q in self.probabilities
-        }
-        for cell in (Bursty(rate, stay) for rate in BURSTY_RATES for stay in self.design.burstiness):
-            plan[cell] = self._trial(small, self._bursty_loss(cell))
+        plan: dict[Hashable, Trial] = {}
+        for cell in (Independent(cap, q) for cap in self.caps for q in self.probabilities):
+            # A window that rests at its cap costs most, and varies least.
+            stretch = 0.2 if _closed_form(cell) > 0.9 * cell.cap_packets else 2
+            plan[cell] = self._trial(cell.cap_packets, LossProcess.independent(cell.packet_loss_probability), stretch)
+        for bursty in (Bursty(rate, stay) for rate in BURSTY_RATES for stay in self.design.burstiness):
+            plan[bursty] = self._bursty_trial(small, bursty)
         if self.loss:
             plan[YOUR_LOSS] = self._trial(large, self.loss)
         return plan
 
-    def _bursty_loss(self, cell: Bursty) -> LossProcess:
-        good, bad = scalable.two_state_transitions(**cell._asdict())
-        round_trip = Fixed(length=self.path.rtt_s)
-        states = State(sojourn=round_trip, next=good), State(sojourn=round_trip, next=bad, strike_on_entry=True)
-        return LossProcess(clock="time", states=states, strike_expiry_s=self.path.rtt_s)
+    def _bursty_trial(self, cap_packets: int, cell: Bursty) -> Trial:
+        good, bad = _step_transitions(cell)
+        step = Fixed(length=STEP_RTTS * self.path.rtt_s)
+        states = State(sojourn=step, next=good), State(sojourn=step, next=bad, strike_on_entry=True)
+        loss = LossProcess(clock="time", states=states, strike_expiry_s=self.path.rtt_s)
+        trial = self._trial(cap_packets, loss, stretch=2 if cell.stay_bad_probability > 0.5 else 1)
+        if not self.is_virtual:
+            return trial
+        flows = tuple(flow.model_copy(update={"paced": True}) for flow in trial.flows)
+        return trial.model_copy(update={"flows": flows, "watched": ("sender>receiver",), "trace_process": True})
 
-    def _trial(self, cap_packets: int, loss: LossProcess) -> Trial:
+    def _trial(self, cap_packets: int, loss: LossProcess, stretch: float = 1.0) -> Trial:
         path = self.path
         forward = Link(
             nodes=("sender", "receiver"),
@@ -118,33 +121,50 @@ class ScalableTcp(Study):
             Topology(hosts=(Host(name="sender"), Host(name="receiver")), links=(forward, back), mtu=path.packet_bytes),
             [Flow(source="sender", destination="receiver", tcp="scalable", max_window_packets=cap_packets)],
             trace_every_s=max(3 * path.rtt_s, 0.2),
+            stretch=stretch,
         )
 
     def choices(self) -> Mapping[str, str]:
         small, large = self.caps
         engine = (
-            "an eBPF congestion control, with SACK and Linux's loss recovery."
+            "a congestion control of ours, with SACK and Linux's loss recovery."
             if self.engine.linux
             else "stock NewReno with the binomial rules, where the paper changed ns-2's source. The floor is restored "
             "every third round trip. Slow start remains, at the start and after a timeout."
+        )
+        luck = (
+            "Long bursts are rare, so runs differ much in how many they meet. The paper's recursion is replayed on each "
+            "run's own losses, and what it gains or loses against its exact mean is taken off the run's figures. That "
+            "control variate narrows the intervals, and leaves in whatever TCP does differently from the recursion."
         )
         return {
             "Scalable TCP": f"α is {scalable.ALPHA} and k is {scalable.K}, so β is "
             f"{scalable.ALPHA**-scalable.K:.3f}, with a floor of {scalable.MIN_WINDOW_PACKETS:g} packets. "
             f"It is {engine}",
-            "Windows": f"The congestion window is capped at {small} or {large} packets, where the paper has 500 and "
-            f"{PAPERS_CAP}, and loss per packet is scaled to match. As in the paper, the figure is the window's mean.",
-            "Bursty loss": "The chain steps once a base round trip, and each step into the bad state drops one packet.",
+            "Windows": f"The congestion window is capped at {small} or {large} packets. "
+            + (f"The paper has 500 and {PAPERS_CAP}, so loss per packet is scaled to match. " * (large != PAPERS_CAP))
+            + "As in the paper, the figure is the window's mean.",
+            "Bursty loss": f"Each step into the bad state drops one packet. A step lasts {STEP_RTTS} round trips, with "
+            "the losses in a round trip kept at the paper's. At exactly one, TCP answers two losses with one cut."
+            + (
+                " The sender paces. Otherwise its window travels as a clump, and the next loss hits the retransmission."
+                * self.is_virtual
+            ),
             "Queue": "It never overflows.",
-        }
+        } | ({"Luck": luck} if self.is_virtual else {})
 
     def _window(self, results: Results, cell: Hashable) -> Measured:
-        return results.measure(cell, lambda period: float(np.mean(period.windows_packets)))
+        return results.measure(cell, lambda period: float(np.mean(period.windows_packets)) - self._luck(cell, period))
 
     def _delivered(self, results: Results, cell: Hashable) -> Measured:
         """Packets a round trip. It falls below the window where the flow waits for a recovery or a timeout."""
-        mss_bytes = self.path.packet_bytes - (52 if self.engine.linux else 40)
-        return results.measure(cell, lambda period: period.goodput_bps() * self.path.rtt_s / (8 * mss_bytes))
+        bps_per_packet = 8 * (self.path.packet_bytes - (52 if self.engine.linux else 40)) / self.path.rtt_s
+        return results.measure(cell, lambda period: period.goodput_bps() / bps_per_packet - self._luck(cell, period))
+
+    def _luck(self, cell: Hashable, period: Period) -> float:
+        if not (isinstance(cell, Bursty) and self.is_virtual):
+            return 0.0
+        return luck_packets(period, _step_transitions(cell), STEP_RTTS * self.path.rtt_s, self.caps[0])
 
     def _markov_chain(self, cell: Bursty) -> float:
         return scalable.scalable_markov_window_packets(
@@ -250,7 +270,7 @@ class ScalableTcp(Study):
             section="Bursty loss",
             title=f"A loss in {rate:.0%} of round trips (Figure {figure})",
             caption="The chain cuts the window once for every bad round trip. Real TCP cuts once for a window of data, "
-            "and so may answer two with one cut.",
+            "and so may still answer two with one cut.",
             x_label="burstiness: the chance of staying in the bad state",
             y_label="packets a round trip",
             series=[
@@ -258,6 +278,30 @@ class ScalableTcp(Study):
                 Series("Markov chain", fine, [self._markov_chain(Bursty(rate, stay)) for stay in fine], "theory"),
             ],
         )
+
+
+def _step_transitions(cell: Bursty) -> Transitions:
+    return scalable.two_state_transitions(
+        loss_probability_per_rtt=STEP_RTTS * cell.loss_probability_per_rtt,
+        stay_bad_probability=cell.stay_bad_probability,
+    )
+
+
+def luck_packets(period: Period, transitions: Transitions, step_s: float, cap_packets: int) -> float:
+    """The mean window of the paper's recursion (11) under this run's losses, less its mean over all runs."""
+    k = round(scalable.K / STEP_RTTS)
+    alpha = scalable.ALPHA ** (scalable.K / k)
+    # Rounding each gap, and not each time, keeps two losses in a row from falling in one step.
+    gaps_s = np.diff([period.times_s[0], *(time_s for time_s, _ in period.losses)])
+    lossy = set(np.cumsum(np.round(gaps_s / step_s)).tolist())
+    windows = [period.windows_packets[0][0]]
+    for step in range(round(period.duration_s / step_s)):
+        window = windows[-1] * (alpha**-k if step in lossy else alpha)
+        windows.append(min(max(window, scalable.MIN_WINDOW_PACKETS), cap_packets))
+    expected = scalable.scalable_markov_window_packets(
+        transitions=transitions, loss_probabilities_per_rtt=(0, 1), max_window_packets=cap_packets, alpha=alpha, k=k
+    )
+    return float(np.mean(windows)) - expected
 
 
 def _closed_form(cell: Independent) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -26,9 +27,9 @@ def charts(study: Experiment, results: Results) -> list[Chart]:
 
 
 def _utilisation_charts(study: Experiment, results: Results) -> list[Chart]:
-    streams, every = list(study.design.streams), range(1, study.most + 1)
+    buffered, every = list(study.design.buffered_streams), range(1, study.most + 1)
 
-    def chart(title: str, caption: str, lines: Mapping[str, tuple[str, int | None]]) -> Chart:
+    def chart(title: str, caption: str, streams: list[int], lines: Mapping[str, tuple[str, int | None]]) -> Chart:
         measured = [
             series(label, streams, [study.used(results, Cell(queue, n, size)) for n in streams])
             for label, (queue, size) in lines.items()
@@ -48,16 +49,19 @@ def _utilisation_charts(study: Experiment, results: Results) -> list[Chart]:
         chart(
             "Drop-tail (Figure 7)",
             "A line that stays flat as N grows means that the flows are cut together, and act as one.",
+            buffered,
             {f"{size} packets": ("drop-tail", size) for size in study.buffers},
         ),
         chart(
             "RED (Figure 10)",
             "RED is meant to spread losses over time. Compare each buffer with the same one under drop-tail.",
+            buffered,
             {f"{size} packets": ("red", size) for size in study.buffers},
         ),
         chart(
             "Threshold dropper (Figure 11)",
             "Each congestion event cuts one flow, as the formula assumes. The policy picks which.",
+            list(study.design.streams),
             {policy: (policy, None) for policy in study.design.policies},
         ),
     ]
@@ -67,11 +71,12 @@ def _policy_charts(study: Experiment, results: Results) -> list[Chart]:
     biases, places = list(study.design.biases), list(range(len(THEOREM_2)))
 
     def share(label: str, flows: slice) -> Series:
-        def part(period: Period) -> float:
-            total = period.goodput_bps() or math.nan
-            return period.utilisation(BOTTLENECK, study.path.capacity_bps) * period.goodput_bps(flows) / total
+        def part(cell: Cell, period: Period) -> float:
+            used = period.utilisation(BOTTLENECK, study.path_of(cell).capacity_bps)
+            return used * period.goodput_bps(flows) / (period.goodput_bps() or math.nan)
 
-        return series(label, biases, [results.measure(Cell("rate-independent", 4, bias=b), part) for b in biases])
+        cells = [Cell("rate-independent", 4, bias=bias) for bias in biases]
+        return series(label, biases, [results.measure(cell, partial(part, cell)) for cell in cells])
 
     moments = [results.measure(Cell(policy, 2), second_moment) for policy in THEOREM_2]
     return [

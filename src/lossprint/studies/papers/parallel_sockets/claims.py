@@ -6,7 +6,6 @@ import numpy as np
 
 from lossprint.models.simulation.outcome import Period
 from lossprint.models.throughput.fluid import fluid_moments
-from lossprint.models.throughput.sockets import utilisation
 from lossprint.schema.study import Claim
 from lossprint.studies.claims import all_within, judge
 from lossprint.studies.measured import Measured
@@ -38,7 +37,7 @@ def _utilisation_claims(study: Experiment, results: Results) -> list[Claim]:
                 f"threshold-{policy}",
                 f"With the {policy} threshold dropper, N flows use 1 − 1/(1+3N) of the link (Figure 11)",
                 "Utilisation less the formula, at the worst N",
-                study.gaps(results, policy),
+                (study.gap(results, Cell(policy, n)) for n in study.design.streams),
                 0.04,
             )
             for policy in PLOTTED
@@ -54,28 +53,28 @@ def _utilisation_claims(study: Experiment, results: Results) -> list[Claim]:
             "bias-does-not-matter",
             "A policy that is biased against two of four flows leaves their total alone (Example 1)",
             "Utilisation less the formula, at the worst bias",
-            (study.used(results, cell) - utilisation(streams=4) for cell in biased),
+            (study.gap(results, cell) for cell in biased),
             0.04,
         ),
         judge(
             "small-drop-tail",
             "A small drop-tail buffer gives less than the formula (Figure 7)",
             f"Utilisation less the formula, for {most} flows and {small} packets",
-            study.gaps(results, "drop-tail", small)[-1],
+            study.gap(results, Cell("drop-tail", most, small)),
             high=0,
         ),
         judge(
             "large-drop-tail",
             "A large drop-tail buffer gives more (Figure 7)",
             f"The same, for {study.large_buffer} packets",
-            study.gaps(results, "drop-tail", study.large_buffer)[-1],
+            study.gap(results, Cell("drop-tail", most, study.large_buffer)),
             low=0,
         ),
         judge(
             "red",
             "RED conforms reasonably to the formula (Figure 10)",
             f"Utilisation less the formula, for {most} flows and {SMALL_BUFFER} packets",
-            study.gaps(results, "red", SMALL_BUFFER)[-1],
+            study.gap(results, Cell("red", most, SMALL_BUFFER)),
             low=-0.04,
             high=0.04,
         ),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
@@ -18,11 +19,14 @@ from lossprint.models.simulation.trial import Flow, Trial
 from lossprint.models.throughput.fluid import Policy, fluid_moments
 from lossprint.models.throughput.sockets import utilisation
 from lossprint.studies.measured import Measured
-from lossprint.studies.study import Effort, Preset, Results, Study, Timing
+from lossprint.studies.study import Effort, Preset, Results, Study
 
 BOTTLENECK = "router>sink"
-THRESHOLD_PACKETS = 3
-HOLD_RTTS = 3
+THRESHOLD_PACKETS = 6
+HOLD_RTTS = 2
+THRESHOLD_FASTER, BIASED_FASTER = 2, 5
+"""The link's rate under the threshold dropper, over the path's. The formula is for windows that dwarf both the
+threshold and their own growth in a hold, and a biased policy keeps two of them small."""
 SMALL_BUFFER = 20
 ACCESS_FASTER = 2
 _NO_LIMIT = 1_000_000
@@ -43,6 +47,9 @@ class Cell(NamedTuple):
 
 class Design(NamedTuple):
     streams: Sequence[int]
+    """Under the threshold dropper."""
+    buffered_streams: Sequence[int]
+    """Under drop-tail and RED. Both lists end with the same number."""
     small_buffers: Sequence[int]
     policies: Sequence[str]
     """Those that run for every number of streams."""
@@ -55,26 +62,20 @@ class Experiment(Study):
     title = "Parallel TCP sockets on a full link"
     paper = "Altman, Barman, Tuffin and Vojnović, Parallel TCP Sockets: Simple Model, Throughput and Validation"
     papers_path = Network(capacity_bps=10e6, rtt_s=0.12, mss_bytes=1040 - HEADER_BYTES)
-    efforts: ClassVar[Mapping[tuple[Timing, Preset], Effort]] = {
-        ("simulated", "tiny"): Effort(1, 10, 30),
-        ("simulated", "quick"): Effort(5, 30, 400),
-        ("simulated", "full"): Effort(5, 1000, 1000),
-        ("real time", "tiny"): Effort(1, 1, 2),
-        ("real time", "quick"): Effort(1, 12, 40),
-        ("real time", "full"): Effort(3, 60, 240),
+    efforts: ClassVar[Mapping[Preset, Effort]] = {
+        "tiny": Effort(1, 2, 4),
+        "quick": Effort(4, 20, 50),
+        "full": Effort(5, 1000, 1000),
     }
 
     @cached_property
     def design(self) -> Design:
         if self.setup.preset == "tiny":
-            return Design((2,), (SMALL_BUFFER,), PLOTTED, (1 / 8,))
+            return Design((2,), (2,), (SMALL_BUFFER,), PLOTTED, (1 / 8,))
         if self.setup.preset == "full":
-            return Design(
-                range(1, 11), (5, 10, 15, SMALL_BUFFER, 50), (*THEOREM_2, "arriving"), [n / 8 for n in range(1, 8)]
-            )
-        if self.engine.real_time:
-            return Design((1, 2, 3, 5, 10), (SMALL_BUFFER,), PLOTTED, (1 / 8, 1 / 2))
-        return Design((1, 2, 3, 5, 10), (5, SMALL_BUFFER), (*PLOTTED, "arriving"), (1 / 8, 1 / 2, 7 / 8))
+            every, biases = range(1, 11), [n / 8 for n in range(1, 8)]
+            return Design(every, every, (5, 10, 15, SMALL_BUFFER, 50), (*THEOREM_2, "arriving"), biases)
+        return Design((1, 2, 3, 5, 10), (1, 3, 10), (5, SMALL_BUFFER), PLOTTED, (1 / 8, 1 / 2))
 
     @property
     def large_buffer(self) -> int:
@@ -91,15 +92,22 @@ class Experiment(Study):
         return max(self.design.streams)
 
     def plan(self) -> Mapping[Hashable, Trial]:
-        streams = self.design.streams
-        cells = [Cell(queue, n, size) for queue in ("drop-tail", "red") for size in self.buffers for n in streams]
-        cells += [Cell(policy, n) for policy in self.design.policies for n in streams]
+        buffered = self.design.buffered_streams
+        cells = [Cell(queue, n, size) for queue in ("drop-tail", "red") for size in self.buffers for n in buffered]
+        cells += [Cell(policy, n) for policy in self.design.policies for n in self.design.streams]
         cells += [Cell(policy, 2) for policy in THEOREM_2]
         cells += [Cell("rate-independent", 4, bias=bias) for bias in self.design.biases]
         return {cell: self._trial(cell) for cell in cells}
 
+    def path_of(self, cell: Cell) -> Network:
+        """The paper gives no rate, so ours can suit the queue. A user's path is taken as it is."""
+        if cell.buffer_packets or self.setup.model:
+            return self.path
+        faster = BIASED_FASTER if cell.bias else THRESHOLD_FASTER
+        return replace(self.path, capacity_bps=faster * self.path.capacity_bps)
+
     def _trial(self, cell: Cell) -> Trial:
-        path, senders = self.path, [f"s{number}" for number in range(cell.streams)]
+        path, senders = self.path_of(cell), [f"s{number}" for number in range(cell.streams)]
         access_bps = ACCESS_FASTER * path.capacity_bps
         bottleneck = Link(
             nodes=("router", "sink"),
@@ -117,12 +125,14 @@ class Experiment(Study):
             Link(nodes=("sink", s), two_way=False, delay_s=path.rtt_s / 2, queue_packets=_NO_LIMIT) for s in senders
         ]
         hosts = tuple(Host(name=name, delayed_acks=not self.engine.linux) for name in (*senders, "sink"))
-        cap = self.large_buffer + (cell.buffer_packets or 0) + 4 * SMALL_BUFFER
+        cap = max(round(path.bdp_packets), 100) + (cell.buffer_packets or 0) + 4 * SMALL_BUFFER
         return self.trial(
             Topology(hosts=hosts, routers=("router",), links=(bottleneck, *links), mtu=path.packet_bytes),
             [Flow(source=sender, destination="sink", max_window_packets=cap) for sender in senders],
             watched=[BOTTLENECK],
             trace_every_s=max(path.rtt_s, 0.05) if cell.streams in (2, self.most) else None,
+            jitter_s=1 / path.packets_per_s if cell.buffer_packets else 0.0,
+            stretch=_stretch(cell),
         )
 
     def _queue(self, cell: Cell) -> Queue:
@@ -138,32 +148,38 @@ class Experiment(Study):
 
     def choices(self) -> Mapping[str, str]:
         return {
-            "Links": "The paper does not give its link's rate. Each flow has a host of its own, with a link "
-            f"{ACCESS_FASTER} times as fast as the bottleneck. All have the same round trip.",
+            "Links": f"Each flow has a host of its own, with a link {ACCESS_FASTER} times as fast as the bottleneck. All "
+            "have the same round trip."
+            + (
+                ""
+                if self.setup.model
+                else f" The paper does not give its link's rate. Ours is {THRESHOLD_FASTER} times the path's under the "
+                f"threshold dropper, and {BIASED_FASTER} times under a biased one. On a slower link a cut is smaller "
+                "than the windows' growth in one hold, so the queue stays and the link is fuller than the formula says."
+            ),
             "Windows": "The paper allows 20,000 packets and discards 1000 s, which a queue with no limit needs to "
             f"get over slow start. Here a window stops {4 * SMALL_BUFFER} packets above what fills link and buffer.",
-            "ACKs": "One for every packet, as in ns-2. With Linux's delayed ACKs, senders' bursts trip a threshold of "
-            f"{THRESHOLD_PACKETS} packets long before the link is full.",
+            "ACKs": "One for every packet, as in ns-2. With Linux's delayed ACKs, senders' bursts trip a small "
+            "threshold long before the link is full.",
             "Buffers": f"{', '.join(map(str, self.buffers))} packets. The paper names 5 to 20, and larger ones. "
-            "RED is as in the paper, and gentle, as ns-2 has it by default.",
-            "Threshold dropper": f"A threshold of {THRESHOLD_PACKETS} packets, as in the paper's Figure 12. The paper "
-            f"leaves the hold open. Here it is {HOLD_RTTS} round trips, chosen after 2 had left five flows 0.04 to "
-            "0.05 short of the formula in ns-2. The packet that crosses the threshold starts the event, and the flow "
-            "that the policy picks loses its next packet. With `arriving`, that packet itself is lost. Beatdown moves "
-            f"on at a window of {'about 3' if self.engine.linux else 4} packets.",
+            "RED is as in the paper, and gentle, as ns-2 has it by default."
+            + ("" if self.engine.real_time else " Against phase effects, senders jitter by up to one packet's time."),
+            "Threshold dropper": f"A threshold of {THRESHOLD_PACKETS} packets. The paper names only the 3 of its Figure "
+            "12, which Linux's interleaved flows reach with a fifth of the link still free. The paper leaves the hold "
+            f"open. Here it is {HOLD_RTTS} round trips, the time that a cut takes to drain the queue. The packet that "
+            "crosses the threshold starts the event, and the flow that the policy picks loses its next packet. With "
+            "`arriving`, that packet itself is lost. Beatdown moves on at a window of about 4 packets.",
             "Congestion events": f"Losses within {EVENT_RTTS:g} round trips of a first one.",
             "Utilisation": "The share of the time in which the bottleneck is sending, headers included.",
         }
 
     def used(self, results: Results, cell: Cell) -> Measured:
         """The bottleneck's utilisation."""
-        return results.measure(cell, lambda period: period.utilisation(BOTTLENECK, self.path.capacity_bps))
+        return results.measure(cell, lambda period: period.utilisation(BOTTLENECK, self.path_of(cell).capacity_bps))
 
-    def gaps(self, results: Results, queue: str, buffer_packets: int | None = None) -> list[Measured]:
-        """Utilisation less Theorem 1's, for each number of streams."""
-        return [
-            self.used(results, Cell(queue, n, buffer_packets)) - utilisation(streams=n) for n in self.design.streams
-        ]
+    def gap(self, results: Results, cell: Cell) -> Measured:
+        """Utilisation less Theorem 1's."""
+        return self.used(results, cell) - utilisation(streams=cell.streams)
 
     def flows_hit(self, period: Period) -> NDArray[np.int64]:
         """The number of flows that each congestion event hit."""
@@ -172,6 +188,13 @@ class Experiment(Study):
 
     def mean_hit(self, results: Results, cell: Cell) -> Measured:
         return results.measure(cell, lambda period: self.flows_hit(period).mean() if period.losses else math.nan)
+
+
+def _stretch(cell: Cell) -> float:
+    """Few flows under the threshold dropper see few events, and Theorem 2's random policies need most."""
+    if cell.buffer_packets or cell.streams >= 5:
+        return 1
+    return 4 if cell.streams == 2 and cell.queue in ("rate-independent", "rate-proportional") else 2
 
 
 def second_moment(period: Period) -> float:

@@ -30,7 +30,7 @@ def claims(study: Experiment, results: Results) -> list[Claim]:
 def _fifo_claims(study: Experiment, results: Results) -> list[Claim]:
     def small_large(name: str, senders: str, bsd: bool) -> Claim:
         paper = f"{SMALL} flows against {LARGE} get 9% of the link, not their 25% (Figure 8), with {senders}"
-        if bsd and study.engine.linux:
+        if bsd and not study.has_bsd:
             return elsewhere(name, paper, "The lab runs this machine's TCP")
         share = study.first_share(results, Groups(SMALL, LARGE, bsd))
         return judge(name, paper, "Their share", share, high=0.17, style="percent")

@@ -13,7 +13,7 @@ from lossprint.models.simulation.outcome import Period
 from lossprint.models.simulation.trial import Flow, Trial
 from lossprint.models.throughput.fairness import jain_index
 from lossprint.studies.measured import Measured
-from lossprint.studies.study import Effort, Preset, Results, Study, Timing
+from lossprint.studies.study import Effort, Preset, Results, Study
 
 FIFO, PER_SOURCE, PER_PAIR, TWO_LEVEL = "drop-tail", "per-source", "per-pair", "two-level"
 NAMES = {FIFO: "FIFO", PER_SOURCE: "per-source", PER_PAIR: "per-pair", TWO_LEVEL: "two-level"}
@@ -25,8 +25,6 @@ EXIT_SLOWER = 4
 CLOCK_SKEW = 0.01
 UNEVEN = 4
 """The flows, or the destinations, of the greedier party where two compete. The other has one."""
-
-_TENTH = Network(capacity_bps=10e6, rtt_s=0.08)
 
 Pair = tuple[int, int]
 
@@ -53,14 +51,10 @@ class Experiment(Study):
     title = "Fairness on a packet-switched ring"
     paper = "Kung and Wang, Behavior of Competing TCP Connections on a Packet-Switched Ring"
     papers_path = Network(capacity_bps=100e6, rtt_s=0.08)
-    max_lab_rate_bps = 20e6
-    efforts: ClassVar[Mapping[tuple[Timing, Preset], Effort]] = {
-        ("simulated", "tiny"): Effort(1, 0.5, 1, _TENTH),
-        ("simulated", "quick"): Effort(3, 7, 15),
-        ("simulated", "full"): Effort(10, 30, 120),
-        ("real time", "tiny"): Effort(1, 1, 1, _TENTH),
-        ("real time", "quick"): Effort(1, 12, 28, _TENTH),
-        ("real time", "full"): Effort(3, 30, 150, _TENTH),
+    efforts: ClassVar[Mapping[Preset, Effort]] = {
+        "tiny": Effort(1, 0.3, 0.4),
+        "quick": Effort(3, 4, 12),
+        "full": Effort(10, 30, 120),
     }
 
     @property
@@ -72,8 +66,13 @@ class Experiment(Study):
         return [queue for queue in NAMES if queue != TWO_LEVEL or self.engine.linux]
 
     @property
+    def has_bsd(self) -> bool:
+        """A host's least timeout can be set only from Linux 6.11 on, and the lab's kernel may be older."""
+        return not self.engine.real_time
+
+    @property
     def traffic_bps(self) -> float:
-        return 2.5 * self.path.capacity_bps
+        return self.nodes * self.path.capacity_bps
 
     @cached_property
     def pairs(self) -> dict[str, list[Pair]]:
@@ -102,7 +101,7 @@ class Experiment(Study):
     def splits(self) -> list[list[Groups]]:
         """For each kind of TCP, the ways of splitting 40 flows."""
         firsts = {"tiny": (SMALL, LARGE), "quick": (SMALL, 20, LARGE), "full": range(5, 40, 5)}[self.setup.preset]
-        return [[Groups(n, SMALL + LARGE - n, bsd) for n in firsts] for bsd in (False, True)[: 2 - self.engine.linux]]
+        return [[Groups(n, SMALL + LARGE - n, bsd) for n in firsts] for bsd in (False, True)[: 1 + self.has_bsd]]
 
     def _link(self, source: str, destination: str, queue: str = FIFO, **more: object) -> Link:
         usual = {"two_way": False, "rate_bps": self.path.capacity_bps, "queue_packets": BUFFER_PACKETS}
@@ -130,8 +129,11 @@ class Experiment(Study):
         ring = [f"{a}>{b}" for link in links[: self.nodes] for a, b in link.hops()]
         if cell == Cell("many-to-one"):
             entries = [f"h{n}>r{n}" for n in used]
-            return self.trial(network, flows, watched=ring + entries, trace_every_s=0.2, jitter_s=self._packet_s)
-        return self.trial(network, flows, watched=ring, jitter_s=self._packet_s)
+            watched = ring + entries
+            return self.trial(network, flows, watched=watched, trace_every_s=0.2, jitter_s=self._packet_s, stretch=5)
+        # Many-to-many traffic costs ten times as much as any other, and its figures are means over many flows.
+        stretch = {"many-to-many": 1 / 3, "one-to-many": 1 / 2}.get(cell.traffic, 1)
+        return self.trial(network, flows, watched=ring, jitter_s=self._packet_s, stretch=stretch)
 
     def _groups_trial(self, groups: Groups) -> Trial:
         delay_s = self.path.rtt_s / 16
@@ -169,20 +171,26 @@ class Experiment(Study):
             + (" Your model's loss acts on these links, towards the ring." if self.loss else ""),
             "Phase": f"Each link's rate is off by up to {CLOCK_SKEW:.0%}. With exactly equal rates, a full link keeps "
             "one phase to the next for ever, and that phase alone decides which input gets the buffer's last place."
-            + ("" if self.engine.linux else " Senders also jitter by up to one packet's time."),
+            + ("" if self.engine.real_time else " Senders also jitter by up to one packet's time."),
             "Round robin": "The classes share one buffer, the longest loses a packet when it is full, and turns are "
             "counted in bytes. " + ("" if self.engine.linux else "In ns-2 the buffer is counted in bytes too."),
             "Senders": "The paper ran BSD's TCP and gives none of its settings. Here windows do not limit the flows. "
-            + (
-                ""
-                if self.engine.linux
-                else f"The 1990s stack is Reno without SACK, with a window of {BSD_WINDOW_PACKETS} packets, a 0.5 s "
-                "clock and a 1 s timeout; it was found by trying about ten settings against the paper's 9%."
-            ),
+            + (self._describe_bsd() if self.has_bsd else ""),
             "Uneven demand": f"One party has {UNEVEN} flows or destinations, and the other has one. The exit link has "
             f"1/{EXIT_SLOWER} of the ring's rate. Behind one source's two destinations runs "
             + ("many-to-many traffic." if self.setup.preset == "full" else "one flow from another source."),
         }
+
+    def _describe_bsd(self) -> str:
+        stack = (
+            "Linux's Reno with SACK, RACK, tail loss probes and F-RTO off. It keeps Linux's fine clock"
+            if self.engine.linux
+            else "Reno without SACK, on a 0.5 s clock"
+        )
+        return (
+            f"The 1990s stack is {stack}. Its window is {BSD_WINDOW_PACKETS} packets and its least timeout 1 s; those "
+            "were found by trying about ten settings in ns-2 against the paper's 9%."
+        )
 
     def _totals(self, period: Period, cell: Cell, key: Callable[[Pair], Hashable]) -> list[float]:
         """Goodput, added up over the flows with the same key."""

@@ -72,9 +72,10 @@ def _effectiveness_charts(study: Experiment, results: Results) -> list[Chart]:
 
 def _fairness_charts(study: Experiment, results: Results) -> list[Chart]:
     design, section = study.design, "Fairness"
-    counts, crosses, to_mbps = list(design.competing), list(design.crosses), study.path.capacity_bps / 1e6
+    crosses, to_mbps = list(design.crosses), study.path.capacity_bps / 1e6
 
     def stacked(cell: Cell) -> Chart:
+        counts = study.competing(cell.cross, cell.congestive)
         cells = [cell._replace(streams=n) for n in counts]
         queue = "congestive" if cell.congestive else "large"
         return Chart(
@@ -90,7 +91,7 @@ def _fairness_charts(study: Experiment, results: Results) -> list[Chart]:
         )
 
     def taken_against_use(scheme: Scheme) -> Series:
-        cells = [Cell(scheme, n, cross) for n in counts[1:] for cross in crosses]
+        cells = [Cell(scheme, n, cross) for cross in crosses for n in study.competing(cross)[1:]]
         used = [100 * study.used(results, cell).value for cell in cells]
         return series(scheme, used, [study.taken(results, cell) for cell in cells], style="dots", unit=0.01)
 

@@ -76,7 +76,7 @@ def _fairness_claims(study: Experiment, results: Results) -> list[Claim]:
     crosses, few = study.design.crosses, study.design.crosses[0]
     with_room = [
         study.cross(results, cell)
-        for cell in (Cell(scheme, n, few) for scheme in SCHEMES for n in study.design.competing[1:])
+        for cell in (Cell(scheme, n, few) for scheme in SCHEMES for n in study.competing(few)[1:])
         if study.used(results, cell).value < 0.9
     ]
     kept = Measured.mean(with_room) if with_room else Measured.of([])

@@ -1,5 +1,6 @@
 """The trials of this study, and what is measured in them."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
@@ -12,7 +13,7 @@ from lossprint.models.simulation.trial import Flow, Trial
 from lossprint.models.throughput.parallel import Scheme, increases
 from lossprint.schema.process import Fixed, LossProcess, State
 from lossprint.studies.measured import Measured
-from lossprint.studies.study import Effort, Preset, Results, Study, Timing
+from lossprint.studies.study import Effort, Preset, Results, Study
 
 SCHEMES: tuple[Scheme, ...] = ("unmodified", "fractional", "combined")
 BOTTLENECK = "B>T"
@@ -32,8 +33,6 @@ NODE_SHARES: dict[Scheme, float] = {"unmodified": 0.14, "fractional": 0.16, "com
 _QUIET_S = {1.92: 0.1, 3.2: 0.2, 4.48: 0.4, 5.76: 0.2, 7.04: 0.1}
 _BURST_S, _BURST_LOSS_PROBABILITY, _BURST_LOSSES_PER_S = 0.05, 0.0155, 34.0
 
-_HALF, _FIFTH = Network(capacity_bps=50e6, rtt_s=0.07), Network(capacity_bps=20e6, rtt_s=0.07)
-
 
 class Cell(NamedTuple):
     scheme: Scheme
@@ -49,6 +48,8 @@ class Design(NamedTuple):
     alone: Sequence[int]
     """Stream counts with no cross traffic."""
     competing: Sequence[int]
+    with_room: Sequence[int]
+    """Further stream counts, beside the fewest cross flows and the large queue only."""
     crosses: Sequence[int]
     congestive_crosses: Sequence[int]
     everyone: Sequence[int]
@@ -60,49 +61,44 @@ class Experiment(Study):
     title = "Parallel TCP under systemic loss"
     paper = "Hacker, Noble and Athey, The Effects of Systemic Packet Loss on Aggregate TCP Flows"
     papers_path = Network(capacity_bps=100e6, rtt_s=0.07)
-    efforts: ClassVar[Mapping[tuple[Timing, Preset], Effort]] = {
-        ("simulated", "tiny"): Effort(1, 1, 2, _FIFTH),
-        ("simulated", "quick"): Effort(6, 12, 60, _HALF),
-        ("simulated", "full"): Effort(10, 50, 450),
-        ("real time", "tiny"): Effort(1, 1, 1, _FIFTH),
-        ("real time", "quick"): Effort(1, 6, 24, _FIFTH),
-        ("real time", "full"): Effort(3, 20, 100, _FIFTH),
+    efforts: ClassVar[Mapping[Preset, Effort]] = {
+        "tiny": Effort(1, 1.4, 0.4),
+        "quick": Effort(3, 20, 36),
+        "full": Effort(10, 50, 450),
     }
 
     @cached_property
     def design(self) -> Design:
         if self.setup.preset == "tiny":
-            return Design((1, 6), (1, MOST), (1,), (1,), (MOST,))
+            return Design((1, 6), (1, MOST), (), (1,), (1,), (MOST,))
         if self.setup.preset == "full":
             every = range(1, MOST + 1)
-            return Design(every, every, range(1, 6), range(1, 6), every)
-        if self.engine.real_time:
-            return Design((1, 6), (1, 2, MOST), (1, 5), (5,), (4,))
-        return Design((1, 3, 6, MOST), (1, 2, MOST), (1, 3, 5), (5,), (1, 4, MOST))
+            return Design(every, every, (), range(1, 6), range(1, 6), every)
+        return Design((1, 6, MOST), (1, MOST), (2,), (1, 3, 5), (5,), (1, MOST))
 
-    @property
-    def scale(self) -> float:
-        """The paper's windows over ours. A user's path is never scaled."""
-        return 1.0 if self.setup.model else self.papers_path.bdp_packets / self.path.bdp_packets
+    def competing(self, cross: int, congestive: bool = False) -> list[int]:
+        """The stream counts that run beside so many cross flows."""
+        roomy = cross == self.design.crosses[0] and not congestive
+        return sorted([*self.design.competing, *(self.design.with_room if roomy else ())])
 
     @property
     def small_queue(self) -> int:
         """The congestive queue: the user's own buffer, if it is known."""
         model = self.setup.model
         own = model.path.queue_packets if model and not model.path.queue_is_lower_bound else None
-        return own or round(50 / self.scale)
+        return own or 50
 
     def plan(self) -> Mapping[Hashable, Trial]:
         design, cells = self.design, [Cell("unmodified", n, loss="constant") for n in (1, 6)]
         for scheme in SCHEMES:
             cells += [Cell(scheme, n, congestive=small) for n in design.alone for small in (False, True)]
-            cells += [Cell(scheme, n, cross) for n in design.competing for cross in design.crosses]
+            cells += [Cell(scheme, n, cross) for cross in design.crosses for n in self.competing(cross)]
             cells += [Cell(scheme, n, cross, True) for n in design.competing for cross in design.congestive_crosses]
             cells += [Cell(scheme, n, congestive=True, everyone=True) for n in design.everyone]
         if not self.setup.model:
             for scheme in SCHEMES[:2]:
                 cells += [Cell(scheme, n, loss="literal") for n in (1, 6)]
-                cells += [Cell(scheme, n, design.crosses[-1], loss="literal") for n in (1, MOST)]
+                cells.append(Cell(scheme, MOST, design.crosses[-1], loss="literal"))
         return {cell: self._trial(cell) for cell in cells}
 
     def _trial(self, cell: Cell) -> Trial:
@@ -112,7 +108,7 @@ class Experiment(Study):
         senders = (
             dict.fromkeys(NODES, paces) if cell.everyone else {"P": paces, **{s: [1] for s in NODES[1:][: cell.cross]}}
         )
-        cap = max(round(1.5 * path.bdp_packets), 40)
+        cap = max(round(self._cap_bdps * path.bdp_packets), 40)
         flows = [
             Flow(source=node, destination="T", rtts_per_packet=pace, max_window_packets=round(cap / pace**0.5))
             for node, own in senders.items()
@@ -129,54 +125,64 @@ class Experiment(Study):
         links.append(link("B", "T", rate_bps=path.capacity_bps, queue_packets=queue, delay_s=path.rtt_s / 2, loss=loss))
         hosts = tuple(Host(name=name) for name in (*senders, "T"))
         network = Topology(hosts=hosts, routers=("B",), links=tuple(links), mtu=path.packet_bytes)
-        trial = self.trial(network, flows, watched=[BOTTLENECK], jitter_s=path.rtt_s / path.bdp_packets)
+        packet_s = path.rtt_s / path.bdp_packets
+        trial = self.trial(network, flows, watched=[BOTTLENECK], jitter_s=packet_s, stretch=_stretch(cell))
+        return trial.model_copy(update={"warm_up_s": self._settling(cell, max(paces)) * trial.warm_up_s})
+
+    def _settling(self, cell: Cell, rtts_per_packet: int) -> float:
+        """The warm-up, over the preset's."""
         # A slow flow's steady window is small, so it seldom loses a packet and is long in forgetting slow start.
-        slower = 1.0 if self.setup.preset == "tiny" else max(1.0, max(paces) ** 0.5 / 2)
-        return trial.model_copy(update={"warm_up_s": slower * trial.warm_up_s})
+        slower = max(1.0, math.sqrt(rtts_per_packet) / 2)
+        if self.setup.preset == "full":
+            return slower
+        # Where all flows or nodes are alike, slow start favours none.
+        alike = rtts_per_packet == 1 or cell.everyone
+        return 0.5 if alike or self.setup.preset == "tiny" else min(slower, 2.5)
+
+    @property
+    def _cap_bdps(self) -> float:
+        """The largest window. The paper's loss keeps windows under the lower one, which cuts slow start short."""
+        return 1.5 if self.setup.model or self.setup.preset == "full" else 0.6
 
     def _loss(self, cell: Cell, flows: int) -> LossProcess:
         if cell.loss == "literal":
             return scale_for_streams(self._papers_loss(strike_rate_per_s=_BURST_LOSSES_PER_S), flows)
-        bursty = self.loss or self._papers_loss(loss_probability=min(_BURST_LOSS_PROBABILITY * self.scale, 1))
+        bursty = self.loss or self._papers_loss(loss_probability=_BURST_LOSS_PROBABILITY)
         if cell.loss == "bursty":
             return bursty
         measured = self.setup.model.path.packet_rate_per_s if self.setup.model else None
         return LossProcess.independent(loss_rate(bursty, measured or self.path.bdp_packets / self.path.rtt_s / 4))
 
     def _papers_loss(self, loss_probability: float = 0.0, strike_rate_per_s: float = 0.0) -> LossProcess:
-        """Six states for each flow. A window that is k times smaller takes a k-th of the time to regrow."""
+        """Six states for each flow."""
         burst = State(
             sojourn=Fixed(length=_BURST_S),
             next=(0, *_QUIET_S.values()),
             loss_probability=loss_probability,
             strike_rate_per_s=strike_rate_per_s,
         )
-        quiet = [State(sojourn=Fixed(length=s / self.scale), next=(1, 0, 0, 0, 0, 0)) for s in _QUIET_S]
+        quiet = [State(sojourn=Fixed(length=s), next=(1, 0, 0, 0, 0, 0)) for s in _QUIET_S]
         return LossProcess(clock="time", scope="flow", states=(burst, *quiet), strike_expiry_s=self.path.rtt_s)
 
     def choices(self) -> Mapping[str, str]:
         choices = {
             "Queues": f"The congestive one holds {self.small_queue} packets, on each node's own link too. The large "
             "one never overflows. All delay is on the bottleneck."
-            + ("" if self.engine.linux else " Senders jitter by up to one packet's time."),
+            + ("" if self.engine.real_time else " Senders jitter by up to one packet's time."),
             "Schemes": "As in the paper: n fractional streams grow by 1/n of a packet a round trip. In the combined "
             "scheme all but one grow by 1/(10n), or by 1/(2n) with the congestive queue.",
-            "Slow start": "A window is at most 1.5 times the bandwidth-delay product, or that over √m for a flow that "
-            "grows by 1/m. Such flows settle slowly, so their trials warm up √m/2 times as long.",
+            "Slow start": f"A window is at most {self._cap_bdps} times the bandwidth-delay product, or that over √m for "
+            "a flow that grows by 1/m. Such flows settle slowly, so their trials warm up for longer.",
             "Constant loss": "Each packet is lost independently, at the bursty model's long-run rate.",
         }
         if self.setup.model:
             return choices
-        scaled = (
-            f" Quiet times and queues are divided by {self.scale:.0f}, and the chance multiplied, to suit the rate."
-        )
         return choices | {
             "Bursty loss": "The paper gives no parameters. Here each flow has its own six-state model: quiet for "
             f"{', '.join(f'{s:g}' for s in _QUIET_S)} s with chances {', '.join(f'{p:g}' for p in _QUIET_S.values())}, "
             f"then {_BURST_S:g} s in which each packet is lost with chance {_BURST_LOSS_PROBABILITY}. The values were "
             "fitted to the paper's single stream, so that claim is no evidence. This reading was chosen from four "
-            "because loss per packet is what the paper's equations assume, and only it gives fractional streams a gain."
-            + (scaled if self.scale != 1 else ""),
+            "because loss per packet is what the paper's equations assume, and only it gives fractional streams a gain.",
             "Literal reading": "Closest to the paper's words: one model for the link, its quiet times divided by the "
             f"number of flows, and {_BURST_LOSSES_PER_S:g} losses a second in a burst, however fast flows send.",
         }
@@ -188,9 +194,11 @@ class Experiment(Study):
 
     def cross(self, results: Results, cell: Cell) -> Measured:
         """The cross flows' goodput, as a share of the link."""
-        return results.measure(
-            cell, lambda period: period.goodput_bps(slice(cell.streams, None)) / self.path.capacity_bps
+        # A lone stream is one more flow like them, so the mean of all is the same figure with less noise.
+        flows, part = (
+            (slice(None), cell.cross / (cell.cross + 1)) if cell.streams == 1 else (slice(cell.streams, None), 1)
         )
+        return results.measure(cell, lambda period: part * period.goodput_bps(flows) / self.path.capacity_bps)
 
     def used(self, results: Results, cell: Cell) -> Measured:
         """The bottleneck's utilisation."""
@@ -208,3 +216,18 @@ class Experiment(Study):
         """The cross flows' throughput beside a gentler scheme, over that in these cells."""
         ratios = [self.cross(results, cell._replace(scheme=gentle)) / self.cross(results, cell) for cell in cells]
         return Measured.mean(ratios)
+
+
+def _stretch(cell: Cell) -> float:
+    """A figure of few flows on a link with room is noisy and cheap. The total of a full link is neither."""
+    if cell.everyone:
+        return 0.2
+    if cell.cross == 1:
+        return 1 if cell.streams == 2 or (cell.scheme, cell.streams) == ("unmodified", MOST) else 3
+    if cell.cross:
+        return 1 if cell.streams > 1 and cell.scheme != "unmodified" and not cell.congestive else 0.5
+    if cell.congestive:
+        return 1 if cell.streams == 1 else 0.4
+    if cell.streams == 1:
+        return 4
+    return 2 if (cell.scheme, cell.streams) == ("fractional", 6) else 0.4
