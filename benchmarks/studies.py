@@ -1,79 +1,67 @@
-"""Runs each study's quick preset on both engines, and prints the tables of docs/studies.md."""
+"""Runs each study's quick preset in virtual time, and prints the tables of docs/studies.md."""
 
 import argparse
 import json
-import re
+import os
 import subprocess
 import sys
 import tempfile
-import time
+from collections import Counter
 from pathlib import Path
 
 from benchmarks.support.checks import Checks
 from lossprint.base.estimate import estimate_at
-from lossprint.models.throughput.sockets import utilisation
 from lossprint.reports.study import show_accepted
 from lossprint.reports.text.numbers import show_estimate
 from lossprint.studies.papers import STUDIES
 
-ENGINES = {"ns2": "ns-2", "lab": "Lab"}
-LIMIT_S = 300
-TOLERANCE = 0.04
-VERDICTS = {"replicates": "yes", "does not replicate": "**no**", "too little data": "unsure"}
+LIMIT_CPU_S = 480
+"""Five minutes on two cores, with room for the last trial and the report."""
+MOST_UNSURE = 0.1
+VERDICTS = ("replicates", "does not replicate", "too little data")
 
 
-def run(name: str, engine: str, folder: Path) -> dict:
-    """The study's summary, and the time that its command took. A folder that has both is not run again."""
-    out = folder / f"{name}-{engine}"
-    if not (took := out / "seconds.txt").exists():
-        began = time.monotonic()
-        command = [Path(sys.executable).with_name("lossprint"), "study", name, "--engine", engine, "--out", out]
+def children_cpu_s() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def run(name: str, out: Path) -> dict:
+    """The study's summary, and the CPU time that its command took. A folder that has both is not run again."""
+    if not (took := out / "cpu_seconds.txt").exists():
+        before = children_cpu_s()
+        command = [sys.executable, "-m", "lossprint", "study", name, "--engine", "virtual", "--out", out]
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-        took.write_text(f"{time.monotonic() - began:.0f}")
-    return json.loads((out / "summary.json").read_text()) | {"seconds": int(took.read_text())}
+        took.write_text(f"{children_cpu_s() - before:.0f}")
+    return json.loads((out / "summary.json").read_text()) | {"cpu_s": int(took.read_text())}
 
 
-def cell(claim: dict | None) -> str:
-    if claim is None or not claim["measure"]:
-        return "not on this engine"
-    figure = show_estimate(estimate_at(claim, "ours"), claim["style"]).replace("-", "−")
-    figure = re.sub(r"^(\S+) \(\1 to \1\)$", r"\1", figure)
-    return f"{figure}{' †' * claim['fell_behind']}: {VERDICTS[claim['verdict']]}"
+def print_table(head: list[str], rows: list[list[object]]) -> None:
+    for row in (head, ["---"] * len(head), *rows):
+        print(f"| {' | '.join(map(str, row))} |")
+    print()
 
 
-def print_claims(name: str, summaries: dict[str, dict]) -> None:
-    by_engine = [{claim["id"]: claim for claim in summary["claims"]} for summary in summaries.values()]
-    print(f"\n### `{name}`\n\n| Claim | Our figure | Agrees if | {' | '.join(ENGINES.values())} |\n{'|---' * 5}|")
-    for key in dict.fromkeys(key for claims in by_engine for key in claims):
-        found = [claims.get(key) for claims in by_engine]
-        tested = next(claim for claim in found if claim and claim["measure"])
-        words = [
-            tested["paper"],
-            tested["measure"],
-            show_accepted(tested["accepted"], tested["style"]).replace("-", "−"),
-            *map(cell, found),
+def print_verdicts(summaries: dict[str, dict]) -> None:
+    rows = []
+    for name, summary in summaries.items():
+        counts = Counter(claim["verdict"] for claim in summary["claims"])
+        rows.append([f"`{name}`", *(counts[verdict] for verdict in VERDICTS), summary["trials"], summary["cpu_s"]])
+    print_table(["Study", *map(str.capitalize, VERDICTS), "Trials", "CPU seconds"], rows)
+
+
+def print_exceptions(claims: list[dict]) -> None:
+    rows = [
+        [
+            claim["paper"],
+            show_estimate(estimate_at(claim, "ours"), claim["style"]).replace("-", "−"),
+            show_accepted(claim["accepted"], claim["style"]).replace("-", "−"),
+            claim["verdict"],
         ]
-        print(f"| {' | '.join(words)} |")
-
-
-def print_threshold_dropper(summaries: dict[str, dict]) -> float:
-    """Returns how far from the formula ns-2 is at worst."""
-    lines = {
-        (engine, series["label"]): series
-        for engine, summary in summaries.items()
-        for chart in summary["charts"]
-        for series in chart["series"]
-        if chart["title"].startswith("Threshold dropper (") and series["style"] == "points"
-    }
-    counts = next(iter(lines.values()))["x"]
-    formula = [utilisation(streams=round(count)) for count in counts]
-    print(f"\n| N | {' | '.join(map(str, counts))} |\n{'|---' * (len(counts) + 1)}|")
-    print(f"| 1 − 1/(1+3N) | {' | '.join(f'{used:.3f}' for used in formula)} |")
-    for (engine, policy), series in lines.items():
-        figures = (f"{used:.3f} ± {high - used:.3f}" for used, high in zip(series["y"], series["high"], strict=True))
-        print(f"| {ENGINES[engine]}, {policy} | {' | '.join(figures)} |")
-    simulated = (series["y"] for (engine, _), series in lines.items() if engine == "ns2")
-    return max(abs(used - exact) for row in simulated for used, exact in zip(row, formula, strict=True))
+        for claim in claims
+        if claim["verdict"] != "replicates"
+    ]
+    print_table(["Claim", "Ours", "Agrees if", "Verdict"], rows)
 
 
 def main() -> int:
@@ -81,17 +69,20 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, help="keep the studies here, and reuse them")
     keep = parser.parse_args().keep
     with tempfile.TemporaryDirectory() as scratch:
-        found = {name: {engine: run(name, engine, keep or Path(scratch)) for engine in ENGINES} for name in STUDIES}
-    for name, summaries in found.items():
-        print_claims(name, summaries)
-    worst = print_threshold_dropper(found["parallel-sockets"])
-    print()
-    checks = Checks()
-    checks.add(f"The threshold dropper in ns-2 is within {TOLERANCE}", f"{worst:.3f}", worst <= TOLERANCE)
-    for name, summaries in found.items():
-        for engine, summary in summaries.items():
-            measured = f"{summary['seconds']} s for {summary['trials']} trials, {len(summary['fell_behind'])} late"
-            checks.add(f"{name} on {engine} takes at most {LIMIT_S} s", measured, summary["seconds"] <= LIMIT_S)
+        summaries = {name: run(name, (keep or Path(scratch)) / name) for name in STUDIES}
+    claims = [claim for summary in summaries.values() for claim in summary["claims"]]
+    print_verdicts(summaries)
+    print_exceptions(claims)
+    checks, counts = Checks(), Counter(claim["verdict"] for claim in claims)
+    for name, summary in summaries.items():
+        checks.add(f"{name} takes at most {LIMIT_CPU_S} CPU seconds", summary["cpu_s"], summary["cpu_s"] <= LIMIT_CPU_S)
+    unsure, untested = counts["too little data"], counts["not on this engine"]
+    checks.add(
+        f"At most {MOST_UNSURE:.0%} of claims have too little data",
+        f"{unsure} of {len(claims)}",
+        unsure <= MOST_UNSURE * len(claims),
+    )
+    checks.add("Every claim is tested", f"{len(claims) - untested} of {len(claims)}", not untested)
     return int(checks.missed)
 
 

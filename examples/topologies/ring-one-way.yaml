@@ -1,5 +1,6 @@
 # Kung and Wang's one-way ring at a tenth of their rate. Every node sends to n16, and ACKs go on round the ring.
 # With `queue: drop-tail` the sources' shares are far from equal.
+# A real-time lab can carry that. For their own, set `rate: 100Mb/s` and run `lossprint simulate` on this file.
 format_version: 1
 hosts: [n1, n2, n3, n4, n5, n6, n7, n8, n9, n10, n11, n12, n13, n14, n15, n16]
 links:

@@ -1,5 +1,6 @@
 # Kung and Wang's two-way ring at a tenth of their rate. All of these flows cross the link from n4 to n5.
 # Each source gets a third of it, and n1's third is split evenly among its destinations, whatever their flows.
+# A real-time lab can carry that. For their own, set `rate: 100Mb/s` and run `lossprint simulate` on this file.
 format_version: 1
 hosts: [n1, n2, n3, n4, n5, n6, n7, n8, n9, n10, n11, n12, n13, n14, n15, n16]
 links:

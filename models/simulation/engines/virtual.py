@@ -105,8 +105,14 @@ def _flows(trial: Trial) -> Scenario:
         for flow, start_s in zip(trial.flows, trial.starts_s(), strict=True)
     )
     steps = np.arange(max(round(trial.measured_s / trial.read_every_s), 1) if trial.trace_every_s else 1)
+    # A guest is given memory for its longest queue, and is slow to boot with gigabytes that no window could fill.
+    ample = 4 * sum(flow.receiver_window_packets for flow in trial.flows)
+    links = tuple(
+        link if link.queue.kind == "red" else link.model_copy(update={"queue_packets": min(link.queue_packets, ample)})
+        for link in trial.network.links
+    )
     return Scenario(
-        topology=trial.network.model_copy(update={"hosts": hosts_of(trial)}),
+        topology=trial.network.model_copy(update={"hosts": hosts_of(trial), "links": links}),
         streams=streams,
         duration_s=trial.warm_up_s + trial.measured_s,
         readings_s=tuple((trial.warm_up_s + trial.read_every_s * steps).tolist()),

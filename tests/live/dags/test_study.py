@@ -5,7 +5,7 @@ import pytest
 from tests.support.airflow import Airflow
 
 
-@pytest.mark.needs("ns")
+@pytest.mark.virtual
 def test_a_study_fans_out_over_tasks(tmp_path):
     with Airflow(tmp_path) as airflow:
         run = airflow.run("lossprint_study", name="scalable-tcp", preset="tiny", tasks=3)
@@ -13,4 +13,5 @@ def test_a_study_fans_out_over_tasks(tmp_path):
     (folder,) = (airflow.store / "studies").iterdir()
     summary = json.loads((folder / "summary.json").read_text())
     assert summary["trials"] == len(list((folder / "trials").iterdir())) == 8
+    assert summary["engine"] == "virtual"
     assert (folder / "report.html").exists()

@@ -46,8 +46,10 @@ def test_round_robin_keeps_every_class_apart(queue, first_source):
 @pytest.mark.parametrize("streams", [1, 2, 3, 5, 10])
 def test_the_threshold_dropper_meets_the_formula(streams):
     study = choose_study("parallel-sockets", engine="ns2", preset="quick", model=None, seed=0)
-    run = ns2.run(study.plan()[Cell("largest-rate", streams)]).whole
-    assert run.utilisation(BOTTLENECK, 1e7) == pytest.approx(formulas.utilisation(streams=streams), abs=0.04)
+    cell = Cell("largest-rate", streams)
+    run = ns2.run(study.plan()[cell]).whole
+    used = run.utilisation(BOTTLENECK, study.path_of(cell).capacity_bps)
+    assert used == pytest.approx(formulas.utilisation(streams=streams), abs=0.04)
     assert np.diff([time_s for time_s, _ in run.losses]).min() >= 0.24 - 1e-3
 
 

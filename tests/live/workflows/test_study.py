@@ -6,25 +6,27 @@ import pytest
 import lossprint
 from lossprint import LossprintError
 from lossprint.models.loss.file import build_model
+from lossprint.models.simulation.engines import virtual
 from lossprint.schema.model import PathFacts
 from lossprint.studies.papers import STUDIES
 from lossprint.workflows.study import choose_study
 from tests.support import guides
 
-pytestmark = pytest.mark.needs("ns")
-
 # For each study, a figure that even a tiny run must get about right.
 ANCHORS = {
     "systemic-loss": ("six-streams", 0.5, 1.001),
-    "parallel-sockets": ("threshold-largest-rate", -0.04, 0.04),
+    "parallel-sockets": ("large-drop-tail", 0, 0.15),
     "ring-fairness": ("per-source-uneven", 0.95, 1),
     "scalable-tcp": ("exact-chain", -0.9, 2),
 }
 
 
+@pytest.mark.virtual
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_tiny_study(tmp_path, name):
     result = lossprint.study(name, preset="tiny", out=tmp_path)
+    assert result.summary["engine"] == "virtual"
+    assert "not on this engine" not in set(result.claims.verdict)
     claim, low, high = ANCHORS[name]
     assert low <= result.claims.set_index("id").ours[claim] <= high
     assert json.loads((tmp_path / "summary.json").read_text()) == result.summary
@@ -33,16 +35,27 @@ def test_a_tiny_study(tmp_path, name):
     assert len(re.findall('class="badge', page)) == len(result.claims) == result.claims.id.nunique()
 
 
+@pytest.mark.virtual
 def test_a_study_goes_on_where_it_stopped(tmp_path):
     assert "The closed form" in guides.follow("docs/studies.md", tmp_path)
     out = tmp_path / "first-look"
-    whole = (out / "summary.json").read_text()
     lost, *kept = sorted((out / "trials").iterdir())
     lost.unlink()
     written = [file.stat().st_mtime_ns for file in kept]
     lossprint.study("scalable-tcp", preset="tiny", out=out)
     assert [file.stat().st_mtime_ns for file in kept] == written
-    assert (out / "summary.json").read_text() == whole
+    assert lost.exists()
+
+
+@pytest.mark.needs("ns")
+def test_without_a_guest_ns2_runs_a_study_and_keeps_it(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(virtual, "why_no_guest", lambda: "The kernel is not built.")
+        first = lossprint.study("scalable-tcp", preset="tiny", out=tmp_path)
+    assert first.summary["engine"] == "ns2"
+    min((tmp_path / "trials").iterdir()).unlink()
+    (tmp_path / "summary.json").unlink()
+    assert lossprint.study("scalable-tcp", preset="tiny", out=tmp_path).summary == first.summary
 
 
 @pytest.fixture
@@ -52,20 +65,21 @@ def model(tmp_path):
     return tmp_path / "model.json"
 
 
+@pytest.mark.needs("ns")
 def test_a_model_takes_the_place_of_the_papers_path(tmp_path, model):
     build_model("poisson", rate_per_s=1.5, path=PathFacts(capacity_bps=4e7, base_rtt_s=0.02)).save(model)
-    result = lossprint.study("scalable-tcp", preset="tiny", model=model, out=tmp_path)
+    result = lossprint.study("scalable-tcp", engine="ns2", preset="tiny", model=model, out=tmp_path)
     assert "40 Mb/s, 20 ms round trip" in result.summary["settings"]["Path"]
-    # Ten seconds still hold the start, so the window is short of the chain's.
+    # A tiny trial still holds the start, so the window is short of the chain's.
     assert -0.5 < result.claims.set_index("id").ours["your-loss"] < 0
 
 
 @pytest.mark.parametrize("name", STUDIES)
-def test_every_study_plays_the_models_loss_and_the_lab_slows_its_link(model, name):
-    study = choose_study(name, engine="lab", preset="tiny", model=model, seed=0)
+def test_every_study_plays_the_models_loss_at_its_rate(model, name):
+    study = choose_study(name, engine="virtual", preset="tiny", model=model, seed=0)
     losses = [link.loss for trial in study.distinct_trials() for link in trial.network.links]
     assert lossprint.load_model(model).process() in losses
-    assert "400 Mb/s is slowed" in study.settings()["Path"]
+    assert study.settings()["Path"].startswith("400 Mb/s")
 
 
 def test_a_path_too_large_to_simulate_is_refused(tmp_path, model):

@@ -133,7 +133,7 @@ class ScalableTcp(Study):
             "every third round trip. Slow start remains, at the start and after a timeout."
         )
         luck = (
-            "Long bursts are rare, so runs differ much in how many they meet. The paper's recursion is replayed on each "
+            "Long bursts are rare, so runs differ in how many they meet. The paper's recursion is replayed on each "
             "run's own losses, and what it gains or loses against its exact mean is taken off the run's figures. That "
             "control variate narrows the intervals, and leaves in whatever TCP does differently from the recursion."
         )

@@ -64,7 +64,7 @@ class Experiment(Study):
     papers_path = Network(capacity_bps=10e6, rtt_s=0.12, mss_bytes=1040 - HEADER_BYTES)
     efforts: ClassVar[Mapping[Preset, Effort]] = {
         "tiny": Effort(1, 2, 4),
-        "quick": Effort(4, 20, 50),
+        "quick": Effort(3, 20, 50),
         "full": Effort(5, 1000, 1000),
     }
 
@@ -148,8 +148,8 @@ class Experiment(Study):
 
     def choices(self) -> Mapping[str, str]:
         return {
-            "Links": f"Each flow has a host of its own, with a link {ACCESS_FASTER} times as fast as the bottleneck. All "
-            "have the same round trip."
+            "Links": f"Each flow has a host of its own, with a link {ACCESS_FASTER} times as fast as the bottleneck. "
+            "All have the same round trip."
             + (
                 ""
                 if self.setup.model
@@ -164,10 +164,11 @@ class Experiment(Study):
             "Buffers": f"{', '.join(map(str, self.buffers))} packets. The paper names 5 to 20, and larger ones. "
             "RED is as in the paper, and gentle, as ns-2 has it by default."
             + ("" if self.engine.real_time else " Against phase effects, senders jitter by up to one packet's time."),
-            "Threshold dropper": f"A threshold of {THRESHOLD_PACKETS} packets. The paper names only the 3 of its Figure "
-            "12, which Linux's interleaved flows reach with a fifth of the link still free. The paper leaves the hold "
-            f"open. Here it is {HOLD_RTTS} round trips, the time that a cut takes to drain the queue. The packet that "
-            "crosses the threshold starts the event, and the flow that the policy picks loses its next packet. With "
+            "Threshold dropper": f"A threshold of {THRESHOLD_PACKETS} packets. The paper names only the 3 of its "
+            "Figure 12, which Linux's interleaved flows reach with a fifth of the link still free. The paper leaves "
+            f"the hold open. Here it is {HOLD_RTTS} round trips, the time that a cut takes to drain the queue. These "
+            "and the rates were chosen from a few that were tried against the formula. The packet that crosses the "
+            "threshold starts the event, and the flow that the policy picks loses its next packet. With "
             "`arriving`, that packet itself is lost. Beatdown moves on at a window of about 4 packets.",
             "Congestion events": f"Losses within {EVENT_RTTS:g} round trips of a first one.",
             "Utilisation": "The share of the time in which the bottleneck is sending, headers included.",

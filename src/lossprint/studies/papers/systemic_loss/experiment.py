@@ -171,8 +171,8 @@ class Experiment(Study):
             + ("" if self.engine.real_time else " Senders jitter by up to one packet's time."),
             "Schemes": "As in the paper: n fractional streams grow by 1/n of a packet a round trip. In the combined "
             "scheme all but one grow by 1/(10n), or by 1/(2n) with the congestive queue.",
-            "Slow start": f"A window is at most {self._cap_bdps} times the bandwidth-delay product, or that over √m for "
-            "a flow that grows by 1/m. Such flows settle slowly, so their trials warm up for longer.",
+            "Slow start": f"A window is at most {self._cap_bdps} times the bandwidth-delay product, or that over √m "
+            "for a flow that grows by 1/m. Such flows settle slowly, so their trials warm up for longer.",
             "Constant loss": "Each packet is lost independently, at the bursty model's long-run rate.",
         }
         if self.setup.model:
@@ -182,7 +182,7 @@ class Experiment(Study):
             f"{', '.join(f'{s:g}' for s in _QUIET_S)} s with chances {', '.join(f'{p:g}' for p in _QUIET_S.values())}, "
             f"then {_BURST_S:g} s in which each packet is lost with chance {_BURST_LOSS_PROBABILITY}. The values were "
             "fitted to the paper's single stream, so that claim is no evidence. This reading was chosen from four "
-            "because loss per packet is what the paper's equations assume, and only it gives fractional streams a gain.",
+            "because loss per packet is what the paper's equations assume, and only there do fractional streams gain.",
             "Literal reading": "Closest to the paper's words: one model for the link, its quiet times divided by the "
             f"number of flows, and {_BURST_LOSSES_PER_S:g} losses a second in a burst, however fast flows send.",
         }
