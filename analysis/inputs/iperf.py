@@ -28,6 +28,9 @@ class TcpTest(NamedTuple):
     """Each stream's source and destination port, by which a capture of the same test is known."""
     goodput_bps: float
     retransmissions: int | None
+    duration_s: float
+    intervals: Floats
+    """Rows of seconds and bytes, summed over the streams."""
 
 
 def read(source: Source) -> list[TcpTest | Reading] | None:
@@ -66,6 +69,8 @@ def _tests(source: Source, result: IperfResult, problems: list[str]) -> Iterator
                 ports={(stream.src_port, stream.dst_port) for stream in streams},
                 goodput_bps=joint_goodput_bps(streams) or 0.0,
                 retransmissions=total(stream.retransmits for stream in streams),
+                duration_s=max(stream.duration_s for stream in streams),
+                intervals=_transferred(streams),
             )
         elif counts := _datagrams(source, streams):
             yield Reading(counts, *hosts)
@@ -78,6 +83,14 @@ def _tests(source: Source, result: IperfResult, problems: list[str]) -> Iterator
                 "reports a UDP test without the receiver's count of lost datagrams. Give the receiver's output. "
                 "If it has none, nothing may have arrived."
             )
+
+
+def _transferred(streams: list[IperfStream]) -> Floats:
+    rows = np.zeros((max(len(stream.intervals) for stream in streams), 2))
+    for stream in streams:
+        for row, interval in zip(rows, stream.intervals, strict=False):
+            row[:] = max(row[0], interval.end_s - interval.start_s), row[1] + (interval.transferred_bytes or 0)
+    return rows
 
 
 def _warn_of_whole_blocks(source: Source, result: IperfResult, streams: list[IperfStream]) -> None:

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
+from lossprint.analysis.comparison.unlike import Unlike, unlike_runs
 from lossprint.analysis.inputs.trace import LossCounts
 from lossprint.analysis.transfer.transfer import Transfer
-from lossprint.reports.text.numbers import show
+from lossprint.reports.text.numbers import counted, show
+from lossprint.schema.summary.tallies import RunTallies
 
 NONE_HELD_OUT = "No run was held out, since too few share their settings. Measure with more repeats."
 
@@ -16,11 +16,26 @@ NONE_HELD_OUT = "No run was held out, since too few share their settings. Measur
 DAMAGED_RUN = "A damaged run is left out"
 
 _MAX_WARNINGS = 30
+_MAX_NAMES = 5
+_FIGURES = {
+    "loss": ("their loss rates differ", "percent"),
+    "loss_in_time": ("their losses a second differ", "number"),
+    "goodput": ("their goodputs differ", "rate"),
+    "base_rtt_s": ("their shortest round trips differ", "seconds"),
+}
 
 
 def damaged_run(folder: str, problem: str) -> str:
     """Names a run that the results do without."""
     return f"{DAMAGED_RUN}, {folder}: {problem}"
+
+
+def of_inputs(
+    warnings: Sequence[str], transfers: Sequence[Transfer], tallies: Sequence[RunTallies], *, uncaptured: int
+) -> list[str]:
+    """Runs that should not have been pooled come first, and then the inputs' own warnings."""
+    own = condensed([*warnings, *across_runs(transfers, uncaptured=uncaptured)])
+    return [*map(not_alike, unlike_runs(tallies)), *own]
 
 
 def across_runs(transfers: Sequence[Transfer], *, uncaptured: int) -> Iterator[str]:
@@ -35,9 +50,22 @@ def across_runs(transfers: Sequence[Transfer], *, uncaptured: int) -> Iterator[s
             break
     if transfers and uncaptured:
         yield f"{uncaptured} of the runs have no capture, and add only their throughput."
-    bases = [base for transfer in transfers if (base := transfer.base_rtt_s)]
-    if len(bases) > 1 and np.quantile(bases, 0.9) > 1.5 * min(bases) + 0.005:
-        yield "The shortest round trip differs by half between runs. If the route changed, analyze them apart."
+
+
+def not_alike(found: Unlike) -> str:
+    """Names runs that are pooled although they differ clearly."""
+    what, style = _FIGURES[found.figure]
+    first, second = (f"{show(group.value, style)} in {_names(group.runs)}" for group in (found.first, found.second))
+    return (
+        f"These runs are pooled, but {what} clearly: {first}, against {second}. The pooled figures describe neither. "
+        "Analyze them apart, or use `lossprint compare`."
+    )
+
+
+def _names(runs: Sequence[RunTallies]) -> str:
+    names = list(dict.fromkeys(run.name for run in runs))[:_MAX_NAMES]
+    more = sum(run.runs for run in runs) - len(names)
+    return ", ".join(names) + f" and {counted(more, 'more run')}" * (more > 0)
 
 
 def no_model_from(runs: Sequence[LossCounts]) -> str:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from lossprint.workflows.analyze import analyze, fit
     from lossprint.workflows.campaign import campaign
     from lossprint.workflows.captures import flows, losses
+    from lossprint.workflows.compare import compare
     from lossprint.workflows.doctor import doctor
     from lossprint.workflows.export import export
     from lossprint.workflows.lab import lab
@@ -36,6 +37,7 @@ __all__ = [
     "analyze",
     "build_kernel",
     "campaign",
+    "compare",
     "doctor",
     "export",
     "fit",

@@ -14,6 +14,7 @@ COMMANDS = (
     "losses",
     "flows",
     "fit",
+    "compare",
     "measure",
     "campaign",
     "predict",

@@ -10,6 +10,7 @@ from lossprint.schema.summary.losses import BurstSummary, GapTests, Losses
 from lossprint.schema.summary.path import Cause, MeasuredPath, Synchronization
 from lossprint.schema.summary.replay import Replay
 from lossprint.schema.summary.section import Section, with_estimates
+from lossprint.schema.summary.tallies import RunTallies
 from lossprint.schema.summary.throughput import Recommendation, Throughput
 
 
@@ -99,6 +100,7 @@ class Summary(Section):
     provenance: Sources
     other_paths: list[OtherPath] = []
     replay: Replay | None = None
+    tallies: list[RunTallies] = []
 
     @classmethod
     def from_json(cls, stored: Any) -> Self:

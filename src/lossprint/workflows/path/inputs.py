@@ -38,6 +38,8 @@ class PathData:
     hosts: HostPair
     transfers: list[Transfer] = field(default_factory=list)
     uncaptured: list[Steady] = field(default_factory=list)
+    tests: list[tuple[str, TcpTest]] = field(default_factory=list)
+    """Those of `uncaptured` that are iperf's output, each with its file's name."""
     records: list[RunRecord] = field(default_factory=list)
     listed: list[LossTrace] = field(default_factory=list)
     """From tables and logs, as are `counted`. A path has either of these, or runs of TCP."""
@@ -198,6 +200,7 @@ def _from_files(
             data.uncaptured.append(
                 counters_only(name, test.setting, goodput_bps=test.goodput_bps, retransmissions=test.retransmissions)
             )
+            data.tests.append((name, test))
             data.warnings += [warning for warning in warnings if warning not in data.warnings]
     for ends, data in paths.items():
         sent = sum(int(transfer.flows["payload_bytes"].sum()) for transfer in data.transfers)

@@ -37,6 +37,7 @@ from lossprint.schema.summary.path import MeasuredPath
 from lossprint.schema.summary.throughput import Achieved, Throughput
 from lossprint.workflows.path import sections
 from lossprint.workflows.path.inputs import PathData
+from lossprint.workflows.path.tallies import tally_runs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,7 +200,8 @@ def investigate(data: PathData, options: Options) -> Findings:
     )
     model = worded(fit)
 
-    warnings = quality.condensed([*data.warnings, *quality.across_runs(transfers, uncaptured=len(data.uncaptured))])
+    tallies = tally_runs(data, timelines)
+    warnings = quality.of_inputs(data.warnings, transfers, tallies, uncaptured=len(data.uncaptured))
     summary = Summary(
         path=path,
         losses=sections.counted_losses(data.counted)
@@ -221,6 +223,7 @@ def investigate(data: PathData, options: Options) -> Findings:
             held_out=[transfers[place].id for place in sorted(held)],
             seed=options.seed,
         ),
+        tallies=tallies,
     )
     if data.counted:
         summary.bursts.count = summary.bursts.largest_size = None
