@@ -109,7 +109,7 @@ def _of_nothing(change: Change, figure: Figure) -> Change:
         if excess <= 1:
             change.verdict = "same"
         else:
-            change.data_needed = math.ceil(excess)
+            change.data_needed = max(math.ceil(excess), 2)
     return change
 
 

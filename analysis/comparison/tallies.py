@@ -30,7 +30,7 @@ def _batch_spread(amounts: Floats, exposures: Floats, count: int) -> Spread | No
 
 def assumed(amount: float, exposure: float, *, unit: float = 1.0) -> Tally:
     """A bare total. It is taken to have come in large bursts, on a path that drifts."""
-    variance = amount * min(amount, _ASSUMED_BURST * unit) + (_ASSUMED_DRIFT * amount) ** 2
+    variance = amount * min(amount, max(_ASSUMED_BURST, unit)) + (_ASSUMED_DRIFT * amount) ** 2
     return Tally(amount=amount, exposure=exposure, variance=variance, freedom=1e6, assumed=True)
 
 
@@ -57,7 +57,9 @@ def of_transfer(timeline: Timeline) -> RunTallies:
     transfer, sent = timeline.transfer, timeline.column("sent_segments")
     lost = np.bincount(timeline.bin_of_losses, minlength=len(sent))[: len(sent)].astype(np.float64)
     steady = timeline.column("time") + transfer.bin_s > timeline.steady_from
-    loss = tally(lost[steady], sent[steady])
+    # One burst may fill several batches, where it is a large part of all that was sent.
+    events = np.count_nonzero(timeline.loss_events["time"] >= timeline.steady_from)
+    loss = tally(lost[steady], sent[steady], unit=max(float(lost[steady].sum()) / max(events, 1), 1))
     return RunTallies(
         **asdict(transfer.setting),
         name=transfer.name,

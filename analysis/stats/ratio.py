@@ -129,10 +129,11 @@ def _widening(parts: Sequence[Spread], tail: float) -> float:
 
 
 def _varying_like(rate: Rate, other: Rate) -> Rate:
-    """A single run is taken to differ from its repeats as much as the other side's runs do."""
-    if rate.runs > 1 or not other.value:
+    """One or two runs are taken to differ from their repeats at least as much as the other side's more runs do."""
+    if rate.runs >= min(ENOUGH_RUNS, other.runs) or not other.value:
         return rate
-    return replace(rate, between=other.between.times(other.runs * (rate.value / other.value) ** 2))
+    borrowed = other.between.times(other.runs / rate.runs * (rate.value / other.value) ** 2)
+    return replace(rate, between=max(rate.between, borrowed))
 
 
 def ratio(first: Rate, second: Rate, confidence: float) -> Estimate:

@@ -14,7 +14,9 @@ from lossprint.schema.settings import Setting
 
 _STYLES = {"per packet": "percent", "per second": "number", "bps": "rate"}
 _OTHER_LENGTH = 2
+_OTHER_WINDOW_KEPT = 0.1  # Half of the step from Reno to CUBIC.
 _HOPELESS = 300
+_UNDECIDED = "the data cannot tell"
 
 
 def rows(result: Comparison) -> Iterator[list[str]]:
@@ -38,7 +40,7 @@ def answer(result: Comparison) -> str:
     clauses = [_loss(result)]
     if result.a.tcp or result.b.tcp:
         clauses.append(_goodput(result))
-    found = "; ".join(clauses)
+    found = "; ".join(clauses).replace(f"; {_UNDECIDED}", ", nor", clauses[0].startswith(_UNDECIDED))
     return " ".join(filter(None, (f"{found[0].upper()}{found[1:]}.", _remedy(result))))
 
 
@@ -55,7 +57,7 @@ def _judged(change: Change, name: str) -> str:
     if change.verdict != "unknown":
         return f"{name} is {change.verdict} in B ({figures})"
     if change.data_needed:
-        return f"the data cannot tell whether {name} changed ({figures})"
+        return f"{_UNDECIDED} whether {name} changed ({figures})"
     return f"{name} changed at some settings, but not on average"
 
 
@@ -65,9 +67,10 @@ def _loss(result: Comparison) -> str:
         return f"{lacking} a loss rate"
     if change.a.value or change.b.value:
         return _judged(change, "loss")
+    none = f"neither side lost a packet{' after slow start' * (result.a.tcp or result.b.tcp)}"
     if change.verdict == "same":
-        return f"no loss was seen on either side, so both lose under {show(NEGLIGIBLE_LOSS, 'percent')}"
-    return "no loss was seen on either side, but too few packets were sent to call them the same"
+        return f"{none}, so loss is the same: under {show(NEGLIGIBLE_LOSS, 'percent')}"
+    return f"{none}, but too few were sent to call them the same"
 
 
 def _goodput(result: Comparison) -> str:
@@ -103,8 +106,7 @@ def _more_data(needs: dict[str, float], sides: Sequence[Side]) -> str:
         return f"about {show(times)} times as much{length}"
 
     amounts = " and ".join(amount(times) + f" for {name}" * (len(needs) > 1) for name, times in needs.items())
-    most = min(side.runs for side in sides)
-    return f"measure {amounts}, in {'more runs' if most >= 5 else '5 or more runs a side'}"
+    return f"measure {amounts}, in {'more' if min(side.runs for side in sides) >= 5 else '5 or more'} runs"
 
 
 def notes(result: Comparison) -> Iterator[str]:
@@ -125,6 +127,10 @@ def notes(result: Comparison) -> Iterator[str]:
             yield f"{label} is from an earlier release, which stored less. Its input would give a closer answer."
     if result.loss_rate.unit == "per second":
         yield "Only losses are listed, so they are compared by the second. That holds only if the traffic was the same."
+    if any(
+        side.tcp and figure.value is not None for side, figure in ((a, result.loss_rate.a), (b, result.loss_rate.b))
+    ):
+        yield "The first slow start of each captured run is left out."
     if a.runs == b.runs == 1:
         yield "One run a side cannot show how the path varies from day to day."
     elif 1 in (a.runs, b.runs):
@@ -149,8 +155,12 @@ def _differences(a: Side, b: Side) -> Iterator[str]:
     elif a.settings != b.settings:
         yield f"The load differs: {_settings(a.settings)} in A, and {_settings(b.settings)} in B."
     less, more = sorted((a.window_kept, b.window_kept), key=lambda kept: kept.value or 0)
-    # Apart by more than the step from Reno's half to CUBIC's 0.7 would blur.
-    if less.high and more.low and less.high + 0.1 < more.low and behaves_like(less) != behaves_like(more):
+    if (
+        less.high
+        and more.low
+        and less.high + _OTHER_WINDOW_KEPT < more.low
+        and behaves_like(less) != behaves_like(more)
+    ):
         first, second = (control_name(behaves_like(side.window_kept) or "") for side in (a, b))
         yield f"The congestion control may differ: A's sender answers loss like {first}, and B's like {second}."
     if a.base_rtt_s and b.base_rtt_s and other_round_trip(a.base_rtt_s, b.base_rtt_s):

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -17,15 +17,17 @@ from typing import NamedTuple
 import numpy as np
 from xopen import xopen
 
-import lossprint
 from benchmarks.support.virtual_paths.draw import draw
+from lossprint.analysis.comparison.judge import goodput_change, loss_change
 from lossprint.analysis.comparison.unlike import unlike_runs
-from lossprint.analysis.inputs.source import Hints
+from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.files import replacing
 from lossprint.collectors.lab.path import SENDER
 from lossprint.collectors.lab.virtual_time.plan import Scenario
 from lossprint.collectors.lab.virtual_time.run import playing
-from lossprint.workflows.path.sides import offered_paths
+from lossprint.schema.summary.tallies import RunTallies
+from lossprint.workflows.path.inputs import find_paths
+from lossprint.workflows.path.tallies import tally_runs
 
 FIRST_SEED = 200_000
 """Nothing is learnt from these seeds."""
@@ -103,11 +105,17 @@ def ping_log(file: Path, rng: np.random.Generator, *, pings: int, bursts: float,
     return file
 
 
-def _judged(row: str, files: list[Path]) -> Outcome:
+def _tallied(file: Path) -> tuple[list[RunTallies], int]:
+    """As `compare` reads it, with the number of loss events."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        result = lossprint.compare(*files)
-        pooled = offered_paths(files, None, Hints())[0].load()
-    return Outcome(row, result.loss_rate.verdict, result.goodput.verdict, any(unlike_runs(pooled.runs)))
+        data = find_paths([file])[0].load()
+    events = sum(transfer.flows["loss_events"].sum() for transfer in data.transfers)
+    return tally_runs(data, [*map(Timeline, data.transfers)]), events
+
+
+def _judged(row: Callable[[int], str], files: list[Path]) -> Outcome:
+    (a, events), (b, _) = map(_tallied, files)
+    return Outcome(row(events), loss_change(a, b).verdict, goodput_change(a, b).verdict, any(unlike_runs(a + b)))
 
 
 def _doubled_row(what: str, events: float) -> str:
@@ -116,19 +124,20 @@ def _doubled_row(what: str, events: float) -> str:
 
 def _pair(folder: Path, kind: str, seed: int) -> Outcome:
     if kind == "equal":
-        return _judged("TCP, equal paths", equal_captures(folder, seed))
+        return _judged(lambda _: "TCP, equal paths", equal_captures(folder, seed))
     if kind == "doubled":
-        files = doubled_captures(folder, seed)
-        return _judged(_doubled_row("TCP", lossprint.flows(files[0])["loss_events"].sum()), files)
+        return _judged(partial(_doubled_row, "TCP"), doubled_captures(folder, seed))
     rng, times = np.random.default_rng(seed), 2 if kind == "doubled pings" else 1
     bursts, size = np.exp(rng.uniform(np.log([1 if times == 1 else 50, 1]), np.log([500, 20])))
-    pings = round(min(max(bursts * size * 15, 1000), 20_000))
+    pings = round(min(max(bursts * size * 10, 1000), 20_000))
     with tempfile.TemporaryDirectory() as scratch:
         files = [
             ping_log(Path(scratch, name), rng, pings=pings, bursts=bursts * factor, size=size)
             for name, factor in (("a.txt", 1), ("b.txt", times))
         ]
-        return _judged("Bursty ping, equal paths" if times == 1 else _doubled_row("Bursty ping", bursts), files)
+        return _judged(
+            lambda _: "Bursty ping, equal paths" if times == 1 else _doubled_row("Bursty ping", bursts), files
+        )
 
 
 def main(folder: Path | None = None, *, pairs: int = 400, first: int = FIRST_SEED, jobs: int | None = None) -> bool:
@@ -153,4 +162,6 @@ def main(folder: Path | None = None, *, pairs: int = 400, first: int = FIRST_SEE
 
 
 def _counts(verdicts: list[str]) -> str:
-    return ", ".join(f"{verdicts.count(each)} {each}" for each in ("worse", "better", "same", "unknown") if each in verdicts)
+    return ", ".join(
+        f"{verdicts.count(each)} {each}" for each in ("worse", "better", "same", "unknown") if each in verdicts
+    )

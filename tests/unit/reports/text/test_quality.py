@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from lossprint.reports.text.quality import across_runs, condensed
+from lossprint.reports.text.quality import across_runs, condensed, of_inputs
 from tests.support.synthetic import transfers
+from tests.support.synthetic.tallies import tallied
 
 
 @pytest.fixture(scope="module")
@@ -24,11 +25,13 @@ def test_runs_without_a_capture_are_named_only_beside_runs_with_one(run):
     assert list(across_runs([], uncaptured=2)) == []
 
 
-def test_a_changed_round_trip_suggests_another_route(run):
-    near, far = (replace(run, flows=run.flows.assign(rtt_min_s=rtt_s)) for rtt_s in (0.06, 0.08))
-    assert list(across_runs([run, near], uncaptured=0)) == []
-    assert list(across_runs([run, far], uncaptured=0)) == [
-        "The shortest round trip differs by half between runs. If the route changed, analyze them apart."
+def test_runs_that_differ_are_named_first_and_at_most_five_of_a_group():
+    runs = [tallied(f"run-{n}", lost=100) for n in range(7)] + [tallied("late", lost=1000)]
+    assert of_inputs(["It was busy."], [], runs, uncaptured=0) == [
+        "These runs are pooled, but their loss rates differ clearly: 0.1% in run-0, run-1, run-2, run-3, run-4 and "
+        "2 more runs, against 1% in late. The pooled figures describe neither. Analyze them apart, or use "
+        "`lossprint compare`.",
+        "It was busy.",
     ]
 
 
