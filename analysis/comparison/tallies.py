@@ -114,6 +114,8 @@ def of_reading(name: str, run: LossTrace | LossCounts) -> RunTallies:
     made = RunTallies(streams=1, name=name, tcp=False, base_rtt_s=run.rtt_s)
     if isinstance(run, LossCounts):
         made.duration_s, made.loss = run.watched_s, tally(run.lost, run.sent)
+        if made.loss and made.loss.amount == made.loss.exposure:  # With nothing through, the total tells all.
+            made.loss.variance, made.loss.assumed = made.loss.amount, False
         return made
     made.duration_s = run.time.end - run.time.start if run.time else None
     if run.packets:

@@ -81,32 +81,29 @@ def _goodput(result: Comparison) -> str:
 
 
 def _remedy(result: Comparison) -> str | None:
-    loss, goodput, sides = result.loss_rate, result.goodput, (result.a, result.b)
-    needs = {name: x.data_needed for name, x in (("loss", loss), ("goodput", goodput)) if x.data_needed}
-    steps = []
-    if needs and any(side.assumed and side.runs < ENOUGH_RUNS for side in sides):
-        steps.append("take 5 runs a side, or record every interval and not only the totals")
-    elif needs:
-        steps.append(_more_data(needs, sides))
-    if _lacking(loss):
-        steps.append("capture the traffic or log every probe on both sides to compare loss")
-    if (_lacking(goodput) and any(side.tcp for side in sides)) or goodput.a.value == goodput.b.value == 0:
-        steps.append("run a bulk transfer of 20 s or more on both sides to compare goodput")
-    if not steps and any(change.verdict == "unknown" and change.differing for change in (loss, goodput)):
-        steps.append("compare the runs of one setting at a time")
-    return f"To settle it, {', and '.join(steps)}." if steps else None
+    figures = (
+        ("loss", result.loss_rate, "capture the traffic or log every probe on both sides"),
+        ("goodput", result.goodput, "run a bulk TCP transfer of 20 s or more on both sides"),
+    )
+    steps = [
+        f"settle {name}, {_more_data(change, (result.a, result.b)) or otherwise}"
+        for name, change, otherwise in figures
+        if change.verdict == "unknown"
+    ]
+    return f"To {'; to '.join(steps)}." if steps else None
 
 
-def _more_data(needs: dict[str, float], sides: Sequence[Side]) -> str:
-    def amount(times: float) -> str:
-        lengths_s = [side.duration_s for side in sides if side.duration_s]
-        if times > _HOPELESS:
-            return f"over {_HOPELESS} times as much"
-        length = f" ({show(times * min(lengths_s), 'seconds')} a side)" if len(lengths_s) == 2 else ""
-        return f"about {show(times)} times as much{length}"
-
-    amounts = " and ".join(amount(times) + f" for {name}" * (len(needs) > 1) for name, times in needs.items())
-    return f"measure {amounts}, in {'more' if min(side.runs for side in sides) >= 5 else '5 or more'} runs"
+def _more_data(change: Change, sides: Sequence[Side]) -> str | None:
+    if not (times := change.data_needed):
+        return "compare one setting at a time" if change.differing else None
+    if any(side.assumed and side.runs < ENOUGH_RUNS for side in sides):
+        return "take 5 runs a side, or record more than totals"
+    runs = f"in {'more' if min(side.runs for side in sides) >= 5 else '5 or more'} runs"
+    if times > _HOPELESS:
+        return f"measure over {_HOPELESS} times as much, {runs}"
+    lengths_s = [side.duration_s for side in sides if side.duration_s]
+    length = f" ({show(times * min(lengths_s), 'seconds')} a side)" if len(lengths_s) == 2 else ""
+    return f"measure about {show(times)} times as much{length}, {runs}"
 
 
 def notes(result: Comparison) -> Iterator[str]:

@@ -60,9 +60,13 @@ def again(scenario: Scenario, seed: int) -> Scenario:
 
 def _captured(scenario: Scenario, file: Path) -> Path:
     if not file.exists():
-        with playing(replace(scenario, readings_s=())) as played, replacing(file) as scratch:
-            with played.capture(SENDER).open("rb") as plain, xopen(scratch, "wb", 1, threads=0, format="gz") as packed:
-                shutil.copyfileobj(plain, packed)
+        with (
+            playing(replace(scenario, readings_s=())) as played,
+            replacing(file) as scratch,
+            played.capture(SENDER).open("rb") as plain,
+            xopen(scratch, "wb", 1, threads=0, format="gz") as packed,
+        ):
+            shutil.copyfileobj(plain, packed)
     return file
 
 

@@ -36,7 +36,7 @@ def compare(
     """
     hints = Hints(rows, loss_column, time_column, time_unit, date_order, decimal, lost, interval_s)
     wanted = HostPair("", path) if isinstance(path, str) else path and HostPair(*path)
-    first, second = _one_path(_choices(a, wanted or None, hints), _choices(b, wanted or None, hints))
+    first, second = _one_path(_choices("A", a, wanted or None, hints), _choices("B", b, wanted or None, hints))
     before, after = first.load(), second.load()
     runs_a, runs_b = like_for_like(before.runs, after.runs)
     result = Comparison(
@@ -58,8 +58,11 @@ def _listed(paths: Sequence[Offered]) -> str:
     return "; ".join(names[:_MAX_NAMED]) + f"; and {len(names) - _MAX_NAMED} more" * (len(names) > _MAX_NAMED)
 
 
-def _choices(given: Given, wanted: HostPair | None, hints: Hints) -> list[Offered]:
-    paths = offered_paths(given, wanted if wanted and wanted.source else None, hints)
+def _choices(label: str, given: Given, wanted: HostPair | None, hints: Hints) -> list[Offered]:
+    try:
+        paths = offered_paths(given, wanted if wanted and wanted.source else None, hints)
+    except LossprintError as error:
+        raise LossprintError(f"{label}: {error}") from error
     if not wanted:
         return paths
     if chosen := [

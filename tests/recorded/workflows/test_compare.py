@@ -53,7 +53,7 @@ def test_worse_fails_only_when_asked_and_names_are_not_markup(tmp_path):
     a, b = probes(tmp_path / "[red]a.csv", gw=0.01), probes(tmp_path / "b.csv", gw=0.1)
     shown = " ".join(invoke("compare", a, b).stdout.split())
     assert "[red]a.csv: gw, 1 run" in shown
-    assert re.search(r"from day to day\. Loss is worse in B \(\S+% against \S+%\)\.$", shown)
+    assert re.search(r"from day to day\. Loss is worse in B \(\S+% against \S+%\)\. To settle goodput, [^.]+\.$", shown)
     found = json.loads(invoke("compare", a, b, "--format", "json", "--fail-if-worse", status=3).stdout)
     assert (found["loss_rate"]["verdict"], found["goodput"]["verdict"]) == ("worse", "unknown")
     assert 1 < found["loss_rate"]["ratio_interval"][0] < 10 < found["loss_rate"]["ratio_interval"][1]
@@ -90,7 +90,7 @@ def test_iperf_s_intervals_decide_and_its_retransmissions_are_not_losses(tmp_pat
     slower = lossprint.compare(steady, iperf(tmp_path / "b.txt", [80, 81] * 5))
     assert slower.answer == (
         "Neither side shows a loss rate; goodput is worse in B (80.5 Mb/s against 93.5 Mb/s). "
-        "To settle it, capture the traffic or log every probe on both sides to compare loss."
+        "To settle loss, capture the traffic or log every probe on both sides."
     )
     erratic = lossprint.compare(steady, iperf(tmp_path / "c.txt", [120] * 15 + [41] * 15))
     assert erratic.goodput.verdict == "unknown"
