@@ -24,7 +24,7 @@ _MOST_RUNS = 500
 def _batch_spread(amounts: Floats, exposures: Floats, count: int) -> Spread | None:
     ends = np.cumsum(exposures)
     batch = ((ends - exposures / 2) / ends[-1] * count).astype(np.int64).clip(0, count - 1)
-    sums, lengths = np.bincount(batch, amounts), np.bincount(batch, exposures)
+    sums, lengths = (np.bincount(batch, each).astype(np.float64) for each in (amounts, exposures))
     return spread_of(sums[lengths > 0], lengths[lengths > 0]) if np.count_nonzero(lengths) >= 3 else None
 
 
@@ -58,7 +58,7 @@ def of_transfer(timeline: Timeline) -> RunTallies:
     lost = np.bincount(timeline.bin_of_losses, minlength=len(sent))[: len(sent)].astype(np.float64)
     steady = timeline.column("time") + transfer.bin_s > timeline.steady_from
     # One burst may fill several batches, where it is a large part of all that was sent.
-    events = np.count_nonzero(timeline.loss_events["time"] >= timeline.steady_from)
+    events = int(np.count_nonzero(timeline.loss_events["time"] >= timeline.steady_from))
     loss = tally(lost[steady], sent[steady], unit=max(float(lost[steady].sum()) / max(events, 1), 1))
     return RunTallies(
         **asdict(transfer.setting),
