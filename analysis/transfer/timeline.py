@@ -120,7 +120,8 @@ class Timeline:
             return start
         known = self.bins.dropna(subset="rtt_s")
         # iperf greets with a few bytes on each stream, and sends nothing more until all have connected.
-        greeting = np.count_nonzero(np.cumsum(self.column("sent_bytes")) < self.transfer.mss_bytes * len(self.flow_ids))
+        sent = np.cumsum(self.column("sent_bytes") * (self.column("time") > start - self.transfer.bin_s))
+        greeting = np.count_nonzero(sent < self.transfer.mss_bytes * self.transfer.streams)
         edges = [float(self.column("time")[min(int(greeting), len(self.bins) - 1)])]
         while len(edges) < _MAX_SLOW_START_ROUNDS:  # Each round is as long as the queue makes it.
             rtt = np.interp(edges[-1], known["time"], known["rtt_s"]) if len(known) else self.typical_rtt_s

@@ -1,6 +1,5 @@
-"""A transfer: the parallel flows of one run on one path, with their losses."""
+"""A transfer: the flows of one run on one path, with their losses."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -16,8 +15,11 @@ from lossprint.schema.settings import Setting
 
 _PAUSE_S = 0.1  # A packet is exposed to whatever struck the path this long before it: a loss process's default expiry.
 _MINOR_SHARE = 0.02  # A flow with less than this share of the largest one's bytes is not one of the parallel streams.
-_MAX_TRANSFERS = 200
+_MOST_OF_THE_DATA = 0.9
+_MAX_TRACED_FLOWS = 256
+_MAX_RUNS = 200
 _SHORTEST_TEST_S = 2.5
+_LONGEST_CHUNK_S = 8.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +44,7 @@ class Transfer:
     @property
     def capture_id(self) -> str:
         """What identifies it in a capture that was taken out of its run's folder."""
-        first = self.flows.iloc[int(self.flows["start"].argmin())]
+        first = self.main_flows.iloc[int(self.main_flows["start"].argmin())]
         return f"{self.src}:{first['src_port']} at {self.span[0]:.0f}"
 
     @property
@@ -57,8 +59,8 @@ class Transfer:
 
     @cached_property
     def main_flows(self) -> pd.DataFrame:
-        """The flows that carried a real part of the data."""
-        return self.flows.loc[self.flows["payload_bytes"] >= _MINOR_SHARE * float(self.flows["payload_bytes"].max())]
+        """All flows, less any small ones that together carried next to nothing."""
+        return self.flows.loc[_major(self.flows["payload_bytes"].to_numpy(dtype=np.float64))]
 
     @cached_property
     def streams(self) -> int:
@@ -80,8 +82,11 @@ class Transfer:
 
     @cached_property
     def span(self) -> tuple[float, float]:
-        """When the first data was sent, and the last."""
-        return _span(self.series, self.losses, self.bin_s)
+        """When the main flows sent their first data, and their last. Other flows may lie outside it."""
+        return _span(self._of_main_flows(self.series), self._of_main_flows(self.losses), self.bin_s)
+
+    def _of_main_flows(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table if len(self.main_flows) == len(self.flows) else table[table["flow"].isin(self.main_flows["flow"])]
 
     @cached_property
     def mss_bytes(self) -> int:
@@ -113,15 +118,20 @@ class Transfer:
         return self._trace(self.name, losses, self.series, "path_segment_index")
 
     def trace(self, keep: Mask | None = None) -> LossTrace:
-        """The losses, or those marked in `keep`, with the stretch in which they could have been seen."""
+        """The losses, or those marked in `keep`, with the stretch in which they could have been seen.
+
+        Only parallel streams get a trace each. Flows that follow one another, or a crowd of them, are read as one.
+        """
         losses = self.losses if keep is None else self.losses[keep]
+        whole = self._whole_trace if keep is None else self._path_trace(losses)
+        if len(self.main_flows) > min(1.5 * self.streams, _MAX_TRACED_FLOWS):
+            return whole
         lost = dict(iter(losses.groupby("flow")))
-        main = self.series[self.series["flow"].isin(self.main_flows["flow"])]
         flows = tuple(
             self._trace(f"{self.name} flow {flow}", lost.get(flow, losses.iloc[:0]), series, "segment_index")
-            for flow, series in main.groupby("flow")
+            for flow, series in self._of_main_flows(self.series).groupby("flow")
         )
-        return replace(self._whole_trace if keep is None else self._path_trace(losses), flows=flows)
+        return replace(whole, flows=flows)
 
     def _trace(self, name: str, losses: pd.DataFrame, series: pd.DataFrame, index: str) -> LossTrace:
         sending = series[series["sent_segments"] > 0].groupby("time")[["sent_segments", "sent_bytes"]].sum()
@@ -181,18 +191,37 @@ def data_flows(tables: CaptureTables) -> pd.DataFrame:
     return tables.flows[~tables.flows["control"].astype(bool) & (tables.flows["payload_bytes"] > 0)]
 
 
-def overlapping(flows: pd.DataFrame) -> Sequence[pd.DataFrame]:
-    """Group one path's flows into transfers: a moment at which no flow is open ends one.
+def _major(sizes: Floats) -> Mask:
+    """Those that are not dwarfed by the largest, unless the small ones add up."""
+    large = sizes >= _MINOR_SHARE * sizes.max()
+    return large if sizes[large].sum() >= _MOST_OF_THE_DATA * sizes.sum() else np.ones_like(large)
 
-    Groups that carried next to nothing are dropped. Brief groups, or hundreds of them, are everyday traffic rather
-    than tests, and stay together.
+
+def runs_on(tables: CaptureTables, src: str, dst: str) -> list[pd.DataFrame]:
+    """Share out all of a path's data flows among its transfers.
+
+    A moment at which no flow is open ends a spell. Spells that are tests are a transfer each, and a small spell goes
+    with the last test before it. Anything else is everyday traffic or a download in chunks, and stays together.
     """
-    flows = flows.sort_values("start")
-    group = (flows["start"] > flows["end"].cummax().shift()).cumsum()
-    sizes = flows.groupby(group)["payload_bytes"].sum()
-    real = sizes.index[sizes >= _MINOR_SHARE * sizes.max()]
-    lengths_s = flows.groupby(group)["end"].max() - flows.groupby(group)["start"].min()
-    is_brief = len(real) > 1 and lengths_s[real].median() < _SHORTEST_TEST_S
-    if is_brief or len(real) > _MAX_TRANSFERS or sizes[real].sum() < 0.9 * sizes.sum():
+    every, data = tables.flows, data_flows(tables)
+    flows = data[(data["src"] == src) & (data["dst"] == dst)].sort_values("start", kind="stable")
+    spell = (flows["start"] > flows["end"].cummax().shift()).cumsum().to_numpy()
+    spells = flows.groupby(spell).agg(start=("start", "min"), end=("end", "max"), size=("payload_bytes", "sum"))
+    spells = spells[_major(spells["size"].to_numpy(dtype=np.float64))]
+    between = every[every["src"].isin([src, dst]) & every["dst"].isin([src, dst])]
+    if len(spells) > _MAX_RUNS or not _are_tests(spells, flows, between):
         return [flows.sort_values("flow")]
-    return [flows[group == number].sort_values("flow") for number in real]
+    run = np.maximum(np.searchsorted(spells.index, spell, side="right") - 1, 0)
+    return [own.sort_values("flow") for _, own in flows.groupby(run)]
+
+
+def _are_tests(spells: pd.DataFrame, flows: pd.DataFrame, between: pd.DataFrame) -> bool:
+    """iperf3 marks its tests with a control connection. Others show by their length, and by sending unasked."""
+    control = between[between["control"].astype(bool)]
+    middles = ((spells["start"] + spells["end"]) / 2).to_numpy()[:, None]
+    if ((control["start"].to_numpy() <= middles) & (middles <= control["end"].to_numpy())).any(axis=1).mean() > 0.5:
+        return True
+    ends = ["src", "src_port", "dst", "dst_port"]
+    asked_at = between.groupby([*ends[2:], *ends[:2]])["start"].min().reindex(pd.MultiIndex.from_frame(flows[ends]))
+    asked = np.average(asked_at.to_numpy() < flows["start"].to_numpy(), weights=flows["payload_bytes"]) > 0.5
+    return bool((spells["end"] - spells["start"]).median() >= (_LONGEST_CHUNK_S if asked else _SHORTEST_TEST_S))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from lossprint.models.loss.file import load_model
     from lossprint.workflows.analyze import analyze, fit
     from lossprint.workflows.campaign import campaign
-    from lossprint.workflows.captures import flows, losses
+    from lossprint.workflows.captures import flows, losses, paths
     from lossprint.workflows.doctor import doctor
     from lossprint.workflows.export import export
     from lossprint.workflows.lab import lab
@@ -44,6 +44,7 @@ __all__ = [
     "load_model",
     "losses",
     "measure",
+    "paths",
     "predict",
     "simulate",
     "study",
@@ -59,6 +60,7 @@ _HOMES = {
     "flows": "workflows.captures",
     "load_model": "models.loss.file",
     "losses": "workflows.captures",
+    "paths": "workflows.captures",
 }
 
 

@@ -13,6 +13,7 @@ COMMANDS = (
     "analyze",
     "losses",
     "flows",
+    "paths",
     "fit",
     "measure",
     "campaign",
@@ -26,6 +27,8 @@ COMMANDS = (
     "doctor",
 )
 """Each is a module of `commands` with a Typer `app`. One that has subcommands gives its app a `name`."""
+
+_MODULES = {name: f"tables.{name}" for name in ("losses", "flows", "paths")}
 
 _HELP = """Find how a network path loses packets, why, and what that costs TCP.
 
@@ -67,7 +70,7 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )
     app.callback(help=_HELP)(_root)
     for name in names:
-        app.add_typer(import_module(f"lossprint.cli.commands.{name.replace('-', '_')}").app)
+        app.add_typer(import_module(f"lossprint.cli.commands.{_MODULES.get(name, name.replace('-', '_'))}").app)
     return app
 
 

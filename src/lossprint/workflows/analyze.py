@@ -55,6 +55,7 @@ def analyze(
     """Find how a path loses packets, why and at what cost.
 
     If the inputs hold several paths, `out` gets the busiest, and each other one gets a folder under `out/paths`.
+    On a capture of many clients the answer speaks for them all, and `out` gets the one that loses most.
 
     Args:
         inputs: any mix of captures, iperf output, probe logs, tables, run folders and campaigns; or a DataFrame.
@@ -153,11 +154,11 @@ def _analyze(
         raise LossprintError("The figures have nowhere to go. Give --out a folder.")
     if isinstance(inputs, pd.DataFrame):
         source = Source(FRAME, hints=hints)
-        busiest, *others = from_readings([(FRAME, each, source.warnings) for each in read_table(source, inputs)])
+        first, *others = from_readings([(FRAME, each, source.warnings) for each in read_table(source, inputs)])
     else:
-        busiest, *others = find(files)
+        first, *others = find(files)
 
-    findings = investigate(busiest.load(), options)
+    findings = investigate(first.load(), options)
     places = _places([other.hosts for other in others])
     findings.summary.other_paths = [
         OtherPath(name=str(other.hosts), folder=place) for other, place in zip(others, places, strict=True)

@@ -1,4 +1,4 @@
-"""`lossprint.losses` and `lossprint.flows`."""
+"""`lossprint.losses`, `lossprint.flows` and `lossprint.paths`."""
 
 import pandas as pd
 
@@ -21,8 +21,15 @@ def flows(capture: Capture, *, receiver: Capture | None = None) -> pd.DataFrame:
     return _read(capture, receiver).flows
 
 
-def _read(capture: Capture, receiver: Capture | None) -> CaptureTables:
-    tables = read_capture(capture, receiver=receiver, series=False)
+def paths(capture: Capture, *, receiver: Capture | None = None) -> pd.DataFrame:
+    """One row for each ordered pair of hosts that sent data, the most lossy first. The arguments are those of `losses`."""
+    from lossprint.analysis.clients.table import paths_table  # The other two need not wait for SciPy.
+
+    return paths_table(_read(capture, receiver, series=True))
+
+
+def _read(capture: Capture, receiver: Capture | None, *, series: bool = False) -> CaptureTables:
+    tables = read_capture(capture, receiver=receiver, series=series)
     for warning in tables.warnings:
         warn(warning)
     return tables

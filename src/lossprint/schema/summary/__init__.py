@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from lossprint.base.estimate import Estimate
 from lossprint.schema.model import ClockFinding, ModelSummary, Ranked, Traits
 from lossprint.schema.process import Clock, Scope
+from lossprint.schema.summary.clients import Clients
 from lossprint.schema.summary.findings import Finding
 from lossprint.schema.summary.losses import BurstSummary, GapTests, Losses
 from lossprint.schema.summary.path import Cause, MeasuredPath, Synchronization
@@ -84,6 +85,7 @@ class Summary(Section):
     """1. Later releases may add keys."""
     answer: list[str] = []
     """The paragraphs that open the page."""
+    clients: Clients | None = None
     path: MeasuredPath
     losses: Losses
     bursts: BurstSummary

@@ -9,13 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
+from lossprint.analysis.clients.summary import busiest, hosts_of, survey
+from lossprint.analysis.clients.tally import Tally
 from lossprint.analysis.inputs.capture import CaptureTables, read_capture
 from lossprint.analysis.inputs.iperf import TcpTest
 from lossprint.analysis.inputs.recognise import is_capture, read_source
 from lossprint.analysis.inputs.source import Hints, Reading, Source
 from lossprint.analysis.inputs.trace import LossCounts, LossTrace
 from lossprint.analysis.transfer.steady import Steady, counters_only
-from lossprint.analysis.transfer.transfer import Transfer, data_flows, overlapping
+from lossprint.analysis.transfer.transfer import Transfer, data_flows, runs_on
 from lossprint.base import progress
 from lossprint.base.errors import DamagedError, LossprintError, warn
 from lossprint.base.files import shown
@@ -23,12 +25,10 @@ from lossprint.campaigns.folder import campaign_runs_folder
 from lossprint.reports.text.quality import damaged_run
 from lossprint.schema.run import RUN_FILE, RunRecord
 from lossprint.schema.settings import HostPair
+from lossprint.schema.summary.clients import Clients
 from lossprint.store.runs import find_runs, run_tables, sort_out
 
 Location = str | os.PathLike[str]
-
-_MINOR_PATH = 0.1  # In a capture, a path with less than this share of the busiest one's bytes is background.
-_MAX_CAPTURED_PATHS = 8
 
 
 @dataclass
@@ -47,6 +47,8 @@ class PathData:
     warnings: list[str] = field(default_factory=list)
     damaged: list[str] = field(default_factory=list)
     """A sentence on each run that is left out."""
+    clients: Clients | None = None
+    """The whole capture, if this path is the one of many that matters most."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class FoundPath:
     size: float
     """The bytes of its transfers, or the packets or losses in its logs."""
     load: Callable[[], PathData]
+    leads: bool = False
+    """Whether its losses matter more than any busier path."""
 
 
 def as_paths(given: Location | Sequence[Location]) -> list[Path]:
@@ -74,9 +78,10 @@ def find_paths(
     pipes_are_text: bool = False,
     damaged: Sequence[str] = (),
 ) -> list[FoundPath]:
-    """The paths in any mix of inputs, the busiest first. A pipe can be read only once, so its kind must be told.
+    """The paths in any mix of inputs, the busiest first, unless one of a capture's many paths loses more.
 
-    Damaged runs are left out with a warning. `damaged` names those that the caller has left out already.
+    A pipe can be read only once, so its kind must be told. Damaged runs are left out with a warning. `damaged` names
+    those that the caller has left out already.
     """
     if not inputs:
         raise LossprintError("There is nothing to analyze. Give captures, logs, tables, run folders or a campaign.")
@@ -110,7 +115,7 @@ def find_paths(
             if only and found
             else "The input holds no data transfer over TCP. Capture while one is running."
         )
-    return sorted(chosen, key=lambda path: (-path.size, path.hosts))
+    return sorted(chosen, key=lambda path: (not path.leads, -path.size, path.hosts))
 
 
 def load_transfers(inputs: Location | Sequence[Location]) -> list[Transfer]:
@@ -188,9 +193,7 @@ def _from_files(
     tests: Sequence[tuple[str, TcpTest, list[str]]],
     only: HostPair | None,
 ) -> Iterator[FoundPath]:
-    paths: dict[HostPair, PathData] = {}
-    for files in sets:
-        _add_capture(paths, read_capture(files, receiver=receiver or None), shown(files[0]), only)
+    paths = _from_captures(sets, receiver, only)
     for name, test, warnings in tests:
         # A test that was also captured only adds what the capture cannot show. Any other is a run of its own.
         if not _label_captured(paths, test):
@@ -201,31 +204,40 @@ def _from_files(
             data.warnings += [warning for warning in warnings if warning not in data.warnings]
     for ends, data in paths.items():
         sent = sum(int(transfer.flows["payload_bytes"].sum()) for transfer in data.transfers)
-        yield FoundPath(ends, sent, partial(replace, data))
-
-
-def _add_capture(paths: dict[HostPair, PathData], tables: CaptureTables, name: str, only: HostPair | None) -> None:
-    flows = data_flows(tables)
-    sizes = (
-        flows.groupby(["src", "dst"], observed=True)["payload_bytes"].sum().sort_values(ascending=False, kind="stable")
-    )
-    kept = list(sizes[sizes >= _MINOR_PATH * sizes.max()].index[:_MAX_CAPTURED_PATHS])
-    notes = list(tables.warnings)
-    if only in sizes.index:
-        kept = [only]
-    elif (left_out := 1 - sizes[kept].sum() / max(sizes.sum(), 1)) > _MINOR_PATH and len(sizes):
-        notes.append(
-            f"{name} holds {len(sizes) - len(kept)} more paths, with {left_out:.0%} of its data. "
-            "List them with `lossprint flows`, and choose one with --path."
+        yield FoundPath(
+            ends, sent, partial(replace, data), leads=bool(data.clients and data.clients.described != "busiest")
         )
-    for src, dst in kept:
-        data = paths.setdefault(HostPair(src, dst), PathData(HostPair(src, dst)))
-        groups = overlapping(flows[(flows["src"] == src) & (flows["dst"] == dst)])
-        for number, group in enumerate(groups, start=1):
-            data.transfers.append(
-                Transfer.of(tables, group, name=name if len(groups) == 1 else f"{name}, transfer {number}")
-            )
-        data.warnings += notes
+
+
+def _from_captures(
+    sets: Sequence[Sequence[Path]], receiver: Sequence[Path], only: HostPair | None
+) -> dict[HostPair, PathData]:
+    """The busiest paths of each capture, and the worst of them all. The one that speaks for many has `clients`."""
+    paths: dict[HostPair, PathData] = {}
+    tallies, crowded = [], []
+    for files in sets:
+        tables, name = read_capture(files, receiver=receiver or None), shown(files[0])
+        tallies.append(tally := Tally.of(tables))
+        present = set(hosts_of(tally.counts))
+        taken = [only] if only and only in present else hosts_of(busiest(tally))
+        for hosts in taken:
+            _add_path(paths, hosts, tables, name)
+        if not only and (rest := present.difference(taken)):  # Which of these matter shows when all are read.
+            crowded.append((tables, name, rest))
+    if not only and any(tally.carries_data.sum() > 1 for tally in tallies):
+        found = survey(Tally.joined(tallies))
+        for tables, name, rest in crowded:
+            for hosts in filter(rest.__contains__, dict.fromkeys([*found.paths, *paths])):
+                _add_path(paths, hosts, tables, name)
+        paths[found.paths[0]].clients = found.clients
+    return paths
+
+
+def _add_path(paths: dict[HostPair, PathData], hosts: HostPair, tables: CaptureTables, name: str) -> None:
+    data, runs = paths.setdefault(hosts, PathData(hosts)), runs_on(tables, *hosts)
+    for number, flows in enumerate(runs, start=1):
+        data.transfers.append(Transfer.of(tables, flows, name=name if len(runs) == 1 else f"{name}, transfer {number}"))
+    data.warnings += tables.warnings
 
 
 def _label_captured(paths: dict[HostPair, PathData], test: TcpTest) -> bool:

@@ -201,6 +201,7 @@ def investigate(data: PathData, options: Options) -> Findings:
 
     warnings = quality.condensed([*data.warnings, *quality.across_runs(transfers, uncaptured=len(data.uncaptured))])
     summary = Summary(
+        clients=data.clients,
         path=path,
         losses=sections.counted_losses(data.counted)
         if data.counted

@@ -5,7 +5,14 @@ from operator import itemgetter
 import typer
 
 from lossprint.base.units import show_bytes, show_seconds
-from lossprint.cli.capture_table import CaptureArgument, ReceiverOption, View, endpoint, print_capture_table, shown
+from lossprint.cli.commands.tables.printing import (
+    CaptureArgument,
+    ReceiverOption,
+    View,
+    endpoint,
+    print_capture_table,
+    shown,
+)
 from lossprint.cli.common import Format, FormatOption
 
 app = typer.Typer()

@@ -1,4 +1,4 @@
-"""What `losses` and `flows` share: their arguments, and printing a table while the capture is still being read."""
+"""What these commands share: their arguments, and printing a table while the capture is still being read."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -44,7 +44,7 @@ def shown(column: str, show: Callable[[float], str]) -> Callable[[Row], str]:
     return lambda row: show(float(row[column])) if row[column] else "-"
 
 
-class _ForPeople:
+class ForPeople:
     """Turns pieces of CSV into aligned text. Columns only widen, so that rows need not wait for the last one."""
 
     def __init__(self, view: View) -> None:
@@ -71,7 +71,7 @@ def print_capture_table(
     table: Literal["losses", "flows"], capture: list[Path], receiver: list[Path] | None, style: Format, view: View
 ) -> None:
     """Print one of a capture's tables."""
-    people = _ForPeople(view)
+    people = ForPeople(view)
     write = people.write if style is Format.TABLE else write_out
     stream_table(table, capture, receiver or None, json=style is Format.JSON, write=write)
     if style is Format.TABLE and not people.rows:

@@ -1,0 +1,1 @@
+"""Captures of many clients, in which it is known who loses."""
