@@ -1,6 +1,6 @@
 """Whether the loss is common to all paths, or confined to a few or to one prefix. The explanations compete."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -40,7 +40,7 @@ def spread_of(tally: Tally) -> Spread:
     events, exposures = _in_bursts(paths)
     groups = list(groups_of(paths))
     found, evidence = _weigh(paths, groups, events, exposures)
-    if found.verdict in ("common", "unknown"):
+    if found.verdict == "common" and not len(found.losers):
         return found
     # A fault that comes and goes near the server hits only those who are there at the time.
     by_time, matched = max((_by_time(tally, paths, events, exposures, n) for n in _SLICES), key=lambda each: each[0])
@@ -49,6 +49,8 @@ def spread_of(tally: Tally) -> Spread:
     again, _ = _weigh(paths, groups, events, matched)
     if again.verdict in ("few", "subnet") or (again.verdict == "common" and special.expit(by_time - evidence) > _SURE):
         return again
+    if found.verdict in ("common", "unknown"):
+        return replace(found, losers=found.losers[:0])
     return Spread(verdict="unknown", reason="those that lost were busy at the same times")
 
 
@@ -64,13 +66,13 @@ def _in_bursts(paths: pd.DataFrame) -> tuple[Floats, Floats]:
 
 
 def _weigh(paths: pd.DataFrame, groups: list[Groups], events: Floats, exposures: Floats) -> tuple[Spread, float]:
-    """The verdict, and the evidence that the paths differ."""
+    """The verdict, and the evidence for all three explanations together."""
     mixture = Mixture(events, exposures)
     candidates = _candidates(groups, events, exposures)
     by_group = np.array([prior + mixture.high_in(each.members(n)) for each, n, prior in candidates] or [-np.inf])
     scores = _PRIOR + np.array([mixture.alike, mixture.unlike, special.logsumexp(by_group)])
     alike, unlike, grouped = map(float, special.softmax(scores))
-    evidence, rows = float(special.logsumexp(scores[1:]) - special.logsumexp(_PRIOR[1:])), paths.index.to_numpy()
+    evidence, rows = float(special.logsumexp(scores)), paths.index.to_numpy()
     lossy = np.count_nonzero(events)
     if grouped > _SURE:
         best, n, _ = candidates[int(by_group.argmax())]
@@ -83,11 +85,11 @@ def _weigh(paths: pd.DataFrame, groups: list[Groups], events: Floats, exposures:
     if common > _SURE - 0.05 and lossy >= min(_FEWEST_IN_COMMON, len(paths)):
         return Spread(verdict="common", probability=common, losers=losers), evidence
     expected = float(mixture.is_high.sum())
-    if len(losers) and expected <= min(len(paths) / 2 + 0.5, 3 * len(losers) + 2):
+    if len(losers) and expected <= min(len(paths) / 2 + 0.5, max(3 * len(losers) + 2, len(paths) / 4)):
         return Spread(verdict="few", probability=1 - alike, losers=losers), evidence
     if len(losers) or (1 - common > 0.99 and lossy > 1):
         return Spread(verdict="uneven", probability=1 - alike, losers=losers), evidence
-    return Spread(verdict="unknown", reason="the losses are too few"), evidence
+    return Spread(verdict="unknown", reason="the losses are too few, or in too few bursts"), evidence
 
 
 def _candidates(groups: list[Groups], events: Floats, exposures: Floats) -> list[tuple[Groups, int, float]]:

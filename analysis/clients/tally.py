@@ -20,6 +20,7 @@ _RANK_TAIL = 0.005  # Stricter than the interval, since among many small paths s
 _CLOSE_SHARE = 0.2  # Of the path's mean gap between losses.
 _FLIGHT_SEGMENTS = 16
 _LONGEST_BURST_S = 2.0
+_REACHES = (1 / 4, 1 / 16, 1 / 64)  # Shares of a path's segments.
 
 _ANSWER_BYTES, _BULK_BYTES = 5_000, 20_000  # For each flow.
 _BULK_TOTAL_BYTES = 1_000_000
@@ -56,21 +57,20 @@ class Tally:
         """Several captures as one."""
         if len(tallies) == 1:
             return tallies[0]
-        flows = pd.concat([tally.flows for tally in tallies], keys=range(len(tallies)), names=["capture", None])
-        flows = flows.reset_index("capture").reset_index(drop=True)
-        numbers = flows.groupby(ENDS).ngroup()
-        renumbered = [own.groupby(flows["path"]).first().to_numpy() for _, own in numbers.groupby(flows["capture"])]
-        filled = [tally for tally in tallies if len(tally.flows)]
-
-        def joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
-            moved = [table.assign(path=new[table["path"]]) for table, new in zip(tables, renumbered, strict=True)]
-            return pd.concat(moved, ignore_index=True)
-
-        return cls(
-            flows=flows.assign(path=numbers),
-            losses=joined([tally.losses for tally in filled]),
-            sending=joined([tally.sending for tally in filled]),
+        paths = pd.concat([tally.counts for tally in tallies], ignore_index=True)
+        numbers = paths.groupby(ENDS).ngroup().to_numpy()
+        earlier = (paths.groupby(ENDS)["segments"].cumsum() - paths["segments"]).to_numpy()
+        firsts = np.cumsum([0, *(len(tally.counts) for tally in tallies[:-1])])
+        flows, losses, sending = (
+            pd.concat(
+                [table.assign(path=table["path"] + first) for table, first in zip(tables, firsts, strict=True)],
+                ignore_index=True,
+            )
+            for tables in zip(*((tally.flows, tally.losses, tally.sending) for tally in tallies), strict=True)
         )
+        losses["path_segment_index"] += earlier[losses["path"]]
+        flows, losses, sending = (table.assign(path=numbers[table["path"]]) for table in (flows, losses, sending))
+        return cls(flows=flows, losses=losses, sending=sending)
 
     @cached_property
     def _totals(self) -> pd.DataFrame:
@@ -105,7 +105,8 @@ class Tally:
         """A row for each path. `dispersion` is the variance of its count of losses over the mean: 1 without bursts."""
         totals, path, size = self._totals, self.bursts["path"], self.bursts["size"].to_numpy(dtype=np.float64)
         lost, sent = totals["lost_segments"].to_numpy(), totals["segments"].to_numpy()
-        dispersion = np.maximum(np.bincount(path, size**2, len(totals)) / np.maximum(lost, 1), 1)
+        as_bursts = np.bincount(path, size**2, len(totals)) / np.maximum(lost, 1)
+        dispersion = np.maximum(np.minimum(as_bursts, _beyond_chance(self.losses, lost, sent)), 1)
         hits, trials, tail = lost / dispersion, sent / dispersion, (1 - CONFIDENCE) / 2
         return totals.assign(
             bursts=np.bincount(path, minlength=len(totals)),
@@ -136,6 +137,25 @@ class Tally:
         hosts, names = pd.factorize(pd.concat([paths["src"], paths["dst"]]))
         surplus = np.bincount(hosts, np.concatenate([size, -size]), len(names))[hosts].reshape(2, -1)
         return np.asarray(bulk | wins | (~loses & (surplus[0] >= surplus[1])) | (size == size.max(initial=0)))
+
+
+def _beyond_chance(losses: pd.DataFrame, lost: Ints, sent: Ints) -> Floats:
+    """The dispersion that the surplus of close pairs of losses shows, at the reach at which it is largest.
+
+    Heavy loss forms bursts by chance alone, and those are no reason to trust its rate less. Infinite where too little
+    got through to tell.
+    """
+    path, index = losses["path"].to_numpy(), losses["path_segment_index"].to_numpy(dtype=np.float64)
+    places = path * 2.0 * max(sent.max(initial=0), index.max(initial=0)) + index
+    order = np.argsort(places)
+    places, path, largest = places[order], path[order], np.ones(len(sent))
+    for share in _REACHES:
+        reach = np.ceil(share * sent)
+        near = np.searchsorted(places, places + reach[path], side="right") - np.arange(len(places)) - 1
+        chance = np.minimum(reach * (2 * sent - reach - 1) / np.maximum(sent * (sent - 1.0), 1), 0.5)
+        surplus = 2 * np.bincount(path, near, len(sent)) / np.maximum(lost, 1) - (lost - 1) * chance
+        largest = np.maximum(largest, 1 + surplus / (1 - chance) / np.maximum(1 - lost / sent, 0.5))
+    return np.where((sent >= 2 * _FLIGHT_SEGMENTS) & (3 * lost <= sent), largest, np.inf)
 
 
 def _at_least(hits: Floats, trials: Floats, tail: float) -> Floats:

@@ -57,17 +57,23 @@ class Mixture:
         return self._summed(np.array([self._many @ self._likelihood(shape) for shape in _SHAPES]), len(_SHAPES))
 
     @cached_property
-    def _cells(self) -> Floats:
-        return np.array([self._many @ self._mixed(share) for share in self._shares])
+    def _split(self) -> tuple[Floats, Floats, Floats]:
+        """For each share and pair of rates: the evidence, and the chances that all units are high and that only some are."""
+        shares, count = self._shares[:, None], self._many.sum()
+        anyhow = np.array([self._many @ self._mixed(share) for share in self._shares])
+        all_low = np.exp(count * np.log1p(-shares) + self._many @ self._low - anyhow)
+        all_high = np.exp(count * np.log(shares) + self._many @ self._high - anyhow)
+        some = np.maximum(1 - all_low - all_high, 1e-9)
+        return anyhow + np.log(some / (1 - (1 - shares) ** count - shares**count + 1e-9)), all_high, some
 
     @cached_property
     def unlike(self) -> float:
-        """The evidence that some, no matter which, have a far higher rate."""
-        return self._summed(self._cells, len(self._shares) * len(_APART))
+        """The evidence that some but not all, no matter which, have a far higher rate."""
+        return self._summed(self._split[0], len(self._shares) * len(_APART))
 
     @cached_property
     def _weights(self) -> Floats:
-        return np.asarray(special.softmax(self._cells))
+        return np.asarray(special.softmax(self._split[0]))
 
     @cached_property
     def mostly_low(self) -> float:
@@ -77,10 +83,10 @@ class Mixture:
     @cached_property
     def is_high(self) -> Floats:
         """If so, each unit's chance of being one of them."""
-        odds = self._high - self._low
+        odds, (_, all_high, some) = self._high - self._low, self._split
         chances = sum(
-            special.expit(odds + special.logit(share)) @ weights
-            for share, weights in zip(self._shares, self._weights, strict=True)
+            np.clip((special.expit(odds + special.logit(share)) - all_high[n]) / some[n], 0, 1) @ self._weights[n]
+            for n, share in enumerate(self._shares)
         )
         return np.asarray(np.asarray(chances)[self._kind])
 
