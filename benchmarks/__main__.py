@@ -8,6 +8,7 @@ from pathlib import Path
 def main() -> int:
     files = sorted(Path(__file__).parent.glob("[a-z]*.py"))
     known = [file.stem for file in files if '__name__ == "__main__"' in file.read_text()]
+    known += sorted(file.parent.name for file in Path(__file__).parent.glob("*/__main__.py"))
     if unknown := [name for name in sys.argv[1:] if name not in known]:
         sys.exit(f"There is no benchmark {unknown[0]!r}. Choose from {', '.join(known)}.")
     missed = []

@@ -48,5 +48,9 @@ def write_report(summary: Summary, plots: Points, page: Path, *, figure_format: 
     used = {row.setting.congestion_control for row in summary.throughput.settings}
     controls = sorted(control_name(name) if name else "an unknown congestion control" for name in used)
     words = {"controls": controls, "control_name": control_name, "setting_name": setting_name, "styles": replay.STYLES}
-    words |= {"limit_names": limit.NAMES, "streams_help": limit.streams_help(summary), "two_burst_sizes": two_burst_sizes(summary)}
+    words |= {
+        "limit_names": limit.NAMES,
+        "streams_help": limit.streams_help(summary),
+        "two_burst_sizes": two_burst_sizes(summary),
+    }
     write_text(page, render_page("path.html.j2", **vars(summary), **words, figures=drawn, shown=plots["timeline"]))

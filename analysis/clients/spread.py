@@ -60,9 +60,13 @@ def _in_bursts(paths: pd.DataFrame) -> tuple[Floats, Floats]:
     A path with few bursts of its own is taken to have bursts like the others'.
     """
     own, bursts = np.log(paths["dispersion"].to_numpy()), paths["bursts"].to_numpy()
-    typical = np.average(own, weights=np.sqrt(bursts))
+    weights = np.sqrt(bursts)
+    typical = own @ weights / weights.sum()
+    # Where the others lose in bursts, this path's are not put down to chance.
+    others = (own @ weights - own * weights) / np.maximum(weights.sum() - weights, 1)
+    own = np.maximum(own, np.minimum(np.log(paths["dispersion_at_most"].to_numpy()), 2 * others))
     likely = np.exp((bursts * own + _TYPICAL_BURSTS * typical) / (bursts + _TYPICAL_BURSTS))
-    return (paths["lost_segments"] / paths["dispersion"]).to_numpy(), paths["segments"].to_numpy() / likely
+    return paths["lost_segments"].to_numpy() / np.exp(own), paths["segments"].to_numpy() / likely
 
 
 def _weigh(paths: pd.DataFrame, groups: list[Groups], events: Floats, exposures: Floats) -> tuple[Spread, float]:

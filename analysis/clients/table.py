@@ -1,11 +1,19 @@
 """The table of `lossprint paths`."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from lossprint.analysis.clients.goodput import goodputs_bps
-from lossprint.analysis.clients.tally import Tally
+from lossprint.analysis.clients.tally import ENDS, Tally
+from lossprint.analysis.diagnosis.diagnose import diagnose
+from lossprint.analysis.diagnosis.limits.judge import find_limits
 from lossprint.analysis.inputs.capture import CaptureTables
+from lossprint.analysis.transfer.timeline import Timeline
+from lossprint.analysis.transfer.transfer import Transfer, runs_on
+from lossprint.schema.summary.limit import LimitKind
 
+_DIAGNOSED = 20
 _COLUMNS = "src dst flows segments lost_segments loss_rate goodput_bps limit loss_rate_low loss_rate_high"
 
 
@@ -16,5 +24,20 @@ def paths_table(tables: CaptureTables) -> pd.DataFrame:
     return table.iloc[tally.ranking][_COLUMNS.split()].reset_index(drop=True)
 
 
-def _limits(tables: CaptureTables, tally: Tally) -> list[str]:
-    return ["unknown"] * len(tally.counts)
+def _limits(tables: CaptureTables, tally: Tally) -> list[LimitKind]:
+    """A limit takes a whole diagnosis, so only the most lossy paths and the busiest get one."""
+    ranked = tally.counts.iloc[tally.ranking[tally.carries_data[tally.ranking]]]
+    busiest = ranked.iloc[_DIAGNOSED:].nlargest(_DIAGNOSED, "payload_bytes")
+    limits: list[LimitKind] = ["unknown"] * len(tally.counts)
+    chosen = pd.concat([ranked.head(_DIAGNOSED), busiest])[ENDS]
+    tables = _among(tables, {*chosen["src"], *chosen["dst"]})
+    for row, src, dst in chosen.itertuples():
+        timelines = [Timeline(Transfer.of(tables, flows, name="")) for flows in runs_on(tables, src, dst)]
+        limits[row] = find_limits(timelines, diagnose(timelines)).summary().verdict
+    return limits
+
+
+def _among(tables: CaptureTables, hosts: set[str]) -> CaptureTables:
+    flows = tables.flows[tables.flows["src"].isin(hosts) & tables.flows["dst"].isin(hosts)]
+    losses, series = (table[table["flow"].isin(flows["flow"])] for table in (tables.losses, tables.series))
+    return replace(tables, flows=flows, losses=losses, series=series)

@@ -111,6 +111,7 @@ class Tally:
         return totals.assign(
             bursts=np.bincount(path, minlength=len(totals)),
             dispersion=dispersion,
+            dispersion_at_most=np.maximum(as_bursts, 1),
             loss_rate=lost / sent,
             loss_rate_low=_at_least(hits, trials, tail),
             loss_rate_high=1 - _at_least(trials - hits, trials, tail),

@@ -75,8 +75,12 @@ def window_kept(timelines: Sequence[Timeline], congestion_control: str | None) -
     for timeline in (each for each in timelines if each.transfer.declared.congestion_control == congestion_control):
         events = timeline.loss_events.dropna(subset="rtt_s")
         events = events[events["time"].between(timeline.steady_from, timeline.transfer.span[1])]
-        series = dict(iter(timeline.transfer.series.dropna(subset="flight_bytes").groupby("flow")))
-        for flow, own in events[events["flow"].isin(series)].head(_MAX_CUTS).groupby("flow"):
+        known = timeline.transfer.series.dropna(subset="flight_bytes")
+        events = events[events["flow"].isin(known["flow"])].head(_MAX_CUTS)
+        series = dict(
+            iter(known.loc[known["flow"].isin(events["flow"]), ["flow", "time", "flight_bytes"]].groupby("flow"))
+        )
+        for flow, own in events.groupby("flow"):
             moments, flight = series[flow]["time"].to_numpy(), series[flow]["flight_bytes"].to_numpy(dtype=np.float64)
             times = own["time"].to_numpy()
             for time, rtt, previous, following in zip(
@@ -116,7 +120,9 @@ def _goodput(timeline: Timeline, series: pd.DataFrame, start: float, end: float)
     return intervals.mean(batches, what="batches")
 
 
-def steady_state(timeline: Timeline, guess: str | None, held_by: LimitKind = "unknown", idle_share: float = 0.0) -> Steady:
+def steady_state(
+    timeline: Timeline, guess: str | None, held_by: LimitKind = "unknown", idle_share: float = 0.0
+) -> Steady:
     """Leave out the first slow start, and sum up the rest."""
     transfer = timeline.transfer
     start, end = timeline.steady_from, max(transfer.span[1], timeline.steady_from + transfer.bin_s)
@@ -124,14 +130,17 @@ def steady_state(timeline: Timeline, guess: str | None, held_by: LimitKind = "un
     # With one direction captured there are no ACKs, and what was sent has to stand for what arrived.
     series = series.assign(goodput_bytes=series["delivered_bytes" if series["delivered_bytes"].any() else "sent_bytes"])
     series = series[series["time"].between(start, end, inclusive="left")]
-    by_flow = series.groupby("flow")
+    # Flows that follow one another take turns to stand for a stream.
+    streams = len(timeline.flow_ids) if transfer.is_parallel else transfer.streams
+    stream_of = pd.Series(np.arange(len(timeline.flow_ids)) % streams, index=timeline.flow_ids)
+    by_flow = series.groupby(series["flow"].map(stream_of))
 
     def each(values: "pd.Series[Any]", missing: float = 0.0) -> Floats:
-        return np.asarray(values.reindex(timeline.flow_ids).fillna(missing), dtype=np.float64)
+        return np.asarray(values.reindex(range(streams)).fillna(missing), dtype=np.float64)
 
     # A mean over round trips, as the formulas count them: the rate is the window over the harmonic mean in time.
     rounds_per_s = (2 / (series["rtt_min_s"] + series["rtt_max_s"])).replace(np.inf, np.nan)
-    rtt_s = each(1 / rounds_per_s.groupby(series["flow"]).mean(), np.nan)
+    rtt_s = each(1 / rounds_per_s.groupby(series["flow"].map(stream_of)).mean(), np.nan)
     events = timeline.loss_events[timeline.loss_events["time"] >= start]
     goodput = _goodput(timeline, series, start, end)
     limited = float(series["window_limited_s"].sum()) / (end - start) / transfer.streams
@@ -147,7 +156,7 @@ def steady_state(timeline: Timeline, guess: str | None, held_by: LimitKind = "un
         flow_goodput_bps=each(by_flow["goodput_bytes"].sum()) * 8 / (end - start),
         rtt_s=rtt_s if transfer.base_rtt_s else np.full(len(rtt_s), timeline.typical_rtt_s or np.nan),
         segments=each(by_flow["sent_segments"].sum()),
-        loss_events=each(events.groupby("flow")["time"].count()),
+        loss_events=each(events["flow"].map(stream_of).value_counts()),
         timeouts=int(events["timeout"].sum()),
         max_window_packets=float(windows.median()) / transfer.mss_bytes if limited > 0.1 and len(windows) else None,
         window_limited_share=min(limited, 1.0),

@@ -165,7 +165,9 @@ def synchronization(timelines: Sequence[Timeline], *, event_rtts: float = EVENT_
         return undecided("it needs a capture of parallel flows")
     if (streams := widest.streams) == 1:
         return undecided("no flows ran in parallel", "one flow")
-    if not (runs := [hits for timeline in settings[widest] if (hits := _hits(timeline))]):
+    if not (parallel := [timeline for timeline in settings[widest] if timeline.transfer.is_parallel]):
+        return undecided("the flows come and go, or are too many to compare")
+    if not (runs := [hits for timeline in parallel if (hits := _hits(timeline))]):
         return undecided("the capture does not show the round-trip time")
     if not any(len(run.time) for run in runs):
         return undecided("no loss after the first slow start")

@@ -1,5 +1,6 @@
 """A transfer over time: what it sent, what got through, and the delay that it met, on one grid of bins."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -146,25 +147,37 @@ class Timeline:
 
     def windows_before(self, moments: Floats) -> Floats:
         """Each stream's largest window, in segments, in about the round trip up to each moment: one row a moment."""
-        reach = max(self.typical_rtt_s or 0.0, self.transfer.bin_s) + self.transfer.bin_s
-        windows = np.zeros((len(moments), len(self.flow_ids)))
-        for column, (time, flight) in enumerate(self._flights):
-            # Odd places are the stretches between moments, which reduceat also reduces and we ignore.
-            places = np.searchsorted(time, np.column_stack([moments - reach, moments]), side="right")
-            largest = np.maximum.reduceat(np.append(flight, 0), places.ravel())[::2] if len(moments) else 0
-            windows[:, column] = np.where(places[:, 1] > places[:, 0], largest, 0)
-        return windows / self.transfer.mss_bytes
+        windows, order = np.zeros((len(moments), len(self.flow_ids))), np.argsort(moments)
+        for column, (rows, largest) in enumerate(self._windows(moments[order])):
+            windows[order[rows], column] = largest
+        return windows
 
     def total_window_at(self, moments: Floats) -> Floats:
         """The sum of those windows. It is looked up once a bin, so a million losses cost no more than their bins."""
         ends, place = np.unique(
             (np.floor(moments / self.transfer.bin_s) + 0.5) * self.transfer.bin_s, return_inverse=True
         )
-        pieces = np.array_split(ends, len(ends) * len(self.flow_ids) // 2_000_000 + 1)
-        return np.asarray(np.concatenate([self.windows_before(piece).sum(axis=1) for piece in pieces])[place])
+        total = np.zeros(len(ends))
+        for rows, largest in self._windows(ends):
+            total[rows] += largest
+        return total[place]
+
+    def _windows(self, moments: Floats) -> Iterator[tuple[slice, Floats]]:
+        """For each stream, those of the ascending moments at which it ran, and its windows then."""
+        reach = max(self.typical_rtt_s or 0.0, self.transfer.bin_s) + self.transfer.bin_s
+        for time, flight in self._flights:
+            rows = slice(*np.searchsorted(moments, [time[0], time[-1] + reach])) if len(time) else slice(0, 0)
+            if rows.start == rows.stop:
+                yield rows, np.empty(0)
+                continue
+            # Odd places are the stretches between moments, which reduceat also reduces and we ignore.
+            places = np.searchsorted(time, moments[rows, None] - np.array([reach, 0]), side="right")
+            largest = np.maximum.reduceat(np.append(flight, 0), places.ravel())[::2]
+            yield rows, np.where(places[:, 1] > places[:, 0], largest, 0) / self.transfer.mss_bytes
 
     @cached_property
     def _flights(self) -> list[tuple[Floats, Floats]]:
-        by_flow = self.transfer.series.groupby("flow")
-        rows = [self.transfer.series.iloc[by_flow.indices.get(flow, [])] for flow in self.flow_ids]
-        return [(own["time"].to_numpy(), own["flight_bytes"].fillna(0).to_numpy(dtype=np.float64)) for own in rows]
+        series = self.transfer.series
+        time, flight = series["time"].to_numpy(), series["flight_bytes"].fillna(0).to_numpy(dtype=np.float64)
+        rows = series.groupby("flow").indices
+        return [(time[own], flight[own]) for own in (rows.get(flow, []) for flow in self.flow_ids)]

@@ -16,7 +16,7 @@ from lossprint.schema.settings import Setting
 _PAUSE_S = 0.1  # A packet is exposed to whatever struck the path this long before it: a loss process's default expiry.
 _MINOR_SHARE = 0.02  # A flow with less than this share of the largest one's bytes is not one of the parallel streams.
 _MOST_OF_THE_DATA = 0.9
-_MAX_TRACED_FLOWS = 256
+_MAX_PARALLEL = 256
 _MAX_RUNS = 200
 _SHORTEST_TEST_S = 2.5
 _LONGEST_CHUNK_S = 8.0
@@ -72,6 +72,11 @@ class Transfer:
         return max(round(float(np.average(running, weights=flows["payload_bytes"]))), 1)
 
     @property
+    def is_parallel(self) -> bool:
+        """Whether each stream is one flow. Not if flows follow one another, or are too many to tell apart."""
+        return len(self.main_flows) <= min(1.5 * self.streams, _MAX_PARALLEL)
+
+    @property
     def setting(self) -> Setting:
         """What was declared, with the streams that the capture shows."""
         return replace(self.declared, streams=self.streams)
@@ -120,11 +125,11 @@ class Transfer:
     def trace(self, keep: Mask | None = None) -> LossTrace:
         """The losses, or those marked in `keep`, with the stretch in which they could have been seen.
 
-        Only parallel streams get a trace each. Flows that follow one another, or a crowd of them, are read as one.
+        Only parallel flows also get a trace each.
         """
         losses = self.losses if keep is None else self.losses[keep]
         whole = self._whole_trace if keep is None else self._path_trace(losses)
-        if len(self.main_flows) > min(1.5 * self.streams, _MAX_TRACED_FLOWS):
+        if not self.is_parallel:
             return whole
         lost = dict(iter(losses.groupby("flow")))
         flows = tuple(

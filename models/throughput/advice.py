@@ -74,7 +74,9 @@ def _filling(sweep: Sequence[Achieved], path: Diagnosed) -> Choice:
         # With half a bandwidth-delay product of buffer, Reno's sawtooth leaves the link idle 4% of the time.
         return Choice(1, "large buffer", _goodput(best), "on a full link")
     if enough.streams > needed and enough is sweep[0]:
-        return Choice(needed, "act as one" if path.synchronized else "n-socket enough", _goodput(best), "on a full link")
+        return Choice(
+            needed, "act as one" if path.synchronized else "n-socket enough", _goodput(best), "on a full link"
+        )
     if _goodput(best) >= FULL * most or path.synchronized or sweep[-1].streams >= needed:
         return Choice(enough.streams, "capacity")
     return Choice(needed, "n-socket needed", max(by_formula, _goodput(best)), "on a full link")
@@ -85,7 +87,9 @@ def choose(sweep: Sequence[Achieved], path: Diagnosed) -> Choice:
     fewest, cause = sweep[0], path.cause
     held, alone = holder(fewest, cause.verdict), len(sweep) == 1
     if held == "policer":
-        return Choice(1, "policer", min(_goodput(fewest), path.available_bps.value or math.inf), "one through a policer")
+        return Choice(
+            1, "policer", min(_goodput(fewest), path.available_bps.value or math.inf), "one through a policer"
+        )
     if held == "capacity" and cause.verdict == "congestion" and not cause.self_inflicted:
         return Choice(1, "cross traffic", _goodput(fewest) / fewest.streams, "one among others")
     if alone and held in ("sender_application", "receiver_application"):

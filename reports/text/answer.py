@@ -1,10 +1,12 @@
 """The answer in at most five plain sentences: the limit, the cause, the cost, what to do, and how sure that is."""
 
+from lossprint.reports.text.clients import opening
 from lossprint.reports.text.diagnosis import cause, limit
 from lossprint.reports.text.numbers import counted, show, show_estimate
 from lossprint.schema.summary import Summary
 
 _SECOND_LIMIT = 0.15
+_MAX_SENTENCES = 5
 
 
 def burst_size(summary: Summary) -> float | None:
@@ -22,6 +24,8 @@ def _how_much(summary: Summary) -> str:
     packets = losses.segments if losses.rate.value is not None else None
     if not losses.count:
         bound = f"so the loss rate is at most {show(losses.rate.high, 'percent')}"
+        if packets and summary.clients:
+            return f"This path lost none of its {counted(packets, 'packet')}, {bound}."
         return f"Nothing was lost of {counted(packets, 'packet')}, {bound}." if packets else "Nothing was lost."
     if packets:
         settings = summary.throughput.settings
@@ -62,9 +66,12 @@ def _how_sure(summary: Summary) -> str:
 
 
 def answer(summary: Summary) -> list[str]:
-    """Two paragraphs: what is wrong, and what to do. A sentence that the input cannot support is left out."""
-    paragraphs = [
-        (summary.limit.text, _cause(summary), limit.cost(summary)),
-        (summary.limit.remedy, _how_sure(summary)),
-    ]
+    """Two paragraphs: what is wrong, and what to do. A sentence that the input cannot support is left out.
+
+    On a capture of many paths, a paragraph on them all comes first. How sure, and then the cost, make room for it.
+    """
+    first, held, why, remedy = opening(summary), summary.limit.text, _cause(summary), summary.limit.remedy
+    room = _MAX_SENTENCES - len(first) - sum(map(bool, (held, why, remedy)))
+    cost = limit.cost(summary) if room > 0 else ""
+    paragraphs = [first, [held, why, cost], [remedy, _how_sure(summary) if room > bool(cost) else ""]]
     return [text for sentences in paragraphs if (text := " ".join(filter(None, sentences)))]

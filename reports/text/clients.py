@@ -17,11 +17,13 @@ def opening(summary: Summary) -> list[str]:
     if not (clients := summary.clients):
         return []
     total, own = clients.total, summary.losses
-    if own.count == total.lost_segments + clients.lost_requests and (own.segments or 0) >= _NEARLY_ALL * total.segments:
+    is_nearly_all = (own.segments or 0) >= _NEARLY_ALL * total.segments
+    if is_nearly_all and own.count == total.lost_segments:
         return []
     rest = f"what follows is about {_DESCRIBED[clients.described]}, {summary.path.name}."
-    where = where_to_look(clients)
-    return [f"{_how_much(clients)}{_who(clients)}.", f"{where}; {rest}" if where else rest[0].upper() + rest[1:]]
+    if clients.verdict == "none" or (is_nearly_all and not clients.losers):
+        return [f"{_how_much(clients)}{_who(clients)}; {rest}"]
+    return [f"{_how_much(clients)}{_who(clients)}.", f"{_where(clients)}; {rest}"]
 
 
 def _how_much(clients: Clients) -> str:
@@ -71,17 +73,16 @@ def _who(clients: Clients) -> str:
     return f", on one path, {share}" if total.lossy_paths == 1 else f", on {total.lossy_paths:,} paths, led by {share}"
 
 
-def where_to_look(clients: Clients) -> str:
+def _where(clients: Clients) -> str:
     """What the verdict means, as a sentence without its full stop."""
     shared = f"near {clients.host}" if clients.host else "on a link that they share"
-    some = "loss" if clients.rest and not clients.rest.lost_segments else "extra loss"
+    some = " for the extra loss" if clients.rest and clients.rest.lost_segments else ""
     one = bool(clients.losers and clients.losers.paths == 1)
     apart = "Most" if clients.losers and not clients.prefix else "The"
     return {
-        "none": "",
         "common": f"{apart} loss is common to them, which points to a cause {shared}",
-        "few": f"That points to {'its own path' if one else 'their own paths'} for the {some}, not to a fault {shared}",
-        "subnet": f"That points to {clients.prefix} or the route to it for the {some}, not to a fault {shared}",
+        "few": f"That points to {'its own path' if one else 'their own paths'}{some}, not to a fault {shared}",
+        "subnet": f"That points to {clients.prefix} or the route to it{some}, not to a fault {shared}",
         "uneven": f"Some lose far more than others, so no single fault {shared} explains it",
         "unknown": f"The capture cannot tell whether all lose alike, since {clients.verdict_reason}",
     }[clients.verdict]

@@ -61,7 +61,9 @@ def _sending_rate(timeline: Timeline) -> pd.DataFrame:
     start, end = transfer.span
     bits = 8 * timeline.column("passed_bytes").sum() * transfer.packet_bytes / transfer.mss_bytes
     took_s = max(end - start + (timeline.typical_rtt_s or 0), transfer.bin_s)
-    return pd.DataFrame({"rate_bps": [bits / took_s], "took_s": took_s, "queued": False, "crowded": False, "lossy": False})
+    return pd.DataFrame(
+        {"rate_bps": [bits / took_s], "took_s": took_s, "queued": False, "crowded": False, "lossy": False}
+    )
 
 
 def _outruns(windows: pd.DataFrame, steady: Mask, rate_bps: float) -> bool:

@@ -31,7 +31,11 @@ def _sending(timeline: Timeline) -> pd.DataFrame:
     transfer = timeline.transfer
     grouped = transfer.series[transfer.series["sent_segments"] > 0].groupby("time")
     bins = grouped.agg(
-        first=("first_sent_s", "min"), last=("last_sent_s", "max"), least=("rtt_min_s", "min"), most=("rtt_max_s", "max"), reordered=("reordered", "sum")
+        first=("first_sent_s", "min"),
+        last=("last_sent_s", "max"),
+        least=("rtt_min_s", "min"),
+        most=("rtt_max_s", "max"),
+        reordered=("reordered", "sum"),
     ).reset_index()
     packets = timeline.column("passed_bytes") / transfer.mss_bytes
     return bins.assign(

@@ -147,7 +147,9 @@ class Moments:
     @cached_property
     def closed(self) -> Mask:
         """Whether the window has no room for a segment, even with nothing out."""
-        return np.asarray((self.least_window == 0) | ((self.least_window < self.of_flow("mss_bytes")) & ~self._unscaled))
+        return np.asarray(
+            (self.least_window == 0) | ((self.least_window < self.of_flow("mss_bytes")) & ~self._unscaled)
+        )
 
     @cached_property
     def _drained(self) -> Mask:

@@ -20,7 +20,9 @@ def _queue_stands(slots: Slots, share: float) -> Mask:
     waited_s = np.fmin.reduceat(rows.column("rtt_min_s"), slots.firsts) - rows.base_rtt_s
     # An ACK times the last packet that it covers, which waited behind the others even on an idle link.
     covered = slots.around(slots.count("delivered_bytes")) / np.maximum(slots.around(slots.count("acks")), 1)
-    behind_s = 8 * np.maximum(covered - 2 * slots.mss, 0) / (rate.value or rate.low or np.inf) if rows.is_complete else 0
+    behind_s = (
+        8 * np.maximum(covered - 2 * slots.mss, 0) / (rate.value or rate.low or np.inf) if rows.is_complete else 0
+    )
     noise_s = np.clip(2 * rows.base_rtt_s, _NOISE_S / 4, _NOISE_S)
     # With only a packet or two out, every ACK may be a delayed one.
     telling = (slots.rounds >= 1) & (slots.silence_s == 0) & (slots.around(slots.flight > 2 * slots.mss) > 0)

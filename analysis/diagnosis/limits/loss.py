@@ -1,6 +1,5 @@
 """Loss that ignores the load holds the congestion window down."""
 
-
 from lossprint.analysis.diagnosis.features.slots import Slots
 from lossprint.analysis.diagnosis.limits.claim import Claim, strongest
 from lossprint.base.arrays import Ints

@@ -1,6 +1,5 @@
 """The receiver's buffer is too small for the path, though its reader keeps up."""
 
-
 from lossprint.analysis.diagnosis.features.slots import Slots
 from lossprint.analysis.diagnosis.limits.claim import Claim, strongest
 from lossprint.base.arrays import Ints

@@ -1,6 +1,5 @@
 """The sender takes late packets for lost, and cuts its window for nothing."""
 
-
 from lossprint.analysis.diagnosis.features.slots import Slots
 from lossprint.analysis.diagnosis.limits.claim import Claim, strongest
 from lossprint.base.arrays import Ints

@@ -63,11 +63,13 @@ def print_paragraphs(text: str) -> None:
 def print_analysis(analysis: "Analysis") -> None:
     """The answer that the report opens with, the model and further findings, and where the files are."""
     from lossprint.reports.text.afterword import afterword
+    from lossprint.reports.text.clients import opening
 
     summary = analysis.sections
     for warning in (*summary.warnings, *(summary.bursts.cautions if summary.model.family else ())):
         warn(warning)
-    print(summary.path.name, end="\n\n")
+    if not opening(summary):  # That names the path itself, after speaking of them all.
+        print(summary.path.name, end="\n\n")
     print_paragraphs("\n\n".join([analysis.answer, *afterword(summary)]))
     if analysis.folder:
         print(f"Report: {analysis.report}")
