@@ -206,6 +206,7 @@ def investigate(data: PathData, options: Options) -> Findings:
     tallies = tally_runs(data, timelines)
     warnings = quality.of_inputs(data.warnings, transfers, tallies, uncaptured=len(data.uncaptured))
     summary = Summary(
+        clients=data.clients,
         path=path,
         losses=sections.counted_losses(data.counted)
         if data.counted
