@@ -69,7 +69,7 @@ def sample(case: Case) -> Sample:
 
 
 def regress(figures: pd.DataFrame, causes: Sequence[str], *, weight: float = 1.0) -> calibration.Regression:
-    """By penalized likelihood, which statsmodels offers for this model only with the lasso. Each row counts `weight`."""
+    """By penalized likelihood, which statsmodels has only with the lasso. Each row counts `weight`."""
     low, high = figures.quantile(0.002), figures.quantile(0.998)
     clipped = figures.clip(low, high, axis="columns")
     mean, spread = clipped.mean(), clipped.std().replace(0, 1)

@@ -22,7 +22,7 @@ MAIN_SHARE = 0.7
 
 _SURE = 0.8
 _REAL_SHARE, _REAL_COUNT = 0.2, 5
-_SMALLEST = 1e-3
+_SMALLEST = 0.01
 _MOST_LOSSES = 50_000
 """The mechanisms are fitted to no more than these."""
 
@@ -93,6 +93,7 @@ def compete(timelines: Sequence[Timeline], aside: Sequence[Mask]) -> Contest | N
     verdict = _verdict(of_path, of_losses[packets.judged[packets.lost]])
     likeliest = np.array([*CAUSES])[of_losses.argmax(axis=1)]
     found = likeliest if verdict == "mixed" else np.where(of_losses.max(axis=1) >= LIKELY, likeliest, verdict)
+    found = np.where(packets.opening[packets.lost] & (verdict != "policer"), "congestion", found)
     in_order = found[np.lexsort([packets.loss[packets.lost], packets.run[packets.lost]])]
     by_run = np.split(in_order, np.cumsum([len(marks) for marks in aside])[:-1])
     return Contest(

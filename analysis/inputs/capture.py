@@ -30,7 +30,7 @@ class CaptureTables:
     losses: pd.DataFrame
     """One row for each lost transmission of a wire segment, in order of time."""
     series: pd.DataFrame
-    """One row for each flow and bin in which anything happened, in order of flow and time. `time` is the bin's start."""
+    """One row for each flow and bin in which anything happened, in order of flow and of `time`, the bin's start."""
     bin_s: float = 0.01
     """The width of the bins of `series`. They are aligned on the epoch, so flows line up."""
     warnings: tuple[str, ...] = ()

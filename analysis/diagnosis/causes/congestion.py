@@ -7,7 +7,7 @@ evenly than chance would.
 import numpy as np
 
 from lossprint.analysis.diagnosis.features.loss.queueing import buffer_end, unevenness_of_gaps
-from lossprint.analysis.diagnosis.features.loss.separation import ENOUGH, leaning
+from lossprint.analysis.diagnosis.features.loss.separation import leaning, surprise
 from lossprint.analysis.diagnosis.features.loss.view import View
 from lossprint.base.arrays import Floats
 
@@ -23,7 +23,7 @@ def evidence(view: View) -> dict[str, float]:
     onsets = packets.met[packets.onsets] if packets.onsets.any() else met
     ranks, count = view.ranks(packets.delay, packets.fresh), np.count_nonzero(packets.onsets)
     unevenness, shallow = unevenness_of_gaps(view), np.mean(met < max(view.top_s / 4, noise_s))
-    evenness = max(-leaning(unevenness), 0)
+    evenness, significance = max(-leaning(unevenness), 0), max(-surprise(unevenness), 0)
     return {
         "lost at no standing queue": float(_is_idle(view)[packets.losses].mean()),
         "sent at no standing queue": float(np.average(_is_idle(view)[judged], weights=packets.count[judged])),
@@ -39,8 +39,8 @@ def evidence(view: View) -> dict[str, float]:
         "losses at the top": float(np.mean(met > 0.8 * view.top_s)),
         "onsets at one delay": (np.quantile(onsets, 0.2) + noise_s) / (np.quantile(onsets, 0.8) + noise_s),
         "end of a buffer": buffer_end(view)[1],
-        "even spacing": np.arcsinh(evenness * np.sqrt(12 * min(len(unevenness) + 2, ENOUGH))),
-        "even spacing at a queue": evenness * (1 - shallow),
+        "even spacing": significance,
+        "even spacing at a queue": np.arcsinh(3 * significance) * (1 - shallow) * evenness,
         "slow start overflowed": float(packets.opening.any()),
     }
 
@@ -50,11 +50,12 @@ def marks(view: View) -> dict[str, Floats]:
     packets, (wall_s, wall) = view.packets, buffer_end(view)
     met = packets.met[packets.lost]
     depth = np.clip((met - view.floor_s + view.noise_s) / (max(wall_s - view.floor_s, 0) + view.noise_s), 0, 1)
-    at_wall = np.clip((depth - 0.85) / 0.1, 0, 1)
+    at_wall = np.clip((depth - 0.8) / 0.12, 0, 1)
     return {
         "depth": depth * view.realness(wall_s),
         "at the end of the buffer": wall * at_wall,
         "short of the end of the buffer": wall * (1 - at_wall),
+        "far from the end of the buffer": wall * (1 - depth),
         "no standing queue": _is_idle(view)[packets.lost],
         "slow start's overflow": packets.opening[packets.lost].astype(np.float64),
     }

@@ -10,6 +10,7 @@ from lossprint.analysis.diagnosis.features.loss.view import View
 from lossprint.base.arrays import Floats
 
 _APART_PACKETS = 10
+_MANY = 8
 
 
 def evidence(view: View) -> dict[str, float]:
@@ -24,7 +25,7 @@ def evidence(view: View) -> dict[str, float]:
     return {
         "lost in silences": runs.size[silent].sum() / total,
         "lost in lasting runs": runs.size[lasting].sum() / total,
-        "lost in long lasting runs": runs.size[lasting & (runs.size >= 8)].sum() / total,
+        "lost in long lasting runs": runs.size[lasting & (runs.size >= _MANY)].sum() / total,
         "lost in silences at a full queue": (runs.size * full)[silent].sum() / total,
         "small runs for each silence": np.log(
             (np.count_nonzero(judged & ~silent) + 1) / (np.count_nonzero(silent) + 1)
@@ -41,6 +42,7 @@ def marks(view: View) -> dict[str, Floats]:
     return {
         "in a silence": runs.of_losses(runs.silent),
         "in a lasting run": runs.of_losses(runs.lasting),
+        "in a long lasting run": runs.of_losses(runs.lasting & (runs.size >= _MANY)),
         "size of its run": runs.of_losses(np.log(np.minimum(runs.size, 30))),
         "unusual silence": runs.of_losses(runs.silent * np.clip(np.log(runs.size / usual), 0, 3)),
     }

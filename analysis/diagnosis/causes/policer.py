@@ -29,7 +29,8 @@ def evidence(view: View) -> dict[str, float]:
     # In a queue, the bytes by which the sender is ahead are waiting. In a bucket they have passed.
     unqueued = np.clip(1 - np.median(packets.met[packets.losses]) * bucket.bytes_per_s / np.median(owed), 0, 1)
     passed = packets.latest(~packets.lost)
-    closeness = packets.time[passed] - packets.time
+    # Gaps within a tenth of each other rank alike, so that a paced sender's tell nothing.
+    closeness = -np.round(10 * np.log(np.abs(packets.time - packets.time[passed]) + 1e-6))
     after_a_loss = packets.judged & (passed >= 0) & (packets.since_loss[0] <= 4)
     onset_rate = np.count_nonzero(packets.onsets) / max(packets.count[packets.fresh].sum(), 1)
     at_one_debt = (np.abs(owed - np.median(owed)) < packet_bytes).astype(np.float64)

@@ -24,7 +24,7 @@ from lossprint.workflows.path.inputs import load_transfers
 
 T = TypeVar("T")
 
-CALIBRATION = range(2000)
+CALIBRATION = range(3000)
 BENCHMARK = range(100_000, 101_000)
 """Seeds. Nothing is learnt from the benchmark's."""
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from lossprint.collectors.lab.parts import Bursts, Periodic, Policer, Reordering
+from lossprint.collectors.lab.parts import Bursts, Periodic, Policer, Queue, Reordering
 from lossprint.collectors.lab.path import RECEIVER, SENDER, CrossTraffic, LabPath
 from lossprint.collectors.lab.virtual_time.plan import Downloads, Pace, Scenario, Stage, Stream
 from lossprint.models.loss.file import build_model
@@ -120,6 +120,16 @@ def shaper(d: Draft) -> None:
     _maybe_pauses(d, 0.4)
 
 
+def deep_queue(d: Draft) -> None:
+    """It takes much of the run to fill, and then overflows once or twice."""
+    d.control, d.facts["buffer_s"] = d.rng.choice(["cubic", "cubic", "reno"]), d.duration_s / d.between(5, 30)
+    d.link["queue_packets"] = round(d.facts["buffer_s"] * d.packets_per_s) + 10
+    if d.chance(0.6):
+        size = round(d.link["queue_packets"] * d.mtu * d.between(1, 3) / d.streams)
+        d.stream["downloads"] = Downloads(size, d.between(0.1, 2) * d.rtt_s * 5)
+        d.duration_s *= 1.5
+
+
 def _htb(rate: str, bucket: int, child: str) -> str:
     return (
         "qdisc add dev DEV root handle 1: htb default 1\n"
@@ -130,17 +140,22 @@ def _htb(rate: str, bucket: int, child: str) -> str:
 
 def managed_queue(d: Draft) -> None:
     packets, size = 2 * _buffer(d) + 30, d.mtu + _ETHERNET_BYTES
-    low = min(max(round(packets * d.between(0.08, 0.3)), 4), 1000)
+    low = min(max(round(packets * d.between(0.08, 0.3)), 4), 300)
     red = (
         f"red limit {packets * size} min {low * size} max {3 * low * size} avpkt {size} burst {2 * low} "
         f"probability {d.between(0.02, 0.2):.3f} bandwidth {d.wire_bps()}"
     )
     target_ms = max(5, 1500 / d.packets_per_s)
     codel = f"fq_codel target {target_ms:.0f}ms interval {95 + target_ms:.0f}ms noecn"
-    d.facts["queue"] = name = d.rng.choice(["red", "red", "fq_codel", "fq_codel", "pie"])
-    child = {"red": red, "fq_codel": codel, "pie": f"pie target {3 * target_ms:.0f}ms"}[name]
-    d.stages.append(("congestion", _htb(d.wire_bps(), round(max(2 * size, d.rate_bps / 8e3)), child)))
-    d.faster_link()
+    d.facts["queue"] = name = d.rng.choice(["red", "red", "fq_codel", "fq_codel", "pie", "lab", "lab"])
+    child = {"red": red, "fq_codel": codel, "pie": f"pie target {3 * target_ms:.0f}ms"}.get(name)
+    if child:
+        d.stages.append(("congestion", _htb(d.wire_bps(), round(max(2 * size, d.rate_bps / 8e3)), child)))
+        d.faster_link()
+    else:
+        limits = {"min_fraction": low / packets, "max_fraction": min(low / packets * d.between(2, 5), 1)}
+        queue = Queue.of("red", **limits, weight=d.between(0.002, 0.05), wait=d.chance(0.5))
+        d.link |= {"queue": queue, "queue_packets": packets}
     if d.chance(0.3):
         _others(d, 4)
     _maybe_pauses(d, 0.15)
@@ -213,6 +228,15 @@ def random_loss(d: Draft) -> None:
         d.slowed(d.streams * _mathis(d, chance))
 
 
+def overflow_then_random(d: Draft) -> None:
+    """Slow start reaches the end of the queue before it meets the path's own loss."""
+    d.rtt_s = max(d.rtt_s, min(d.between(30, 200) / d.packets_per_s, d.duration_s / 40))
+    d.link["queue_packets"] = packets = round(d.product * d.between(0.5, 3)) + 20
+    d.facts["buffer_s"], chance = packets / d.packets_per_s, 1 / (d.between(1, 5) * (d.product + packets))
+    d.control = d.rng.choice(["reno", "reno", "cubic", "bbr"])
+    _lossy(d, chance)
+
+
 def queue_and_random(d: Draft) -> None:
     d.link["queue_packets"] = packets = _buffer(d)
     _lossy(d, min(d.between(0.3, 10) * (d.streams / (d.product + packets)) ** 2, 0.03))
@@ -243,6 +267,12 @@ def outages(d: Draft) -> None:
         d.facts["loss_is_outage"] = True
     if d.chance(0.5):
         d.stream["window_bytes"] = round(max(d.product * d.between(0.2, 2) / d.streams, 4) * d.mtu)
+
+
+def outages_and_random(d: Draft) -> None:
+    outages(d)
+    if "loss" not in d.link:
+        _lossy(d, d.between(0.001, 0.02))
 
 
 def _held_back(d: Draft, limit: str) -> float:
@@ -324,17 +354,20 @@ def black_hole(d: Draft) -> None:
 
 
 KINDS: dict[Callable[[Draft], None], float] = {
-    drop_tail: 7,
-    shaper: 7,
+    drop_tail: 5,
+    deep_queue: 3,
+    shaper: 6,
     managed_queue: 7,
     cross_tcp: 7,
     cross_bursts: 4,
     policer: 11,
-    shared_policer: 8,
-    random_loss: 17,
-    queue_and_random: 4,
+    shared_policer: 7,
+    random_loss: 13,
+    overflow_then_random: 3,
+    queue_and_random: 6,
     policer_and_random: 2,
-    outages: 8,
+    outages_and_random: 2,
+    outages: 6,
     receiver_window: 3,
     slow_reader: 3,
     send_buffer: 3,

@@ -25,7 +25,7 @@ def true_drops(played: Played, facts: dict[str, Any]) -> pd.DataFrame:
 
 def causes_of(losses: pd.DataFrame, drops: pd.DataFrame) -> np.ndarray:
     """The true cause of each loss that was found, and NaN for one that the link did not log."""
-    keys = ["src_port", "dst_port", "seq"]
+    keys = [key for key in ("src_port", "dst_port", "seq") if key in drops]
     found, true = (
         table.assign(copy=table.groupby(keys).cumcount()) for table in (losses[keys], drops[[*keys, "cause"]])
     )

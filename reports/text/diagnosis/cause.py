@@ -80,7 +80,7 @@ def verdict(cause: Cause, path: Bottleneck, *, bursty: bool = False) -> str:
         named = ", ".join(f"{share:.0%} {name}" for share, name in shares if share >= _WORTH_NAMING)
         return f"The causes are mixed: {named}."
     total, opening = sum(cause.counts.values()), cause.slow_start_losses * (cause.verdict != "congestion")
-    most = "The cause" if cause.counts[cause.verdict] >= _NEARLY_ALL * (total - opening) else "The main cause"
+    most = "The cause" if cause.counts.get(cause.verdict, 0) >= _NEARLY_ALL * (total - opening) else "The main cause"
     apart = f", apart from {opening:,} lost when slow start overflowed the queue" * (opening > _WORTH_NAMING * total)
     return f"{most} is {_main_sentence(cause, path, bursty=bursty)}{apart}."
 

@@ -25,11 +25,12 @@ def _mtu_black_hole(finding: Finding, _: Summary) -> tuple[str, str]:
 
 
 def _outage(finding: Finding, _: Summary) -> tuple[str, str]:
-    every = f", one every {show(finding.period_s, 'seconds')}" if finding.period_s else ""
-    schedule = f"something that recurs every {show(finding.period_s, 'seconds')}, such as a flapping link or a radio's scan"
+    found, period = outages(finding.count or 0, finding.mean_length_s or Estimate(None)), finding.period_s
+    every = f"every {show(period, 'seconds')}"
+    what = f"what recurs {every}, such as a flapping link" if period else "link flaps, route changes or handovers"
     return (
-        f"The path passed nothing during {outages(finding.count or 0, finding.mean_length_s or Estimate(None))}{every}.",
-        f"Look for {schedule if every else 'link flaps, route changes or handovers'} in the logs of the path's devices.",
+        f"The path passed nothing during {found}{f', one {every}' if period else ''}.",
+        f"Look in the logs of the path's devices for {what}.",
     )
 
 

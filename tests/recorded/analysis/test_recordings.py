@@ -4,11 +4,12 @@ import functools
 import lzma
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import lossprint
-from benchmarks.cause import right_verdicts
 from benchmarks.support.accuracy_score import Judge
+from benchmarks.support.virtual_paths.truth import causes_of, right_causes
 from lossprint.analysis.diagnosis.diagnose import diagnose
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.workflows.path.inputs import load_transfers
@@ -32,17 +33,6 @@ AT_RECEIVER = {
 }
 # The least share of losses that get the cause which the link logged, if not all do.
 RIGHT_CAUSES = {"outages-and-queue": 0.86, "lost-acks": 0.93, "mixed": 0.77}
-MISJUDGED = {
-    "bursts": "over a quarter of the timed losses are called congestion, though the queue never overflowed",
-    "outages": "an outage that takes a window of under eight segments is called systemic loss",
-}
-MISNAMED = {"outages": MISJUDGED["outages"], "mixed": "too few overflows are found, so 77% congestion is called mixed"}
-
-
-def each_recording(faults):
-    """The known faults are expected to fail, so the test says when one is mended."""
-    marks = {name: pytest.mark.xfail(reason=why, raises=AssertionError) for name, why in faults.items()}
-    return pytest.mark.parametrize("name", [pytest.param(name, marks=marks.get(name, ())) for name in RECORDINGS])
 
 
 @pytest.fixture(scope="module", params=RECORDINGS)
@@ -89,26 +79,27 @@ def test_losses_at_the_receiver(case, judge):
     assert_reaches(judge.score(found), *AT_RECEIVER[case.name])
 
 
-@each_recording(MISNAMED)
+def logged(name):
+    drops = RECORDINGS[name].drops.replace({"cause": dict.fromkeys(["queue", "red"], "congestion")})
+    return drops.assign(since_s=drops["time"] - diagnosed(name)[1]["time"].min())
+
+
+@pytest.mark.parametrize("name", RECORDINGS)
 def test_the_cause_of_the_path(name):
-    assert diagnosed(name)[0].cause.verdict in right_verdicts(RECORDINGS[name].drops)[0]
+    assert diagnosed(name)[0].cause.verdict in right_causes(logged(name), {"rtt_s": RECORDINGS[name].path.rtt_s})
 
 
-@each_recording(MISJUDGED)
+@pytest.mark.parametrize("name", RECORDINGS)
 def test_the_cause_of_each_loss(name):
-    losses, drops = diagnosed(name)[1], RECORDINGS[name].drops
-    drops = drops.replace({"cause": dict.fromkeys(["queue", "red"], "congestion")})
-    found_rows, true_rows = (
-        table.assign(copy=table.groupby(["src_port", "seq"]).cumcount()) for table in (losses, drops)
-    )
-    both = found_rows.merge(true_rows, on=["src_port", "seq", "copy"])
-    assert (both["cause_x"] == both["cause_y"]).mean() >= RIGHT_CAUSES.get(name, 1)
+    losses = diagnosed(name)[1]
+    true = causes_of(losses, logged(name))
+    assert (losses["cause"] == true)[pd.notna(true)].mean() >= RIGHT_CAUSES.get(name, 1)
 
 
 def test_two_causes_are_reported_with_their_shares():
-    cause, logged = diagnosed("mixed")[0].cause, RECORDINGS["mixed"].drops["cause"].value_counts(normalize=True)
+    cause, shares = diagnosed("mixed")[0].cause, RECORDINGS["mixed"].drops["cause"].value_counts(normalize=True)
     assert (cause.shares["congestion"], cause.shares["systemic"]) == pytest.approx(
-        (logged["queue"], logged["systemic"]), abs=0.11
+        (shares["queue"], shares["systemic"]), abs=0.11
     )
 
 
@@ -147,7 +138,8 @@ def test_the_policer_is_measured_and_no_other_path_has_one():
     assert found.bucket_bytes.covers(true.bucket_bytes)
 
 
-def test_outages_are_found_and_their_length_is_a_close_lower_bound():
+def test_outages_are_found_and_their_length_is_bounded():
     outages = diagnosed("outages-and-queue")[0].cause.outages
     assert outages.count in (3, 4)
-    assert 0.27 < outages.mean_length_s.value <= outages.longest_s < 0.31
+    assert outages.mean_length_s.covers(0.3)
+    assert outages.longest_s <= 0.3

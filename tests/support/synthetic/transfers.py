@@ -72,7 +72,10 @@ def _series(packets):
         flight_bytes=("flight_bytes", "max"),
         rtt_min_s=("rtt_s", "min"),
         rtt_max_s=("rtt_s", "max"),
+        first_sent_s=("time", "min"),
+        last_sent_s=("time", "max"),
     )
+    sent[["first_sent_s", "last_sent_s"]] -= sent.index.get_level_values("time").to_numpy()[:, None]
     acked = packets.groupby(["flow", binned(packets["time"] + packets["rtt_s"])]).agg(delivered_bytes=("length", "sum"))
     series = sent.join(acked, how="outer").fillna(dict.fromkeys(["sent_segments", "sent_bytes", "delivered_bytes"], 0))
     return series.reset_index().assign(window_bytes=1e6, window_limited_s=0.0)
@@ -107,15 +110,20 @@ def full_queue(*, chance=0.0, others=False, seed=1, **options):
     )
 
 
-def token_bucket(*, rate_per_s=250, bucket_packets=20, queued=False, seed=1):
-    """A sender that is always too fast. With `queued`, the packets wait for their tokens, as in a shaper or a link."""
-    time = np.cumsum(np.random.default_rng(seed).uniform(0.2, 1.4, 3000) / rate_per_s)
+def token_bucket(*, rate_per_s=250, bucket_packets=20, queued=False, ours=1.0, packets=3000, seed=1):
+    """A sender that is always too fast. With `queued`, the packets wait for their tokens, as in a shaper or a link.
+
+    Only the share `ours` of the packets is captured.
+    """
+    rng = np.random.default_rng(seed)
+    time = np.cumsum(rng.uniform(0.2, 1.4, packets) / rate_per_s)
     tokens, lost, owed = bucket_packets, np.zeros(len(time), dtype=bool), np.zeros(len(time))
     for n, gap in enumerate(np.diff(time, prepend=time[0])):
         tokens = min(tokens + gap * rate_per_s, bucket_packets)
         lost[n], owed[n] = tokens < 1, bucket_packets - tokens
         tokens -= not lost[n]
-    return Timeline(transfer(time, lost, queue_s=queued * owed / rate_per_s))
+    seen = rng.random(packets) < ours
+    return Timeline(transfer(time[seen], lost[seen], queue_s=queued * owed[seen] / rate_per_s))
 
 
 def dark(starts_s, length_s, **options):

@@ -47,7 +47,7 @@ def policed(view: View) -> tuple[Fitted, Fitted] | None:
     blur = packets.size.max() + bucket.bytes_per_s * NOISE_S / 10
     passed = np.ptp(packets.passed_bytes[packets.lost]) + blur
     return (
-        Fitted(8 * bucket.bytes_per_s, bucket.play + blur / passed + 0.001),
+        Fitted(8 * bucket.bytes_per_s, bucket.play + blur / passed + 0.002),
         Fitted(bucket.cut.at, blur / bucket.cut.at + bucket.play / 10 + 0.005),
     )
 

@@ -7,22 +7,30 @@ from lossprint.analysis.diagnosis.features.loss.separation import surprise
 from lossprint.analysis.diagnosis.features.loss.view import View
 from lossprint.analysis.stats import intervals
 from lossprint.analysis.transfer.timeline import NOISE_S
-from lossprint.base.arrays import Floats, Mask
+from lossprint.base.arrays import Floats, Ints, Mask
 from lossprint.schema.summary.path import LossAtDelay, QueueEvidence
 
 _MOST_BEYOND = 0.04  # No packet waits longer than a full buffer, but a few ACKs are late.
 _EVEN = -2.0  # As `surprise` has it: over three standard errors.
 
 
-def unevenness_of_gaps(view: View) -> Floats:
-    """Of each two neighbouring gaps between a flow's losses. Under independent loss it is uniform from 0 to 1."""
-    packets = view.packets
-    order = np.lexsort([packets.flow, packets.run])
-    lost = packets.losses[order]
-    flow, run = packets.flow[order][lost], packets.run[order][lost]
-    gaps = np.diff(np.cumsum(packets.count[order])[lost])
-    usable = (flow[2:] == flow[:-2]) & (run[2:] == run[:-2]) & (np.minimum(gaps[1:], gaps[:-1]) > 1)
+def _unevenness(places: Floats, series: Ints) -> Floats:
+    gaps = np.diff(places)
+    usable = (series[2:] == series[:-2]) & (np.minimum(gaps[1:], gaps[:-1]) > 1)
     return np.asarray((np.abs(np.diff(gaps)) / (gaps[1:] + gaps[:-1]))[usable])
+
+
+def unevenness_of_gaps(view: View) -> Floats:
+    """Of each two neighbouring gaps between losses. Under independent loss it is uniform from 0 to 1.
+
+    RED spaces its drops among all packets, and fq_codel among each flow's. This takes whichever is more even.
+    """
+    packets = view.packets
+    flows = packets.run * (packets.flow.max() + 1) + packets.flow
+    order = np.argsort(flows, kind="stable")
+    lost = packets.losses[order]
+    by_flow = _unevenness(np.cumsum(packets.count[order])[lost], flows[order][lost])
+    return min(by_flow, _unevenness(packets.ordinal[packets.losses], packets.run[packets.losses]), key=surprise)
 
 
 def buffer_end(view: View) -> tuple[float, float]:
@@ -30,11 +38,12 @@ def buffer_end(view: View) -> tuple[float, float]:
     packets = view.packets
     met = packets.met[packets.lost]
     at_s = float(np.quantile(met, 0.85))
-    reach_s = 0.06 * max(at_s - view.floor_s, 0) + 0.3 * view.noise_s
-    piled = np.mean(np.abs(met - at_s) < reach_s)
-    usual = np.average(np.abs(packets.delay - at_s) < reach_s, weights=packets.count)
-    beyond = np.average(packets.standing > at_s + 2 * reach_s, weights=packets.count)
-    return at_s, float(piled / (piled + usual + 0.05) * np.exp(-10 * beyond)) * view.realness(at_s)
+    reach_s = 0.08 * max(at_s - view.floor_s, 0) + 0.3 * view.noise_s
+    piled = np.count_nonzero(np.abs(met - at_s) < reach_s)
+    usual = np.average(packets.delay > at_s - reach_s, weights=packets.count)
+    beyond = np.average(packets.standing > at_s + reach_s, weights=packets.count)
+    odds = piled / (len(met) - piled + 2) * (1 - usual) / (usual + 0.01)
+    return at_s, float(np.clip(np.log(odds + 1e-9) / 2, 0, 1) * np.exp(-50 * beyond)) * view.realness(at_s)
 
 
 def ceilings_s(view: View, congested: Mask) -> list[float]:
@@ -44,7 +53,8 @@ def ceilings_s(view: View, congested: Mask) -> list[float]:
         if len(met := packets.met[rows][congested[rows]]):
             low, middle, high = np.quantile(met, [0.25, 0.5, 0.75])
             beyond = np.average(packets.delay[rows] > 1.15 * high + NOISE_S, weights=packets.count[rows])
-            if high - low < 0.2 * high + NOISE_S and beyond < _MOST_BEYOND and middle > 0:
+            deep = middle > 0.7 * packets.delay[rows][packets.opening[rows]].max(initial=0)
+            if high - low < 0.2 * high + NOISE_S and beyond < _MOST_BEYOND and deep:
                 found.append(float(middle))
     return found
 

@@ -21,8 +21,9 @@ def test_every_loss_gets_its_cause_and_is_the_test_s_own_doing_or_not(made, verd
     found = diagnose([timeline])
     assert (found.cause.verdict, set(found.causes[0]), set(found.own[0])) == (verdict, {verdict}, {own})
     assert (found.cause.counts[verdict], found.cause.shares[verdict]) == (len(timeline.transfer.losses), 1)
+    assert sum(found.cause.probabilities.values()) == pytest.approx(1)
     assert found.cause.self_inflicted == (own and verdict == "congestion")
-    assert (found.cause.verdict_reason is not None) == (verdict == "unknown")
+    assert (found.cause.doubt is not None) == (verdict == "unknown")
 
 
 def test_without_loss_there_is_no_cause():
@@ -30,7 +31,7 @@ def test_without_loss_there_is_no_cause():
     assert (cause.verdict, set(cause.counts.values()), cause.policer, cause.outages) == ("none", {0}, None, None)
 
 
-@pytest.mark.parametrize(("outage_s", "verdict"), [(0.1, "mixed"), (0.4, "mixed"), (0.5, "outage")])
+@pytest.mark.parametrize(("outage_s", "verdict"), [(0.2, "mixed"), (0.4, "mixed"), (1.5, "outage")])
 def test_a_cause_is_the_verdict_from_seven_tenths_of_all_runs_losses(outage_s, verdict):
     cause = diagnose([transfers.random_loss(), transfers.dark([5], outage_s)]).cause
     assert cause.counts["outage"] == outage_s * transfers.PACKETS_PER_S
@@ -40,7 +41,7 @@ def test_a_cause_is_the_verdict_from_seven_tenths_of_all_runs_losses(outage_s, v
 
 def test_outages_are_counted_and_timed_over_all_runs():
     outages = diagnose([transfers.dark([3, 9], 0.1), transfers.dark([5], 0.4)]).cause.outages
-    assert (outages.count, outages.mean_length_s.value, outages.longest_s) == pytest.approx((3, 0.198, 0.398))
+    assert (outages.count, outages.mean_length_s.value, outages.longest_s) == pytest.approx((3, 0.2, 0.398))
 
 
 def test_a_link_that_the_transfer_fills_is_measured():

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from lossprint.analysis.diagnosis.diagnose import diagnose
+from lossprint.analysis.transfer.timeline import Timeline
+from tests.support.synthetic import transfers
+
+
+@pytest.mark.parametrize("chance", [0.003, 0.02, 0.1])
+def test_independent_loss_earns_its_verdict(chance):
+    assert diagnose([transfers.random_loss(chance)]).cause.probabilities["systemic"] > 0.9
+
+
+def test_so_do_bursts_that_begin_at_random():
+    rng, time = np.random.default_rng(1), transfers.paced()
+    lost = np.zeros(len(time), dtype=bool)
+    for start in rng.integers(len(time), size=40):
+        lost[start : start + rng.geometric(1 / 3)] = True
+    assert diagnose([Timeline(transfers.transfer(time, lost))]).cause.verdict == "systemic"
+
+
+def test_it_is_not_what_is_left_when_nothing_can_be_seen():
+    cause = diagnose([transfers.random_loss(side="receiver")]).cause
+    assert (cause.verdict, cause.doubt, set(cause.probabilities.values())) == ("unknown", "no delay", {0.25})
+
+
+def test_a_slight_dependence_on_the_queue_does_not_grow_into_proof_with_many_losses():
+    time = transfers.paced(300)
+    fill = time % 1
+    lost = np.random.default_rng(1).random(len(time)) < 0.03 * (0.9 + 0.2 * fill)
+    assert diagnose([Timeline(transfers.transfer(time, lost, queue_s=0.03 * fill))]).cause.verdict == "systemic"
