@@ -2,25 +2,25 @@
 
 use crate::script::*;
 
-/// Forty rounds, with thirty plain ACKs first. In each, a segment is overtaken and sent again.
+/// Forty rounds, after some plain ACKs. In each, a segment is overtaken and sent again.
 ///
 /// `reported` says in which a DSACK then shows that it was only late. Every `lossy`th plain ACK is lost.
 fn overtaken(lossy: i64, reported: impl Fn(i64) -> bool) -> usize {
-    let mut script = String::from("0 > 0:40000/1000\n");
-    for n in (1..=40).filter(|n| n % lossy != 1) {
+    let mut script = String::from("0 > 0:200000/1000\n");
+    for n in (1..=200).filter(|n| n % lossy != 1) {
         script += &format!("40 < ack={} id={n}\n", 1000 * n);
     }
-    let mut id = 40;
+    let mut id = 200;
     for round in 0..40 {
-        let (ms, start) = (100 + 100 * round, 40_000 + 4000 * round);
-        let (next, end) = (start + 1000, start + 4000);
+        let (ms, start) = (100 + 100 * round, 200_000 + 2000 * round);
+        let (next, end) = (start + 1000, start + 2000);
         script += &format!("{ms} > {start}:{end}/1000\n");
         script += &format!("{} < ack={start} sack={next}:{end} id={}\n", ms + 40, id + 1);
         script += &format!("{} > {start}:{next} \n {} < ack={end} id={}\n", ms + 41, ms + 81, id + 2);
         if reported(round) {
             script += &format!("{} < ack={end} sack={start}:{next} id={}\n", ms + 90, id + 3);
         }
-        id += 2 + i64::from(reported(round) || lossy < 40);
+        id += 2 + i64::from(reported(round) || lossy < 200);
     }
     play(AT_SENDER, &script).losses.len()
 }
@@ -38,7 +38,7 @@ fn far_more_missing_dsacks_than_that_are_losses() {
 
 #[test]
 fn where_no_ack_is_lost_every_missing_dsack_is_a_loss() {
-    assert_eq!(overtaken(100, |round| round % 8 != 7), 5);
+    assert_eq!(overtaken(1000, |round| round % 8 != 7), 5);
 }
 
 #[test]

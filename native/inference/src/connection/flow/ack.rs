@@ -131,7 +131,8 @@ impl Flow {
     /// Takes an ACK that does more, or less, than to acknowledge the next bytes, which were sent once.
     #[inline(never)]
     fn on_eventful_ack(&mut self, packet: &Segment, cumulative: Position, ack: &Ack, out: &mut Output) {
-        if ack.silence >= self.rtt.to_receiver.latest / 4 {
+        // Without SACK, a repair draws one ACK a round trip, however full the queue is.
+        if self.acks.sack_seen && ack.silence >= self.rtt.to_receiver.latest / 4 {
             self.acks.drained += ack.silence;
         }
         let mut newly_acked = std::mem::take(&mut out.newly_acked);
