@@ -23,6 +23,10 @@ def capture(tmp_path):
     return tmp_path / "a.pcap"
 
 
+def nan_for_null(row):
+    return {name: float("nan") if value is None else value for name, value in row.items()}
+
+
 @pytest.mark.parametrize("command", ["losses", "flows"])
 def test_csv_json_and_python_give_the_same_table(capture, command):
     expected = getattr(lossprint, command)(capture)
@@ -30,7 +34,7 @@ def test_csv_json_and_python_give_the_same_table(capture, command):
     assert invoke(command, "--format=csv", capture).stdout == text, "the shortcut and Typer must agree"
     for table in (
         pd.read_csv(io.StringIO(text)),
-        pd.DataFrame(json.loads(invoke(command, capture, "--format", "json").stdout)),
+        pd.DataFrame(json.loads(invoke(command, capture, "--format", "json").stdout, object_hook=nan_for_null)),
     ):
         pd.testing.assert_frame_equal(table, expected, check_dtype=False, rtol=1e-12)
 

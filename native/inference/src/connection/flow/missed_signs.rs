@@ -24,11 +24,14 @@ pub struct Sign {
 
 impl Sign {
     /// Takes more segments that lack it. Returns whether chance explains all so far, if only this share is `noticed`.
-    fn may_be_missed(&mut self, segments: u64, noticed: f64) -> bool {
+    ///
+    /// It must explain the flow's `lost` segments too: a path that has lost many has probably lost these.
+    fn may_be_missed(&mut self, segments: u64, lost: u64, noticed: f64) -> bool {
         self.lacking += segments;
+        let suspects = self.lacking.max(lost + segments) as f64;
         let missed = self.seen as f64 * (1.0 - noticed) / noticed;
         // Either most of them are late, or there are too few to show that any is not.
-        missed > 0.0 && self.lacking as f64 <= (2.0 * missed).max(missed + 2.0 * missed.sqrt() + 1.0)
+        missed > 0.0 && suspects <= (2.0 * missed).max(missed + 2.0 * missed.sqrt() + 1.0)
     }
 }
 
@@ -85,11 +88,12 @@ impl Flow {
             return verdict;
         }
         let (arriving, prevails) = (self.acks_arriving(), self.reordering_prevails());
+        let lost = self.counts.lost_segments;
         let Signs { refusals, dsacks, .. } = &mut self.acks.signs;
         // A refusal's ACK must come, and so must the one before it, or it has other news to report.
         let noticed = BARE_REFUSALS * arriving * arriving;
-        let is_late = (range.refusable && (refusals.may_be_missed(segments, noticed) || prevails))
-            || dsacks.may_be_missed(segments, arriving);
+        let is_late = (range.refusable && (refusals.may_be_missed(segments, lost, noticed) || prevails))
+            || dsacks.may_be_missed(segments, lost, arriving);
         let late = if is_late { overtaken } else { 0 };
         Verdict { lost: verdict.lost & !late, arrived: verdict.arrived | late, ..verdict }
     }
