@@ -30,7 +30,7 @@ class CaptureTables:
     losses: pd.DataFrame
     """One row for each lost transmission of a wire segment, in order of time."""
     series: pd.DataFrame
-    """One row for each flow and bin in which anything happened, in order of flow and time. `time` is the bin's start."""
+    """One row for each flow and bin in which anything happened, in order of flow and time, which is the bin's start."""
     bin_s: float = 0.01
     """The width of the bins of `series`. They are aligned on the epoch, so flows line up."""
     warnings: tuple[str, ...] = ()
@@ -42,7 +42,8 @@ class CaptureTables:
         def having(table: pd.DataFrame, names: str) -> pd.DataFrame:
             return table.assign(**{name: np.nan for name in names.split() if name not in table})
 
-        return replace(self, **{name: having(getattr(self, name), later) for name, later in _LATER_COLUMNS.items()})
+        flows, losses, series = (having(getattr(self, name), later) for name, later in _LATER_COLUMNS.items())
+        return replace(self, flows=flows, losses=losses, series=series)
 
 
 def read_capture(capture: Capture, *, receiver: Capture | None = None, series: bool = True) -> CaptureTables:

@@ -38,7 +38,12 @@ def decompress(path: Path, copy: Path) -> Literal["nothing", "part", "all"]:
     """Write a compressed file's content to `copy`. Returns "part" if it is damaged, "nothing" if it is plain."""
 
 def capture_text(
-    capture: list[Path], receiver: list[Path], renumbered: bool, table: str, json: bool, report: Callable[[bytes, int], None]
+    capture: list[Path],
+    receiver: list[Path],
+    renumbered: bool,
+    table: str,
+    json: bool,
+    report: Callable[[bytes, int], None],
 ) -> list[str]:
     """Pass the `losses` or `flows` table to `report` in pieces, with the bytes read so far. Returns the warnings.
 

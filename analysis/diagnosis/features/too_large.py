@@ -67,16 +67,16 @@ def _stuck_flows(losses: pd.DataFrame, larger: "pd.Series[bool]", flows: pd.Data
     return stuck.assign(start=own["start"])[((stuck["attempts"] > 2) | falls_back) & lasts & ~is_down]
 
 
-def _on_another_route(stuck: pd.DataFrame, passing: pd.DataFrame) -> "pd.Series[bool]":
+def _on_another_route(stuck: pd.DataFrame, passing: pd.DataFrame) -> Mask:
     """Their own small segments overtook the large, which failed more often than the others' loss can explain."""
     rate = max(passing["lost_segments"].sum() / passing["segments"].sum(), _LEAST_LOSS_RATE)
     by_chance = (len(passing) + len(stuck)) * np.power(rate, stuck["attempts"].astype(np.float64))
     # An outage that is not over when the flow ends would stop the others too.
     outlived = stuck["first"] + _LEAST_WAIT_S < passing["acked_until"].max()
-    return stuck["overtaken"].astype(bool) & (by_chance < _CHANCE) & outlived
+    return np.asarray(stuck["overtaken"].astype(bool) & (by_chance < _CHANCE) & outlived)
 
 
-def _after_the_last(stuck: pd.DataFrame, passing: pd.DataFrame) -> "pd.Series[bool]":
+def _after_the_last(stuck: pd.DataFrame, passing: pd.DataFrame) -> Mask:
     """The route has changed: nothing large passes any more, yet one connection after another opens."""
     later = stuck["start"] > passing["acked_until"].max()
-    return later & (stuck["start"][later].max() - stuck["start"][later].min() > _LEAST_WAIT_S)
+    return np.asarray(later & (stuck["start"][later].max() - stuck["start"][later].min() > _LEAST_WAIT_S))

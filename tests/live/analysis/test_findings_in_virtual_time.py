@@ -17,7 +17,9 @@ from tests.support.files.wireshark import frames_matching
 
 pytestmark = [pytest.mark.virtual, pytest.mark.needs("tshark")]
 
-HOLE = "tc qdisc add dev hole clsact\ntc filter add dev hole egress matchall action police mtu 1414 conform-exceed drop/ok\n"
+HOLE = """tc qdisc add dev hole clsact
+tc filter add dev hole egress matchall action police mtu 1414 conform-exceed drop/ok
+"""
 
 
 def scenario(stream=(), **link):
