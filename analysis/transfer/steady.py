@@ -31,7 +31,7 @@ class Steady:
     goodput_bps: Estimate
     held_by: LimitKind = "unknown"
     idle_share: float = 0.0
-    """Of the run, the time in which nothing was asked for."""
+    """Of each stream's time, that in which nothing was asked of it."""
     mss_bytes: int = 0
     flow_goodput_bps: Floats
     rtt_s: Floats

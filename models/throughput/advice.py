@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lossprint.base.estimate import Estimate
-from lossprint.models.throughput.against_runs import EACH_STREAM, FULL, PAUSED, Diagnosed, holder
+from lossprint.models.throughput.against_runs import EACH_STREAM, FULL, MIN_EVENTS, PAUSED, Diagnosed, holder
 from lossprint.models.throughput.fairness import fair_share_taken
 from lossprint.models.throughput.sockets import streams_for_utilisation, utilisation
 from lossprint.schema.summary.throughput import Achieved, Basis, Recommendation, Taken
@@ -22,7 +22,7 @@ ERRORS_FILE = Path(__file__).with_name("advice_errors.json")
 `python -m benchmarks.support.virtual_paths.advice FOLDER` rebuilds it.
 """
 
-_OFTEN_FULL = 0.2  # Of the time.
+_OFTEN = 0.2  # Of the time.
 _NEARLY = 0.93  # Of the best throughput: close enough that more streams are not worth their cost.
 
 
@@ -54,7 +54,7 @@ def _adding_up(sweep: Sequence[Achieved], path: Diagnosed) -> Choice:
         return Choice(enough.streams, "no gain")
     if held not in EACH_STREAM and (held != "unknown" or len(sweep) == 1):
         return Choice(enough.streams, "capacity" if held == "capacity" else "no sign")
-    if not most and path.limit.shares.get("capacity", 0) >= _OFTEN_FULL:
+    if not most and path.limit.shares.get("capacity", 0) >= _OFTEN:
         return Choice(enough.streams, "capacity")
     each_bps, kind = _goodput(best) / best.streams, "window" if held in ("receiver_window", "send_buffer") else "loss"
     if most:
@@ -86,18 +86,22 @@ def choose(sweep: Sequence[Achieved], path: Diagnosed) -> Choice:
     """By what held the fewest streams back."""
     fewest, cause = sweep[0], path.cause
     held, alone = holder(fewest, cause.verdict), len(sweep) == 1
+    # Fewer streams would fall back on the random loss, however small a part of all losses it is.
+    lossy = cause.counts.get("systemic", 0) >= MIN_EVENTS
     if held == "policer":
-        return Choice(
-            1, "policer", min(_goodput(fewest), path.available_bps.value or math.inf), "one through a policer"
-        )
-    if held == "capacity" and cause.verdict == "congestion" and not cause.self_inflicted:
-        return Choice(1, "cross traffic", _goodput(fewest) / fewest.streams, "one among others")
+        rate_bps = min(_goodput(fewest), path.available_bps.value or math.inf)
+        return Choice(fewest.streams if lossy else 1, "policer", rate_bps, "one through a policer")
     if alone and held in ("sender_application", "receiver_application"):
         return Choice(fewest.streams, "sender" if held == "sender_application" else "reader")
-    if alone and (held in ("round_trips", "stalled") or fewest.idle_share > PAUSED):
+    stalls = held == "stalled" or path.limit.shares.get("stalled", 0) >= _OFTEN
+    if alone and (held == "round_trips" or stalls or fewest.idle_share > PAUSED):
         return Choice(fewest.streams, "waits")
-    if held == "capacity" and cause.verdict == "congestion" and not path.bottleneck.capacity_is_lower_bound:
-        return _filling(sweep, path)
+    if held == "capacity" and cause.verdict == "congestion":
+        if not cause.self_inflicted:
+            # Among many flows one stream gets its share of what these got, and beside unyielding traffic all of it.
+            return Choice(1, "cross traffic", _goodput(fewest) / math.sqrt(fewest.streams), "one among others")
+        if not lossy and not path.bottleneck.capacity_is_lower_bound:
+            return _filling(sweep, path)
     return _adding_up(sweep, path)
 
 

@@ -23,6 +23,7 @@ _SLOWER = 0.6
 _MAX_UNSURE = 0.35
 _NOISY = "the link was never full, and the delay varies too much for bursts to show its rate"
 UNEVEN = "short bursts pass faster than lasting traffic, as through a shaper or a shared link"
+_FEW_TRAINS = "the link was never full, and too few bursts show its rate"
 _UNSEEN = "the link was never full, and no bursts show its rate"
 
 
@@ -86,8 +87,10 @@ def burst_capacity(timelines: Sequence[Timeline], at_least_bps: float) -> Estima
     agree = np.abs(rate[:, None] - rate) <= np.hypot(error[:, None], error)
     support = agree @ weight
     backed = (agree.sum(axis=1) >= 2) & (support >= min(_MIN_AGREEING * weight.sum(), _ENOUGH_PACKETS))
-    if not backed.any():
+    if not len(rate):
         return Estimate.unknown(_UNSEEN)
+    if not backed.any():
+        return Estimate(None, max(float(np.exp(rate[0] - 2 * error[0])), at_least_bps), None, _FEW_TRAINS)
     near = backed & agree[np.argmax(np.where(backed, rate - error, -np.inf))]
     chosen = agree[np.argmax(np.where(near, support, 0))]
     precision = error[chosen] ** -2

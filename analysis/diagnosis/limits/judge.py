@@ -73,9 +73,10 @@ class RunLimits:
 
     @cached_property
     def idle_share(self) -> float:
-        """Of the run, the time in which nothing was asked for."""
-        start, end = self.timeline.transfer.span
-        return 0.0 if self.slots is None else max(1 - float(self.slots["wall_s"].sum()) / (end - start), 0.0)
+        """Of each stream's time, that in which nothing was asked of it."""
+        transfer = self.timeline.transfer
+        whole_s = transfer.streams * (transfer.span[1] - transfer.span[0])
+        return 0.0 if self.slots is None else max(1 - float(self.slots["counted_s"].sum()) / whole_s, 0.0)
 
 
 def _shares(slots: pd.DataFrame) -> dict[LimitKind, float]:

@@ -21,8 +21,8 @@ PATHS = {
     "capacity": ({"queue_packets": 40}, {}),
     "loss": ({"loss": LossProcess.independent(0.03)}, {}),
     "policer": ({"policer": Policer(rate_bps=3e6, bucket_bytes=30_000)}, {}),
-    "reordering": ({"reordering": Reordering(probability=0.1, delay_s=0.08), "sack": False}, {}),
-    "receiver_window": ({}, {"window_bytes": 16_000}),
+    "reordering": ({"reordering": Reordering(probability=0.1, delay_s=0.06), "rate_bps": 1e8}, {"congestion_control": "reno"}),
+    "receiver_window": ({}, {"window_bytes": 30_000}),
     "receiver_application": ({}, {"reading": Pace(20_000, 0.1), "receive_buffer_bytes": 60_000}),
     "send_buffer": ({}, {"send_buffer_bytes": 12_000}),
     "sender_application": ({}, {"writing": Pace(8000, 0.03)}),
@@ -34,7 +34,7 @@ PATHS = {
 @pytest.mark.parametrize("name", PATHS)
 def test_the_limit_is_named(name):
     link, sender = PATHS[name]
-    topology = LabPath(rate_bps=RATE_BPS, rtt_s=0.04, seed=1, **{"queue_packets": 300} | link).topology()
+    topology = LabPath(rtt_s=0.04, seed=1, **{"rate_bps": RATE_BPS, "queue_packets": 300} | link).topology()
     stream = replace(Stream(source=SENDER, destination=RECEIVER, congestion_control="cubic"), **sender)
     scenario = Scenario(
         topology=topology.model_copy(update={"traffic": ()}), streams=(stream,), duration_s=8, captured=(SENDER,)

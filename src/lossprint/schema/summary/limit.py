@@ -36,7 +36,7 @@ class Limit(Section):
     goodput_bps: Estimate | None = None
     """Over that time, slow start included."""
     idle_share: float | None = None
-    """Of the whole time, that in which nothing was asked for."""
+    """Of each stream's time, that in which nothing was asked of it."""
     available_bps: Estimate | None = None
     """What the path could carry. Where that is unknown, the interval has only a lower end."""
     available_from: Source | None = None

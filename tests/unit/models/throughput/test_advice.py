@@ -18,7 +18,7 @@ def advised(runs, path):
 # The streams, and their throughput as measured or as forecast before its correction.
 EXPECTED = {
     "policer": (1, 2e6, False),
-    "cross traffic": (1, 0.5e6, False),
+    "cross traffic": (1, 1e6, False),
     "sender": (2, 1e6, True),
     "reader": (2, 1e6, True),
     "waits": (1, 1e6, True),
@@ -69,6 +69,12 @@ def test_nothing_is_expected_beyond_the_link_or_the_policer(steady, path, most_b
 
 def test_more_streams_do_not_pass_a_full_link_whatever_the_cause_of_loss():
     assert advised([run(2e6, held_by="capacity")], diagnosed(is_bound=True)).streams == 1
+
+
+def test_streams_that_random_loss_needs_are_not_taken_away():
+    path = diagnosed("policer")
+    path.cause.counts = {"policer": 1000, "systemic": 30}
+    assert advised([run(4.9e6, 4)], path).streams == 4
 
 
 def test_a_run_with_long_pauses_is_not_extrapolated():

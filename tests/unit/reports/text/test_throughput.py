@@ -26,11 +26,11 @@ BECAUSE = {
 }
 WHY = {
     "no data": "no run without a rate cap delivered data",
-    "policer": "the policer limits all streams together; pace one just below its rate",
+    "policer": "the policer limits all streams together; pace the sender just below its rate",
     "cross traffic": "other traffic fills the link, so more streams only take from others",
     "sender": "the sending program is the limit, not the path",
     "reader": "the receiving program is the limit, not the path",
-    "waits": "the time goes on waiting, which more streams of the same kind would do too",
+    "waits": "much of the time goes on waiting, and not on sending",
     "fills link": "that nearly fills the link",
     "fewest measured fill link": "that nearly fills the link; fewer were not measured, and may do as well",
     "no gain": "more streams were measured, and gained nothing",

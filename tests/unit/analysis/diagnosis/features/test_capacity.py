@@ -64,9 +64,13 @@ def test_bursts_that_scatter_give_only_a_bound():
     assert (rate.value, rate.low) == (None, pytest.approx(11e6, rel=0.05))
 
 
-@pytest.mark.parametrize("delays_s", [[np.zeros(20)] * 3, [spread(20)]], ids=["not spread", "only one"])
-def test_otherwise_the_capacity_is_unknown(delays_s):
-    assert burst_capacity(bursts(*delays_s), 1e6).low is None
+def test_so_does_a_single_one():
+    rate = burst_capacity(bursts(spread(20)), 1e6)
+    assert (rate.value, rate.low) == (None, pytest.approx(10e6, rel=0.05))
+
+
+def test_bursts_that_were_not_spread_out_show_nothing():
+    assert burst_capacity(bursts(*[np.zeros(20)] * 3), 1e6).low is None
 
 
 def test_a_policer_sets_what_is_available_whatever_the_link():
