@@ -5,12 +5,14 @@ from typing import Any, Literal, Self
 from lossprint.base.estimate import Estimate
 from lossprint.schema.model import ClockFinding, ModelSummary, Ranked, Traits
 from lossprint.schema.process import Clock, Scope
+from lossprint.schema.summary.clients import Clients
 from lossprint.schema.summary.findings import Finding
 from lossprint.schema.summary.limit import Limit
 from lossprint.schema.summary.losses import BurstSummary, GapTests, Losses
 from lossprint.schema.summary.path import Cause, MeasuredPath, Synchronization
 from lossprint.schema.summary.replay import Replay
 from lossprint.schema.summary.section import Section, with_estimates
+from lossprint.schema.summary.tallies import RunTallies
 from lossprint.schema.summary.throughput import Recommendation, Throughput
 
 
@@ -85,6 +87,7 @@ class Summary(Section):
     """1. Later releases may add keys."""
     answer: list[str] = []
     """The paragraphs that open the page."""
+    clients: Clients | None = None
     path: MeasuredPath
     losses: Losses
     bursts: BurstSummary
@@ -101,6 +104,7 @@ class Summary(Section):
     provenance: Sources
     other_paths: list[OtherPath] = []
     replay: Replay | None = None
+    tallies: list[RunTallies] = []
 
     @classmethod
     def from_json(cls, stored: Any) -> Self:

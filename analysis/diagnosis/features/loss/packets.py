@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
 from lossprint.base.arrays import Floats, Ints, Mask
@@ -99,13 +100,9 @@ class Packets:
         return self.judged & self.lost
 
 
-def _filled(rtts: Floats, choose: np.ufunc) -> Floats:
-    """A bin without a round trip gets one of its two neighbours'."""
-    if not len(known := np.flatnonzero(np.isfinite(rtts))):
-        return np.zeros(len(rtts))
-    before = known[np.maximum(np.searchsorted(known, np.arange(len(rtts)), side="right") - 1, 0)]
-    after = known[np.minimum(np.searchsorted(known, np.arange(len(rtts))), len(known) - 1)]
-    return np.asarray(choose(rtts[before], rtts[after]))
+def _carried(rtts: Floats) -> Floats:
+    """A bin without a round trip, as when all of its packets were lost, has the last one before it."""
+    return pd.Series(rtts).ffill().bfill().fillna(0).to_numpy()
 
 
 def base_rtt_s(timeline: Timeline) -> float:
@@ -138,7 +135,8 @@ def packets_of(timelines: Sequence[Timeline], aside: Sequence[Mask], *, most_los
     share = min(most_losses / max(sum(map(len, aside)), 1), 1)
     stride = int(share * sum(each.column("sent_segments").sum() for each in timelines) // _MOST_ROWS) + 1
     runs = [
-        _of_run(run, timeline, aside[run], openings[run] & later, stride, share) for run, timeline in enumerate(timelines)
+        _of_run(run, timeline, aside[run], openings[run] & later, stride, share)
+        for run, timeline in enumerate(timelines)
     ]
     return Packets(**{each.name: np.concatenate([getattr(run, each.name) for run in runs]) for each in fields(Packets)})
 
@@ -149,7 +147,11 @@ def _of_run(run: int, timeline: Timeline, aside: Mask, opening: Mask, stride: in
     losses = transfer.losses[:kept]
     if kept < len(aside):
         bins = bins[bins["time"] <= losses["time"].iloc[-1]]
-    counts, flows, lost_at = bins["sent_segments"].to_numpy(), bins["flow"].to_numpy(), losses["time"].to_numpy() - start
+    counts, flows, lost_at = (
+        bins["sent_segments"].to_numpy(),
+        bins["flow"].to_numpy(),
+        losses["time"].to_numpy() - start,
+    )
     # Packets are numbered flow by flow.
     ends, edges = np.cumsum(counts), bins["time"].to_numpy() - start
     first_bin = np.minimum(np.searchsorted(flows, losses["flow"]), len(flows) - 1)
@@ -170,7 +172,8 @@ def _of_run(run: int, timeline: Timeline, aside: Mask, opening: Mask, stride: in
     row = np.maximum(np.searchsorted(timeline.column("time") - start, time + 1e-6, side="right") - 1, 0)
     judged = with_others(True, ~aside)
     if opening.any():
-        judged &= time > (transfer.losses["time"][opening].max() - start)
+        during = transfer.losses["time"][opening] - start
+        judged &= (time < during.min()) | (time > during.max())
     columns = {
         "run": np.full(len(time), run),
         "flow": flows[np.searchsorted(ends, numbers, side="right")],
@@ -178,8 +181,8 @@ def _of_run(run: int, timeline: Timeline, aside: Mask, opening: Mask, stride: in
         "size": np.append(payload, losses["length"]) + transfer.packet_bytes - transfer.mss_bytes,
         "count": with_others(float(stride), np.ones(kept)),
         "loss": with_others(-1, np.arange(kept)),
-        "delay": np.maximum(_filled(timeline.peak_rtt_s, np.maximum) - base_s, 0)[row],
-        "standing": np.maximum(_filled(timeline.column("rtt_s"), np.minimum) - base_s, 0)[row],
+        "delay": np.maximum(_carried(timeline.peak_rtt_s) - base_s, 0)[row],
+        "standing": np.maximum(_carried(timeline.column("rtt_s")) - base_s, 0)[row],
         "met": with_others(0.0, np.maximum(np.nan_to_num(timeline.rtt_at_losses - base_s), 0)),
         "rtt": np.full(len(time), timeline.typical_rtt_s or transfer.bin_s),
         "judged": judged,
