@@ -110,12 +110,16 @@ def _errors() -> dict[str, dict[str, float]]:
     return dict(json.loads(ERRORS_FILE.read_text()))
 
 
-def _expected(choice: Choice) -> Estimate:
+def _expected(choice: Choice, known_bps: float) -> Estimate:
+    """Where the capacity is unknown, only the interval reaches beyond what the path is known to carry."""
     error = _errors()[choice.kind]
-    return Estimate(error["median"], error["low"], error["high"]).scaled(choice.forecast_bps)
+    low, value, high = (error[name] * choice.forecast_bps for name in ("low", "median", "high"))
+    if choice.basis == "should add" and value > known_bps:
+        return Estimate(known_bps, min(low, known_bps), high, "the path is not known to carry more")
+    return Estimate(value, low, high)
 
 
-def within(rate_bps: Estimate, most: Estimate) -> Estimate:
+def _within(rate_bps: Estimate, most: Estimate) -> Estimate:
     """A rate that stays below the link or the policer, at each end of their interval too."""
     rates, ceilings = (rate_bps.value, rate_bps.low, rate_bps.high), (most.value, most.low, most.high)
     if most.value is None:
@@ -131,7 +135,8 @@ def recommend(sweep: Sequence[Achieved], path: Diagnosed) -> Recommendation:
         return Recommendation(streams=None, streams_reason=unknown.reason, expected_bps=unknown, utilisation=None)
     choice = choose(sweep, path)
     seen = next((run.goodput_bps for run in sweep if run.streams == choice.streams), None)
-    expected, most = within(seen or _expected(choice), path.available_bps), path.available_bps.value
+    known_bps = max(path.available_bps.low or 0, *map(_goodput, sweep))
+    expected, most = _within(seen or _expected(choice, known_bps), path.available_bps), path.available_bps.value
     counts = range(1, max(12, choice.streams) + 1)
     return Recommendation(
         streams=choice.streams,

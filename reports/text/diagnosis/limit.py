@@ -33,6 +33,7 @@ _TROUBLES: dict[str, tuple[LimitKind, ...]] = {
 _WORTH_NAMING = 0.05
 _NEARLY_FULL = 0.8
 _BEYOND = 1.1  # A bound that is closer to what the transfer got says nothing new.
+_HUNG = 0.9
 _PAUSED = 0.1
 _UNSCALED_BYTES = (60_000, 65_535)
 
@@ -107,7 +108,7 @@ def _carries(limit: Limit) -> str:
         case "bursts":
             return f", where its bursts show that the link can carry {show_estimate(could, 'rate')}"
     got = limit.goodput_bps.high or limit.goodput_bps.value if limit.goodput_bps else None
-    if limit.verdict == "capacity" or not got:
+    if limit.verdict == "capacity" or not got or limit.shares.get("stalled", 0) > _HUNG:
         return ""
     if could.low and could.low > _BEYOND * got:
         return f", where the path can carry at least {show(could.low, 'rate')}"
@@ -149,7 +150,8 @@ def _more_streams(summary: Summary) -> str:
     advice = summary.recommendation
     if advice.measured:
         return f"use {advice.streams} streams, which got {show_estimate(advice.expected_bps, 'rate')}"
-    return f"use {advice.streams} streams, for an expected {show_estimate(advice.expected_bps, 'rate')}"
+    shown = show_interval if advice.basis == "should add" else show_estimate
+    return f"use {advice.streams} streams, for an expected {shown(advice.expected_bps, 'rate')}"
 
 
 def _needs(limit: Limit) -> str:
@@ -159,7 +161,7 @@ def _needs(limit: Limit) -> str:
         return _size(needed.value) + (f" ({_size(needed.low or 0)} to {_size(needed.high or 0)})" if wide else "")
     if needed and needed.low and needed.low > 2 * (limit.window_bytes or 0):
         return f"at least {_size(needed.low)}"
-    return f"twice its {_size(limit.window_bytes)}, and measure again" if limit.window_bytes else "more"
+    return f"{_size(2 * limit.window_bytes)} or more" if limit.window_bytes else "larger"
 
 
 def _trouble(summary: Summary) -> Finding | None:

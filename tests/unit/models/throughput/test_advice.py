@@ -71,6 +71,11 @@ def test_more_streams_do_not_pass_a_full_link_whatever_the_cause_of_loss():
     assert advised([run(2e6, held_by="capacity")], diagnosed(is_bound=True)).streams == 1
 
 
+def test_nor_beyond_what_a_link_of_unknown_capacity_is_known_to_carry():
+    expected = advised([run(4.5e6)], diagnosed(is_bound=True)).expected_bps
+    assert expected.low <= expected.value == 5e6 < expected.high
+
+
 def test_streams_that_random_loss_needs_are_not_taken_away():
     path = diagnosed("policer")
     path.cause.counts = {"policer": 1000, "systemic": 30}

@@ -50,7 +50,7 @@ def test_every_limit_gets_five_sentences_at_most_and_streams_only_where_they_hel
     [
         (Estimate(256_000), "window is 250 KiB, or use 5 streams"),
         (Estimate(None, 256_000), "window is at least 250 KiB,"),
-        (Estimate(None), "window is twice its 64 KiB"),
+        (Estimate(None), "window is 128 KiB or more"),
     ],
 )
 def test_a_small_window_is_told_with_its_numbers(needed, text):
