@@ -59,7 +59,7 @@ def _how_sure(summary: Summary) -> str:
         share, second = max((share, name) for name, share in held.shares.items() if name != held.verdict)
         if share >= _SECOND_LIMIT:
             parts[0] += f" ({limit.NAMES[second]} for {share:.0%})"
-    probability = summary.cause.probabilities.get(summary.cause.verdict)
+    probability = next((p for name, p in summary.cause.probabilities.items() if name == summary.cause.verdict), None)
     if probability is not None and not any(finding.kind == "mtu_black_hole" for finding in summary.findings):
         parts.append(f"the cause is {'over 99%' if probability > 0.99 else f'{probability:.0%}'} likely")
     text = ", and ".join(parts)

@@ -70,7 +70,7 @@ def trains(timeline: Timeline) -> pd.DataFrame:
     error = _UNTIMED_PACKETS / np.maximum(packets, 1) + noise_s / took_s + _HEADERS
     clear = (packets >= _MIN_PACKETS) & (rise_s > np.maximum(_MIN_RISE * took_s, 3 * noise_s)) & (error < _MAX_ERROR)
     rate_bps = 8 * timeline.transfer.packet_bytes * (packets - _UNTIMED_PACKETS / 2) / took_s
-    return pd.DataFrame({"rate_bps": rate_bps, "error": error, "packets": packets})[clear]
+    return pd.DataFrame({"rate_bps": rate_bps, "error": error, "packets": packets}).loc[np.flatnonzero(clear)]
 
 
 def burst_capacity(timelines: Sequence[Timeline], at_least_bps: float) -> Estimate:

@@ -23,7 +23,7 @@ def judged_flows(transfer: Transfer) -> pd.DataFrame:
     # Flows of one size are kept or left out together.
     flows = flows[sizes >= sizes[np.searchsorted(np.cumsum(sizes), _CARRIED * sizes.sum())]]
     both_ways = (flows["acks"] != 0) | (flows["handshake_rtt_s"] > 0)
-    return flows[~flows["side"].isin(["receiver", "middle"]) & both_ways].sort_values("flow")
+    return flows.loc[~flows["side"].isin(["receiver", "middle"]) & both_ways].sort_values("flow")
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Moments:
     @cached_property
     def opens_flow(self) -> Mask:
         """Whether the row is its flow's first."""
-        return np.diff(self.flow, prepend=-1) != 0
+        return np.asarray(np.diff(self.flow, prepend=-1) != 0)
 
     @cached_property
     def closes_flow(self) -> Mask:
@@ -113,7 +113,7 @@ class Moments:
     @cached_property
     def _unscaled(self) -> Mask:
         """Whether the flow's handshake, and so its window scale, is missing."""
-        return np.bincount(self.flow, self.column("window_bytes") > 0)[self.flow] == 0
+        return np.asarray(np.bincount(self.flow, self.column("window_bytes") > 0)[self.flow] == 0)
 
     @cached_property
     def least_window(self) -> Floats:
@@ -162,7 +162,7 @@ class Moments:
     @cached_property
     def finished(self) -> Mask:
         """Whether all is acknowledged and nothing more will be sent."""
-        return self._drained & (self.closes_flow | (self.column("sent_segments")[self._next_sending] == 0))
+        return np.asarray(self._drained & (self.closes_flow | (self.column("sent_segments")[self._next_sending] == 0)))
 
     @cached_property
     def unasked(self) -> Mask:

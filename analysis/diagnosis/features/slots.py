@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -61,7 +62,7 @@ class Slots:
         """The sum over the slot's whole flow."""
         return np.asarray(np.bincount(self.flow, values), dtype=np.float64)[self.flow]
 
-    def by_flow(self, values: Floats, how: str, *arguments: float) -> Floats:
+    def by_flow(self, values: Floats, how: Literal["max", "cummax", "quantile"], *arguments: float) -> Floats:
         """A statistic of the flow's known values, by its name in pandas."""
         return pd.Series(values).groupby(self.flow).transform(how, *arguments).to_numpy(dtype=np.float64)
 
@@ -217,7 +218,7 @@ class Slots:
 
         offset = rounds - mean(rounds)
         spread = mean(offset**2)
-        return mean(offset * self.peak / self.mss) / np.where(spread > _ROUNDS**2, spread, np.nan)
+        return np.asarray(mean(offset * self.peak / self.mss) / np.where(spread > _ROUNDS**2, spread, np.nan))
 
     @cached_property
     def writes_end(self) -> Mask:

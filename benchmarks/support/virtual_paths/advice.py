@@ -20,13 +20,11 @@ from lossprint.analysis.diagnosis.diagnose import diagnose
 from lossprint.analysis.diagnosis.limits.judge import find_limits
 from lossprint.analysis.transfer.steady import steady_state
 from lossprint.analysis.transfer.synchronization import synchronization
-from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.estimate import CONFIDENCE
 from lossprint.base.files import write_json
 from lossprint.collectors.lab.virtual_time.run import playing
 from lossprint.models.throughput.advice import ERRORS_FILE, choose
 from lossprint.models.throughput.against_runs import Diagnosed, summarize_throughput
-from lossprint.workflows.path.inputs import load_transfers
 
 _MOST_PACKETS = 40_000
 _FEWEST_ROUNDS = 150
@@ -51,7 +49,7 @@ def _goodput_bps(case: corpus.Case, streams: int, forecast_bps: float) -> float:
 
 def outcome(case: corpus.Case) -> dict[str, float | str] | None:
     """The kind of forecast, and what the advised streams got over it. None if nothing was forecast."""
-    timelines = [Timeline(transfer) for transfer in load_transfers(case.capture)]
+    timelines = case.timelines
     diagnosis = diagnose(timelines)
     limits = find_limits(timelines, diagnosis)
     path = Diagnosed(diagnosis.bottleneck, diagnosis.cause, synchronization(timelines), limits.summary())
