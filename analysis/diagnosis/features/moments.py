@@ -23,7 +23,8 @@ def judged_flows(transfer: Transfer) -> pd.DataFrame:
     # Flows of one size are kept or left out together.
     flows = flows[sizes >= sizes[np.searchsorted(np.cumsum(sizes), _CARRIED * sizes.sum())]]
     both_ways = (flows["acks"] != 0) | (flows["handshake_rtt_s"] > 0)
-    return flows.loc[~flows["side"].isin(["receiver", "middle"]) & both_ways].sort_values("flow")
+    at_sender = ~flows["side"].isin(["receiver", "middle"])
+    return flows.iloc[np.flatnonzero(at_sender & both_ways)].sort_values("flow")
 
 
 @dataclass(frozen=True)

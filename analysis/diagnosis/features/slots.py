@@ -214,7 +214,7 @@ class Slots:
 
         def mean(values: Floats) -> Floats:
             sums = np.bincount(stretch, np.where(weight, values, 0))
-            return np.asarray(sums / np.maximum(np.bincount(stretch, weight), 1))[stretch]
+            return np.asarray((sums / np.maximum(np.bincount(stretch, weight), 1))[stretch])
 
         offset = rounds - mean(rounds)
         spread = mean(offset**2)
