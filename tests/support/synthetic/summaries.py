@@ -46,7 +46,7 @@ def link(*, is_bound=False, queue_packets=10):
 def cause(verdict, **fields):
     usual = {"verdict_reason": None, "policer": None, "outages": None}
     shares = {} if verdict in ("mixed", "none") else {verdict: 1.0}
-    return Cause(verdict=verdict, **usual | {"shares": shares} | fields)
+    return Cause(verdict=verdict, **usual | {"shares": shares, "counts": dict.fromkeys(shares, 100)} | fields)
 
 
 def diagnosed(verdict="systemic", *, own=False, synchronized=False, held=None, **bottleneck):
