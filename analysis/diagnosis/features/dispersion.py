@@ -23,6 +23,7 @@ _SLOWER = 0.6
 _MAX_UNSURE = 0.35
 _NOISY = "the link was never full, and the delay varies too much for bursts to show its rate"
 UNEVEN = "short bursts pass faster than lasting traffic, as through a shaper or a shared link"
+_FEW_TRAINS = "the link was never full, and too few bursts show its rate"
 _UNSEEN = "the link was never full, and no bursts show its rate"
 
 
@@ -69,7 +70,7 @@ def trains(timeline: Timeline) -> pd.DataFrame:
     error = _UNTIMED_PACKETS / np.maximum(packets, 1) + noise_s / took_s + _HEADERS
     clear = (packets >= _MIN_PACKETS) & (rise_s > np.maximum(_MIN_RISE * took_s, 3 * noise_s)) & (error < _MAX_ERROR)
     rate_bps = 8 * timeline.transfer.packet_bytes * (packets - _UNTIMED_PACKETS / 2) / took_s
-    return pd.DataFrame({"rate_bps": rate_bps, "error": error, "packets": packets})[clear]
+    return pd.DataFrame({"rate_bps": rate_bps, "error": error, "packets": packets}).loc[np.flatnonzero(clear)]
 
 
 def burst_capacity(timelines: Sequence[Timeline], at_least_bps: float) -> Estimate:
@@ -86,8 +87,10 @@ def burst_capacity(timelines: Sequence[Timeline], at_least_bps: float) -> Estima
     agree = np.abs(rate[:, None] - rate) <= np.hypot(error[:, None], error)
     support = agree @ weight
     backed = (agree.sum(axis=1) >= 2) & (support >= min(_MIN_AGREEING * weight.sum(), _ENOUGH_PACKETS))
-    if not backed.any():
+    if not len(rate):
         return Estimate.unknown(_UNSEEN)
+    if not backed.any():
+        return Estimate(None, max(float(np.exp(rate[0] - 2 * error[0])), at_least_bps), None, _FEW_TRAINS)
     near = backed & agree[np.argmax(np.where(backed, rate - error, -np.inf))]
     chosen = agree[np.argmax(np.where(near, support, 0))]
     precision = error[chosen] ** -2
