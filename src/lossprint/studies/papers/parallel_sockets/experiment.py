@@ -126,6 +126,9 @@ class Experiment(Study):
         ]
         hosts = tuple(Host(name=name, delayed_acks=not self.engine.linux) for name in (*senders, "sink"))
         cap = max(round(path.bdp_packets), 100) + (cell.buffer_packets or 0) + 4 * SMALL_BUFFER
+        if cell.streams == 1:
+            # It sends half a window more while it recovers. Held up by the receiver, it would follow that with a burst.
+            cap = round(1.5 * cap)
         return self.trial(
             Topology(hosts=hosts, routers=("router",), links=(bottleneck, *links), mtu=path.packet_bytes),
             [Flow(source=sender, destination="sink", max_window_packets=cap) for sender in senders],
@@ -158,7 +161,8 @@ class Experiment(Study):
                 "than the windows' growth in one hold, so the queue stays and the link is fuller than the formula says."
             ),
             "Windows": "The paper allows 20,000 packets and discards 1000 s, which a queue with no limit needs to "
-            f"get over slow start. Here a window stops {4 * SMALL_BUFFER} packets above what fills link and buffer.",
+            f"get over slow start. Here a window stops {4 * SMALL_BUFFER} packets above what fills link and buffer, "
+            "and a lone flow's at half as much again.",
             "ACKs": "One for every packet, as in ns-2. With Linux's delayed ACKs, senders' bursts trip a small "
             "threshold long before the link is full.",
             "Buffers": f"{', '.join(map(str, self.buffers))} packets. The paper names 5 to 20, and larger ones. "
