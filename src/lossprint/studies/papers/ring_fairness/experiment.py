@@ -133,7 +133,13 @@ class Experiment(Study):
             return self.trial(network, flows, watched=watched, trace_every_s=0.2, jitter_s=self._packet_s, stretch=5)
         # Many-to-many traffic costs ten times as much as any other, and its figures are means over many flows.
         stretch = {"many-to-many": 1 / 3, "one-to-many": 1 / 2}.get(cell.traffic, 1)
-        return self.trial(network, flows, watched=ring, jitter_s=self._packet_s, stretch=stretch)
+        slower = 1
+        if self.setup.preset == "quick" and cell == Cell("many-to-many"):
+            slower, stretch = 2, 1  # Drops are rarer than packets, and slow start's are uneven.
+        elif self.setup.preset == "quick" and cell.traffic == "two-sources":
+            slower, stretch = 10, 3  # A lone flow takes half a minute to grow to its half of the link.
+        trial = self.trial(network, flows, watched=ring, jitter_s=self._packet_s, stretch=stretch)
+        return trial.model_copy(update={"warm_up_s": slower * trial.warm_up_s})
 
     def _groups_trial(self, groups: Groups) -> Trial:
         delay_s = self.path.rtt_s / 16
