@@ -17,7 +17,7 @@ _PRIOR = np.log([0.5, 0.35, 0.15])  # All alike; some lose more; those of one pr
 _GROUPS_WEIGHED = 12
 _FEWEST_IN_COMMON = 3
 _TYPICAL_BURSTS = 2  # What the other paths' bursts count for, beside a path's own.
-_SLICES = (8, 24, 72)
+_SLICES = (8, 24, 48)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,4 +125,8 @@ def _by_time(tally: Tally, paths: pd.DataFrame, events: Floats, exposures: Float
     rate = events.sum() / exposures.sum()
     relative = (slice_events + 0.1) / (rate * slice_exposures + 0.1)
     matched = np.bincount(sender, sent * relative[sent_in], len(paths))
-    return Mixture(slice_events, slice_exposures).unlike, np.where(matched > 0, matched, exposures)
+    mixture, edges = Mixture(slice_events, slice_exposures), np.flatnonzero(slice_events)
+    # One bad period, which begins and ends with a loss, is likelier than as many bad slices apart.
+    periods = [mixture.high_in(np.arange(a, b + 1)) for a in edges for b in edges[edges >= a]]
+    one_period = special.logsumexp(periods) - np.log(len(starts) * (len(starts) + 1) / 2)
+    return float(np.logaddexp(mixture.unlike, one_period)), np.where(matched > 0, matched, exposures)
