@@ -44,7 +44,8 @@ def _how_much(summary: Summary) -> str:
 
 def _cause(summary: Summary) -> str:
     """How much is lost, and why. A black hole is none of the causes, and says more than any."""
-    why = cause.verdict(summary.cause, summary.path) if summary.losses.count is not None else ""
+    why = cause.verdict(summary.cause, summary.path, bursty=bool(burst_size(summary)))
+    why = why if summary.losses.count is not None else ""
     why = next((finding.text for finding in summary.findings if finding.kind == "mtu_black_hole"), why)
     if not why:
         return _how_much(summary)
@@ -54,7 +55,7 @@ def _cause(summary: Summary) -> str:
 def _how_sure(summary: Summary) -> str:
     held, parts = summary.limit, []
     if held.verdict != "unknown":
-        parts.append(f"this limit held for {held.shares[held.verdict]:.0%} of the time")
+        parts.append(f"the limit held for {held.shares[held.verdict]:.0%} of the time")
         share, second = max((share, name) for name, share in held.shares.items() if name != held.verdict)
         if share >= _SECOND_LIMIT:
             parts[0] += f" ({limit.NAMES[second]} for {share:.0%})"

@@ -15,6 +15,7 @@ COMMANDS = (
     "flows",
     "paths",
     "fit",
+    "compare",
     "measure",
     "campaign",
     "predict",

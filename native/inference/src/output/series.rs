@@ -43,6 +43,8 @@ impl Bin {
         self.rtt = later.rtt.map_or(self.rtt, |rtt| widened(self.rtt, rtt));
         self.sending = later.sending.map_or(self.sending, |sending| widened(self.sending, sending));
         self.frame = if self.frame == 0 { later.frame } else { self.frame };
+        self.reordered_frame = self.reordered_frame.max(later.reordered_frame);
+        self.gap_ack_frame = self.gap_ack_frame.max(later.gap_ack_frame);
         if later.acks > 0 {
             (self.ack_frame, self.window_field) = (later.ack_frame, later.window_field);
         }
@@ -151,5 +153,25 @@ impl Series {
     /// In order of flow and time.
     pub fn into_rows(self) -> impl Iterator<Item = SeriesRow> {
         self.flows.into_iter().flatten()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bins_that_merge_keep_their_first_data_and_their_last_ack() {
+        let mut series = Series::default();
+        for (ms, frame, unacked) in [(3, 1, 900), (14, 5, 200)] {
+            let bin = series.bin(0, ms * MILLISECOND);
+            bin.add_sending(ms * MILLISECOND, frame);
+            bin.set_unacked(unacked);
+            (bin.acks, bin.ack_frame, bin.window_field, bin.reordered) = (1, frame + 1, unacked, 2);
+        }
+        series.widen();
+        let [bin] = series.into_rows().collect::<Vec<_>>()[..] else { panic!("the two did not merge") };
+        assert_eq!((bin.frame, bin.ack_frame, bin.window_field, bin.acks, bin.reordered), (1, 6, 200, 2, 4));
+        assert_eq!((bin.sending, bin.unacked_bytes), (Some((3 * MILLISECOND, 14 * MILLISECOND)), Some((900, 200))));
     }
 }

@@ -1,7 +1,9 @@
 //! The inference, from packets in to rows out. One program, so that it is linked once.
 
 mod both_ends;
+mod columns;
 mod connections;
+mod doubts;
 mod downstream;
 mod evidence;
 mod invariants;
