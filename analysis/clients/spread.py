@@ -17,6 +17,7 @@ _PRIOR = np.log([0.5, 0.35, 0.15])  # All alike; some lose more; those of one pr
 _GROUPS_WEIGHED = 12
 _FEWEST_IN_COMMON = 3
 _TYPICAL_BURSTS = 2  # What the other paths' bursts count for, beside a path's own.
+_STEADY = 30.0  # Slices of one period differ far less than clients do.
 _SLICES = (8, 24, 48)
 
 
@@ -44,7 +45,7 @@ def spread_of(tally: Tally) -> Spread:
         return found
     # A fault that comes and goes near the server hits only those who are there at the time.
     by_time, matched = max((_by_time(tally, paths, events, exposures, n) for n in _SLICES), key=lambda each: each[0])
-    if by_time < evidence - 1:
+    if special.expit(evidence - by_time) > _SURE:
         return found
     again, _ = _weigh(paths, groups, events, matched)
     if again.verdict in ("few", "subnet") or (again.verdict == "common" and special.expit(by_time - evidence) > _SURE):
@@ -125,7 +126,7 @@ def _by_time(tally: Tally, paths: pd.DataFrame, events: Floats, exposures: Float
     rate = events.sum() / exposures.sum()
     relative = (slice_events + 0.1) / (rate * slice_exposures + 0.1)
     matched = np.bincount(sender, sent * relative[sent_in], len(paths))
-    mixture, edges = Mixture(slice_events, slice_exposures), np.flatnonzero(slice_events)
+    mixture, edges = Mixture(slice_events, slice_exposures, shape=_STEADY), np.flatnonzero(slice_events)
     # One bad period, which begins and ends with a loss, is likelier than as many bad slices apart.
     periods = [mixture.high_in(np.arange(a, b + 1)) for a in edges for b in edges[edges >= a]]
     one_period = special.logsumexp(periods) - np.log(len(starts) * (len(starts) + 1) / 2)

@@ -13,16 +13,19 @@ from lossprint.base.arrays import Floats, Ints
 
 _STEP = 2**0.25
 _STEPS = np.arange(-48, 49)
-_SHAPES = (3.0, 12.0, 100.0)  # Of the gamma law. The first serves for every mixture.
+_SHAPES = (3.0, 12.0, 100.0)  # Of the gamma law.
 _APART = np.array([10, 14, 18, 24, 32, 44])  # In steps: from 6 times to 2,000 times.
 _SHARES = np.array([1e-4, 0.001, 0.005, 0.02, 0.06, 0.12, 0.25, 0.45, 0.7])
 _STRAY = 0.02  # The chance that a unit is unlike the rest of its group.
 
 
 class Mixture:
-    """Neither the counts nor the exposures need be whole. There must be some count."""
+    """Neither the counts nor the exposures need be whole. There must be some count.
 
-    def __init__(self, counts: Floats, exposures: Floats) -> None:
+    `shape` is that of the gamma law about each of the two rates. The larger it is, the less the units differ.
+    """
+
+    def __init__(self, counts: Floats, exposures: Floats, *, shape: float = _SHAPES[0]) -> None:
         # Units that are the same to within 2% are weighed once.
         keys = np.round(50 * np.log1p(counts)) * 10_000 + np.round(50 * np.log(exposures))
         _, self._kind, self._many = np.unique(keys, return_inverse=True, return_counts=True)
@@ -34,7 +37,7 @@ class Mixture:
         low, apart = (grid.ravel() for grid in np.meshgrid(np.arange(len(_STEPS)), _APART))
         fits = (low + apart < len(_STEPS)) & (_STEPS[low] <= 8) & (_STEPS[low] + apart >= -8)
         self._ratios = _STEP ** apart[fits]
-        each = self._likelihood(_SHAPES[0])
+        each = self._likelihood(shape)
         self._low, self._high = each[:, low[fits]], each[:, (low + apart)[fits]]
         self._shares = _SHARES[_SHARES * len(counts) >= 0.3]
 

@@ -26,7 +26,9 @@ def _mtu_black_hole(finding: Finding, _: Summary) -> tuple[str, str]:
 
 def _outage(finding: Finding, _: Summary) -> tuple[str, str]:
     every = f", one every {show(finding.period_s, 'seconds')}" if finding.period_s else ""
-    schedule = f"something that recurs every {show(finding.period_s, 'seconds')}, such as a flapping link or a radio's scan"
+    schedule = (
+        f"something that recurs every {show(finding.period_s, 'seconds')}, such as a flapping link or a radio's scan"
+    )
     return (
         f"The path passed nothing during {outages(finding.count or 0, finding.mean_length_s or Estimate(None))}{every}.",
         f"Look for {schedule if every else 'link flaps, route changes or handovers'} in the logs of the path's devices.",

@@ -21,7 +21,10 @@ PATHS = {
     "capacity": ({"queue_packets": 40}, {}),
     "loss": ({"loss": LossProcess.independent(0.03)}, {}),
     "policer": ({"policer": Policer(rate_bps=3e6, bucket_bytes=30_000)}, {}),
-    "reordering": ({"reordering": Reordering(probability=0.1, delay_s=0.06), "rate_bps": 1e8}, {"congestion_control": "reno"}),
+    "reordering": (
+        {"reordering": Reordering(probability=0.1, delay_s=0.06), "rate_bps": 1e8},
+        {"congestion_control": "reno"},
+    ),
     "receiver_window": ({}, {"window_bytes": 30_000}),
     "receiver_application": ({}, {"reading": Pace(20_000, 0.1), "receive_buffer_bytes": 60_000}),
     "send_buffer": ({}, {"send_buffer_bytes": 12_000}),

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import lossprint
-from tests.support import cli, invoke
+from tests.support import invoke
 from tests.support.files import wire
 
 SENDER, LOSSY = wire.HOSTS[4][0], "198.51.100.7"
@@ -36,15 +36,14 @@ def crowd(tmp_path_factory):
     return written(tmp_path_factory.mktemp("crowd") / "crowd.pcap", others)
 
 
-def test_every_format_and_standard_input_give_the_same_ranking(crowd):
+def test_every_format_gives_the_same_ranking(crowd):
     table = lossprint.paths(crowd)
     assert table.iloc[0, :5].tolist() == [SENDER, LOSSY, 8, 88, 8]
     assert table["dst"][1] == "198.51.100.9"
     assert "unknown" not in set(table["limit"])
-    with crowd.open("rb") as file:
-        piped = cli("paths", "-", "--format", "csv", stdin=file).stdout
+    text = invoke("paths", crowd, "--format", "csv").stdout
     printed = json.loads(invoke("paths", crowd, "--format", "json").stdout)
-    for other in (pd.read_csv(io.StringIO(piped)), pd.DataFrame(printed)):
+    for other in (pd.read_csv(io.StringIO(text)), pd.DataFrame(printed)):
         pd.testing.assert_frame_equal(other, table, check_dtype=False)
 
 

@@ -9,14 +9,14 @@ from lossprint.analysis.clients.tally import Tally
 from lossprint.reports.text.answer import answer
 from lossprint.reports.text.clients import opening
 from tests.support.synthetic.clients import capture
-from tests.support.synthetic.summaries import summary
+from tests.support.synthetic.summaries import diagnosed, summary
 
 HOSTS = [f"10.0.{n % 3}.{n}" for n in range(12)]
 LOSSY = range(7, 150, 15)
 
 
 def worded(lost, segments=150):
-    found = summary(path=None, losses={"count": 0, "segments": segments})
+    found = summary(path=diagnosed("none"), losses={"count": 0, "segments": segments})
     paths = {host: (150, lost.get(host, [])) for host in HOSTS} | {HOSTS[0]: (segments, lost.get(HOSTS[0], []))}
     found.path.name, found.clients = "NAME", survey(Tally.of(capture(paths))).clients
     return found
