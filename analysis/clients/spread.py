@@ -23,7 +23,7 @@ _SLICES = (8, 24, 48)
 
 @dataclass(frozen=True, kw_only=True)
 class Spread:
-    """`losers` are rows of the tally's counts: the paths of the prefix, or those that surely lose more than the rest."""
+    """`losers` are rows of the tally's counts: the prefix's paths, or those that surely lose more than the rest."""
 
     verdict: SpreadVerdict
     probability: float | None = None
@@ -45,7 +45,8 @@ def spread_of(tally: Tally) -> Spread:
         return found
     # A fault that comes and goes near the server hits only those who are there at the time.
     by_time, matched = max((_by_time(tally, paths, events, exposures, n) for n in _SLICES), key=lambda each: each[0])
-    if special.expit(evidence - by_time) > _SURE:
+    # One that lasts for just a visit or two is far-fetched, and must fit better to count.
+    if special.expit(evidence - by_time) > (_SURE if len(found.losers) >= _FEWEST_IN_COMMON else 0.5):
         return found
     again, _ = _weigh(paths, groups, events, matched)
     if again.verdict in ("few", "subnet") or (again.verdict == "common" and special.expit(by_time - evidence) > _SURE):

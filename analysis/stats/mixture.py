@@ -61,7 +61,7 @@ class Mixture:
 
     @cached_property
     def _split(self) -> tuple[Floats, Floats, Floats]:
-        """For each share and pair of rates: the evidence, and the chances that all units are high and that only some are."""
+        """By share and pair of rates: the evidence, the chance that all units are high, and that only some are."""
         shares, count = self._shares[:, None], self._many.sum()
         anyhow = np.array([self._many @ self._mixed(share) for share in self._shares])
         all_low = np.exp(count * np.log1p(-shares) + self._many @ self._low - anyhow)

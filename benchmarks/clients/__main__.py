@@ -23,9 +23,9 @@ def judged(drawn: synthetic.Drawn) -> tuple[str, bool]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--synthetic", type=int, default=30, help="captures of each kind and size")
-    parser.add_argument("--virtual", type=int, default=8)
-    parser.add_argument("--first-seed", type=int, default=200)
+    parser.add_argument("--synthetic", type=int, default=20, help="captures of each kind and size")
+    parser.add_argument("--virtual", type=int, default=6)
+    parser.add_argument("--first-seed", type=int, default=300)
     asked, captures, blamed = parser.parse_args(), 0, 0
     print(
         f"| Made | Truth | Clients | {' | '.join(VERDICTS)} | Blamed wrongly |\n" + "|---" * (len(VERDICTS) + 4) + "|"

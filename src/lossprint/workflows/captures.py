@@ -22,7 +22,7 @@ def flows(capture: Capture, *, receiver: Capture | None = None) -> pd.DataFrame:
 
 
 def paths(capture: Capture, *, receiver: Capture | None = None) -> pd.DataFrame:
-    """One row for each ordered pair of hosts that sent data, the most lossy first. The arguments are those of `losses`."""
+    """One row for each ordered pair of hosts that sent data, the most lossy first. Arguments are as for `losses`."""
     from lossprint.analysis.clients.table import paths_table  # The other two need not wait for SciPy.
 
     return paths_table(_read(capture, receiver, series=True))
