@@ -23,7 +23,9 @@ def find(timelines: Sequence[Timeline], _: Diagnosis) -> Finding | None:
     count = int(flows["reordered"].sum())
     if not count or count < max(_LEAST_SHARE * flows["segments"].sum(), _LEAST_PER_LOSS * flows["lost_segments"].sum()):
         return None
-    if sum(map(_rounds, timelines)) < _LEAST_ROUNDS:
+    # A closed window draws duplicate ACKs too, and without SACK each looks like a late segment.
+    closed = sum((timeline.transfer.series["window_bytes"] == 0).sum() for timeline in timelines)
+    if count <= closed or sum(map(_rounds, timelines)) < _LEAST_ROUNDS:
         return None
     transfer = max((timeline.transfer for timeline in timelines), key=lambda run: run.flows["reordered"].sum())
     late = transfer.series[transfer.series["reordered"] > 0]

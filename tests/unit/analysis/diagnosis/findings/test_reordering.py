@@ -32,6 +32,11 @@ def test_what_is_no_finding(bins, each, lost):
     assert find([run(bins, each, lost=lost)], None) is None
 
 
+def test_nor_is_what_closed_windows_account_for():
+    closing = {"window_bytes": lambda rows: 1e6 * (rows.index % 10 > 0)}
+    assert find([having(run(range(0, 2000, 20)), series=closing)], None) is None
+
+
 def test_runs_are_pooled():
     few = run(range(0, 500, 100), 10)
     assert find([few], None) is None
