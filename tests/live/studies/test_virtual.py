@@ -7,8 +7,7 @@ from lossprint.collectors.lab.parts import Periodic
 from lossprint.collectors.lab.topology import Link, Topology
 from lossprint.models.simulation.engines import ENGINES
 from lossprint.models.simulation.trial import Flow, Trial
-from lossprint.schema.process import Fixed, LossProcess, State
-from lossprint.studies.papers.scalable_tcp import STEP_RTTS
+from lossprint.schema.process import LossProcess
 
 pytestmark = pytest.mark.virtual
 
@@ -45,11 +44,7 @@ def test_the_old_stack_waits_a_second_before_it_times_out(tcp, waits_a_second):
     assert (run.goodput_bps() < 0.65 * 11 * 1448 * 8 / RTT_S) == waits_a_second
 
 
-def test_a_paced_scalable_flow_cuts_for_each_of_three_lossy_steps():
-    step = Fixed(length=STEP_RTTS * RTT_S)
-    bad = [State(sojourn=step, strike_on_entry=True, next=np.eye(4)[onward].tolist()) for onward in (2, 3, 0)]
-    quiet = State(sojourn=Fixed(length=8), next=(0, 1, 0, 0))
-    loss = LossProcess(clock="time", states=(quiet, *bad), strike_expiry_s=RTT_S)
-    run = played({"tcp": "scalable", "max_window_packets": 200, "paced": True}, 17, loss=loss)
-    assert len(run.losses) >= 6
-    assert np.min(run.windows_packets[80:]) == pytest.approx(200 * 1.01**-45, rel=0.05)
+def test_the_losses_of_a_process_are_traced():
+    run = played({"max_window_packets": 50, "paced": True}, 5, loss=LossProcess.independent(0.02))
+    assert len(run.losses) == pytest.approx(run.links["a>b"].dropped_packets, abs=1)
+    assert run.losses

@@ -17,7 +17,7 @@ ANCHORS = {
     "systemic-loss": ("six-streams", 0.5, 1.001),
     "parallel-sockets": ("large-drop-tail", 0, 0.15),
     "ring-fairness": ("per-source-uneven", 0.95, 1),
-    "scalable-tcp": ("exact-chain", -0.9, 2),
+    "scalable-tcp": ("markov-chain", -0.5, 0.5),
 }
 
 
