@@ -45,7 +45,7 @@ def build() -> DAG:
         run_share(chosen, _folder(context), share=share["number"], shares=share["count"], jobs=1)
 
     @task
-    def report(shares: list[dict[str, Any]], **context: Any) -> None:
+    def report(shares: Any, **context: Any) -> None:
         """Judge the claims."""
         from lossprint.workflows.study import write_report
 
