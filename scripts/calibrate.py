@@ -25,7 +25,7 @@ from lossprint.base.estimate import CONFIDENCE
 from lossprint.base.files import write_text
 
 _LOSSES_A_PATH = 40
-_PENALTY = 0.7
+_PENALTY = 1.2
 """On the squared weights of standardized figures. With it, held-out paths' probabilities are calibrated."""
 
 
@@ -105,7 +105,7 @@ def learn(samples: Sequence[Sample]) -> calibration.Calibration:
     reach = pd.DataFrame([one.errors for one in samples]).quantile(CONFIDENCE).round(2)
     return calibration.Calibration(
         path=path,
-        loss=regress(losses.drop(columns="cause"), losses["cause"], weight=4 / _LOSSES_A_PATH),
+        loss=regress(losses.drop(columns="cause"), losses["cause"], weight=10 / _LOSSES_A_PATH),
         policer_rate=reach["policer rate"],
         policer_bucket=reach["policer bucket"],
         shaper_bucket=reach["shaper bucket"],

@@ -23,7 +23,7 @@ MAIN_SHARE = 0.7
 _SURE = 0.8
 _REAL_SHARE, _REAL_COUNT = 0.2, 5
 _SMALLEST = 0.01
-_MOST_LOSSES = 50_000
+_MOST_LOSSES = 20_000
 """The mechanisms are fitted to no more than these."""
 
 

@@ -11,6 +11,9 @@ from lossprint.analysis.diagnosis.features.loss.separation import leaning, surpr
 from lossprint.analysis.diagnosis.features.loss.view import View
 from lossprint.base.arrays import Floats
 
+_BY_CHANCE = 1.6
+"""As `surprise` has it: about two and a half standard errors."""
+
 
 def _is_idle(view: View) -> Floats:
     return (view.packets.standing < max(view.noise_s, 1.5 / view.packets_per_s)).astype(np.float64)
@@ -22,10 +25,9 @@ def evidence(view: View) -> dict[str, float]:
     judged, met = packets.judged, packets.met[packets.losses]
     onsets = packets.met[packets.onsets] if packets.onsets.any() else met
     ranks, count = view.ranks(packets.delay, packets.fresh), np.count_nonzero(packets.onsets)
-    unevenness, shallow = unevenness_of_gaps(view), np.mean(met < max(view.top_s / 4, noise_s))
-    evenness, significance = max(-leaning(unevenness), 0), max(-surprise(unevenness), 0)
+    evenness, idle = max(-surprise(unevenness_of_gaps(view)), 0), float(_is_idle(view)[packets.losses].mean())
     return {
-        "lost at no standing queue": float(_is_idle(view)[packets.losses].mean()),
+        "lost at no standing queue": idle,
         "sent at no standing queue": float(np.average(_is_idle(view)[judged], weights=packets.count[judged])),
         "standing queue in packets": np.log(np.median(packets.standing[judged]) * view.packets_per_s + 0.3),
         "delay at losses in round trips": np.log(np.median(met) / np.median(packets.rtt) + 0.02),
@@ -39,8 +41,8 @@ def evidence(view: View) -> dict[str, float]:
         "losses at the top": float(np.mean(met > 0.8 * view.top_s)),
         "onsets at one delay": (np.quantile(onsets, 0.2) + noise_s) / (np.quantile(onsets, 0.8) + noise_s),
         "end of a buffer": buffer_end(view)[1],
-        "even spacing": significance,
-        "even spacing at a queue": np.arcsinh(3 * significance) * (1 - shallow) * evenness,
+        "even spacing": evenness,
+        "even spacing at a queue": np.clip(evenness - _BY_CHANCE, 0, 1) * (1 - idle),
         "slow start overflowed": float(packets.opening.any()),
     }
 

@@ -17,8 +17,10 @@ def evidence(view: View) -> dict[str, float]:
     """How much of the loss lies in runs that silenced the sender."""
     packets, runs = view.packets, view.runs
     judged = packets.judged[runs.first]
-    silent, lasting, total = runs.silent & judged, runs.lasting & judged, max(runs.size[judged].sum(), 1)
     full = (packets.met[runs.first] > 0.85 * view.top_s) * view.realness(view.top_s)
+    # What a full queue drops is followed by a silence as long as that queue, which is no sign of an outage.
+    silent, lasting = runs.silent & judged & (runs.lasting | (full < 0.5)), runs.lasting & judged
+    total = max(runs.size[judged].sum(), 1)
     episodes = 1 + np.count_nonzero(
         packets.ordinal[runs.first[judged][1:]] - packets.ordinal[runs.last[judged][:-1]] > _APART_PACKETS
     )
@@ -26,7 +28,7 @@ def evidence(view: View) -> dict[str, float]:
         "lost in silences": runs.size[silent].sum() / total,
         "lost in lasting runs": runs.size[lasting].sum() / total,
         "lost in long lasting runs": runs.size[lasting & (runs.size >= _MANY)].sum() / total,
-        "lost in silences at a full queue": (runs.size * full)[silent].sum() / total,
+        "lost in silences at a full queue": (runs.size * full)[runs.silent & judged].sum() / total,
         "small runs for each silence": np.log(
             (np.count_nonzero(judged & ~silent) + 1) / (np.count_nonzero(silent) + 1)
         ),

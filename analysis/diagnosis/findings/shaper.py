@@ -13,7 +13,7 @@ from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
 from lossprint.schema.summary.findings import Finding
 from lossprint.schema.summary.path import Bottleneck
 
-_MOST_LOSSES = 50_000
+_MOST_LOSSES = 20_000
 _WEIGHT = 0.05
 """It sets the capacity, and wastes none."""
 

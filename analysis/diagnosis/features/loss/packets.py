@@ -14,8 +14,10 @@ import pandas as pd
 from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
 from lossprint.base.arrays import Floats, Ints, Mask
 
-_MOST_ROWS = 150_000
+_MOST_ROWS = 100_000
 """Beyond this many passed packets, one row stands for several."""
+_AFTER_A_LOSS = 5
+"""The packets that keep rows of their own even so, unless the losses are too many as well."""
 _QUIET_PACKETS = 3
 _OPENING_RTTS, _OVERFLOW_RTTS = 20, 3
 _FEWEST_LATER = 5
@@ -160,7 +162,13 @@ def _of_run(run: int, timeline: Timeline, aside: Mask, opening: Mask, stride: in
     firsts = edges + np.where(np.isnan(bins["first_sent_s"]), inset, bins["first_sent_s"])
     lasts = edges + np.where(np.isnan(bins["last_sent_s"]), transfer.bin_s - inset, bins["last_sent_s"])
     knots, which = np.unique(np.concatenate([places, ends - counts, ends - 1]), return_index=True)
-    others = np.setdiff1d(np.arange(0, ends[-1], stride), places)
+    # Like each loss, each packet that stands for others comes with the one just before it.
+    sampled, near = np.arange(0, ends[-1], stride), range(-1, _AFTER_A_LOSS + 1) if kept < _MOST_ROWS / 2 else (1,)
+    flow_starts = (ends - counts)[np.diff(flows, prepend=-1) != 0]
+    rows = np.unique(np.concatenate([sampled, sampled - 1, flow_starts, places, *(places + step for step in near)]))
+    rows = rows[(rows >= 0) & (rows < ends[-1])]
+    passed = ~np.isin(rows, places)
+    others, standing_for = rows[passed], np.diff(rows, append=ends[-1])[passed]
     numbers = np.concatenate([others, places])
     time = np.append(np.interp(others, knots, np.concatenate([lost_at, firsts, lasts])[which]), lost_at)
     payload = (bins["sent_bytes"].to_numpy() / counts)[np.searchsorted(ends, others, side="right")]
@@ -179,7 +187,7 @@ def _of_run(run: int, timeline: Timeline, aside: Mask, opening: Mask, stride: in
         "flow": flows[np.searchsorted(ends, numbers, side="right")],
         "time": time,
         "size": np.append(payload, losses["length"]) + transfer.packet_bytes - transfer.mss_bytes,
-        "count": with_others(float(stride), np.ones(kept)),
+        "count": np.append(standing_for, np.ones(kept)),
         "loss": with_others(-1, np.arange(kept)),
         "delay": np.maximum(_carried(timeline.peak_rtt_s) - base_s, 0)[row],
         "standing": np.maximum(_carried(timeline.column("rtt_s")) - base_s, 0)[row],

@@ -15,9 +15,10 @@ _EVEN = -2.0  # As `surprise` has it: over three standard errors.
 
 
 def _unevenness(places: Floats, series: Ints) -> Floats:
-    gaps = np.diff(places)
-    usable = (series[2:] == series[:-2]) & (np.minimum(gaps[1:], gaps[:-1]) > 1)
-    return np.asarray((np.abs(np.diff(gaps)) / (gaps[1:] + gaps[:-1]))[usable])
+    # Losses in a row are a burst. Chance has no memory, so the other gaps count from the shortest that is left.
+    gaps = np.diff(places) - 1.5
+    usable = (series[2:] == series[:-2]) & (np.minimum(gaps[1:], gaps[:-1]) > 0)
+    return np.asarray(np.abs(np.diff(gaps))[usable] / (gaps[1:] + gaps[:-1])[usable])
 
 
 def unevenness_of_gaps(view: View) -> Floats:
