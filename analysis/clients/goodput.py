@@ -33,4 +33,4 @@ def _idle(tables: CaptureTables) -> pd.DataFrame:
     flow, time = series["flow"].to_numpy()[moving], series["time"].to_numpy()[moving]
     done = ((series["unacked_bytes"] == 0) & (series["window_field"] != 0)).to_numpy()[moving]
     pauses = pd.DataFrame({"flow": flow[:-1], "start": time[:-1] + tables.bin_s, "end": time[1:]})
-    return pauses[(flow[:-1] == flow[1:]) & done[:-1] & (pauses["end"] - pauses["start"] >= _IDLE_S)]
+    return pd.DataFrame(pauses[(flow[:-1] == flow[1:]) & done[:-1] & (pauses["end"] - pauses["start"] >= _IDLE_S)])

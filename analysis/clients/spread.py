@@ -123,7 +123,8 @@ def _by_time(tally: Tally, paths: pd.DataFrame, events: Floats, exposures: Float
     shares = np.arange(count) / count
     starts = np.unique(np.quantile(sending["time"], shares, weights=sent, method="inverted_cdf"))
     sent_in, lost_in = (np.searchsorted(starts[1:], table["time"], side="right") for table in (sending, bursts))
-    slice_events, slice_exposures = np.bincount(lost_in, lost, len(starts)), np.bincount(sent_in, sent, len(starts))
+    slice_events = np.bincount(lost_in, lost, len(starts)).astype(np.float64)
+    slice_exposures = np.bincount(sent_in, sent, len(starts)).astype(np.float64)
     rate = events.sum() / exposures.sum()
     relative = (slice_events + 0.1) / (rate * slice_exposures + 0.1)
     matched = np.bincount(sender, sent * relative[sent_in], len(paths))

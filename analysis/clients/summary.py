@@ -29,7 +29,7 @@ class Survey:
 def busiest(tally: Tally) -> pd.DataFrame:
     """The counts of the paths that are not background, the busiest first."""
     paths = tally.counts[tally.carries_data].sort_values("payload_bytes", ascending=False, kind="stable")
-    return paths[paths["payload_bytes"] >= _MINOR_PATH * paths["payload_bytes"].max()].head(_MAX_BUSY)
+    return paths.loc[paths["payload_bytes"] >= _MINOR_PATH * float(paths["payload_bytes"].max())].head(_MAX_BUSY)
 
 
 def hosts_of(paths: pd.DataFrame) -> list[HostPair]:

@@ -199,7 +199,7 @@ def data_flows(tables: CaptureTables) -> pd.DataFrame:
 def _major(sizes: Floats) -> Mask:
     """Those that are not dwarfed by the largest, unless the small ones add up."""
     large = sizes >= _MINOR_SHARE * sizes.max()
-    return large if sizes[large].sum() >= _MOST_OF_THE_DATA * sizes.sum() else np.ones_like(large)
+    return np.asarray(large | (sizes[large].sum() < _MOST_OF_THE_DATA * sizes.sum()))
 
 
 def runs_on(tables: CaptureTables, src: str, dst: str) -> list[pd.DataFrame]:
