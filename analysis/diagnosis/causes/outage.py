@@ -11,13 +11,16 @@ from lossprint.base.arrays import Floats
 
 _APART_PACKETS = 10
 _MANY = 8
+_RARELY = 0.25
 
 
 def evidence(view: View) -> dict[str, float]:
     """How much of the loss lies in runs that silenced the sender."""
     packets, runs = view.packets, view.runs
     judged = packets.judged[runs.first]
+    # A queue that a small window holds at one length is not full, so the top must be one that few packets reach.
     full = (packets.met[runs.first] > 0.85 * view.top_s) * view.realness(view.top_s)
+    full *= np.average(packets.delay > 0.85 * view.top_s, weights=packets.count) < _RARELY
     # What a full queue drops is followed by a silence as long as that queue, which is no sign of an outage.
     silent, lasting = runs.silent & judged & (runs.lasting | (full < 0.5)), runs.lasting & judged
     total = max(runs.size[judged].sum(), 1)

@@ -38,6 +38,7 @@ def evidence(view: View) -> dict[str, float]:
         "evidence of a bucket": np.log1p(bucket.cut.evidence),
         "explained by a bucket": np.sqrt(bucket.cut.explained),
         "explained by a bucket without a wait": np.sqrt(bucket.cut.explained) * np.exp(-2 * max(_waited(view), 0)),
+        "explained by a bucket alone": max(bucket.cut.explained - view.cut(packets.delay, packets.judged).explained, 0),
         "onsets at an empty bucket": np.log1p(view.cut(bucket.debts, packets.fresh).evidence) * unqueued,
         "rank of onsets by debt": leaning(view.ranks(bucket.debts, packets.fresh)),
         "losses at one debt": leaning(at_one_debt, 0.3) * min(np.median(owed) / packet_bytes / 6, 1),

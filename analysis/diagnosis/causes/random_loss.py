@@ -5,7 +5,6 @@ It must show its own signs: a burst soon forgets itself, and bursts begin at a s
 
 import numpy as np
 
-from lossprint.analysis.diagnosis.features.loss.separation import leaning
 from lossprint.analysis.diagnosis.features.loss.view import View
 from lossprint.base.arrays import Floats
 
@@ -17,7 +16,7 @@ def evidence(view: View) -> dict[str, float]:
     """How like independent bursts the losses are."""
     packets = view.packets
     judged, onsets, count = packets.judged, packets.ordinal[packets.onsets], np.count_nonzero(packets.losses)
-    gaps, since = np.diff(packets.ordinal[packets.losses]), packets.since_loss[0]
+    since = packets.since_loss[0]
     later = judged & (since > 8) & (since <= 40)
     expected = packets.count[later].sum() * max(len(onsets), 1) / max(packets.count[packets.fresh].sum(), 1)
     memory = np.log((np.count_nonzero(packets.lost[later]) + 1) / (expected + 1))
@@ -26,7 +25,7 @@ def evidence(view: View) -> dict[str, float]:
     return {
         "few losses": 1 / np.sqrt(count),
         "loss rate": np.log(count / packets.count[judged].sum()),
-        "lone losses": leaning((np.minimum(gaps[1:], gaps[:-1]) > 3).astype(np.float64)),
+        "lone losses": view.loneness,
         "more loss after a burst": max(memory, 0),
         "less loss after a burst": max(-memory, 0),
         "dispersion of onsets": np.log(np.var(parts) / _ONSETS_IN_A_PART + 0.2),

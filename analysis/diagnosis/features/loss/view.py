@@ -8,7 +8,7 @@ import numpy as np
 from lossprint.analysis.diagnosis.features.loss.bucket import Bucket, debts, fit_bucket
 from lossprint.analysis.diagnosis.features.loss.darkness import LostRuns, lost_runs
 from lossprint.analysis.diagnosis.features.loss.packets import Packets
-from lossprint.analysis.diagnosis.features.loss.separation import Cut, best_cut, ranks
+from lossprint.analysis.diagnosis.features.loss.separation import Cut, best_cut, leaning, ranks
 from lossprint.analysis.transfer.timeline import NOISE_S
 from lossprint.base.arrays import Floats, Mask
 
@@ -63,6 +63,12 @@ class View:
         """About the longest queue."""
         packets = self.packets
         return float(max(np.quantile(packets.delay, 0.99), np.quantile(packets.met[packets.lost], 0.9), 1e-4))
+
+    @cached_property
+    def loneness(self) -> float:
+        """From -0.5 to 0.5, how many of the losses have no other within three packets."""
+        gaps = np.diff(self.packets.ordinal[self.packets.losses])
+        return leaning((np.minimum(gaps[1:], gaps[:-1]) > 3).astype(np.float64))
 
     def realness(self, delay_s: float) -> float:
         """From 0 to 1, how far a delay stands clear of the floor and of noise."""

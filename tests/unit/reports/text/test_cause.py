@@ -22,7 +22,8 @@ OWN = cause("congestion", self_inflicted=True)
         ),
         (
             cause("systemic", counts={"systemic": 30, "congestion": 300}, slow_start_losses=300),
-            "The cause is random loss, which ignores the load, apart from 300 lost when slow start overflowed the queue.",
+            "The cause is random loss, which ignores the load, "
+            "apart from 300 lost when slow start overflowed the queue.",
         ),
         (
             OWN,
