@@ -22,6 +22,7 @@ ERRORS_FILE = Path(__file__).with_name("advice_errors.json")
 `python -m benchmarks.support.virtual_paths.advice FOLDER` rebuilds it.
 """
 
+_PAUSES = 0.05  # Of the time.
 _OFTEN = 0.2  # Of the time.
 _NEARLY = 0.93  # Of the best throughput: close enough that more streams are not worth their cost.
 
@@ -86,11 +87,11 @@ def choose(sweep: Sequence[Achieved], path: Diagnosed) -> Choice:
     """By what held the fewest streams back."""
     fewest, cause = sweep[0], path.cause
     held, alone = holder(fewest, cause.verdict), len(sweep) == 1
-    # Fewer streams would fall back on the random loss, however small a part of all losses it is.
-    lossy = cause.counts.get("systemic", 0) >= MIN_EVENTS
+    # Fewer streams would fall back on the random loss, however little it is, or leave the path idle in their pauses.
+    all_needed = cause.counts.get("systemic", 0) >= MIN_EVENTS or fewest.idle_share > _PAUSES
     if held == "policer":
         rate_bps = min(_goodput(fewest), path.available_bps.value or math.inf)
-        return Choice(fewest.streams if lossy else 1, "policer", rate_bps, "one through a policer")
+        return Choice(fewest.streams if all_needed else 1, "policer", rate_bps, "one through a policer")
     if alone and held in ("sender_application", "receiver_application"):
         return Choice(fewest.streams, "sender" if held == "sender_application" else "reader")
     stalls = held == "stalled" or path.limit.shares.get("stalled", 0) >= _OFTEN
@@ -100,7 +101,7 @@ def choose(sweep: Sequence[Achieved], path: Diagnosed) -> Choice:
         if not cause.self_inflicted:
             # Among many flows one stream gets its share of what these got, and beside unyielding traffic all of it.
             return Choice(1, "cross traffic", _goodput(fewest) / math.sqrt(fewest.streams), "one among others")
-        if not lossy and not path.bottleneck.capacity_is_lower_bound:
+        if not all_needed and not path.bottleneck.capacity_is_lower_bound:
             return _filling(sweep, path)
     return _adding_up(sweep, path)
 
