@@ -46,7 +46,7 @@ def judged(case: Case) -> dict[str, Any]:
         "policer's rate": _covers(policer and policer.rate_bps, facts.get("policer_bps")),
         "policer's bucket": _covers(policer and policer.bucket_bytes, facts.get("bucket_bytes")),
         "shaper's bucket": _covers(shaper and shaper.bucket_bytes, facts.get("bucket_bytes")),
-        "outages' length": _covers(outage and outage.mean_length_s, facts.get("outage_s")),
+        "outages' length": _covers(outage and outage.mean_length_s, "period_s" in facts and facts["outage_s"]),
         **{f"{kind} found": kind in found for kind in ("policer", "shaper", "outage")},
         "policer true": "policer" in set(case.drops["cause"]),
         "shaper true": "shaper_bps" in facts,

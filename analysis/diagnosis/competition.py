@@ -20,8 +20,8 @@ LIKELY = 0.7
 MAIN_SHARE = 0.7
 """With no cause above this share of the losses, the verdict is `mixed`."""
 
-_SURE = 0.8
-_REAL_SHARE, _REAL_COUNT = 0.2, 5
+_SURE = 0.6
+_REAL_SHARE, _REAL_COUNT = 0.15, 5
 _SMALLEST = 0.01
 _MOST_LOSSES = 20_000
 """The mechanisms are fitted to no more than these."""
@@ -92,7 +92,7 @@ def compete(timelines: Sequence[Timeline], aside: Sequence[Mask]) -> Contest | N
     of_losses = calibration().loss.probabilities(loss_marks(whole) | odds_of_path(of_path))
     verdict = _verdict(of_path, of_losses[packets.judged[packets.lost]])
     likeliest = np.array([*CAUSES])[of_losses.argmax(axis=1)]
-    found = likeliest if verdict == "mixed" else np.where(of_losses.max(axis=1) >= LIKELY, likeliest, verdict)
+    found = likeliest if verdict == "mixed" else np.where(of_losses.max(axis=1) >= _SURE, likeliest, verdict)
     found = np.where(packets.opening[packets.lost] & (verdict != "policer"), "congestion", found)
     in_order = found[np.lexsort([packets.loss[packets.lost], packets.run[packets.lost]])]
     by_run = np.split(in_order, np.cumsum([len(marks) for marks in aside])[:-1])

@@ -92,11 +92,15 @@ def marks(view: View) -> dict[str, Floats]:
     """Where each loss stands in the queue."""
     packets, (wall_s, wall) = view.packets, buffer_end(view)
     depth = _depth(view, wall_s)
+    piled = wall * _at_the_end(depth).mean()
     return {
         "depth": depth * view.realness(wall_s),
         "at the end of the buffer": wall * _at_the_end(depth),
         "short of the end of the buffer": wall * (1 - _at_the_end(depth)),
         "far from the end of the buffer": wall * (1 - depth),
+        "in the pile at the end": piled * _at_the_end(depth),
+        "short of the pile at the end": piled * (1 - _at_the_end(depth)),
+        "far from the pile at the end": piled * (1 - depth),
         "no standing queue": _is_idle(view)[packets.lost],
         "slow start's overflow": packets.opening[packets.lost].astype(np.float64),
     }

@@ -25,7 +25,7 @@ from lossprint.workflows.path.inputs import load_transfers
 T = TypeVar("T")
 
 CALIBRATION = range(3000)
-BENCHMARK = range(100_000, 101_000)
+BENCHMARK = range(300_000, 301_000)
 """Seeds. Nothing is learnt from the benchmark's."""
 
 

@@ -86,7 +86,9 @@ def logged(name):
 
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_the_cause_of_the_path(name):
-    assert diagnosed(name)[0].cause.verdict in right_causes(logged(name), {"rtt_s": RECORDINGS[name].path.rtt_s})
+    path = RECORDINGS[name].path
+    facts = {"rtt_s": path.rtt_s, "buffer_s": path.queue_packets * 8 * path.mtu / path.rate_bps}
+    assert diagnosed(name)[0].cause.verdict in right_causes(logged(name), facts)
 
 
 @pytest.mark.parametrize("name", RECORDINGS)
