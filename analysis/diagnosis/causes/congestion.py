@@ -60,7 +60,9 @@ def _of_a_full_buffer(view: View) -> dict[str, float]:
     packets, (wall_s, wall) = view.packets, buffer_end(view)
     there = float(_at_the_end(_depth(view, wall_s))[packets.judged[packets.lost]].mean())
     onsets = packets.met[packets.onsets if packets.onsets.any() else packets.losses] + view.noise_s
+    longest_s, lost_at_s = np.quantile(packets.standing, 0.999), np.quantile(packets.met[packets.losses], 0.75)
     return {
+        "room that the queue had left": max(np.log((longest_s + view.noise_s) / (lost_at_s + view.noise_s)), 0),
         "losses at the end of a buffer": wall * there,
         "losses short of the end of a buffer": wall * (1 - there),
         "losses at the top": float(np.mean(packets.met[packets.losses] > 0.8 * view.top_s)),

@@ -207,7 +207,7 @@ def _lossy(d: Draft, chance: float) -> None:
         d.link["loss"] = build_model(law, **chances).process()
     else:
         between_s = max(size / chance / min(d.packets_per_s, d.streams * _mathis(d, chance / size)), 3 * d.rtt_s)
-        gaps = {"within_mean_s": min(d.between(0.002, 0.02), between_s / 30), "between_mean_s": between_s}
+        gaps = {"within_mean_s": min(d.between(0.003, 0.15), between_s / 12), "between_mean_s": between_s}
         spread = {"between_sd_s": between_s * d.between(0.15, 0.6)}
         d.link["loss"] = build_model("burst_renewal", clock="time", mean_burst_size=size, **gaps, **spread).process()
 

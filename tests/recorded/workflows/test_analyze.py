@@ -4,11 +4,12 @@ import json
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import lossprint
-from benchmarks.cause import right_verdicts
+from benchmarks.support.virtual_paths.truth import right_causes
 from lossprint.analysis.diagnosis.diagnose import diagnose
 from lossprint.analysis.transfer.steady import steady_state
 from lossprint.analysis.transfer.timeline import Timeline
@@ -59,7 +60,8 @@ def test_bursts_agree_with_the_link_s_log(tmp_path):
 @pytest.mark.parametrize("case", CASES)
 def test_the_cause_is_named_from_the_sender_s_capture(case):
     drops = pd.read_csv(TRUTH / case / "drops.csv").replace(dict.fromkeys(["random", "gilbert", "burst"], "systemic"))
-    assert diagnosed(TRUTH / case / "sender.pcap.zst").cause.verdict in right_verdicts(drops)[0]
+    drops = drops.replace(dict.fromkeys(["queue", "red"], "congestion"))
+    assert diagnosed(TRUTH / case / "sender.pcap.zst").cause.verdict in right_causes(drops.assign(since_s=np.inf), {"rtt_s": 0})
 
 
 @pytest.mark.shared

@@ -20,6 +20,8 @@ RELEASES = sorted(file.parent for file in FIXTURES.glob(f"v*/{SURFACE_FILE}"))
 NEW_DEFAULTS = {
     ("python validate()", "engine='ns2'"): "engine=None",
     ("lossprint validate", "--engine='ns2'"): "--engine=None",
+    ("python study()", "engine='ns2'"): "engine=None",
+    ("lossprint study", "--engine='ns2'"): "--engine=None",
 }
 """The released defaults that were changed on purpose, and what each must now be."""
 

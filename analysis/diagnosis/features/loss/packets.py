@@ -123,7 +123,9 @@ def opening_overflow(timeline: Timeline) -> Mask:
     deep = early & (rtt - base_s >= 0.8 * full_s)
     first_s = time[deep][0]
     marks = (time >= first_s) & (time < first_s + _OVERFLOW_RTTS * (base_s + full_s))
-    is_overflow = np.count_nonzero(marks & deep) >= 4 and full_s >= 0.8 * timeline.longest_queue_s
+    bins = timeline.bins[timeline.column("time") < first_s + _OVERFLOW_RTTS * (base_s + full_s)]
+    longest_s = np.nanmax([timeline.longest_queue_s, bins["rtt_s"].max() - base_s])
+    is_overflow = np.count_nonzero(marks & deep) >= 4 and full_s >= 0.8 * longest_s
     return np.asarray(marks & is_overflow)
 
 

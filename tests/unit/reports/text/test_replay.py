@@ -56,7 +56,7 @@ def test_a_failure_lists_three_figures_and_counts_the_rest():
     [
         ({"measured_runs": 1}, "A verdict needs 5 measured runs of each setting that the model was not fitted to."),
         ({"replayed_runs": 1}, "A verdict needs 5 replays of each setting; raise --repeats."),
-        ({}, "An error's interval reaches across the margin. Measure more or longer runs, or raise --repeats."),
+        ({}, "An error's interval reaches across the margin, and more replays would not help. Measure more runs."),
     ],
 )
 def test_too_little_data_comes_with_what_would_settle_it(runs, remedy):
