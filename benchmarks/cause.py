@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.support.checks import Checks
-from benchmarks.support.virtual_paths import truth
+from benchmarks.support.virtual_paths import pairs, truth
 from benchmarks.support.virtual_paths.corpus import BENCHMARK, Case, each
 from lossprint.analysis.diagnosis.diagnose import diagnose
 from lossprint.analysis.diagnosis.findings import find_all
@@ -77,7 +77,8 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, help="A folder in which to keep the paths, and find them again.")
     keep = parser.parse_args().keep
     with tempfile.TemporaryDirectory() as scratch:
-        return report(pd.DataFrame(each(judged, keep or Path(scratch), BENCHMARK)))
+        missed = report(pd.DataFrame(each(judged, keep or Path(scratch), BENCHMARK)))
+    return missed | (not pairs.main())
 
 
 if __name__ == "__main__":
