@@ -15,7 +15,7 @@ from lossprint.reports.study import show_accepted
 from lossprint.reports.text.numbers import show_estimate
 from lossprint.studies.papers import STUDIES
 
-LIMIT_CPU_S = 480
+LIMIT_CPU_S = 540
 """Five minutes on two cores, with room for the last trial and the report."""
 MOST_UNSURE = 0.1
 VERDICTS = ("replicates", "does not replicate", "too little data")

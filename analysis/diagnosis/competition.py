@@ -22,6 +22,8 @@ MAIN_SHARE = 0.7
 
 _SURE = 0.6
 _REAL_SHARE, _REAL_COUNT = 0.15, 5
+_FEWEST_PACKETS = 100
+"""Hardly any of the calibration's paths are shorter, so its probabilities say little of such a one."""
 _SMALLEST = 0.01
 _MOST_LOSSES = 20_000
 """The mechanisms are fitted to no more than these."""
@@ -91,6 +93,10 @@ def compete(timelines: Sequence[Timeline], aside: Sequence[Mask]) -> Contest | N
     packets = whole.packets
     of_losses = calibration().loss.probabilities(loss_marks(whole) | odds_of_path(of_path))
     verdict = _verdict(of_path, of_losses[packets.judged[packets.lost]])
+    if packets.count.sum() < _FEWEST_PACKETS:
+        return Contest(view, of_path, "unknown", [np.full(len(marks), "unknown") for marks in aside])
+    if np.count_nonzero(packets.losses) < _REAL_COUNT:
+        verdict = "unknown"
     likeliest = np.array([*CAUSES])[of_losses.argmax(axis=1)]
     found = likeliest if verdict == "mixed" else np.where(of_losses.max(axis=1) >= _SURE, likeliest, verdict)
     found = np.where(packets.opening[packets.lost] & (verdict != "policer"), "congestion", found)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lossprint.analysis.diagnosis.causes import CAUSES
-from lossprint.analysis.diagnosis.competition import Contest, compete
+from lossprint.analysis.diagnosis.causes import CAUSES, random_loss
+from lossprint.analysis.diagnosis.competition import LIKELY, Contest, compete
 from lossprint.analysis.diagnosis.features.bottleneck import capacity, describe, drain, filled_alone, is_uneven
 from lossprint.analysis.diagnosis.features.loss import darkness, policing, queueing
 from lossprint.analysis.diagnosis.features.loss.packets import packets_of
@@ -85,7 +85,8 @@ def _verdict(
         return ("outage", None) if counts["outage"] >= 0.7 * total else ("unknown", "no delay")
     if contest.verdict != "unknown":
         return contest.verdict, None
-    return "unknown", "few losses" if np.count_nonzero(contest.view.packets.losses) < _FEW_LOSSES else "close"
+    is_close = contest.probabilities.max() < LIKELY and np.count_nonzero(contest.view.packets.losses) >= _FEW_LOSSES
+    return "unknown", "close" if is_close else "few losses"
 
 
 def diagnose(timelines: Sequence[Timeline]) -> Diagnosis:
@@ -125,9 +126,10 @@ def diagnose(timelines: Sequence[Timeline]) -> Diagnosis:
     if contest:
         if doubt not in ("size", "no delay") and unseen <= total / 2:
             cause.probabilities = dict(zip(CAUSES, contest.probabilities.tolist(), strict=True))
-        if verdict == "policer" or counts["policer"] >= _WORTH_MEASURING * total:
+        if verdict == "policer" or (verdict != "unknown" and counts["policer"] >= _WORTH_MEASURING * total):
             cause.policer = policing.policer(contest.view)
         cause.slow_start_losses = int(np.count_nonzero(contest.of_rows[contest.view.packets.opening] == "congestion"))
+        cause.bursty = random_loss.is_bursty(contest.view, contest.of_rows == "systemic")
         cause.loss_by_queue = queueing.loss_by_queue(contest.view)
         cause.queue = queueing.delays_met(contest.view, contest.of_rows)
         ceilings_s = queueing.ceilings_s(contest.view, contest.of_rows == "congestion")

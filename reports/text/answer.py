@@ -5,6 +5,7 @@ from lossprint.reports.text.diagnosis import cause, limit
 from lossprint.reports.text.numbers import counted, show, show_estimate
 from lossprint.schema.summary import Summary
 
+_TOLD_WITH_THE_LIMIT = ("bufferbloat", "shaper", "reordering", "ack_loss")
 _SECOND_LIMIT = 0.15
 _MAX_SENTENCES = 5
 
@@ -35,7 +36,9 @@ def _how_much(summary: Summary) -> str:
     else:
         pace = f", {show_estimate(losses.per_s)} a second" if losses.per_s.value else ""
         text = f"There {'was' if losses.count == 1 else 'were'} {counted(losses.count, 'loss', 'losses')}{pace}"
-    if size := burst_size(summary):
+    # Slow start's overflow is a burst too, and says nothing of the path's own loss.
+    is_own = summary.cause.verdict != "systemic" or summary.cause.bursty
+    if (size := burst_size(summary)) and is_own:
         apart = bursts.between.mean_s
         text += f", in {counted(bursts.count or 0, 'burst')} of {show(size)} on average"
         text += f", {show(apart, 'seconds')} apart" if apart and apart.value else ""
@@ -44,12 +47,21 @@ def _how_much(summary: Summary) -> str:
 
 def _cause(summary: Summary) -> str:
     """How much is lost, and why. A black hole is none of the causes, and says more than any."""
-    why = cause.verdict(summary.cause, summary.path, bursty=bool(burst_size(summary)))
-    why = why if summary.losses.count is not None else ""
+    why = cause.verdict(summary.cause, summary.path) if summary.losses.count is not None else ""
     why = next((finding.text for finding in summary.findings if finding.kind == "mtu_black_hole"), why)
     if not why:
         return _how_much(summary)
-    return f"{_how_much(summary).removesuffix('.')}; {why if why[:2].isupper() else why[0].lower() + why[1:]}"
+    return _joined(_how_much(summary), why)
+
+
+def _joined(first: str, second: str) -> str:
+    return f"{first.removesuffix('.')}; {second if second[1].isupper() else second[0].lower() + second[1:]}"
+
+
+def _held(summary: Summary) -> str:
+    """The limit, with the weightiest finding that neither it nor the cause names."""
+    untold = next((finding for finding in summary.findings if finding.kind in _TOLD_WITH_THE_LIMIT), None)
+    return _joined(summary.limit.text, untold.text) if untold and summary.limit.text else summary.limit.text
 
 
 def _how_sure(summary: Summary) -> str:
@@ -57,7 +69,7 @@ def _how_sure(summary: Summary) -> str:
     if held.verdict != "unknown":
         parts.append(f"the limit held for {held.shares[held.verdict]:.0%} of the time")
         share, second = max((share, name) for name, share in held.shares.items() if name != held.verdict)
-        if share >= _SECOND_LIMIT:
+        if share >= _SECOND_LIMIT and second != "unknown":
             parts[0] += f" ({limit.NAMES[second]} for {share:.0%})"
     probability = next((p for name, p in summary.cause.probabilities.items() if name == summary.cause.verdict), None)
     if probability is not None and not any(finding.kind == "mtu_black_hole" for finding in summary.findings):
@@ -71,7 +83,7 @@ def answer(summary: Summary) -> list[str]:
 
     On a capture of many paths, a paragraph on them all comes first. How sure, and then the cost, make room for it.
     """
-    first, held, why, remedy = opening(summary), summary.limit.text, _cause(summary), summary.limit.remedy
+    first, held, why, remedy = opening(summary), _held(summary), _cause(summary), summary.limit.remedy
     room = _MAX_SENTENCES - len(first) - sum(map(bool, (held, why, remedy)))
     cost = limit.cost(summary) if room > 0 else ""
     paragraphs = [first, [held, why, cost], [remedy, _how_sure(summary) if room > bool(cost) else ""]]

@@ -4,12 +4,14 @@ It must show its own signs: a burst soon forgets itself, and bursts begin at a s
 """
 
 import numpy as np
+from scipy.special import bdtrc
 
 from lossprint.analysis.diagnosis.features.loss.view import View
-from lossprint.base.arrays import Floats
+from lossprint.base.arrays import Floats, Mask
 
 _ONSETS_IN_A_PART = 4
 _APART_PACKETS = 10
+_BURSTY = 0.15
 
 
 def evidence(view: View) -> dict[str, float]:
@@ -42,3 +44,13 @@ def marks(view: View) -> dict[str, Floats]:
         "lone": lone * 1.0,
         "lone among many such": lone * lone.mean() ** 0.5,
     }
+
+
+def is_bursty(view: View, own: Mask) -> bool:
+    """Whether the marked losses follow each other closely far more often than independent ones would."""
+    gaps = np.diff(view.packets.ordinal[own])
+    if not len(gaps):
+        return False
+    close = max(gaps.mean() // 10, 1)
+    by_chance, seen = 1 - (1 - 1 / gaps.mean()) ** close, np.count_nonzero(gaps <= close)
+    return bool(seen / len(gaps) > by_chance + _BURSTY and bdtrc(seen - 1, len(gaps), by_chance) < 0.01)

@@ -198,4 +198,6 @@ class Moments:
         heard = (self.column("delivered_bytes") > 0) | ~out
         began = self.latest(heard | ~np.roll(out, 1))
         length = self.time[self.following(heard)] - self.time[began]
-        return np.where(out & (length > 2 * self.rtt_s[began] + _TIMER_S + self.bin_s), length, 0)
+        # What a stall held back has a round trip as long as the stall, so the usual one is the measure.
+        rtt_s = np.minimum(self.rtt_s[began], np.median(self.rtt_s))
+        return np.where(out & (length > 2 * rtt_s + _TIMER_S + self.bin_s), length, 0)

@@ -40,10 +40,10 @@ def why_unknown(cause: Cause) -> str | None:
     return cause.verdict_reason
 
 
-def _main_sentence(cause: Cause, path: Bottleneck, *, bursty: bool) -> str:
+def _main_sentence(cause: Cause, path: Bottleneck) -> str:
     match cause.verdict:
         case "systemic":
-            return "bursty loss, not from a queue" if bursty else "random loss, which ignores the load"
+            return "bursty loss, not from a queue" if cause.bursty else "random loss, which ignores the load"
         case "congestion" if cause.self_inflicted:
             how = "fills the bottleneck's queue until that drops"
             if path.capacity_is_lower_bound:
@@ -69,7 +69,7 @@ def outages(count: int, length_s: Estimate) -> str:
     return f"{counted(count, 'outage')} of {between}{' on average' * (count > 1)}"
 
 
-def verdict(cause: Cause, path: Bottleneck, *, bursty: bool = False) -> str:
+def verdict(cause: Cause, path: Bottleneck) -> str:
     """The cause in one sentence, or nothing if nothing was lost."""
     if cause.verdict == "none":
         return ""
@@ -82,7 +82,7 @@ def verdict(cause: Cause, path: Bottleneck, *, bursty: bool = False) -> str:
     total, opening = sum(cause.counts.values()), cause.slow_start_losses * (cause.verdict != "congestion")
     most = "The cause" if cause.counts.get(cause.verdict, 0) >= _NEARLY_ALL * (total - opening) else "The main cause"
     apart = f", apart from {opening:,} lost when slow start overflowed the queue" * (opening > _WORTH_NAMING * total)
-    return f"{most} is {_main_sentence(cause, path, bursty=bursty)}{apart}."
+    return f"{most} is {_main_sentence(cause, path)}{apart}."
 
 
 def evidence(cause: Cause) -> Iterator[str]:

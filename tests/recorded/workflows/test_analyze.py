@@ -61,7 +61,9 @@ def test_bursts_agree_with_the_link_s_log(tmp_path):
 def test_the_cause_is_named_from_the_sender_s_capture(case):
     drops = pd.read_csv(TRUTH / case / "drops.csv").replace(dict.fromkeys(["random", "gilbert", "burst"], "systemic"))
     drops = drops.replace(dict.fromkeys(["queue", "red"], "congestion"))
-    assert diagnosed(TRUTH / case / "sender.pcap.zst").cause.verdict in right_causes(drops.assign(since_s=np.inf), {"rtt_s": 0})
+    assert diagnosed(TRUTH / case / "sender.pcap.zst").cause.verdict in right_causes(
+        drops.assign(since_s=np.inf), {"rtt_s": 0}
+    )
 
 
 @pytest.mark.shared

@@ -107,6 +107,8 @@ class Cause(Section):
     verdict: CauseVerdict
     verdict_reason: str | None
     doubt: Doubt | None = unstored(None)
+    bursty: bool = unstored(False)
+    """Whether the systemic losses come in bursts."""
     self_inflicted: bool = False
     """Whether the test's own traffic filled the queue."""
     probabilities: dict[Mechanism, float] = {}

@@ -55,7 +55,7 @@ class ScalableTcp(Study):
     papers_path = Network(capacity_bps=150e6, rtt_s=0.12, mss_bytes=1040 - HEADER_BYTES)
     efforts: ClassVar[Mapping[Preset, Effort]] = {
         "tiny": Effort(1, 3, 6),
-        "quick": Effort(6, 30, 100),
+        "quick": Effort(9, 30, 100),
         "full": Effort(10, 200, 3000),
     }
 

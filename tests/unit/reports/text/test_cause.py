@@ -46,7 +46,7 @@ def test_each_verdict(found, text):
 
 
 def test_bursts_are_not_called_random():
-    assert verdict(cause("systemic"), link(), bursty=True) == "The cause is bursty loss, not from a queue."
+    assert verdict(cause("systemic", bursty=True), link()) == "The cause is bursty loss, not from a queue."
 
 
 def test_a_close_contest_names_both_causes_and_the_measurement_that_settles_it():

@@ -53,7 +53,7 @@ class Experiment(Study):
     papers_path = Network(capacity_bps=100e6, rtt_s=0.08)
     efforts: ClassVar[Mapping[Preset, Effort]] = {
         "tiny": Effort(1, 0.3, 0.4),
-        "quick": Effort(3, 3, 9),
+        "quick": Effort(4, 3, 9),
         "full": Effort(10, 30, 120),
     }
 

@@ -63,7 +63,7 @@ class Experiment(Study):
     papers_path = Network(capacity_bps=100e6, rtt_s=0.07)
     efforts: ClassVar[Mapping[Preset, Effort]] = {
         "tiny": Effort(1, 1.4, 0.4),
-        "quick": Effort(3, 20, 36),
+        "quick": Effort(4, 20, 36),
         "full": Effort(10, 50, 450),
     }
 

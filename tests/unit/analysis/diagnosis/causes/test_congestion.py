@@ -55,5 +55,5 @@ def test_slow_start_s_overflow_does_not_hide_the_path_s_own_loss():
     overflow = (time > 0.4) & (time < 0.7) & (np.arange(len(time)) % 2 == 0)
     later = (time > 2) & (np.random.default_rng(1).random(len(time)) < 0.003)
     cause = under_a_queue(np.minimum(time / 4, 0.1) * (time < 0.75), overflow | later).cause
-    assert (cause.verdict, cause.slow_start_losses) == ("systemic", overflow.sum())
+    assert (cause.verdict, cause.bursty, cause.slow_start_losses) == ("systemic", False, overflow.sum())
     assert cause.counts["congestion"] > 2 * cause.counts["systemic"]

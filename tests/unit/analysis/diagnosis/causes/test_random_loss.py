@@ -8,7 +8,9 @@ from tests.support.synthetic import transfers
 
 @pytest.mark.parametrize("chance", [0.003, 0.02, 0.1])
 def test_independent_loss_earns_its_verdict(chance):
-    assert diagnose([transfers.random_loss(chance)]).cause.probabilities["systemic"] > 0.9
+    cause = diagnose([transfers.random_loss(chance)]).cause
+    assert cause.probabilities["systemic"] > 0.9
+    assert not cause.bursty
 
 
 def test_so_do_bursts_that_begin_at_random():
@@ -16,7 +18,14 @@ def test_so_do_bursts_that_begin_at_random():
     lost = np.zeros(len(time), dtype=bool)
     for start in rng.integers(len(time), size=40):
         lost[start : start + rng.geometric(1 / 3)] = True
-    assert diagnose([Timeline(transfers.transfer(time, lost))]).cause.verdict == "systemic"
+    cause = diagnose([Timeline(transfers.transfer(time, lost))]).cause
+    assert (cause.verdict, cause.bursty) == ("systemic", True)
+
+
+def test_a_few_losses_earn_none():
+    cause = diagnose([transfers.random_loss(0.0003)]).cause
+    assert 0 < sum(cause.counts.values()) < 5
+    assert (cause.verdict, cause.doubt) == ("unknown", "few losses")
 
 
 def test_it_is_not_what_is_left_when_nothing_can_be_seen():
