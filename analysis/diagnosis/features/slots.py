@@ -174,6 +174,12 @@ class Slots:
         return self._losses(np.ones(len(self.causes), dtype=bool))
 
     @cached_property
+    def follows_timeout(self) -> Mask:
+        """Whether this slot, or one of the two before, lost a segment that only the timer sent again."""
+        slots = self._slot_of_losses[self.transfer.losses["timeout"].to_numpy(dtype=bool)]
+        return np.isin(np.arange(len(self.firsts)), slots[slots >= 0, None] + np.arange(3))
+
+    @cached_property
     def setbacks(self) -> Mask:
         """Whether the sender took anything that it sent in the slot for lost."""
         return (self.count_of_losses > 0) | (self.count("needless_retransmissions") > 0)

@@ -15,7 +15,7 @@ def claims(slots: Slots) -> Ints:
     silent = slots.silence_s > 0
     explained = slots.after("systemic", "congestion", "policer")
     # A loss that was mended long ago explains no wait.
-    timed_out = explained & (slots.around(slots.count_of_losses) > 0)
+    timed_out = explained & slots.follows_timeout
     for_good = slots.total(slots.moments.closes_flow) > 0
     hung = for_good & (slots.silence_s > np.maximum(_HUNG_S, slots.over_flow(slots.counted_s) / 2))
     # If the way back is cut, the data that was out may have arrived.

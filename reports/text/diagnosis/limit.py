@@ -209,7 +209,7 @@ def remedy(summary: Summary) -> str:
         "send_buffer": f"Raise the sender's socket buffer until what it can have in flight is {_needs(limit)}",
         "sender_application": "Look at the sending program, its rate cap or its disk, and not at the network",
         "round_trips": "Keep connections open, ask for more at a time, or move the hosts closer",
-        "stalled": "Find where the path goes down, from its devices' logs at those times or with mtr",
+        "stalled": "Find where the path stops, from its devices' logs at those times or with mtr",
         "unknown": _for_unknown(summary),
     }
     # Nothing need be done about a full link while something else wastes it.

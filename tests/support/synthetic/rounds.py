@@ -99,7 +99,7 @@ def sender(*flows, handshake=True, side="sender", ecn_marks=0, **declared):
         series = series.assign(
             window_bytes=series["window_bytes"].where(series["window_bytes"] == 0), window_limited_s=0.0
         )
-    losses = series.dropna(subset="lost").sort_values("time").reset_index(drop=True)
+    losses = series.dropna(subset="lost").sort_values("time").reset_index(drop=True).assign(timeout=True)
     table = series.groupby("flow").agg(start=("time", "min"), end=("time", "max"), payload_bytes=("sent_bytes", "sum"))
     facts = {"side": side, "acks": 1, "mss_bytes": MSS, "rtt_min_s": RTT_S, "handshake_rtt_s": RTT_S}
     table = table.reset_index().assign(ecn_marks=ecn_marks, **facts)

@@ -15,7 +15,6 @@ def test_the_model_comes_first_and_then_what_the_answer_left_out_of_each_finding
     found = summary([run(9.9e6)], diagnosed("none", held="capacity"), losses=LOST, bursts=BURSTS, model=model(4.1))
     assert afterword(with_findings(found, finding("bufferbloat"), finding("reordering"))) == [
         "Model: Two states.",
-        "There is bufferbloat.",
         "There is reordering. Mend the reordering.",
     ]
 

@@ -23,10 +23,10 @@ def test_the_whole_answer():
         diagnosed(held="loss"),
         losses=LOST,
         bursts=BURSTS,
-        cause={"probabilities": {"systemic": 0.96}},
+        cause={"probabilities": {"systemic": 0.96}, "bursty": True},
         limit={"shares": {"loss": 0.8, "capacity": 0.2}, "loss_cost": Estimate(0.7, 0.65, 0.75)},
     )
-    why = cause.verdict(found.cause, found.path, bursty=True)
+    why = cause.verdict(found.cause, found.path)
     assert found.answer == [
         "Packet loss is the limit: it keeps TCP's window too small to fill the link. The path lost 1,200 of 40,000 "
         f"packets, 3% (2% to 4%), in 300 bursts of 4 on average, 2.5 s apart; {why[0].lower()}{why[1:]} "
