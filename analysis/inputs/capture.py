@@ -42,7 +42,8 @@ class CaptureTables:
         def having(table: pd.DataFrame, names: str) -> pd.DataFrame:
             return table.assign(**{name: np.nan for name in names.split() if name not in table})
 
-        return replace(self, **{name: having(getattr(self, name), later) for name, later in _LATER_COLUMNS.items()})
+        flows, losses, series = (having(getattr(self, name), later) for name, later in _LATER_COLUMNS.items())
+        return replace(self, flows=flows, losses=losses, series=series)
 
 
 def read_capture(capture: Capture, *, receiver: Capture | None = None, series: bool = True) -> CaptureTables:

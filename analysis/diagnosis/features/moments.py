@@ -24,7 +24,7 @@ def judged_flows(transfer: Transfer) -> pd.DataFrame:
     flows = flows[sizes >= sizes[np.searchsorted(np.cumsum(sizes), _CARRIED * sizes.sum())]]
     both_ways = (flows["acks"] != 0) | (flows["handshake_rtt_s"] > 0)
     at_sender = ~flows["side"].isin(["receiver", "middle"])
-    return flows.iloc[np.flatnonzero(at_sender & both_ways)].sort_values("flow")
+    return pd.DataFrame(flows.iloc[np.flatnonzero(at_sender & both_ways)].sort_values("flow"))
 
 
 @dataclass(frozen=True)

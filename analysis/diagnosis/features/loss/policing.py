@@ -35,7 +35,7 @@ class Fitted(NamedTuple):
 def found_empty(view: View) -> Floats:
     """1 for each loss that the fitted bucket would have dropped, to within a packet or two."""
     packets, bucket = view.packets, view.bucket
-    return (bucket.debts[packets.lost] >= 0.97 * bucket.cut.at - 1.5 * packets.size.max()).astype(np.float64)
+    return np.asarray(bucket.debts[packets.lost] >= 0.97 * bucket.cut.at - 1.5 * packets.size.max(), dtype=np.float64)
 
 
 def policed(view: View) -> tuple[Fitted, Fitted] | None:
