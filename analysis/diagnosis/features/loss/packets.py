@@ -104,7 +104,7 @@ class Packets:
 
 def _carried(rtts: Floats) -> Floats:
     """A bin without a round trip, as when all of its packets were lost, has the last one before it."""
-    return pd.Series(rtts).ffill().bfill().fillna(0).to_numpy(dtype=np.float64)
+    return np.asarray(pd.Series(rtts).ffill().bfill().fillna(0), dtype=np.float64)
 
 
 def base_rtt_s(timeline: Timeline) -> float:
