@@ -16,6 +16,7 @@ _WINDOW_SEGMENTS = 40
 _MIN_BUSY = 4
 _MIN_BURST = 8
 _OURS = 0.88
+_JITTER = 0.1  # Of the base round trip.
 _FASTER = 1.04  # Than a measured rate, beyond its error.
 _FULL_SPEED = 0.92  # Of the fastest rate: slower than this with a queue, and someone else is using the link.
 
@@ -48,6 +49,9 @@ def drain(timeline: Timeline) -> pd.DataFrame:
     # The link was never idle if each bin's queue outlasted the wait for the next packet.
     slack = (rtt - (transfer.base_rtt_s or 0))[:-1] - np.maximum(np.diff(time) - transfer.bin_s, 0)
     floor = np.maximum(12 * transfer.packet_bytes / np.maximum(rate, 1), NOISE_S)
+    if transfer.losses.empty:
+        # Under a fixed window, jitter too gives a steady rate and a little delay.
+        floor = np.maximum(floor, _JITTER * (transfer.base_rtt_s or 0))
     queued = np.minimum.reduceat(slack[: cuts[-1]], cuts[:-1]) > floor
     deep = rtt - (transfer.base_rtt_s or 0) > max(0.4 * timeline.longest_queue_s, 3 * NOISE_S)
     crowded = np.add.reduceat(deep[: cuts[-1]].astype(np.int64), cuts[:-1]) > 0.7 * np.diff(cuts)

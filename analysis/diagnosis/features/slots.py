@@ -15,6 +15,7 @@ from lossprint.base.arrays import Floats, Ints, Mask
 
 _ROUNDS = 2
 _MIN_BINS = 3
+_WAKING_S = 0.1
 _AROUND = 4  # Slots on either side, over which habits are judged.
 _RATE_PACKETS = 20
 
@@ -116,6 +117,11 @@ class Slots:
         """The first slot of the answer that the slot belongs to."""
         opens = self.moments.opens_answer[self.firsts]
         return np.maximum.accumulate(np.where(opens, np.arange(len(opens)), 0))
+
+    @cached_property
+    def rests(self) -> Mask:
+        """Whether the sender had nothing out for longer than it takes to wake a program that is waiting to write."""
+        return np.asarray(self.total(self.moments.empty_s) > np.maximum(self.rtt_s / 2, _WAKING_S))
 
     @cached_property
     def peak(self) -> Floats:

@@ -21,8 +21,9 @@ def claims(slots: Slots) -> Ints:
     peak = np.where(slots.paused | (slots.silence_s > 0), np.nan, slots.peak)
     ceiling = slots.by_flow(peak, "quantile", 0.75)
     firm = slots.by_flow(peak, "max") <= _BEYOND * ceiling + 2 * slots.mss
-    # An answer that fits in one window ends at the same size each time.
-    lasting = slots.since(slots.answer, slots.count("sent_bytes")) > 2 * ceiling
+    # An answer or a write that fits in one window ends at the same size each time.
+    write = np.maximum.accumulate(np.where(np.append(False, slots.rests[:-1]), np.arange(len(peak)), slots.answer))
+    lasting = slots.since(write, slots.count("sent_bytes")) > 2 * ceiling
     meets = firm & lasting & (peak >= _NEAR * ceiling) & (slots.growth < _MAX_GROWTH)
     meets &= slots.over_flow(meets) >= _MIN_SLOTS
     # A buffer's worth goes out and then waits. If no such pause shows in a long round trip, the sender is pacing.

@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
 from lossprint.analysis.diagnosis.diagnose import diagnose
+from lossprint.analysis.transfer.timeline import Timeline
 from tests.support.synthetic import transfers
 
 
@@ -57,3 +59,10 @@ def test_a_link_that_it_never_has_to_itself_is_only_bounded(made):
     link = diagnose([made()]).bottleneck
     assert (link.capacity_is_lower_bound, link.queue_is_lower_bound) == (True, True)
     assert 0.5 < link.capacity_bps.value / transfers.LINK_BPS < 1.001
+
+
+@pytest.mark.parametrize(("delay_s", "is_bound"), [(0.0035, True), (0.02, False)])
+def test_jitter_under_a_fixed_window_is_no_full_link(delay_s, is_bound):
+    time = transfers.paced()
+    steady = transfers.transfer(time, np.zeros(len(time), dtype=bool), queue_s=delay_s)
+    assert diagnose([Timeline(steady)]).bottleneck.capacity_is_lower_bound == is_bound

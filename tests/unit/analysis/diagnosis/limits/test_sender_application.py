@@ -25,3 +25,10 @@ def test_a_cap_that_the_run_declares():
 def test_a_server_that_is_slow_to_answer():
     answers = [Round(1, asked=True, pause_s=1), Round(10, short=True, prompted=False, pause_s=0.01)] * 5
     assert judged(answers).verdict == "sender_application"
+
+
+def test_equal_writes_with_rests_between_are_no_send_buffer():
+    write = [Round(20), Round(20), Round(20, short=True, pause_s=0.12)]
+    shares = judged(write * 30).shares
+    assert shares["sender_application"] > 0.5
+    assert shares["send_buffer"] < 0.25
