@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from lossprint.analysis.diagnosis.calibration import calibration
 from lossprint.analysis.diagnosis.causes import CAUSES
+from lossprint.analysis.diagnosis.features.loss.background import background
 from lossprint.analysis.diagnosis.features.loss.packets import packets_of
 from lossprint.analysis.diagnosis.features.loss.view import View
 from lossprint.analysis.transfer.timeline import Timeline
@@ -99,6 +100,8 @@ def compete(timelines: Sequence[Timeline], aside: Sequence[Mask]) -> Contest | N
         verdict = "unknown"
     likeliest = np.array([*CAUSES])[of_losses.argmax(axis=1)]
     found = likeliest if verdict == "mixed" else np.where(of_losses.max(axis=1) >= _SURE, likeliest, verdict)
+    if verdict in ("congestion", "mixed") and np.count_nonzero(found == "systemic") >= _REAL_COUNT:
+        found = np.where((found == "congestion") & background(whole), "systemic", found)
     found = np.where(packets.opening[packets.lost] & (verdict != "policer"), "congestion", found)
     in_order = found[np.lexsort([packets.loss[packets.lost], packets.run[packets.lost]])]
     by_run = np.split(in_order, np.cumsum([len(marks) for marks in aside])[:-1])

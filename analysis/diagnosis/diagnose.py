@@ -19,6 +19,7 @@ from lossprint.base.arrays import Mask
 from lossprint.schema.summary.path import Bottleneck, Cause, CauseVerdict, Doubt, LossCause
 
 _SHARED = 0.3
+_ONE_BUFFER = 1.2
 _FEWEST_SAMPLES = 5
 _FEW_LOSSES = 15
 _WORTH_MEASURING = 0.2
@@ -63,6 +64,11 @@ def _is_shared(timelines: Sequence[Timeline], alone: Sequence[Mask]) -> bool:
     ]
     by_others = sum(np.count_nonzero(met & ~ours) for met, ours in zip(deep, alone, strict=True))
     return bool(by_others > max(_SHARED * sum(map(np.count_nonzero, deep)), 1))
+
+
+def _is_repeated(ceilings_s: Sequence[float], runs: int) -> bool:
+    """Whether half of the runs overflowed at one delay. Other loss can pass for slow start's overflow in a few."""
+    return 2 * len(ceilings_s) >= runs and max(ceilings_s) <= _ONE_BUFFER * min(ceilings_s) + NOISE_S
 
 
 def _without_delay(timeline: Timeline, aside: Mask) -> Labels:
@@ -133,5 +139,7 @@ def diagnose(timelines: Sequence[Timeline]) -> Diagnosis:
         cause.loss_by_queue = queueing.loss_by_queue(contest.view)
         cause.queue = queueing.delays_met(contest.view, contest.of_rows)
         ceilings_s = queueing.ceilings_s(contest.view, contest.of_rows == "congestion")
+        if verdict not in ("congestion", "mixed") and not _is_repeated(ceilings_s, len(seen)):
+            ceilings_s = []
     bottleneck = describe(timelines, rate, is_bound, ceilings_s)
     return Diagnosis(cause=cause, causes=causes, own=own, bottleneck=bottleneck, outages=outages)

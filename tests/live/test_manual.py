@@ -7,7 +7,7 @@ from tests.support.guides import follow
 
 @pytest.mark.parametrize("page", ["README.md", "docs/guides/captures.md", "docs/python.md"])
 def test_the_commands_run(page, tmp_path):
-    assert "The loss is systemic" in " ".join(follow(page, tmp_path).split())
+    assert "the cause is bursty loss, not from a queue" in " ".join(follow(page, tmp_path).split())
 
 
 def test_the_formulas_page(tmp_path):

@@ -40,7 +40,8 @@ def test_every_format_gives_the_same_ranking(crowd):
     table = lossprint.paths(crowd)
     assert table.iloc[0, :5].tolist() == [SENDER, LOSSY, 8, 88, 8]
     assert table["dst"][1] == "198.51.100.9"
-    assert "unknown" not in set(table["limit"])
+    # Eight losses are too few for a cause, and so for the limit that they set.
+    assert table["limit"].tolist() == ["unknown", *["round_trips"] * 5]
     text = invoke("paths", crowd, "--format", "csv").stdout
     printed = json.loads(invoke("paths", crowd, "--format", "json").stdout)
     for other in (pd.read_csv(io.StringIO(text)), pd.DataFrame(printed)):

@@ -22,6 +22,7 @@ NEW_DEFAULTS = {
     ("lossprint validate", "--engine='ns2'"): "--engine=None",
     ("python study()", "engine='ns2'"): "engine=None",
     ("lossprint study", "--engine='ns2'"): "--engine=None",
+    ("dag lossprint_study()", "engine='ns2'"): "engine=None",
 }
 """The released defaults that were changed on purpose, and what each must now be."""
 
