@@ -31,11 +31,12 @@ OUTAGES = LossProcess(
         State(sojourn=Fixed(length=0.25), next=(1, 0), loss_probability=1),
     ),
 )
+MIXED = [f"mixed-{number}" for number in range(4)]
 PATHS = {
     "together": ({"loss": OUTAGES, "queue_packets": 3000}, {"streams": 6, "window_bytes": 8192}),
     "independent": ({"loss": LossProcess.independent(0.01), "queue_packets": 3000}, {"streams": 6}),
     "others": ({"cross_traffic": CrossTraffic(tcp_flows=3), "queue_packets": 60}, {}),
-    "mixed": ({"loss": BURSTS.process(), "queue_packets": 40}, {"streams": 6, "duration_s": 50}),
+    **dict.fromkeys(MIXED, ({"loss": BURSTS.process(), "queue_packets": 40}, {"streams": 6, "duration_s": 50})),
     "capped": ({}, {"rate_cap_bps": 1e6, "duration_s": 10}),
 }
 
@@ -81,8 +82,8 @@ def test_others_congestion_is_congestion_and_more_streams_are_not_advised(runs, 
 
 
 def test_the_test_s_own_congestion_stays_out_of_the_model(runs, tmp_path):
-    logged = pd.read_csv(runs / "mixed" / DROPS_FILE)["cause"].value_counts()
-    analysis = lossprint.analyze(runs / "mixed", out=tmp_path)
+    logged = pd.concat(pd.read_csv(runs / name / DROPS_FILE) for name in MIXED)["cause"].value_counts() / len(MIXED)
+    analysis = lossprint.analyze([runs / name for name in MIXED], out=tmp_path)
     assert logged["queue"] > logged["systemic"] / 2
     assert analysis.model.summary.losses_per_s.value == pytest.approx(logged["systemic"] / 50, rel=0.25)
     assert "leaves out" in analysis.sections.model.left_out

@@ -54,7 +54,7 @@ class ScalableTcp(Study):
     paper = "Altman, Avrachenkov, Kherani and Prabhu, Analysis of Scalable TCP in the presence of Markovian Losses"
     papers_path = Network(capacity_bps=150e6, rtt_s=0.12, mss_bytes=1040 - HEADER_BYTES)
     efforts: ClassVar[Mapping[Preset, Effort]] = {
-        "tiny": Effort(1, 3, 6),
+        "tiny": Effort(2, 3, 6),
         "quick": Effort(9, 30, 100),
         "full": Effort(10, 200, 3000),
     }

@@ -63,7 +63,7 @@ class Experiment(Study):
     paper = "Altman, Barman, Tuffin and Vojnović, Parallel TCP Sockets: Simple Model, Throughput and Validation"
     papers_path = Network(capacity_bps=10e6, rtt_s=0.12, mss_bytes=1040 - HEADER_BYTES)
     efforts: ClassVar[Mapping[Preset, Effort]] = {
-        "tiny": Effort(1, 2, 4),
+        "tiny": Effort(2, 2, 4),
         "quick": Effort(3, 20, 50),
         "full": Effort(5, 1000, 1000),
     }

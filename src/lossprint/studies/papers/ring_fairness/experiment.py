@@ -52,7 +52,7 @@ class Experiment(Study):
     paper = "Kung and Wang, Behavior of Competing TCP Connections on a Packet-Switched Ring"
     papers_path = Network(capacity_bps=100e6, rtt_s=0.08)
     efforts: ClassVar[Mapping[Preset, Effort]] = {
-        "tiny": Effort(1, 0.3, 0.4),
+        "tiny": Effort(2, 0.3, 0.4),
         "quick": Effort(4, 3, 9),
         "full": Effort(10, 30, 120),
     }

@@ -62,7 +62,7 @@ class Experiment(Study):
     paper = "Hacker, Noble and Athey, The Effects of Systemic Packet Loss on Aggregate TCP Flows"
     papers_path = Network(capacity_bps=100e6, rtt_s=0.07)
     efforts: ClassVar[Mapping[Preset, Effort]] = {
-        "tiny": Effort(1, 1.4, 0.4),
+        "tiny": Effort(2, 1.4, 0.4),
         "quick": Effort(4, 20, 36),
         "full": Effort(10, 50, 450),
     }
