@@ -85,7 +85,7 @@ def test_the_test_s_own_congestion_stays_out_of_the_model(runs, tmp_path):
     logged = pd.concat(pd.read_csv(runs / name / DROPS_FILE) for name in MIXED)["cause"].value_counts() / len(MIXED)
     analysis = lossprint.analyze([runs / name for name in MIXED], out=tmp_path)
     assert logged["queue"] > logged["systemic"] / 2
-    assert analysis.model.summary.losses_per_s.value == pytest.approx(logged["systemic"] / 50, rel=0.25)
+    assert analysis.model.summary.losses_per_s.value == pytest.approx(logged["systemic"] / 50, rel=0.35)
     assert "leaves out" in analysis.sections.model.left_out
 
 

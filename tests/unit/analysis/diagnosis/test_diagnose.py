@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from lossprint.analysis.diagnosis.competition import view_of
 from lossprint.analysis.diagnosis.diagnose import diagnose
+from lossprint.analysis.diagnosis.features.loss.background import background
 from lossprint.analysis.transfer.timeline import Timeline
 from tests.support.synthetic import transfers
 
@@ -66,3 +68,23 @@ def test_jitter_under_a_fixed_window_is_no_full_link(delay_s, is_bound):
     time = transfers.paced()
     steady = transfers.transfer(time, np.zeros(len(time), dtype=bool), queue_s=delay_s)
     assert diagnose([Timeline(steady)]).bottleneck.capacity_is_lower_bound == is_bound
+
+
+def test_random_loss_beneath_a_full_queue_is_counted_at_the_top_too():
+    timeline = transfers.full_queue(chance=0.0017)
+    view = view_of([timeline], [np.zeros(len(timeline.transfer.losses), dtype=bool)])
+    assert background(view).sum() == pytest.approx(len(timeline.transfer.losses) - 20, abs=3)
+
+
+def test_a_queue_alone_has_no_loss_beneath_it():
+    timeline = transfers.full_queue()
+    assert not background(view_of([timeline], [np.zeros(len(timeline.transfer.losses), dtype=bool)])).any()
+
+
+def test_one_early_burst_among_several_runs_does_not_size_the_buffer():
+    time = transfers.paced()
+    lost = (np.random.default_rng(2).random(len(time)) < 0.01) & (time > 2) | ((time > 0.5) & (time < 0.52))
+    early = Timeline(transfers.transfer(time, lost, queue_s=0.05 * ((time > 0.4) & (time < 0.6))))
+    found = diagnose([early, *(transfers.random_loss(seed=seed) for seed in range(3))])
+    assert (found.cause.verdict, found.cause.slow_start_losses) == ("systemic", 10)
+    assert "never overflowed" in found.bottleneck.queue_packets.reason
