@@ -12,6 +12,6 @@ def test_a_study_fans_out_over_tasks(tmp_path):
     assert run["tasks"] == {"divide": ["success"], "run_trials": ["success"] * 3, "report": ["success"]}
     (folder,) = (airflow.store / "studies").iterdir()
     summary = json.loads((folder / "summary.json").read_text())
-    assert summary["trials"] == len(list((folder / "trials").iterdir())) == 8
+    assert summary["trials"] == len(list((folder / "trials").iterdir())) == 16
     assert summary["engine"] == "virtual"
     assert (folder / "report.html").exists()
