@@ -15,6 +15,9 @@ from lossprint.base.arrays import Floats, Ints, Mask
 
 _ROUNDS = 2
 _MIN_BINS = 3
+GROWING = 0.2
+"""Segments a round trip, from which a window counts as growing. A congestion window gains at least half of one."""
+
 _WAKING_S = 0.1
 _AROUND = 4  # Slots on either side, over which habits are judged.
 _RATE_PACKETS = 20

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from lossprint.analysis.diagnosis.features.slots import Slots
+from lossprint.analysis.diagnosis.features.slots import GROWING, Slots
 from lossprint.analysis.diagnosis.limits.claim import Claim, strongest
 from lossprint.base.arrays import Ints
 
 _NEAR = 0.75  # Linux charges its buffer for overheads too, so the ceiling wanders.
 _BEYOND = 1.3
 _MIN_SLOTS = 5
-_MAX_GROWTH = 0.2  # Segments a round trip. A congestion window gains at least half a segment.
 _SHOWS_PAUSES_S = 0.008
 
 
@@ -24,7 +23,7 @@ def claims(slots: Slots) -> Ints:
     # An answer or a write that fits in one window ends at the same size each time.
     write = np.maximum.accumulate(np.where(np.append(False, slots.rests[:-1]), np.arange(len(peak)), slots.answer))
     lasting = slots.since(write, slots.count("sent_bytes")) > 2 * ceiling
-    meets = firm & lasting & (peak >= _NEAR * ceiling) & (slots.growth < _MAX_GROWTH)
+    meets = firm & lasting & (peak >= _NEAR * ceiling) & (slots.growth < GROWING)
     meets &= slots.over_flow(meets) >= _MIN_SLOTS
     # A buffer's worth goes out and then waits. If no such pause shows in a long round trip, the sender is pacing.
     refilled = np.where(np.isnan(slots.own_clock), slots.rtt_s < _SHOWS_PAUSES_S, slots.waits_for_acks)

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from lossprint.analysis.diagnosis.features.slots import Slots
+from lossprint.analysis.diagnosis.features.slots import GROWING, Slots
 from lossprint.analysis.diagnosis.limits.claim import Claim, strongest
 from lossprint.base.arrays import Ints, Mask
 
 _EMPTY = 0.25
-_MAX_GROWTH = 0.2  # Segments a round trip. A congestion window gains at least half a segment.
 _ROUNDS_A_SEGMENT = 3  # Between losses, a window that they hold down lasts half a round trip for each segment.
 _CAPPED = 0.9
 
@@ -17,7 +16,7 @@ def _unhindered(slots: Slots) -> Mask:
     setbacks, rounds = slots.over_flow(slots.setbacks), slots.over_flow(slots.rounds)
     window = slots.over_flow(slots.count("sent_bytes")) / slots.mss / np.maximum(rounds, 1)
     rare = (setbacks <= 1) | (rounds > _ROUNDS_A_SEGMENT * window * setbacks)
-    return np.asarray(rare & (slots.growth < _MAX_GROWTH) & (slots.silence_s == 0))
+    return np.asarray(rare & (slots.growth < GROWING) & (slots.silence_s == 0))
 
 
 def claims(slots: Slots) -> Ints:
