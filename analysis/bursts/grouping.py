@@ -13,6 +13,7 @@ from lossprint.schema.summary.losses import ThresholdSource
 
 PAPER_THRESHOLD_S = 1.0
 
+_CONSECUTIVE = 1.5
 _BIN_DECADES = 0.05
 _VALLEY_BINS = (7, 13, 25)  # A narrower valley would be found between gaps of one and two round trips.
 _VALLEY_DEPTH = 0.5
@@ -99,16 +100,25 @@ def unrounded(values: Floats, tick: float, rng: np.random.Generator) -> Floats:
 def find_threshold(traces: Sequence[LossTrace], unit: Unit = "time", given: float | None = None) -> Threshold:
     """The last significant valley in the distribution of the gaps' logarithms, unless a threshold is given.
 
-    Without a valley it is one round trip, or the paper's second if that is unknown, and on the packet scale it joins
-    only consecutive losses.
+    Without a valley it is one round trip, or the paper's second if that is unknown; for probes and on the packet
+    scale it joins only consecutive losses. It is never so short as to part consecutive probes.
     """
-    valley = _last_valley(gaps(traces, unit), unit)
+    intervals_s = [trace.interval_s for trace in traces if trace.interval_s and unit == "time"]
+    least = float(f"{_CONSECUTIVE * max(intervals_s, default=0):.2g}")
+    if intervals_s:
+        # Gaps are whole intervals, and the empty places between the first few are no valleys.
+        valley = _last_valley(gaps(traces, "packets"), "packets")
+        valley = valley and max(float(f"{valley * np.median(intervals_s):.3g}"), least)
+    else:
+        valley = _last_valley(gaps(traces, unit), unit)
     if given is not None:
         return Threshold(given, "given", valley is not None)
     if valley is not None:
         return Threshold(valley, "data", True)
     if unit != "time":
-        return Threshold(1.5, "consecutive", False)
+        return Threshold(_CONSECUTIVE, "consecutive", False)
+    if least:
+        return Threshold(least, "consecutive", False)
     if rtts := [trace.rtt_s for trace in traces if trace.rtt_s]:
         return Threshold(float(np.median(rtts)), "round trip", False)
     return Threshold(PAPER_THRESHOLD_S, "paper", False)

@@ -8,14 +8,16 @@ from scipy import special
 from lossprint.analysis.bursts.grouping import Bursts, axes
 from lossprint.analysis.inputs.trace import LossCounts, LossTrace, Unit
 from lossprint.analysis.stats import intervals
-from lossprint.base.arrays import Floats
+from lossprint.base.arrays import Floats, Ints
 from lossprint.base.estimate import CONFIDENCE, Estimate, Z
 
 _BATCHES, _FEWEST_BATCHES = 20, 5
+_CUTS = 32
+_MOSTLY_DELIVERED = 0.9
 
 
 def counted_rate(traces: Sequence[LossTrace], unit: Unit, bursts: Bursts) -> Estimate:
-    """Losses a second or a packet. The interval is exact for a count, with each burst as one piece of evidence."""
+    """Losses a second or a packet. Each burst is one piece of evidence, or less if the bursts themselves cluster."""
     found = axes(traces, unit)
     exposure = sum(axis.exposure for axis in found)
     if not found:
@@ -24,16 +26,35 @@ def counted_rate(traces: Sequence[LossTrace], unit: Unit, bursts: Bursts) -> Est
         )
     # Where only the losses are listed, the first one merely starts the clock.
     seen = sum(max(len(axis.at) - (not axis.edges_known), 0) for axis in found)
-    spread = _dispersion(bursts)
+    # A probe's losses do not come in its pauses, so its time is best cut by packets.
+    cut = axes(traces, "packets") if all(trace.probed for trace in traces) else found
+    begins = np.cumsum([0, *(axis.end - axis.start for axis in cut)])
+    at = np.concatenate([axis.at - axis.start + begin for axis, begin in zip(cut, begins[:-1], strict=True)])
+    spread = dispersion(at, float(begins[-1]), bursts.sizes, whole=unit == "packets")
     if unit == "packets":
         return intervals.share(min(seen, exposure) / spread, exposure / spread)
     return intervals.rate(seen, exposure, dispersion=spread)
 
 
-def _dispersion(bursts: Bursts) -> float:
-    """The variance of the number of losses over its mean, were these bursts to arrive at random."""
-    sizes = bursts.sizes.astype(np.float64)
-    return float(sizes @ sizes / sizes.sum()) if len(sizes) else 1.0
+def dispersion(at: Floats, length: float, sizes: Ints, *, whole: bool) -> float:
+    """The variance of the number of losses over that of independent ones.
+
+    They lie `at` these places from 0 to `length`, which are packets if `whole`, and in bursts of these `sizes`.
+    """
+    if not len(sizes) or length <= 0:
+        return 1.0
+    delivered = max(1 - len(at) / length, 1 / length) if whole else 1.0
+    at_random = float(sizes @ sizes.astype(np.float64) / sizes.sum())
+    if delivered < _MOSTLY_DELIVERED:
+        # Bursts then run into each other by chance, and only what exceeds that is evidence of clustering.
+        at_random = max(min(at_random, _of_runs(at)) * delivered / (2 - delivered), 1.0)
+    counts = np.histogram(at, _CUTS, (0, length))[0].astype(np.float64)
+    return intervals.variance_of_sum(counts, at_random * len(at) * delivered) / (len(at) * delivered)
+
+
+def _of_runs(at: Floats) -> float:
+    sizes = np.diff(np.flatnonzero(np.diff(at, prepend=-np.inf, append=np.inf) > 1))
+    return float(sizes @ sizes.astype(np.float64) / sizes.sum())
 
 
 def rates_of_counts(runs: Sequence[LossCounts]) -> tuple[Estimate, Estimate]:

@@ -58,7 +58,9 @@ def spacing(bursts: Bursts) -> Spacing:
 
     # The law's errors know about the censoring; the sample's own know about tails that the law lacks.
     mean_error = max(
-        fit.relative_error(lambda law: Truncated(law, sample.low).mean), math.sqrt(variance / count) / mean
+        fit.relative_error(lambda law: Truncated(law, sample.low).mean),
+        math.sqrt(variance / count) / mean,
+        intervals.error_of_mean(whole) / mean,
     )
     sd_error = max(fit.relative_error(model_sd), math.sqrt((fourth / variance**2 - 1) / (4 * count)))
     sd = math.sqrt(variance * count / (count - 1))

@@ -4,14 +4,18 @@ This is all that bursts, tests and models know about a measurement, whether it c
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 
-from lossprint.base.arrays import Floats, Mask
+from lossprint.base.arrays import Floats, Ints, Mask
 from lossprint.schema.settings import Setting
 
 Unit = Literal["time", "packets", "bytes"]
+
+_PAUSE = 3
+"""A wait of this many intervals between two probes is a pause."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +56,8 @@ class LossTrace:
     """Each probe's round trip, in the order of sending. NaN where it was lost, or where the source does not say."""
     declared: Setting = field(default_factory=Setting)
     """What a run's record, iperf or the user says of the sender."""
+    probed: bool = False
+    """True if every packet is listed, and was sent whatever became of the others."""
 
     def axis(self, unit: Unit) -> Axis | None:
         """The losses on one scale, if the source has it."""
@@ -72,11 +78,37 @@ class LossTrace:
         """What was declared, with the flows that the trace has."""
         return replace(self.declared, streams=self.streams)
 
+    @cached_property
+    def loss_runs(self) -> tuple[Ints, Ints]:
+        """Which loss begins each run of consecutive ones, and the runs' sizes. Without packet numbers all are lone."""
+        first = np.flatnonzero(np.diff(self.packets.at, prepend=-np.inf) > 1) if self.packets else np.arange(self.count)
+        return first, np.diff(first, append=self.count)
+
+    @cached_property
+    def interval_s(self) -> float | None:
+        """The usual time between probes, pauses aside."""
+        if not self.probed or self.sent is None:
+            return None
+        waits = np.diff(self.sent[:-1, 0])
+        # Stamps that are coarser than the interval make most waits 0.
+        usual = waits[waits <= _PAUSE * np.median(waits[waits > 0])] if waits.any() else waits
+        return float(usual.mean()) or None
+
+    @cached_property
+    def pauses(self) -> Floats:
+        """Sorted (from, to) rows of seconds in which nothing was sent."""
+        if not self.interval_s or self.sent is None:
+            return self.time.silences if self.time else np.empty((0, 2))
+        times = self.sent[:-1, 0]
+        before = np.flatnonzero(np.diff(times) > _PAUSE * self.interval_s)
+        return np.column_stack([times[before] + self.interval_s, times[before + 1]])
+
     @classmethod
     def of_probes(cls, name: str, is_lost: Mask, times: Floats | None, *, rtts_s: Floats | None = None) -> Self:
         """The trace of packets that were sent at these ascending times, if those are known."""
         count = len(is_lost)
-        trace = cls(name=name, packets=Axis(at=np.flatnonzero(is_lost).astype(np.float64), start=0.0, end=float(count)))
+        packets = Axis(at=np.flatnonzero(is_lost).astype(np.float64), start=0.0, end=float(count))
+        trace = cls(name=name, packets=packets, probed=True)
         if rtts_s is not None:
             rtts_s = np.where(is_lost, np.nan, rtts_s)
             trace = replace(trace, rtts_s=rtts_s, rtt_s=float(rtts_s[rtts_s > 0].min()) if (rtts_s > 0).any() else None)

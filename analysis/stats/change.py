@@ -60,12 +60,12 @@ def can_test(series: Series) -> bool:
     return len(series) >= 2 * MIN_RUNS_A_SIDE
 
 
-def find_changes(paths: Sequence[Series], *, seed: int = 0) -> list[list[Change]]:
+def find_changes(paths: Sequence[Series], *, seed: int = 0, rate: float = FALSE_ALARM_RATE) -> list[list[Change]]:
     """Each path's changes in time order. The false-alarm rate is shared between the paths (Bonferroni).
 
     statsmodels' `multipletests` starts from finished p-values, but here the level sets how long the shuffling goes on.
     """
-    level = FALSE_ALARM_RATE / max(sum(map(can_test, paths)), 1)
+    level = rate / max(sum(map(can_test, paths)), 1)
     return [_segment(series, 0, len(series), level, np.random.default_rng(seed)) for series in paths]
 
 

@@ -9,6 +9,8 @@ from lossprint.base.arrays import Floats
 from lossprint.base.estimate import CONFIDENCE, Estimate, Z
 
 _WIDEST = 6.0  # How far, in natural logarithms, an interval may reach and still count as a bound.
+_BATCHES = (32, 8)
+_BY_CHANCE = 0.15
 
 
 def share(hits: float, trials: float) -> Estimate:
@@ -42,14 +44,35 @@ def log_interval(value: float, relative_error: float, count: int) -> Estimate:
     return Estimate(value, value * math.exp(-reach), value * math.exp(reach))
 
 
+def variance_of_sum(values: Floats, least: float) -> float:
+    """The variance of the sum of values that may depend on their neighbours. It is `least` if they do not.
+
+    The values are summed in 32 batches and then in 8. Each spread takes the place of the last if it is clearly
+    larger, widened for its own uncertainty as Student's law is wider than the normal.
+    """
+    variance = least
+    for count in _BATCHES:
+        if len(values) >= count:
+            sums = np.add.reduceat(values - values.mean(), np.arange(count) * len(values) // count)
+            found = float(sums @ sums) * count / (count - 1)
+            if found > variance * special.chdtri(count - 1, _BY_CHANCE) / (count - 1):
+                variance = found * float(special.stdtrit(count - 1, (1 + CONFIDENCE) / 2) / Z) ** 2
+    return variance
+
+
+def error_of_mean(values: Floats) -> float:
+    """The standard error of the mean of values that are in the order of time."""
+    return math.sqrt(variance_of_sum(values, len(values) * float(np.var(values, ddof=1)))) / len(values)
+
+
 def mean(values: Floats, *, what: str) -> Estimate:
-    """The mean of independent values that are not negative. `what` names them, in the plural."""
+    """The mean of values that are not negative, in the order of time. `what` names them, in the plural."""
     if not len(values):
         return Estimate.unknown(f"there are no {what}")
     value = float(np.mean(values))
     if len(values) < 3 or value <= 0:
         return Estimate(value, reason=f"too few {what} for an interval")
-    return log_interval(value, float(np.std(values, ddof=1)) / value / math.sqrt(len(values)), len(values))
+    return log_interval(value, error_of_mean(values) / value, len(values))
 
 
 def median(values: Floats) -> Estimate:

@@ -10,7 +10,7 @@ from lossprint.base.errors import LossprintError
 from lossprint.models.export.network import Network
 from lossprint.models.export.render import render
 from lossprint.models.loss.file import MmppMatrices
-from lossprint.models.loss.play.player import loss_rate
+from lossprint.models.loss.play.shares import loss_rate
 from lossprint.models.loss.play.steady import Behaviour, behaviour_of, steady_behaviour, steady_losses
 from lossprint.schema.process import LossProcess
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg
 
 from lossprint.base.arrays import Floats
-from lossprint.models.loss.play.player import stationary
+from lossprint.models.loss.play.shares import stationary, without_ticks
 from lossprint.models.loss.play.sojourn import mean_sojourn, squared_variation
 from lossprint.schema.process import Clock, LossProcess, Sojourn
 
@@ -24,6 +24,7 @@ class Rounds:
     """One flow's round trips under a loss process. With a `pace` of 2, the process loses twice as often."""
 
     def __init__(self, process: LossProcess, rtt_s: float, pace: float = 1.0) -> None:
+        process = without_ticks(process)
         self._process, self._rtt_s, self._pace = process, rtt_s, pace
         most = min(_MAX_PHASES_A_STATE, max(1, _MAX_PHASES // len(process.states)))
         laws = [_phases(state.sojourn, most, process.clock) for state in process.states]

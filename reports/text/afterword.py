@@ -10,7 +10,8 @@ _NOTICEABLE = 0.05
 def two_burst_sizes(summary: Summary) -> str:
     """Why the model's burst size is not the measured one, which a reader would take for a contradiction."""
     measured, own = burst_size(summary), summary.model.summary.mean_burst_size.value
-    if not (measured and own) or show(own) == show(measured):
+    is_named = "in bursts of" in summary.model.description
+    if not (measured and own and is_named) or show(own) == show(measured):
         return ""
     runs, held = summary.provenance.runs, len(summary.provenance.held_out)
     reasons = [f"it was fitted to only {runs - held} of the {runs} runs"] * (held > 0)
@@ -23,10 +24,24 @@ def two_burst_sizes(summary: Summary) -> str:
     return f"Its burst size differs from the measured {show(measured)}: {', and '.join(reasons)}." if reasons else ""
 
 
+def _clock(summary: Summary) -> str:
+    """A guess that changes what the model does to faster traffic must not wait for the report."""
+    model, finding = summary.model, summary.model.clock_and_scope
+    is_guess = finding and not finding.clock_known and model.imitation and model.family != "bernoulli"
+    other = "packets" if model.clock == "time" else "time"
+    return (
+        f"The data cannot tell time from packets; if loss follows {other}, say --clock {other}."
+        if is_guess and summary.losses.watched_s
+        else ""
+    )
+
+
 def _model(summary: Summary) -> str:
     model = summary.model
     if model.family:
-        return " ".join(filter(None, ("Model:", model.description, model.left_out, two_burst_sizes(summary))))
+        return " ".join(
+            filter(None, ("Model:", model.description, model.left_out, two_burst_sizes(summary), _clock(summary)))
+        )
     if summary.losses.count is None:
         return ""
     if not summary.losses.count:

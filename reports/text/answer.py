@@ -2,10 +2,12 @@
 
 from lossprint.reports.text.clients import opening
 from lossprint.reports.text.diagnosis import cause, limit
+from lossprint.reports.text.model.imitation import FAILS
 from lossprint.reports.text.numbers import counted, show, show_estimate
 from lossprint.schema.summary import Summary
 
 _TOLD_WITH_THE_LIMIT = ("bufferbloat", "shaper", "reordering", "ack_loss")
+_IN_TIME = ("changed", "outage", "periodic_loss")
 _SECOND_LIMIT = 0.15
 _MAX_SENTENCES = 5
 
@@ -64,6 +66,11 @@ def _held(summary: Summary) -> str:
     return _joined(summary.limit.text, untold.text) if untold and summary.limit.text else summary.limit.text
 
 
+def _in_time(summary: Summary) -> list[str]:
+    """Without a capture there is no limit to name, and so there is room for when the losses came."""
+    return [] if summary.limit.text else [finding.text for finding in summary.findings if finding.kind in _IN_TIME]
+
+
 def _how_sure(summary: Summary) -> str:
     held, parts = summary.limit, []
     if held.verdict != "unknown":
@@ -82,9 +89,15 @@ def answer(summary: Summary) -> list[str]:
     """Two paragraphs: what is wrong, and what to do. A sentence that the input cannot support is left out.
 
     On a capture of many paths, a paragraph on them all comes first. How sure, and then the cost, make room for it.
+    A model that fails its check gets a paragraph at the end.
     """
     first, held, why, remedy = opening(summary), _held(summary), _cause(summary), summary.limit.remedy
     room = _MAX_SENTENCES - len(first) - sum(map(bool, (held, why, remedy)))
     cost = limit.cost(summary) if room > 0 else ""
-    paragraphs = [first, [held, why, cost], [remedy, _how_sure(summary) if room > bool(cost) else ""]]
+    paragraphs = [
+        first,
+        [held, why, *_in_time(summary), cost],
+        [remedy, _how_sure(summary) if room > bool(cost) else ""],
+    ]
+    paragraphs.append([line for line in summary.model.advice if line.startswith(FAILS)])
     return [text for sentences in paragraphs if (text := " ".join(filter(None, sentences)))]

@@ -6,6 +6,7 @@ from lossprint.models.export.target import Note, Rendering, Source, Substitute
 from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.model import Model
 from lossprint.models.loss.play.steady import Behaviour
+from lossprint.reports.text.model.imitation import shortcoming
 from lossprint.reports.text.network import assumptions
 from lossprint.reports.text.numbers import show
 
@@ -37,7 +38,10 @@ _NOTES: dict[Note, str] = {
 def statement(file: ModelFile, name: str, chosen: Model, network: Network, streams: int) -> tuple[str, ...]:
     """The lines that head each exported file."""
     lines = [f"Exported by lossprint {__version__} from {name}.", chosen.description]
-    lines.append(f"Parameters: {', '.join(f'{name} = {value:.6g}' for name, value in chosen.values.items())}.")
+    if failure := shortcoming(file, chosen):
+        lines.append(f"WARNING: {failure}")
+    if chosen.values:
+        lines.append(f"Parameters: {', '.join(f'{name} = {value:.6g}' for name, value in chosen.values.items())}.")
     if streams > 1:
         lines.append(f"Scaled for {streams} streams on one link: its quiet periods are {streams} times shorter.")
     if file.evidence:

@@ -1,7 +1,7 @@
 """Numbers, intervals and counts as they stand in a sentence or a table."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
 from lossprint.base import units
@@ -9,10 +9,17 @@ from lossprint.base.estimate import Estimate
 
 MISSING = "–"
 
+_DATED_S = 1e8
+
 
 def show_date(epoch_s: float) -> str:
     """A moment, in UTC."""
     return datetime.fromtimestamp(epoch_s, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+
+
+def show_moment(time_s: float) -> str:
+    """A moment on an input's clock, which may count from the epoch or from the input's own start."""
+    return show_date(time_s) if time_s > _DATED_S else units.show_seconds(time_s)
 
 
 STYLES: dict[str, Callable[[float], str]] = {
@@ -24,6 +31,7 @@ STYLES: dict[str, Callable[[float], str]] = {
     "percent": units.show_percent,
     "error": lambda value: f"{value:+.0%}",
     "date": show_date,
+    "moment": show_moment,
 }
 """Ways to show a number. Each is a template filter too: `{{ rtt_s | seconds }}`."""
 
@@ -55,3 +63,8 @@ def show_estimate(figure: Estimate, style: str = "number") -> str:
 def counted(count: int, one: str, many: str | None = None) -> str:
     """`1 run`, `2 runs`."""
     return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def listed(parts: Sequence[str]) -> str:
+    """`a`, `a and b`, `a, b and c`."""
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))

@@ -1,6 +1,6 @@
 """The Rust core."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -20,6 +20,9 @@ class Link:
 
 def chain_log_likelihoods(states: int, chain: object, gaps: object) -> bytes:
     """The log-likelihood of each gap under a hidden chain, as doubles. Both inputs are arrays of doubles."""
+
+def episode_log_likelihoods(hidden: Sequence[object], pieces: object, episodes: int) -> bytes:
+    """The log-likelihood of each episode under a chain in continuous time, as doubles, from arrays of doubles."""
 
 def opens_loss_event(losses: object) -> bytes:
     """Whether each loss begins a loss event. Rows of doubles, in order of time: flow, time, rtt_before_s, rtt_s."""

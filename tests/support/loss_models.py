@@ -10,7 +10,7 @@ from lossprint.models.loss.fit.fitting import fit_family
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.play.player import play, sample_losses
 from lossprint.models.loss.select.choice import fit_model
-from lossprint.reports.text.model import worded
+from lossprint.reports.text.model.file import worded
 from lossprint.schema.settings import Setting
 
 KNOWN = {

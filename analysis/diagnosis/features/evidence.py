@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from lossprint.analysis.transfer.transfer import Transfer
+from lossprint.base.arrays import Floats
 from lossprint.schema.summary.findings import Evidence
 
 _EXAMPLES = 10
@@ -19,6 +20,11 @@ def evidence(transfer: Transfer, rows: pd.DataFrame, condition: str, *, frame: s
         frames=np.unique(frames[frames > 0]).astype(np.int64).tolist(),
         filter=f"{layer}.addr == {transfer.src} && {layer}.addr == {transfer.dst} && ({condition})",
     )
+
+
+def moments(run: str, times: Floats) -> Evidence:
+    """For a finding that rests on a run's losses alone, whether or not it was captured."""
+    return Evidence(run=run, times=times[:_EXAMPLES].round(6).tolist(), frames=[], filter="")
 
 
 def listing_frames(found: Evidence) -> Evidence:

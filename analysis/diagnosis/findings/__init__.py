@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Sequence
 
+from lossprint.analysis.bursts.cycle import Cycle
 from lossprint.analysis.diagnosis.diagnose import Diagnosis
 from lossprint.analysis.diagnosis.findings import (
     ack_loss,
     bufferbloat,
+    changed,
     mtu_black_hole,
     outage,
+    periodic_loss,
     policer,
     reordering,
     shaper,
     zero_window,
 )
+from lossprint.analysis.inputs.trace import LossTrace
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.schema.summary.findings import Finding
 
@@ -28,7 +32,12 @@ FINDERS: tuple[Callable[[Sequence[Timeline], Diagnosis], Finding | None], ...] =
 )
 
 
-def find_all(timelines: Sequence[Timeline], diagnosis: Diagnosis) -> list[Finding]:
-    """All that a path's runs show, the weightiest first."""
-    found = (find(timelines, diagnosis) for find in FINDERS if timelines)
+def find_all(
+    timelines: Sequence[Timeline], diagnosis: Diagnosis, traces: Sequence[LossTrace] = (), cycle: Cycle | None = None
+) -> list[Finding]:
+    """All that a path's runs show, the weightiest first. `traces` has the path's own losses, and `cycle` is theirs."""
+    found = [find(timelines, diagnosis) for find in FINDERS if timelines]
+    # A queue or a policer loses in step with the sender's own sawtooth and slow start.
+    if diagnosis.cause.verdict not in ("congestion", "policer"):
+        found += [outage.among_probes(traces), periodic_loss.find(cycle), changed.find(traces)]
     return sorted(filter(None, found), key=lambda finding: -finding.weight)

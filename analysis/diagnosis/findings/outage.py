@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 
 from lossprint.analysis.diagnosis.diagnose import Diagnosis
-from lossprint.analysis.diagnosis.features.evidence import evidence, listing_frames
+from lossprint.analysis.diagnosis.features.evidence import evidence, listing_frames, moments
+from lossprint.analysis.inputs.trace import LossTrace
+from lossprint.analysis.stats import intervals
 from lossprint.analysis.transfer.timeline import Timeline
+from lossprint.base.estimate import Estimate
 from lossprint.schema.summary.findings import Finding
 
 _BY_CHANCE = 0.02
@@ -15,6 +18,7 @@ _BY_CHANCE = 0.02
 _MOST_JITTER = 0.15
 _MOST_STARTS = 1000
 _CLEAR_S = 0.2
+_FEWEST_PROBES = 3
 
 
 def find(timelines: Sequence[Timeline], diagnosis: Diagnosis) -> Finding | None:
@@ -32,6 +36,43 @@ def find(timelines: Sequence[Timeline], diagnosis: Diagnosis) -> Finding | None:
         mean_length_s=outages.mean_length_s,
         period_s=period_s(runs),
         starts=np.sort(pd.concat(runs)["time"])[:_MOST_STARTS].round(3).tolist(),
+    )
+
+
+def among_probes(traces: Sequence[LossTrace]) -> Finding | None:
+    """Runs of lost probes that last a while, and are too long for the other losses to have made by chance."""
+    timed = [(trace, trace.time, trace.interval_s) for trace in traces if trace.time and trace.interval_s]
+    sizes = np.concatenate([np.empty(0), *(trace.loss_runs[1] for trace, _, _ in timed)])
+    packets = sum(trace.packets.exposure for trace, _, _ in timed if trace.packets)
+    # A run begins at a delivered probe as often as independent loss strikes, however long the outages are.
+    chance = len(sizes) / (packets - sizes.sum() + 1)
+    if not 0 < chance < 0.9:
+        return None
+    fewest = max(_FEWEST_PROBES, 1 + np.log(_BY_CHANCE / len(sizes)) / np.log(chance))
+    runs = []
+    for trace, time, interval_s in timed:
+        first, size = trace.loss_runs
+        long = (size >= fewest) & (size * interval_s >= _CLEAR_S)
+        runs.append(pd.DataFrame({"time": time.at[first[long]], "length_s": size[long] * interval_s}))
+    found = pd.concat(runs)
+    if found.empty:
+        return None
+    worst, lengths_s = max(range(len(runs)), key=lambda run: len(runs[run])), found["length_s"].to_numpy()
+    mean, blur_s = intervals.mean(lengths_s, what="outages"), timed[worst][2] / np.sqrt(len(found))
+    share = float(lengths_s.sum() / sum(trace.packets.exposure * each for trace, _, each in timed if trace.packets))
+    return Finding(
+        kind="outage",
+        evidence=moments(timed[worst][0].name, runs[worst]["time"].to_numpy()),
+        weight=share,
+        count=len(found),
+        mean_length_s=Estimate(
+            mean.value,
+            min(mean.low or lengths_s.min(), lengths_s.mean() - blur_s),
+            max(mean.high or lengths_s.max(), lengths_s.mean() + blur_s),
+        ),
+        period_s=period_s(runs),
+        starts=np.sort(found["time"])[:_MOST_STARTS].round(3).tolist(),
+        share=share,
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from lossprint.base.arrays import Floats
 from lossprint.models.export.target import Nearest, Note, Rendering, Source
 from lossprint.models.loss.families.common.hidden_chain import markov_states
-from lossprint.models.loss.play.player import stationary
+from lossprint.models.loss.play.shares import stationary
 from lossprint.schema.process import Exponential, LossProcess
 
 FORMAT_VERSION = 1

@@ -2,7 +2,7 @@
 
 from lossprint.models.export.render import render
 from lossprint.models.export.target import Rendering, Source
-from lossprint.models.loss.play.player import time_shares
+from lossprint.models.loss.play.shares import time_shares
 from lossprint.schema.process import Exponential, Fixed, LossProcess, State
 
 _FOR_EVER = 1e15
@@ -25,7 +25,7 @@ def _without_idle_steps(process: LossProcess, number: int) -> State:
     """The same state, but for returns to itself that change nothing. Each return would cost a call into Tcl."""
     state = process.states[number]
     stay = state.next[number]
-    if state.strike_on_entry or stay == 0:
+    if state.strike_on_entry or stay == 0 or not process.rounded:
         return state
     if len(process.states) == 1:
         return state.model_copy(update={"sojourn": Fixed(length=_FOR_EVER)})

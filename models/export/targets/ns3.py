@@ -2,7 +2,7 @@
 
 from lossprint.models.export.render import render
 from lossprint.models.export.target import Rendering, Source
-from lossprint.models.loss.play.player import time_shares
+from lossprint.models.loss.play.shares import time_shares
 from lossprint.schema.process import LossProcess
 
 

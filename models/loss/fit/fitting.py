@@ -13,7 +13,6 @@ from lossprint.models.loss.fit.maximum import standard_error
 from lossprint.models.loss.model import Model, summary_of
 from lossprint.schema.process import Scope
 
-_SEARCHED_LOSSES = 20_000
 _STEP = 1e-4
 _NEAR_ZERO = 0.5
 """The relative error above which a parameter that may be 0 gets an interval that can reach it."""
@@ -32,10 +31,8 @@ def fit_family(
 
     Raises `UnsupportedError` if the gaps lack something that the family needs.
     """
-    sample = gaps.thinned(_SEARCHED_LOSSES)
-    found = family.fit(sample, near)
-    if sample is not gaps:
-        found = family.refit(gaps, found)
+    family = family.at_packet_rate(packet_rate_per_s)
+    found = family.fit_all(gaps, near)
     covariances = family.covariances(found, gaps, seed)
     values = np.array(family.reported(found, gaps))
     figures = family.summary(values.tolist())
@@ -43,7 +40,7 @@ def fit_family(
 
     errors = [standard_error(unit, covariances) for unit in np.eye(len(values))]
     parameters = {
-        parameter.name: _interval(parameter, value, error, bursts)
+        parameter.name: family.interval(parameter, _interval(parameter, value, error, bursts), gaps)
         for parameter, value, error in zip(family.parameters, values.tolist(), errors, strict=True)
     }
     slopes = _summary_slopes(family, np.array(found), np.array(errors))
@@ -58,7 +55,7 @@ def fit_family(
         scope=scope,
         states=family.states or None,
         parameters=parameters,
-        summary=summary_of(family.clock, figures, packet_rate_per_s, [rate, size, between]),
+        summary=summary_of(family, values.tolist(), packet_rate_per_s, [rate, size, between]),
     )
 
 

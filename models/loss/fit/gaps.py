@@ -7,11 +7,15 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lossprint.base.arrays import Floats, Mask
+from lossprint.base.arrays import Floats, Ints, Mask
+from lossprint.models.loss.fit.pieces import Pieces, Sending
 from lossprint.schema.process import Clock
 
 BLOCKS = 20
-"""Data is held out, or sampled, in this many blocks of neighbouring losses, since neighbours are not independent."""
+"""Data is sampled in this many blocks of neighbouring losses, since neighbours are not independent."""
+
+FOLDS, HELD_OUT_BLOCKS = 4, 8
+"""Data is held out in so many folds, of equal blocks of the measurement that take turns."""
 
 BEFORE, SILENT, AFTER, FOLLOWS, FROM_LOSS, TO_LOSS = range(6)
 
@@ -36,13 +40,21 @@ class Gaps:
     clock: Clock
     table: Floats
     place: Floats
-    """Where each gap lies among the path's losses, from 0 to 1. It is the same on every clock and scope."""
+    """Where each gap lies among the path's losses, from 0 to 1. It is the same on every clock and scope.
+
+    Consecutive losses share a place and a fold, so that no outage is cut in two.
+    """
+    fold: Ints
+    row: Ints
+    """Each gap's number among all, before any were left out."""
     log_weight: Floats
     """Added to a gap's log-likelihood, it gives the log-probability of what was seen (see `observations`)."""
     threshold: float
     """The gap that parts bursts, for the families that are fitted burst by burst."""
     resolution: float
     """How finely a loss's place is known. No law may be sharper."""
+    sending: Sending | None = None
+    """When the packets were sent, for the families of spells. Their gaps are on the packet clock."""
 
     @cached_property
     def length(self) -> Floats:
@@ -109,7 +121,21 @@ class Gaps:
         """Some of the gaps. One whose predecessor is gone starts afresh."""
         table = self.table[keep]
         table[:, FOLLOWS] *= np.append(False, keep[:-1])[keep]
-        return replace(self, table=table, place=self.place[keep], log_weight=self.log_weight[keep])
+        return replace(
+            self, table=table, **{name: getattr(self, name)[keep] for name in ("place", "fold", "row", "log_weight")}
+        )
+
+    def pieces(self, *, ticking: bool) -> Pieces:
+        """The packets of these gaps, with or without the ticks of their cycle."""
+        if ticking not in self._pieces:
+            assert self.sending is not None
+            whole = self.sending.ticking if ticking else self.sending.plain
+            self._pieces[ticking] = whole.only(np.isin(whole.row, self.row))
+        return self._pieces[ticking]
+
+    @cached_property
+    def _pieces(self) -> dict[bool, Pieces]:
+        return {}
 
     def thinned(self, losses: int) -> Self:
         """About that many losses at most, in blocks spread evenly over the data."""
@@ -117,8 +143,3 @@ class Gaps:
             return self
         sample = self.rows(self.place * BLOCKS % 1 < losses / self.losses)
         return sample if sample.losses else self
-
-    def folds(self, count: int) -> list[Mask]:
-        """Disjoint parts of the data, each spread over all of it."""
-        block = (self.place * BLOCKS).astype(int)
-        return [block % count == number for number in range(count)]

@@ -81,6 +81,11 @@ def covariances(terms: Terms, values: Floats, bounds: Bounds) -> list[Floats]:
     """
     from statsmodels.tools.numdiff import approx_hess1
 
+    if not (free := bounds.low < bounds.high).all():
+        among = np.eye(len(values))[free]
+        own = Bounds(bounds.low[free], bounds.high[free], bounds.offset[free])
+        found = covariances(lambda point: terms(values * ~free + point @ among), values[free], own)
+        return [among.T @ each @ among for each in found]
     size = _HESSIAN_STEP * (values + bounds.offset)
     steps = np.diag(np.where(values - 2 * size < bounds.low, size, -size))
     here = finite(terms(values))

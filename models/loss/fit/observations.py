@@ -15,21 +15,34 @@ import numpy as np
 from lossprint.analysis.bursts.grouping import axes, find_threshold, resolution, split
 from lossprint.analysis.bursts.rates import counted_rate
 from lossprint.analysis.inputs.trace import Axis, LossTrace
-from lossprint.base.arrays import Floats
+from lossprint.base.arrays import Floats, Ints
 from lossprint.base.estimate import Estimate
-from lossprint.models.loss.fit.gaps import AFTER, BEFORE, FOLLOWS, FROM_LOSS, SILENT, TO_LOSS, Gaps
+from lossprint.models.loss.fit.gaps import (
+    AFTER,
+    BEFORE,
+    FOLDS,
+    FOLLOWS,
+    FROM_LOSS,
+    HELD_OUT_BLOCKS,
+    SILENT,
+    TO_LOSS,
+    Gaps,
+)
+from lossprint.models.loss.fit.pieces import Sending
 from lossprint.models.loss.fit.stream import WatchedTime, slots
 from lossprint.schema.process import Clock, Scope
 
 _FINEST_TICK_S = 1e-6
 _SHARPEST = 0.4  # A normal law with an sd of this many slots puts just about all its weight on one.
 _STEADY = 0.05  # A packet rate that varies by less than this share tells nothing about the clock.
+_OTHER_INTERVAL = 1.5
+_PROBES_AN_INTERVAL = 25
 
 
 class Observations:
     """The runs of one path, and the clocks and scopes on which all of them can be read."""
 
-    def __init__(self, traces: Sequence[LossTrace], threshold_s: float | None = None) -> None:
+    def __init__(self, traces: Sequence[LossTrace], threshold_s: float | None = None, seed: int = 0) -> None:
         timed = [trace for trace in traces if _watched(trace.time)]
         counted = [trace for trace in traces if _watched(trace.packets)]
         self.runs = max(timed, counted, key=lambda runs: (sum(run.count for run in runs), len(runs)))
@@ -45,7 +58,14 @@ class Observations:
         }
         self.tick_s = self._tick_of_ties() if "time" in self.clocks else 0.0
         """The step of a clock that gave several losses the same time, or 0."""
+        self.sending = {clock: Sending(self.runs, clock, seed) for clock in self.clocks}
         self._read: dict[tuple[Clock, Scope, bool], Gaps] = {}
+        self._spells: dict[Clock, Gaps] = {}
+
+    @cached_property
+    def open_loop(self) -> bool:
+        """Whether the packets, as far as the data tells, were sent whatever became of the others."""
+        return self.clocks == ["packets"] or ("packets" in self.clocks and all(run.probed for run in self.runs))
 
     @cached_property
     def scopes(self) -> list[Scope]:
@@ -60,6 +80,9 @@ class Observations:
         """Whether the packet rate changed enough for time and packets to be two clocks."""
         if len(self.clocks) < 2:
             return False
+        if self.open_loop:  # Stamps jitter, so only a lasting difference counts.
+            low, high = np.quantile(np.concatenate([_intervals_s(run) for run in self.runs]), [0.1, 0.9])
+            return bool(high > _OTHER_INTERVAL * low)
         weights = [self.comparable("time", scope) for scope in self.scopes]
         return any(np.std(gaps.log_weight[gaps.to_loss]) > _STEADY for gaps in weights)
 
@@ -83,7 +106,9 @@ class Observations:
         return counted_rate(runs, clock, split(runs, clock, threshold))
 
     def packet_rate_per_s(self, scope: Scope) -> float | None:
-        """The mean rate of the packets that met one copy of a model."""
+        """The mean rate of the packets that met one copy of a model. A probe's pauses do not count."""
+        if self.open_loop and "time" in self.clocks:
+            return 1 / self.sending["time"].unit
         both = [(s.packets.exposure, s.time.exposure) for _, s in self.streams(scope) if s.time and s.packets]
         packets, seconds = np.sum(both, axis=0) if both else (0, 0)
         return float(packets / seconds) if packets > 0 and seconds > 0 else None
@@ -102,6 +127,12 @@ class Observations:
     def comparable(self, clock: Clock, scope: Scope) -> Gaps:
         """The gaps for the likelihood given the sending times, by which families are compared."""
         return self._gaps(clock, scope, in_slots=clock == "time" and len(self.clocks) == 2)
+
+    def spell_gaps(self, clock: Clock) -> Gaps:
+        """The link's gaps for a family of spells on this clock, both for estimating and for comparing."""
+        if clock not in self._spells:
+            self._spells[clock] = replace(self.gaps("packets"), sending=self.sending[clock])
+        return self._spells[clock]
 
     def _gaps(self, clock: Clock, scope: Scope, *, in_slots: bool) -> Gaps:
         if (clock, scope, in_slots) not in self._read:
@@ -136,14 +167,28 @@ class Observations:
             weights.append(weight[keep])
         table, weight = np.concatenate(tables), np.concatenate(weights)
         slot = float(np.exp(weight[table[:, TO_LOSS] > 0]).mean()) if in_slots else self.tick_s or _FINEST_TICK_S
+        ranks = np.minimum(np.concatenate(places).astype(np.intp), self.losses - 1)
+        opener, block = self._openers_and_blocks
         return Gaps(
             clock=clock,
             table=table,
-            place=np.clip((np.concatenate(places) + 0.5) / self.losses, 0, 1 - 1e-9),
+            place=(opener[ranks] + 0.5) / self.losses,
+            fold=block[opener[ranks]] % FOLDS,
+            row=np.arange(len(table)),
             log_weight=weight,
             threshold=self.thresholds[clock].value,
             resolution=_SHARPEST * (slot if clock == "time" else 1),
         )
+
+    @cached_property
+    def _openers_and_blocks(self) -> tuple[Ints, Ints]:
+        """For each loss, the one that began its run of consecutive losses, and its block of the measurement."""
+        sizes = np.concatenate([run.loss_runs[1] for run in self.runs])
+        found = axes(self.runs, self.clocks[-1])
+        begins = np.cumsum([0, *(axis.end - axis.start for axis in found)])
+        at = np.concatenate([axis.at - axis.start + begin for axis, begin in zip(found, begins[:-1], strict=True)])
+        blocks = np.minimum(at * HELD_OUT_BLOCKS / begins[-1], HELD_OUT_BLOCKS - 1).astype(np.int64)
+        return np.repeat(np.cumsum(sizes) - sizes, sizes), blocks
 
     def _ranks(self, run: LossTrace, stream: LossTrace) -> Floats:
         """For each of a stream's gaps, the number among its run's losses of the one that ends it, or of the last."""
@@ -169,6 +214,14 @@ class Observations:
 
 def _watched(axis: Axis | None) -> bool:
     return axis is not None and (axis.end > axis.start or len(axis.at) > 0)
+
+
+def _intervals_s(run: LossTrace) -> Floats:
+    """The usual interval in each stretch of a probe."""
+    assert run.sent is not None
+    waits = np.diff(run.sent[:, 0])
+    count = min(_PROBES_AN_INTERVAL, len(waits))
+    return np.asarray(np.median(waits[: len(waits) // count * count].reshape(-1, count), axis=1))
 
 
 def _rows(lengths: Floats) -> Floats:

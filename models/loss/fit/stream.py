@@ -45,7 +45,7 @@ class WatchedTime:
         return np.asarray(np.interp(times, real, watched))
 
 
-def _sending_curve(trace: LossTrace) -> tuple[Floats, Floats]:
+def sending_curve(trace: LossTrace) -> tuple[Floats, Floats]:
     """Ascending times, and the packets sent before each, for a trace that has both clocks."""
     time, packets = trace.time, trace.packets
     assert time is not None
@@ -70,7 +70,7 @@ def slots(trace: LossTrace, watched_time: WatchedTime) -> tuple[Floats, Floats]:
     packets. A coarser one would take in the sender's reaction to the very loss that is being judged.
     """
     assert trace.packets is not None
-    times, counts = _sending_curve(trace)
+    times, counts = sending_curve(trace)
     knots = watched_time.watched(times)
     if trace.sent is not None:
         step = max(np.clip(trace.rtt_s or 0, *_SMOOTHING_S), watched_time.length / _MAX_KNOTS)

@@ -1,6 +1,6 @@
 """Hacker, Noble and Athey's scaling of one loss process that several streams share (their section 5.2.3)."""
 
-from lossprint.models.loss.play.player import time_shares
+from lossprint.models.loss.play.shares import time_shares
 from lossprint.models.loss.play.sojourn import mean_sojourn, shortened
 from lossprint.schema.process import Exponential, LossProcess, State
 
@@ -25,19 +25,22 @@ def quickened(process: LossProcess, factor: float) -> LossProcess:
         _sped_up(state, factor, process) if intensity <= overall * (1 + 1e-9) else state
         for state, intensity in zip(process.states, intensities, strict=True)
     )
-    return process.model_copy(update={"states": states})
+    faster = [factor if new is not old else 1.0 for new, old in zip(states, process.states, strict=True)]
+    script = tuple(length / faster[stay % len(states)] for stay, length in enumerate(process.script))
+    period = process.period and process.period / factor
+    return process.model_copy(update={"states": states, "period": period, "script": script})
 
 
 def _intensity(state: State, process: LossProcess) -> float:
     """Losses for each second or packet spent in the state."""
     packets = _NOMINAL_PACKETS_PER_S if process.clock == "time" else 1.0
-    strikes = state.strike_rate_per_s + state.strike_on_entry / mean_sojourn(state.sojourn, process.clock)
+    strikes = state.strike_rate_per_s + state.strike_on_entry / mean_sojourn(state.sojourn, process.law_clock)
     return strikes + packets * state.loss_probability
 
 
 def _sped_up(state: State, factor: float, process: LossProcess) -> State:
     sojourn = shortened(state.sojourn, factor)
-    if process.clock == "packets" and isinstance(sojourn, Exponential):
+    if process.law_clock == "packets" and isinstance(sojourn, Exponential):
         sojourn = Exponential(mean=max(sojourn.mean, 1.0))
     return State(
         sojourn=sojourn,
@@ -45,4 +48,5 @@ def _sped_up(state: State, factor: float, process: LossProcess) -> State:
         loss_probability=min(state.loss_probability * factor, 1.0),
         strike_on_entry=state.strike_on_entry,
         strike_rate_per_s=state.strike_rate_per_s * factor,
+        on_tick=state.on_tick,
     )

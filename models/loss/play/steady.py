@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lossprint.base.arrays import Floats
-from lossprint.models.loss.play.player import loss_rate, play, sample_losses, time_shares
-from lossprint.models.loss.play.sojourn import mean_sojourn
+from lossprint.models.loss.play.player import Seed, packets_taken, play, sample_losses
+from lossprint.models.loss.play.shares import expected_visits, loss_rate
 from lossprint.schema.process import LossProcess
 
 _SAMPLED_LOSSES = 200_000
@@ -32,10 +32,17 @@ class Behaviour:
         return self.mean_burst_size / self.loss_rate
 
 
-def steady_losses(process: LossProcess, packet_rate_per_s: float, packets: int, *, seed: int = 0) -> Floats:
+def steady_losses(process: LossProcess, packet_rate_per_s: float, packets: int, *, seed: Seed = 0) -> Floats:
     """Which of so many evenly spaced packets are lost, counting from 0. As in a model's summary, no strike lapses."""
     if process.clock == "packets":
         return sample_losses(process, packets, seed=seed)
+    if process.takes_what_is_sent:
+        return packets_taken(
+            process,
+            packets / packet_rate_per_s,
+            lambda times_s: np.minimum(np.ceil(times_s * packet_rate_per_s), packets),
+            seed=seed,
+        )
     if any(state.loss_probability for state in process.states):
         return np.flatnonzero(play(process, np.arange(packets) / packet_rate_per_s, seed=seed)).astype(float)
     # Working from the strikes alone costs the same at any loss rate. Each takes the first packet that is still free.
@@ -49,7 +56,7 @@ def steady_behaviour(process: LossProcess, packet_rate_per_s: float, threshold_p
     """The process's behaviour, with the loss rate exact and the rest from a long sample."""
     rate = loss_rate(process, packet_rate_per_s)
     packets = round(min(_SAMPLED_LOSSES / rate, _MOST_MOVES * _packets_per_move(process, packet_rate_per_s)))
-    if process.clock == "time" and any(state.loss_probability for state in process.states):
+    if process.clock == "time" and not process.takes_what_is_sent and any(s.loss_probability for s in process.states):
         packets = min(packets, _MOST_PLAYED_PACKETS)
     return behaviour_of(steady_losses(process, packet_rate_per_s, packets), threshold_packets, rate)
 
@@ -58,8 +65,7 @@ def _packets_per_move(process: LossProcess, packet_rate_per_s: float) -> float:
     """A sample costs a step for each change of state, and some models change far oftener than they lose."""
     if len(process.states) == 1:
         return math.inf
-    moves = time_shares(process) @ [1 / mean_sojourn(state.sojourn, process.clock) for state in process.states]
-    return float((packet_rate_per_s if process.clock == "time" else 1) / moves)
+    return (packet_rate_per_s if process.clock == "time" else 1) / expected_visits(process, 1)
 
 
 def behaviour_of(lost: Floats, threshold_packets: float, rate: float) -> Behaviour:

@@ -2,30 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from lossprint.analysis.bursts.cycle import Cycle
 from lossprint.analysis.bursts.grouping import PAPER_THRESHOLD_S, split
 from lossprint.analysis.inputs.trace import LossTrace
 from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import Estimate
-from lossprint.models.loss.families import FAMILIES
+from lossprint.models.loss.families import FAMILIES, KINDS
 from lossprint.models.loss.families.common.family import Family, UnsupportedError, Values
 from lossprint.models.loss.families.common.hidden_chain import HiddenChainFamily
 from lossprint.models.loss.families.k_state import KState, PublishedKState
+from lossprint.models.loss.families.replay import Replay
 from lossprint.models.loss.file import MmppMatrices, ModelFile, SixState
 from lossprint.models.loss.fit.fitting import fit_family
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.model import Model
 from lossprint.models.loss.select.cautions import short_runs, shortfall
+from lossprint.models.loss.select.checks import Checks
 from lossprint.models.loss.select.clock_and_scope import find_clock_and_scope
 from lossprint.models.loss.select.facts import Fit, Reason
 from lossprint.models.loss.select.ranking import Candidate, Ranking
-from lossprint.models.loss.select.traits import PredictiveCheck
-from lossprint.schema.model import Evidence, ModelSummary, PathFacts, Provenance, Ranked, Traits
-from lossprint.schema.process import Scope
+from lossprint.models.loss.select.replayed import replay_of
+from lossprint.schema.model import Evidence, ModelSummary, PathFacts, Provenance, Ranked
+from lossprint.schema.process import Clock, Scope
 
 MIN_LOSSES = 10
 MIN_BURSTS = 5
@@ -39,84 +42,83 @@ def fit_model(
     threshold_s: float | None = None,
     family: str | None = None,
     states: int | None = None,
+    clock: Clock | None = None,
     seed: int = 0,
     path: PathFacts | None = None,
     provenance: Provenance | None = None,
 ) -> Fit:
     """The model that best describes the losses of one path's runs.
 
-    `family` overrides the choice, and `states` sets its number of states. `threshold_s` parts bursts for the
-    fixed-sojourn families and in the evidence; no other family needs one. With too little data the result has no
-    family, and its shortfall tells how much more to measure.
+    `family` overrides the choice, and `states` sets its number of states. `clock` says what the loss
+    follows. `threshold_s` parts bursts for the fixed-sojourn families and in the evidence; no other family needs one.
+    With too little data the result has no family, and its shortfall tells how much more to measure.
     """
-    _check_request(family, states)
-    seen = Observations(traces, threshold_s)
+    _check_request(family, states, clock)
+    seen = Observations(traces, threshold_s, seed)
     path, provenance = path or PathFacts(), provenance or Provenance()
     no_model = partial(_no_model, seen, seed, path, provenance)
-    if seen.usable_losses < MIN_LOSSES or not all(map(seen.exposure, seen.clocks)):
+    fewest = 1 if family == Replay.name else MIN_LOSSES
+    if seen.usable_losses < fewest or not all(map(seen.exposure, seen.clocks)):
         return no_model(_bursts(seen))
-    if family and not set(FAMILIES[family].clocks) & set(seen.clocks):
-        suited = ", ".join(name for name, kind in FAMILIES.items() if set(kind.clocks) & set(seen.clocks))
-        raise LossprintError(
-            f"The {family} family runs on the clock `{FAMILIES[family].clocks[0]}`, which this data lacks. "
-            f"Choose from {suited}."
-        )
+    _check_clocks(seen, family, clock)
+    if family == Replay.name:
+        return _replay(seen, seed, path, provenance, clock)
 
     with np.errstate(divide="ignore", invalid="ignore", over="ignore", under="ignore"):
-        selection = _Selection(seen, Ranking(seen, {family: states} if family and states else {}), seed)
-        if family and family in selection.ranking.unfitted:
-            return no_model(_bursts(seen), (family, selection.ranking.unfitted[family]))
-        chosen = selection.choose(family)
-        bursts = selection.bursts(chosen)
-        if bursts < MIN_BURSTS:
+        # A family that is named runs on its usual clock, so that its parameters keep their names.
+        usual = FAMILIES[family].clocks if family else ()
+        ranking = Ranking(seen, family=family, states=states, clock=clock)
+        asked = [each for each in ranking.of(family or "") if each.family.clock in ((clock,) if clock else usual)]
+        if family and not asked:
+            return no_model(_bursts(seen), (family, ranking.unfitted.get(family, "little data")))
+        if not (asked or ranking.eligible):
+            return no_model(_bursts(seen))
+        checks = Checks(seen, ranking, seed)
+        chosen = ranking.preferred(asked) if family else checks.choose()
+        selection = _Selection(seen, ranking, checks, chosen, seed)
+        if (bursts := selection.bursts(chosen)) < MIN_BURSTS:
             return no_model(bursts)
-        return selection.result(chosen, path, provenance)
+        return selection.result(chosen, path, provenance, clock_given=clock is not None)
 
 
 class _Selection:
-    """The ranking, with each family's best candidate played over the measured runs."""
+    """The chosen candidate, and each other family's best."""
 
-    def __init__(self, seen: Observations, ranking: Ranking, seed: int) -> None:
-        self.seen, self.ranking, self.seed = seen, ranking, seed
-        self._check = cache(partial(PredictiveCheck, seen))
-        self._path_check = self._check(seen.first_clock, "link")
-        self.best_by_family = {name: ranking.best_of(name) for name in FAMILIES if name not in ranking.unfitted}
-        self._played = {name: self._play(each) for name, each in self.best_by_family.items()}
-        # A capped stream escapes more short outages than a free one, and a model by time cannot allow for that.
-        free = [run for run in seen.runs if run.setting.rate_cap_bps is None] if ranking.shared_bursts_grow else []
-        self._fitted_to = seen.only(free) if sum(run.count for run in free) > seen.losses / 2 else seen
+    def __init__(self, seen: Observations, ranking: Ranking, checks: Checks, chosen: Candidate, seed: int) -> None:
+        self.seen, self.ranking, self.checks, self.seed = seen, ranking, checks, seed
+        self.best_by_family = {name: ranking.best_of(name) for name in FAMILIES if ranking.of(name)}
+        self.best_by_family[chosen.family.name] = chosen
         self._fitted: dict[tuple[str, str, Scope, int], Model] = {}
-
-    def choose(self, family: str | None) -> Candidate:
-        """Of the families that predict equally well, the simplest that also reproduces the measured traits."""
-        if family:
-            return self.best_by_family[family]
-        tied = self._tied()
-        return self.ranking.preferred([each for each in tied if self._reproduces(each)] or tied)
 
     def bursts(self, chosen: Candidate) -> int:
         """How many separate bursts the model rests on."""
-        gaps = self.seen.gaps(chosen.family.clock, chosen.scope)
+        family = chosen.family.at_packet_rate(self.seen.packet_rate_per_s(chosen.scope))
+        gaps = self.seen.gaps(family.clock, chosen.scope)
         tick = self.seen.tick_s if gaps.clock == "time" else 0
         # Losses too few for a burst family may still be one clump, which a simpler family takes for many events.
-        threshold = max(chosen.family.summary(chosen.values).threshold, tick, _CLUMP / gaps.rate)
+        threshold = max(family.summary(chosen.values).threshold, tick, _CLUMP / gaps.rate)
         return self.seen.losses - int(np.sum(gaps.whole < threshold))
 
-    def result(self, chosen: Candidate, path: PathFacts, provenance: Provenance) -> Fit:
+    def result(self, chosen: Candidate, path: PathFacts, provenance: Provenance, *, clock_given: bool) -> Fit:
         """Fit the chosen family to all the data, and gather the evidence."""
         model = self._fit(chosen.family, chosen.scope, chosen.values)
-        finding, clock_facts = find_clock_and_scope(self.seen, self.ranking, chosen, path.mss_bytes)
+        if self.seen.open_loop:
+            model.summary = _no_surer_than(model.summary, self.seen.counted_rate("packets", self.seen.runs))
+        finding, clock_facts = find_clock_and_scope(
+            self.seen, self.ranking, chosen, path.mss_bytes, clock_given=clock_given
+        )
         evidence = _evidence(
             self.seen,
             self.seed,
             losses_ranked=self.ranking.losses,
-            burst_threshold=self._path_check.threshold,
-            dispersion_window=self._path_check.window,
-            traits=self._path_check.measured,
+            burst_threshold=self.checks.of_path.threshold,
+            dispersion_window=self.checks.of_path.window,
+            traits=self.checks.of_path.measured,
+            imitation=self.checks.imitation(chosen, held_out=True).figures if self.checks.judge else (),
             ranking=self._ranked(chosen),
             clock_and_scope=finding,
         )
-        packet_rate_per_s = self._fitted_to.packet_rate_per_s(chosen.scope) or path.packet_rate_per_s
+        packet_rate_per_s = self.seen.packet_rate_per_s(chosen.scope) or path.packet_rate_per_s
         mmpp, six_state = self._mmpp(chosen), self._six_state(chosen)
         file = ModelFile(
             **dict(model),
@@ -126,42 +128,30 @@ class _Selection:
             evidence=evidence,
             provenance=provenance,
         )
-        set_aside: dict[str, Reason] = {
-            name: "timed bursts" if each.family.selectable else "reference"
-            for name, each in self.best_by_family.items()
-            if not self.ranking.is_eligible(each)
-        }
+        strikes = model.clock == "time" and not chosen.family.spells
+        reasons = {name: why for name, each in self.best_by_family.items() if (why := self.ranking.why_not(each))}
+        reasons.pop(chosen.family.name, None)
         return Fit(
             file=file,
             first_clock=self.seen.first_clock,
             left_out=self.seen.left_out,
             shortfall=shortfall(self.seen, self.bursts(chosen)),
             short_runs=short_runs(self.seen, model),
-            # Where shared bursts grow with the streams, the finding already says what the model leaves out.
-            misses_traits=not (self._reproduces(chosen) or self.ranking.shared_bursts_grow),
-            coarse_tick_s=self.seen.tick_s if model.clock == "time" and self.seen.tick_s >= 1e-3 else None,
+            cycle=_cycle(self.seen),
+            coarse_tick_s=self.seen.tick_s if strikes and self.seen.tick_s >= 1e-3 else None,
             six_state_reason=None if isinstance(six_state, SixState) else six_state,
-            reasons=set_aside | self.ranking.unfitted,
+            reasons=reasons | self.ranking.unfitted,
             clock=clock_facts,
         )
 
     def _tied(self) -> list[Candidate]:
         return self.ranking.tied([each for each in self.best_by_family.values() if self.ranking.is_eligible(each)])
 
-    def _check_of(self, each: Candidate) -> PredictiveCheck:
-        return self._check(each.family.clock, each.scope)
-
-    def _play(self, each: Candidate) -> Traits:
-        rate = each.family.summary(each.values).rate
-        return self._check_of(each).play(each.family.process(each.values, each.scope), rate, self.seed)
-
-    def _reproduces(self, each: Candidate) -> bool:
-        return self._check_of(each).agrees(self._played[each.family.name])
-
     def _fit(self, family: Family, scope: Scope, near: Values) -> Model:
         key = family.name, family.clock, scope, family.states
         if key not in self._fitted:
-            gaps, rate = self._fitted_to.gaps(family.clock, scope), self._fitted_to.packet_rate_per_s(scope)
+            gaps = self.seen.spell_gaps(family.clock) if family.spells else self.seen.gaps(family.clock, scope)
+            rate = self.seen.packet_rate_per_s(scope)
             self._fitted[key] = fit_family(family, gaps, scope=scope, near=near, packet_rate_per_s=rate, seed=self.seed)
         return self._fitted[key]
 
@@ -176,10 +166,11 @@ class _Selection:
                 clock=each.family.clock,
                 scope=each.scope,
                 states=each.family.states or None,
-                parameter_count=len(each.values),
+                parameter_count=each.family.size,
                 held_out_per_loss=(each.held_out - best) / self.ranking.losses,
-                traits=self._check_of(each).in_terms_of(self._path_check.measured, self._played[each.family.name]),
-                reproduces=self._reproduces(each),
+                traits=self.checks.traits(each),
+                reproduces=self.checks.reproduces(each),
+                misses=self.checks.imitation(each).misses if self.checks.judge else (),
                 verdict="chosen" if each is chosen else "as good" if each in tied else "worse",
             )
             for each in order
@@ -189,10 +180,12 @@ class _Selection:
         ]
         return (*fitted, *unfitted)
 
-    def _mmpp(self, chosen: Candidate) -> MmppMatrices:
+    def _mmpp(self, chosen: Candidate) -> MmppMatrices | None:
         """Without times, the MMPP's counterpart on the packet clock stands in for it."""
         timed = "time" in self.seen.clocks
         candidates = self.ranking.of(*(("poisson", "mmpp") if timed else ("bernoulli", "gilbert_elliott")))
+        if not candidates:
+            return None
         best = chosen if chosen in candidates else self.ranking.preferred(candidates)
         model = self._fit(best.family, best.scope, best.values)
         values = tuple(model.values.values())
@@ -209,7 +202,7 @@ class _Selection:
         if "time" not in self.seen.clocks:
             return "no times"
         scope = chosen.scope if chosen.family.clock == "time" else self.best_by_family.get(KState.name, chosen).scope
-        gaps, rate = self._fitted_to.gaps("time", scope), self._fitted_to.packet_rate_per_s(scope)
+        gaps, rate = self.seen.gaps("time", scope), self.seen.packet_rate_per_s(scope)
         # Where the gaps have no two scales any threshold is arbitrary, and the paper's own may leave enough of each.
         found = self.seen.thresholds["time"]
         others = [] if found.two_scales or found.source == "given" else [replace(gaps, threshold=PAPER_THRESHOLD_S)]
@@ -226,7 +219,9 @@ class _Selection:
         return lacks[0]
 
 
-def _check_request(family: str | None, states: int | None) -> None:
+def _check_request(family: str | None, states: int | None, clock: Clock | None) -> None:
+    if clock not in (None, "time", "packets"):
+        raise LossprintError(f"There is no clock {clock!r}. Choose time or packets.")
     if family is not None and family not in FAMILIES:
         raise LossprintError(f"There is no loss family {family!r}. Choose from {', '.join(FAMILIES)}.")
     if states is not None:
@@ -234,6 +229,61 @@ def _check_request(family: str | None, states: int | None) -> None:
         if states not in counts:
             choices = [f"{name} ({c[0]} to {c[-1]})" for name, kind in FAMILIES.items() if (c := kind.state_counts)]
             raise LossprintError(f"Cannot fit {states} states. Name a family that has them: {', '.join(choices)}.")
+
+
+def _check_clocks(seen: Observations, family: str | None, clock: Clock | None) -> None:
+    if clock and clock not in seen.clocks:
+        lack = "times. Give them, or --interval" if clock == "time" else "packet numbers. List every packet"
+        raise LossprintError(
+            f"A model by {clock} cannot be fitted, since this data has no {lack}, or leave out --clock."
+        )
+
+    def suits(name: str) -> bool:
+        kinds = [kind for kind in KINDS if kind.name == name] if clock else [FAMILIES[name]]
+        kinds = [kind for kind in kinds if "packets" in seen.clocks or not (kind.spells and kind.fitted)]
+        return any(own in kind.clocks for kind in kinds for own in ([clock] if clock else seen.clocks))
+
+    if family and not suits(family):
+        kind = FAMILIES[family]
+        need = "needs each packet's fate" if kind.spells else f"runs on the clock `{kind.clocks[0]}`"
+        why = f"and not on `{clock}`" if clock and not kind.spells else "which this data lacks"
+        raise LossprintError(f"The {family} family {need}, {why}. Choose from {', '.join(filter(suits, FAMILIES))}.")
+
+
+def _no_surer_than(summary: ModelSummary, counted: Estimate) -> ModelSummary:
+    """A model knows its loss rate no better than the count does, whatever dependence it has left out."""
+
+    def widened(rate: Estimate) -> Estimate:
+        if not (rate.value and counted.value and counted.low is not None and counted.high is not None):
+            return rate
+        low, high = (rate.value * each / counted.value for each in (counted.low, counted.high))
+        return Estimate(
+            rate.value,
+            min(low, rate.low or low),
+            min(max(high, rate.high or high), rate.value / (summary.loss_rate.value or 1)),
+        )
+
+    return summary.model_copy(
+        update={"loss_rate": widened(summary.loss_rate), "losses_per_s": widened(summary.losses_per_s)}
+    )
+
+
+def _cycle(seen: Observations) -> Cycle | None:
+    found = seen.sending["time"].cycle if "time" in seen.clocks and seen.losses else None
+    return found if found and found.beyond_chance else None
+
+
+def _replay(seen: Observations, seed: int, path: PathFacts, provenance: Provenance, clock: Clock | None) -> Fit:
+    path = path.model_copy(update={"packet_rate_per_s": seen.packet_rate_per_s("link") or path.packet_rate_per_s})
+    file = ModelFile(**dict(replay_of(seen, clock)), path=path, evidence=_evidence(seen, seed), provenance=provenance)
+    return Fit(
+        file=file,
+        first_clock=seen.first_clock,
+        left_out=seen.left_out,
+        shortfall=None,
+        cycle=_cycle(seen),
+        six_state_reason="replay",
+    )
 
 
 def _bursts(seen: Observations) -> int:
@@ -272,5 +322,6 @@ def _no_model(
         left_out=seen.left_out,
         shortfall=shortfall(seen, bursts),
         unfitted=unfitted,
+        cycle=_cycle(seen),
         six_state_reason="little data",
     )

@@ -23,13 +23,9 @@ _CASES: list[tuple[Clock, Scope]] = list(product(get_args(Clock), get_args(Scope
 
 
 def find_clock_and_scope(
-    seen: Observations, ranking: Ranking, chosen: Candidate, mss_bytes: int | None
+    seen: Observations, ranking: Ranking, chosen: Candidate, mss_bytes: int | None, *, clock_given: bool
 ) -> tuple[ClockFinding, ClockFacts]:
     """Compare the best model of each case. A case is ruled out at odds of 100 to 1 on held-out data."""
-    if ranking.shared_bursts_grow:
-        cases = tuple(Case(clock=clock, scope=scope, possible=False) for clock, scope in _CASES)
-        finding = ClockFinding(clock_known=True, scope_known=False, cases=cases, text="", points=ranking.points)
-        return finding, ClockFacts(shared_bursts_grow=True)
     behind = _behind(seen, ranking)
     limit = max(math.log(_ODDS_TO_RULE_OUT), 1.5 * ranking.margin)
 
@@ -40,7 +36,8 @@ def find_clock_and_scope(
         return any(behind.get((c, s), math.inf) <= limit for c in clocks for s in scopes)
 
     chosen_case = chosen.family.clock, chosen.scope
-    refuted_by_sweep = _refuted_by_sweep(ranking.points, chosen_case)
+    spells = chosen.family.spells and chosen.family.clock == "time"
+    refuted_by_sweep = _refuted_by_sweep(ranking.points, chosen_case, spells=spells)
     left = [case for case in _CASES if possible(*case) and case not in refuted_by_sweep] or [chosen_case]
     clock_known = len({clock for clock, _ in left}) == 1
     scope_is_moot = clock_known and chosen.family.same_on_any_scope and (chosen.family.clock, "link") in left
@@ -57,13 +54,18 @@ def find_clock_and_scope(
     rate_per_s = seen.packet_rate_per_s(seen.scopes[-1])
     rate_bps = (rate_per_s or 0) * 8 * (mss_bytes or USUAL_MSS_BYTES)
     return finding, ClockFacts(
+        spells=spells,
+        given=clock_given,
+        probed=seen.open_loop,
         scope_is_moot=scope_is_moot,
         unknowns=tuple(_unknowns(seen, finding)),
-        rate_caps_bps=(rate_bps / 4, rate_bps) if rate_bps else (),
+        rate_caps_bps=(rate_bps / 4, rate_bps) if rate_bps and not seen.open_loop else (),
     )
 
 
-def _refuted_by_sweep(points: Sequence[SweepPoint], chosen: tuple[Clock, Scope]) -> set[tuple[Clock, Scope]]:
+def _refuted_by_sweep(
+    points: Sequence[SweepPoint], chosen: tuple[Clock, Scope], *, spells: bool
+) -> set[tuple[Clock, Scope]]:
     """The alternatives to the chosen case that the sweep's plain counts refute.
 
     Likelihoods alone cannot: a hidden chain whose states outlast the runs passes off what a setting did as chance.
@@ -71,6 +73,8 @@ def _refuted_by_sweep(points: Sequence[SweepPoint], chosen: tuple[Clock, Scope])
     refuted: set[tuple[Clock, Scope]] = set()
     if losses_grow_with_streams(points):
         refuted.add(("time", "link"))
+    if spells:  # Their losses grow with the traffic, as those by packet do.
+        return set()
     if chosen == ("time", "link") and losses_ignore_the_streams(points):
         refuted.add(("time", "flow"))
     if chosen[0] == "time" and losses_ignore_the_packet_rate(points):
@@ -80,8 +84,16 @@ def _refuted_by_sweep(points: Sequence[SweepPoint], chosen: tuple[Clock, Scope])
 
 def _behind(seen: Observations, ranking: Ranking) -> dict[tuple[Clock, Scope], float]:
     behind: dict[tuple[Clock, Scope], float] = {}
-    for each in ranking.eligible:
-        deficit = max(other.lead_over(each) for other in ranking.eligible)
+    independent = [each for each in ranking.candidates if each.family.same_on_any_scope]
+    # Spells that are no better than independent loss are just that, and say nothing for their own clock.
+    rivals = [
+        each
+        for each in ranking.candidates
+        if each.family.selectable
+        if not each.family.spells or all(each.lead_over(other) > ranking.margin for other in independent)
+    ]
+    for each in rivals:
+        deficit = max(other.lead_over(each) for other in rivals)
         for scope in seen.scopes if each.family.same_on_any_scope else [each.scope]:
             case = each.family.clock, scope
             behind[case] = min(deficit, behind.get(case, math.inf))

@@ -4,11 +4,26 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from lossprint.analysis.bursts.cycle import Cycle
 from lossprint.models.loss.families.common.family import UnsupportedError
 from lossprint.models.loss.file import ModelFile
 from lossprint.schema.process import Clock
 
-Code = Literal["little data", "no times", "no packets", "one state", "few flow bursts", "timed bursts", "reference"]
+Code = Literal[
+    "little data",
+    "no times",
+    "no packets",
+    "one state",
+    "few flow bursts",
+    "reference",
+    "other clock",
+    "counts losses",
+    "steady probe",
+    "no cycle",
+    "independent",
+    "no spells",
+    "replay",
+]
 Reason = Code | UnsupportedError
 """Why a model is missing, or may not be chosen."""
 
@@ -40,7 +55,11 @@ class ShortRuns(NamedTuple):
 class ClockFacts(NamedTuple):
     """What lies behind a `ClockFinding`."""
 
-    shared_bursts_grow: bool = False
+    spells: bool = False
+    """The chosen model's bursts last for a time, and take whatever is sent."""
+    given: bool = False
+    """The user named the clock."""
+    probed: bool = False
     scope_is_moot: bool = False
     unknowns: tuple[Unknown, ...] = ()
     rate_caps_bps: tuple[float, ...] = ()
@@ -57,7 +76,8 @@ class Fit:
     """The runs that lack the clock of the others."""
     shortfall: Shortfall | None
     short_runs: ShortRuns | None = None
-    misses_traits: bool = False
+    cycle: Cycle | None = None
+    """The cycle in time that the losses keep beyond chance."""
     coarse_tick_s: float | None = None
     unfitted: tuple[str, Reason] | None = None
     """The family that was asked for, if it cannot be fitted."""

@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from lossprint.base.arrays import Floats, Mask
-from lossprint.models.loss.families import FAMILIES
+from lossprint.base.arrays import Floats
+from lossprint.models.loss.families import KINDS
 from lossprint.models.loss.families.common.family import Family, UnsupportedError, Values
+from lossprint.models.loss.families.common.spells import SpellFamily
 from lossprint.models.loss.families.poisson import Poisson
-from lossprint.models.loss.fit.gaps import Gaps
+from lossprint.models.loss.fit.gaps import FOLDS, Gaps
 from lossprint.models.loss.fit.maximum import finite
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.select.facts import Reason
-from lossprint.models.loss.select.sweep import bursts_stay_steady, losses_grow_with_streams, sweep_points
+from lossprint.models.loss.select.sweep import losses_grow_with_streams, sweep_points
 from lossprint.schema.process import Clock, LossProcess, Scope
 
 RANKED_LOSSES = 10_000
@@ -22,8 +23,9 @@ RANKED_LOSSES = 10_000
 
 LOSSES_PER_PARAMETER = 5
 
-_FOLDS = 4
+_SPELLS_BEHIND_PER_LOSS = 0.4
 _GAIN_PER_QUEUED_STRIKE = 2.0
+_WITHOUT_BURSTS = ("bernoulli", "periodic")
 _FAR_BEHIND = 10  # In margins.
 _MARGIN = 3.0
 _MARGIN_PER_LOSS = 0.003
@@ -31,7 +33,7 @@ _PARAMETER_PENALTY = 1.5
 """Held-out data alone is too lenient: of many richer families, one will often lead by luck."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     """A family fitted on one clock and scope."""
 
@@ -40,49 +42,58 @@ class Candidate:
     values: Values
     held_out: float
     """The log-probability of all the data, each part predicted from the others."""
+    in_sample: float
+    """Akaike's estimate of the same, which one event that is unlike all others cannot upset."""
     allowance: float = 0.0
     """What a richer model on the same clock and scope gains from the way of measuring, and not from the path."""
+    folds: tuple[Values, ...] = ()
+    """The values that were fitted without each fold."""
 
     def lead_over(self, other: "Candidate") -> float:
         """How much better it predicts, less the penalty for any further parameters."""
-        further = max(len(self.values) - len(other.values), 0)
+        further = max(self.family.size - other.family.size, 0)
         alike = (self.family.clock, self.scope) == (other.family.clock, other.scope)
         return self.held_out - other.held_out - _PARAMETER_PENALTY * further - other.allowance * (alike and further > 0)
+
+
+class _Folded(NamedTuple):
+    scored: Gaps
+    fitted: Gaps
+    rests: list[Gaps]
+    """What is left of `fitted` without each fold."""
 
 
 class Ranking:
     """All the candidates that the data can support, with their cross-validated scores."""
 
-    def __init__(self, seen: Observations, states: dict[str, int]) -> None:
-        """`states` fixes the number of states of the families that it names."""
+    def __init__(
+        self, seen: Observations, *, family: str | None = None, states: int | None = None, clock: Clock | None = None
+    ) -> None:
+        """A `family` that is asked for is always tried, with so many `states`. A `clock` rules the other out."""
         self.losses = min(seen.losses, RANKED_LOSSES)
         self.margin = max(_MARGIN, _MARGIN_PER_LOSS * self.losses)
         """Candidates this close tie: odds under 20 to 1, or a difference too small to matter."""
         self.candidates: list[Candidate] = []
-        self.unfitted: dict[str, Reason] = {}
-        """The reason, for each family that has no candidate."""
-        self._seen = seen
-        self._data: dict[tuple[Clock, Scope], tuple[Gaps, list[tuple[Gaps, Mask]]]] = {}
-        for name, kind in FAMILIES.items():
-            families = [kind(clock, states.get(name)) for clock in kind.clocks if clock in seen.clocks]
-            scopes = seen.scopes[:1] if kind.same_on_any_scope else seen.scopes
-            reason = self._add(list(product(families, scopes)))
-            if not self.of(name):
-                self.unfitted[name] = reason or ("no times" if kind.clocks[0] == "time" else "no packets")
-            elif name not in states:
-                self._add_more_states(self.preferred(self.of(name)))
+        self._seen, self._asked, self._clock = seen, family, clock
+        self._data: dict[tuple[Clock, Scope, bool], _Folded] = {}
+        reasons: dict[str, Reason] = {}
+        for kind in KINDS:
+            if not kind.fitted:
+                continue
+            own_states = states if kind.name == family else None
+            cases = self._cases(kind, own_states)
+            reason = self._not_worth_trying(kind) if cases else _lack(kind, seen)
+            found, failure = ([], None) if reason else self._add(cases)
+            reasons.setdefault(kind.name, reason or failure or "little data")
+            if found and not own_states:
+                self._add_more_states(self.preferred(found))
         self.points = sweep_points(seen)
-        link_refuted = self._link_leads_though_losses_grow()
-        self.shared_bursts_grow = link_refuted and self._link_has_bursts()
-        """True if bursts are shared by all flows and yet grow with their number, which no family describes.
-
-        A model on the link would then spare parallel streams much of their loss, and overstate what they gain. So
-        only models by time on each flow are eligible, although they predict less well.
-        """
-        if link_refuted:
-            self.candidates = [each for each in self.candidates if (each.family.clock, each.scope) != ("time", "link")]
-            lost = [name for name in FAMILIES if name not in self.unfitted and not self.of(name)]
-            self.unfitted |= dict.fromkeys(lost, "few flow bursts")
+        if self._strikes_on_the_link_lead_though_losses_grow():
+            struck = [each for each in self.candidates if _strikes_the_link(each)]
+            self.candidates = [each for each in self.candidates if each not in struck]
+            reasons |= {each.family.name: "few flow bursts" for each in struck}
+        self.unfitted = {name: reason for name, reason in reasons.items() if not self.of(name)}
+        """The reason, for each family that has no candidate."""
 
     def of(self, *names: str) -> list[Candidate]:
         """The candidates of these families."""
@@ -95,7 +106,28 @@ class Ranking:
 
     def is_eligible(self, candidate: Candidate) -> bool:
         """Whether it may be chosen unasked."""
-        return candidate.family.selectable and (candidate.family.clock == "time" or not self.shared_bursts_grow)
+        return self.why_not(candidate) is None
+
+    def why_not(self, candidate: Candidate) -> Reason | None:
+        """What keeps it from being chosen unasked.
+
+        A steady probe cannot tell time from packets, but what fails on a link fails for a time, and takes whatever is
+        sent then. So its bursts are spells by time, unless no such model comes near one by packets.
+        """
+        family, seen = candidate.family, self._seen
+        if not family.selectable:
+            return "reference"
+        if self._clock and family.clock != self._clock:
+            return "other clock"
+        if not (seen.open_loop and "time" in seen.clocks) or family.spells or family.name in _WITHOUT_BURSTS:
+            return None
+        if family.clock == "time":
+            return None if family.name == Poisson.name and (self._clock or seen.rate_varies) else "counts losses"
+        spells = [each for each in self.candidates if each.family.spells]
+        leads = all(
+            min(candidate.lead_over(each), candidate.in_sample - each.in_sample) > 2 * self.margin for each in spells
+        )
+        return None if self._clock or seen.rate_varies or leads else "steady probe"
 
     def best_of(self, name: str) -> Candidate:
         """A family on the clock and scope that suit it best."""
@@ -109,45 +141,78 @@ class Ranking:
     def preferred(self, candidates: Sequence[Candidate]) -> Candidate:
         """Of the tied ones, those with the fewest parameters; of these, the earliest that is not clearly behind."""
         tied = self.tied(candidates)
-        fewest = min(len(each.values) for each in tied)
-        simplest = [each for each in tied if len(each.values) == fewest]
+        fewest = min(each.family.size for each in tied)
+        simplest = [each for each in tied if each.family.size == fewest]
         return next(each for each in simplest if all(other.lead_over(each) <= self.margin / 2 for other in simplest))
 
-    def _link_leads_though_losses_grow(self) -> bool:
+    def without(self, fold: int, clock: Clock) -> Gaps:
+        """What a family of spells was fitted to, to predict this fold."""
+        return self._folded(clock, "link", spells=True).rests[fold]
+
+    def _cases(self, kind: type[Family], states: int | None) -> list[tuple[Family, Scope]]:
+        """The clocks and scopes on which to try a kind. Spells strike the link, and by time where there are times."""
+        seen = self._seen
+        clocks = [clock for clock in kind.clocks if clock in seen.clocks]
+        if kind.spells:
+            both = seen.open_loop and seen.rate_varies and not self._clock
+            clocks = [clock for clock in clocks if both or clock == (self._clock or seen.first_clock)]
+            return [(kind(clock, states), "link") for clock in clocks if "packets" in seen.clocks]
+        scopes = seen.scopes[:1] if kind.same_on_any_scope else seen.scopes
+        return [(kind(clock, states), scope) for clock in clocks for scope in scopes]
+
+    def _not_worth_trying(self, kind: type[Family]) -> Reason | None:
+        """Why a family of spells cannot win, by what the families before it have shown."""
+        if not kind.spells or kind.name == self._asked:
+            return None
+        if issubclass(kind, SpellFamily) and kind.ticking:
+            cycle = self._seen.sending[self._clock or self._seen.first_clock].cycle
+            return None if cycle and cycle.beyond_chance else "no cycle"
+        if not kind.costly:
+            return None
+        best = max(each.in_sample for each in self.candidates)
+        if (
+            best
+            <= max(
+                (each.in_sample for each in self.of("bernoulli", Poisson.name) if self.is_eligible(each)),
+                default=-np.inf,
+            )
+            + 1
+        ):
+            return "independent"
+        spells = max((each.in_sample for each in self.candidates if each.family.spells), default=-np.inf)
+        far_behind = spells < best - _SPELLS_BEHIND_PER_LOSS * self.losses
+        return "no spells" if far_behind and not (self._seen.open_loop or self._clock) else None
+
+    def _strikes_on_the_link_lead_though_losses_grow(self) -> bool:
+        """Such a model would spare parallel streams much of their loss, and overstate what they gain.
+
+        A chain whose states outlast the runs can lead merely by learning each setting's rate.
+        """
         if not self.candidates or "flow" not in self._seen.scopes or "time" not in self._seen.clocks:
             return False
-        leaders = self.tied(self.candidates)
-        if any(each.scope == "flow" or each.family.same_on_any_scope for each in leaders):
-            return False
-        by_time = all(each.family.clock == "time" for each in leaders)
-        return losses_grow_with_streams(self.points) and (by_time or bursts_stay_steady(self._seen))
-
-    def _link_has_bursts(self) -> bool:
-        """Whether the best model beats memoryless loss that has its own rate at each point of the sweep.
-
-        A chain whose states outlast the runs can lead by no more than learning those rates.
-        """
-        runs, poisson = self._seen.runs, Poisson("time")
-        settings = [run.setting for run in runs]
-        gaps, _ = self._folded("time", "link")
-        ends = np.cumsum([run.count for run in runs]) / self._seen.losses
-        point = np.array([settings.index(each) for each in settings])[np.searchsorted(ends, gaps.place)]
-        parts = [gaps.rows(point == each) for each in np.unique(point)]
-        memoryless = sum(_total(poisson.likelihood(poisson.fit(part), part), part) for part in parts if part.losses)
-        lead = max(each.held_out for each in self.candidates) - (memoryless - len(parts))
-        return lead > self.margin + _GAIN_PER_QUEUED_STRIKE * self._queued_strikes("link")
+        return any(map(_strikes_the_link, self.tied(self.candidates))) and losses_grow_with_streams(self.points)
 
     def _add_more_states(self, smaller: Candidate) -> None:
-        """Try more states, unless the family has not even beaten those with fewer parameters on its clock."""
+        """Try more states for as long as the family beats those with fewer parameters on its clock."""
         family = smaller.family
-        others = [each for each in self.candidates if each.family.clock == family.clock]
-        if all(smaller.lead_over(each) > self.margin for each in others if len(each.values) < len(smaller.values)):
-            for count in family.further_states:
-                self._add([(type(family)(family.clock, count), smaller.scope)])
+        for count in family.further_states:
+            simpler = [each for each in self.candidates if each.family.clock == family.clock]
+            simpler = [each for each in simpler if each.family.size < smaller.family.size]
+            if family.spells and self._seen.open_loop:
+                # Another family may predict better and yet imitate worse, so only the family's own gain counts.
+                rivals = [each for each in simpler if each.family.name == family.name] or self.of(
+                    "bernoulli", "gilbert"
+                )
+                worthwhile = all(smaller.in_sample > each.in_sample for each in rivals)
+            else:
+                worthwhile = all(smaller.lead_over(each) > self.margin for each in simpler)
+            if not worthwhile or not (found := self._add([(type(family)(family.clock, count), smaller.scope)])[0]):
+                return
+            (smaller,) = found
 
-    def _add(self, cases: list[tuple[Family, Scope]]) -> UnsupportedError | None:
-        """Add one family's candidates. Returns the reason if some could not be fitted."""
-        fitted, reason = [], None
+    def _add(self, cases: list[tuple[Family, Scope]]) -> tuple[list[Candidate], UnsupportedError | None]:
+        """Add one kind's candidates. Returns them, and the reason if some could not be fitted."""
+        fitted, added, reason = [], [], None
         for family, scope in cases:
             try:
                 fitted.append(self._fitted(family, scope))
@@ -157,20 +222,23 @@ class Ranking:
         for each in fitted:
             try:
                 near = each.held_out > best - _FAR_BEHIND * self.margin
-                self.candidates.append(self._cross_validated(each) if near else each)
+                added.append(self._cross_validated(each) if near else each)
             except UnsupportedError as lack:
                 reason = lack
-        return reason
+        self.candidates += added
+        return added, reason
 
     def _fitted(self, family: Family, scope: Scope) -> Candidate:
         """A candidate with Akaike's estimate of its held-out score, which will do for one that is far behind."""
-        needed = LOSSES_PER_PARAMETER * len(family.parameters)
-        if self._seen.losses < needed:
+        if self._seen.losses < (needed := LOSSES_PER_PARAMETER * family.size):
             raise UnsupportedError(f"it needs {needed} losses")
-        gaps, _ = self._folded(family.clock, scope)
-        values = family.fit(gaps)
+        data = self._folded(family.clock, scope, spells=family.spells)
+        if family.spells and sum(len(run.loss_runs[0]) for run in self._seen.runs) < (needed := 2 * family.size):
+            raise UnsupportedError(f"it needs {needed} separate runs of losses")
+        values = family.fit(data.fitted)
         allowance = _GAIN_PER_QUEUED_STRIKE * self._queued_strikes(scope) if isinstance(family, Poisson) else 0.0
-        return Candidate(family, scope, values, _total(family.likelihood(values, gaps), gaps) - len(values), allowance)
+        score = _total(family.likelihood(values, data.scored), data.scored) - family.size
+        return Candidate(family, scope, values, score, score, allowance)
 
     def _queued_strikes(self, scope: Scope) -> float:
         """How many consecutive losses Poisson strikes could explain, by waiting together for a sender's next clump."""
@@ -179,20 +247,35 @@ class Ranking:
             return 0.0
         consecutive = np.sum(self._seen.gaps("packets", scope).whole == 1) / self._seen.losses
         longest_pause_s = min(max(rtts_s), LossProcess.model_fields["strike_expiry_s"].default)
-        return self.losses * float(min(consecutive, self._folded("time", scope)[0].rate * longest_pause_s / 2))
+        return self.losses * float(min(consecutive, self._folded("time", scope).scored.rate * longest_pause_s / 2))
 
     def _cross_validated(self, candidate: Candidate) -> Candidate:
         family = candidate.family
-        gaps, folds = self._folded(family.clock, candidate.scope)
-        predicted = [family.likelihood(family.refit(rest, candidate.values), gaps)[fold] for rest, fold in folds]
-        return replace(candidate, held_out=_total(np.concatenate(predicted), gaps))
+        data = self._folded(family.clock, candidate.scope, spells=family.spells)
+        folds, gaps = tuple(family.refit(rest, candidate.values) for rest in data.rests), data.scored
+        predicted = [family.likelihood(values, gaps)[gaps.fold == fold] for fold, values in enumerate(folds)]
+        return replace(candidate, held_out=_total(np.concatenate(predicted), gaps), folds=folds)
 
-    def _folded(self, clock: Clock, scope: Scope) -> tuple[Gaps, list[tuple[Gaps, Mask]]]:
-        if (clock, scope) not in self._data:
-            gaps = self._seen.comparable(clock, scope).thinned(RANKED_LOSSES)
-            rests = [(gaps.rows(~fold), fold) for fold in gaps.folds(_FOLDS)]
-            self._data[clock, scope] = gaps, [(rest if rest.losses else gaps, fold) for rest, fold in rests]
-        return self._data[clock, scope]
+    def _folded(self, clock: Clock, scope: Scope, *, spells: bool = False) -> _Folded:
+        if (clock, scope, spells) not in self._data:
+            whole = self._seen.spell_gaps(clock) if spells else self._seen.comparable(clock, scope)
+            scored = whole.thinned(RANKED_LOSSES)
+            fitted = whole if spells else scored  # Spells take their own sample, which keeps the rare long outages.
+            rests = [fitted.rows(fitted.fold != fold) for fold in range(FOLDS)]
+            self._data[clock, scope, spells] = _Folded(
+                scored, fitted, [rest if rest.losses else fitted for rest in rests]
+            )
+        return self._data[clock, scope, spells]
+
+
+def _strikes_the_link(candidate: Candidate) -> bool:
+    return (candidate.family.clock, candidate.scope) == ("time", "link") and not candidate.family.spells
+
+
+def _lack(kind: type[Family], seen: Observations) -> Reason:
+    if "packets" not in seen.clocks and (kind.spells or kind.clocks == ("packets",)):
+        return "no packets"
+    return "other clock" if "time" in seen.clocks else "no times"
 
 
 def _total(terms: Floats, gaps: Gaps) -> float:

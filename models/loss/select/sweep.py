@@ -12,7 +12,6 @@ from lossprint.schema.model import SweepPoint
 from lossprint.schema.settings import Setting, by_setting
 
 _STANDARD_ERRORS = 3
-_MOST_BUSY = 0.4
 
 
 class _Rate(NamedTuple):
@@ -68,20 +67,6 @@ def _rate_at(point: SweepPoint, varied: float, held: Setting) -> _Rate | None:
     if not (rate.value and rate.low and rate.high):
         return None
     return _Rate(varied, held, rate.value, (2 * Z / math.log(rate.high / rate.low)) ** 2)
-
-
-def bursts_stay_steady(seen: Observations) -> bool:
-    """Whether the bursts a second clearly stay the same with more streams."""
-    threshold, rows = seen.thresholds["time"], []
-    for run in seen.runs:
-        if run.time and run.count > 1:
-            gaps = np.diff(run.time.at)
-            # Bursts that fill much of the time run into each other, and so only seem not to multiply.
-            if np.minimum(gaps, threshold.value).sum() > _MOST_BUSY * run.time.exposure:
-                return False
-            bursts = 1 + int(np.sum(gaps >= threshold.value))
-            rows.append(_Rate(run.streams, run.setting.sweep, bursts / run.time.exposure, bursts))
-    return threshold.two_scales and _power_is_near(0, rows)
 
 
 def _power_is_near(power: Literal[0, 1], rates: Sequence[_Rate | None]) -> bool:

@@ -10,7 +10,9 @@ import numpy as np
 
 from lossprint.base.arrays import Floats
 from lossprint.models.loss.fit.observations import Observations
-from lossprint.models.loss.play.player import expected_visits, sample_losses
+from lossprint.models.loss.play.player import sample_losses
+from lossprint.models.loss.play.series import Series
+from lossprint.models.loss.play.shares import expected_visits
 from lossprint.schema.model import Traits
 from lossprint.schema.process import Clock, LossProcess, Scope
 
@@ -66,6 +68,14 @@ class PredictiveCheck:
         count = int(np.clip(_PLAYED_LOSSES / work, 1, _MOST_PLAYS))
         plays = [sample_losses(process, length, seed=rng) for _ in range(count)]
         return self._traits([at[np.searchsorted(self._silences, at) % 2 == 0] for at in plays])
+
+    def play_over(self, series: Series, process: LossProcess, seed: int) -> Traits:
+        """The traits, on the packet clock, of a process that meets the packets of a series."""
+        count = int(np.clip(_PLAYED_LOSSES / self._losses, 1, _MOST_PLAYS))
+        lost = series.played(process, count, seed)
+        return self._traits(
+            np.split(lost % series.packets, np.searchsorted(lost, series.packets * np.arange(1, count)))
+        )
 
     def agrees(self, played: Traits) -> bool:
         """Whether played traits are the measured ones, but for a tolerance and the measurement's own noise."""

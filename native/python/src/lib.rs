@@ -14,5 +14,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     link::register(module)?;
     module.add_function(wrap_pyfunction!(loss_events::opens_loss_event, module)?)?;
     module.add_function(wrap_pyfunction!(markov::chain_log_likelihoods, module)?)?;
+    module.add_function(wrap_pyfunction!(markov::episode_log_likelihoods, module)?)?;
     Ok(())
 }

@@ -1,7 +1,8 @@
-//! The hidden chain's likelihood, on flat arrays of doubles.
+//! The hidden chains' likelihoods, on flat arrays of doubles.
 //!
-//! `models/loss/families/common/hidden_chain.py` packs them.
+//! `models/loss/families/common/hidden_chain.py` and `spells.py` pack them.
 
+use lossprint_markov::pieces::{Hidden, Kind, Piece};
 use lossprint_markov::{Chain, Gap, Matrix, Mode};
 use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::PyValueError;
@@ -9,6 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 const GAP_COLUMNS: usize = 6;
+const PIECE_COLUMNS: usize = 6;
 
 /// The log-likelihood of each gap, as native doubles.
 #[pyfunction]
@@ -65,4 +67,29 @@ fn unpack<const K: usize>(numbers: &[f64]) -> Option<Chain<K>> {
         lossless: modes.by_ref().take(K).collect(),
         unwatched: modes.collect(),
     })
+}
+
+/// The log-likelihood of each episode, as native doubles. `hidden` has the fields of `Hidden` in their order.
+#[pyfunction]
+pub fn episode_log_likelihoods<'py>(
+    py: Python<'py>,
+    hidden: [PyBuffer<f64>; 7],
+    pieces: PyBuffer<f64>,
+    episodes: usize,
+) -> PyResult<Bound<'py, PyBytes>> {
+    let parts = hidden.iter().map(|part| part.to_vec(py)).collect::<PyResult<Vec<_>>>()?;
+    let [start, loss, generator, tick, spacings, spared, outages] = std::array::from_fn(|n| parts[n].as_slice());
+    let cells = pieces.to_vec(py)?;
+    let pieces = cells.chunks_exact(PIECE_COLUMNS).map(|row| Piece {
+        kind: [Kind::Delivered, Kind::Lost, Kind::Tick][row[0] as usize],
+        spacing: row[1] as usize,
+        count: row[2] as u64,
+        episode: row[3] as usize,
+        restarts: row[4] != 0.0,
+        ends_run: (row[5] >= 0.0).then_some(row[5] as usize),
+    });
+    let mut terms = vec![0.0; episodes];
+    let hidden = Hidden { start, loss, generator, tick, spacings, spared, outages };
+    py.detach(|| hidden.add_log_likelihoods(pieces, &mut terms));
+    Ok(PyBytes::new(py, &terms.iter().flat_map(|term| term.to_ne_bytes()).collect::<Vec<_>>()))
 }

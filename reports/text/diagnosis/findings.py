@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from lossprint.base.estimate import Estimate
 from lossprint.reports.text.diagnosis.cause import outages, policed_rate
-from lossprint.reports.text.numbers import counted, show, show_estimate
+from lossprint.reports.text.numbers import counted, show, show_estimate, show_moment
 from lossprint.schema.summary import Summary
 from lossprint.schema.summary.findings import Finding, Kind
 
@@ -90,6 +90,27 @@ def _ack_loss(finding: Finding, _: Summary) -> tuple[str, str]:
     )
 
 
+def _periodic_loss(finding: Finding, _: Summary) -> tuple[str, str]:
+    period_s = finding.period_s or 0
+    every = show(period_s, "seconds")
+    starlink = " (Starlink hands over between satellites every 15 s)" * (abs(period_s / 15 - 1) < 0.01)
+    return (
+        f"Loss comes on a cycle of {every}: {show(finding.share, 'percent')} of it begins in the same "
+        f"{show(finding.window_s, 'seconds')} of the cycle.",
+        f"Look for what recurs every {every}, such as a handover, a radio's scan or a scheduled job{starlink}.",
+    )
+
+
+def _changed(finding: Finding, _: Summary) -> tuple[str, str]:
+    before, after = (
+        show_estimate(each or Estimate(None), "percent") for each in (finding.loss_rate_before, finding.loss_rate_after)
+    )
+    return (
+        f"The loss rate changed at {show_moment(finding.time or 0)}, from {before} to {after}.",
+        "Look for what changed on the path then; for figures of the path as it is now, analyze only what came after.",
+    )
+
+
 WORDS: dict[Kind, Callable[[Finding, Summary], tuple[str, str]]] = {
     "mtu_black_hole": _mtu_black_hole,
     "outage": _outage,
@@ -99,6 +120,8 @@ WORDS: dict[Kind, Callable[[Finding, Summary], tuple[str, str]]] = {
     "zero_window": _zero_window,
     "reordering": _reordering,
     "ack_loss": _ack_loss,
+    "periodic_loss": _periodic_loss,
+    "changed": _changed,
 }
 """Each gives the finding's `text` and its `remedy`, of one sentence each."""
 

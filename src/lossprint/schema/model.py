@@ -96,6 +96,19 @@ class Traits(Record):
     """The variance over the mean of the number of losses in a window."""
 
 
+class Imitated(Record):
+    """One figure of a measured series, beside those of samples of the model that are just as long."""
+
+    figure: str
+    """`loss_rate`, `mean_run`, `lone_share`, `longest_run`, `loss_after_fec`, or `dispersion_` and a window."""
+    measured: float
+    simulated: Figure
+    """The samples' median, with the range that holds 90% of them."""
+    held_out: float | None = None
+    """That median when each part of the series is simulated by a fit to the other parts."""
+    agrees: bool
+
+
 class Ranked(Record):
     """How one family did, on the clock and scope that suit it best."""
 
@@ -110,7 +123,9 @@ class Ranked(Record):
     traits: Traits | None = None
     """The path's traits, off by the factors by which the model misses them when played on its own clock and scope."""
     reproduces: bool | None = None
-    """Whether those traits agree with the measured ones."""
+    """Whether it gives what was measured. Null if only a replay with TCP can tell."""
+    misses: tuple[str, ...] = ()
+    """The figures of `imitation` that it does not give."""
     verdict: Literal["chosen", "as good", "worse", "not fitted"]
     reason: str | None = None
 
@@ -165,6 +180,8 @@ class Evidence(Record):
     """The gap that parts bursts in `traits`: seconds, or packets if the data has no times."""
     dispersion_window: float | None = None
     traits: Traits | None = None
+    imitation: tuple[Imitated, ...] = ()
+    """For probes and series: what users see of the losses, real beside simulated."""
     ranking: tuple[Ranked, ...] = ()
     """The chosen family first, then the others from best to worst."""
     clock_and_scope: ClockFinding | None = None

@@ -3,7 +3,10 @@
 Each family compiles to this form, so a new family needs no change to any player. A player keeps these rules:
 
 - The machine stays in a state for one draw of its `sojourn`, then picks the next state by `next`, which may be the
-  same state. Sojourns are seconds on the time clock. On the packet clock they are packets, rounded, and at least one.
+  same state. Sojourns are seconds on the time clock. On the packet clock they are packets, and if `rounded` they are
+  whole and at least one. If not, packet n meets the state that holds at the reading n.
+- With a `period`, a clock ticks that often, from a random phase. A tick ends the stay in a state that has `on_tick`,
+  which then picks the next state. Other states let it pass.
 - A packet that meets the machine in a state is dropped with that state's `loss_probability`.
 - A *strike* dooms one packet: the first to arrive that no earlier strike has doomed. Entering a state with
   `strike_on_entry` makes one, and on the time clock `strike_rate_per_s` makes a Poisson stream of them.
@@ -11,6 +14,8 @@ Each family compiles to this form, so a new family needs no change to any player
   silent and kill each of its backed-off retransmissions.
 - With scope `flow` each flow has its own independent machine, and with scope `link` all flows share one.
 - Play starts at a random point of the process, so that short runs are neither quieter nor lossier than long ones.
+- With a `script`, play starts instead at the beginning of the first state, and the stays last the script's lengths in
+  turn, again and again. The states' own sojourns then only give the means.
 """
 
 import math
@@ -62,7 +67,15 @@ class Lognormal(_Description):
     sigma: Positive
 
 
-Sojourn = Annotated[Fixed | Exponential | Normal | Lognormal, Field(discriminator="law")]
+class Gamma(_Description):
+    """A gamma law. It is the exponential one if `sd` is the mean, and more regular if `sd` is less."""
+
+    law: Literal["gamma"] = "gamma"
+    mean: Positive
+    sd: Positive
+
+
+Sojourn = Annotated[Fixed | Exponential | Normal | Lognormal | Gamma, Field(discriminator="law")]
 
 
 class State(_Description):
@@ -74,6 +87,13 @@ class State(_Description):
     loss_probability: Probability = 0.0
     strike_on_entry: bool = False
     strike_rate_per_s: Annotated[float, Field(ge=0)] = 0.0
+    on_tick: tuple[Probability, ...] = ()
+    """The chance of each state coming next at a tick."""
+
+    @property
+    def strikes(self) -> bool:
+        """Whether it makes strikes."""
+        return self.strike_on_entry or self.strike_rate_per_s > 0
 
 
 class LossProcess(_Description):
@@ -83,15 +103,37 @@ class LossProcess(_Description):
     scope: Scope = "link"
     states: Annotated[tuple[State, ...], Field(min_length=1, max_length=MAX_STATES)]
     strike_expiry_s: Positive = 0.1
+    rounded: bool = True
+    period: Positive | None = None
+    script: tuple[Annotated[float, Field(ge=0)], ...] = ()
 
     @model_validator(mode="after")
     def _check_states(self) -> Self:
         for number, state in enumerate(self.states):
-            if len(state.next) != len(self.states) or not math.isclose(sum(state.next), 1, abs_tol=1e-6):
-                raise ValueError(f"state {number}: `next` needs {len(self.states)} probabilities that sum to 1")
+            for name, chances in (("next", state.next), ("on_tick", state.on_tick or state.next)):
+                if len(chances) != len(self.states) or not math.isclose(sum(chances), 1, abs_tol=1e-6):
+                    raise ValueError(f"state {number}: `{name}` needs {len(self.states)} probabilities that sum to 1")
             if self.clock == "packets" and state.strike_rate_per_s:
                 raise ValueError(f"state {number}: `strike_rate_per_s` needs the time clock")
+            if self.clock == "packets" and state.strike_on_entry and not self.rounded:
+                raise ValueError(f"state {number}: on the packet clock `strike_on_entry` needs `rounded`")
+            if state.on_tick and not (self.period and isinstance(state.sojourn, Exponential)):
+                raise ValueError(f"state {number}: `on_tick` needs a `period` and an exponential sojourn")
+        if (self.period or self.script) and self.law_clock == "packets":
+            raise ValueError("on the packet clock a `period` or a `script` needs `rounded` to be false")
+        if self.script and not sum(self.script):
+            raise ValueError("the `script` needs a length above 0")
         return self
+
+    @property
+    def law_clock(self) -> Clock:
+        """`packets` if sojourns are whole packets. Otherwise they are drawn as on the time clock."""
+        return self.clock if self.rounded else "time"
+
+    @property
+    def takes_what_is_sent(self) -> bool:
+        """Whether its lossy spells last for a time, and lose the more packets the more are sent."""
+        return self.clock == "time" and not any(state.strikes for state in self.states)
 
     @classmethod
     def independent(cls, loss_probability: float) -> Self:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import cast, get_args
 
 import pandas as pd
 
@@ -15,6 +16,7 @@ from lossprint.base.files import shown
 from lossprint.base.names import one_of
 from lossprint.models.loss.families import FAMILIES
 from lossprint.reports.path import FIGURE_FILES
+from lossprint.schema.process import Clock
 from lossprint.schema.settings import HostPair
 from lossprint.schema.summary import OtherPath
 from lossprint.store.layout import folder_name
@@ -38,6 +40,7 @@ def analyze(
     threshold_s: float | None = None,
     family: str | None = None,
     states: int | None = None,
+    clock: str | None = None,
     event_rtts: float = Options.event_rtts,
     include_congestion: bool = False,
     hold_out: float = 0.0,
@@ -67,6 +70,7 @@ def analyze(
         threshold_s: the gap that parts one burst from the next. Without it, it is found from the data.
         family: the loss family to fit. Without it, held-out data chooses.
         states: the number of states, for a family that has the choice.
+        clock: `time` or `packets`, if you know which the loss follows. A steady probe cannot tell, and gets time.
         event_rtts: the length of a congestion event, in round trips.
         include_congestion: also model the losses that the test caused itself.
         hold_out: the share of the runs to keep out of the model, for `validate`.
@@ -87,6 +91,7 @@ def analyze(
         threshold_s=threshold_s,
         family=family and one_of("family", family, FAMILIES),
         states=states,
+        clock=_clock(clock),
         congestion_control=congestion_control and congestion_control.lower(),
         event_rtts=event_rtts,
         include_congestion=include_congestion,
@@ -114,6 +119,7 @@ def fit(
     threshold_s: float | None = None,
     family: str | None = None,
     states: int | None = None,
+    clock: str | None = None,
     figures: str | None = None,
     seed: int = 0,
 ) -> Analysis:
@@ -124,6 +130,7 @@ def fit(
         threshold_s=threshold_s,
         family=family and one_of("family", family, FAMILIES),
         states=states,
+        clock=_clock(clock),
         figure_format=figures and figures.lower(),
         seed=seed,
     )
@@ -134,6 +141,10 @@ def analyze_runs(runs: list[Path], damaged: list[str], *, out: Path, seed: int, 
     """`analyze` for one path of a campaign, whose report also names the runs that were set aside."""
     options = Options(inputs=_named(runs), hold_out=hold_out, seed=seed)
     return _analyze(runs, partial(find_paths, damaged=damaged), Hints(), options, out)
+
+
+def _clock(name: str | None) -> Clock | None:
+    return None if name is None else cast("Clock", one_of("clock", name, get_args(Clock)))
 
 
 def _named(inputs: Location | Sequence[Location] | pd.DataFrame) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from lossprint.base.names import one_of, spelt
 from lossprint.models.export.network import network_of
 from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.model import Model
-from lossprint.models.loss.play.player import loss_rate
+from lossprint.models.loss.play.shares import loss_rate
 from lossprint.models.simulation.compare import overall_verdict
 from lossprint.models.simulation.engine import check_effort
 from lossprint.models.simulation.engines import ENGINES, default_engine

@@ -4,11 +4,12 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from lossprint.base.arrays import Floats
+from lossprint.base.estimate import Estimate
 from lossprint.models.loss.fit import maximum
 from lossprint.models.loss.fit.gaps import Gaps
 from lossprint.schema.process import Clock, LossProcess, Scope, State
@@ -21,8 +22,10 @@ LARGEST = 1e12
 MAX_BURST_SIZE = 1e8
 """More losses than any input can hold."""
 
-_SEARCH_ITERATIONS = 60
-_REFIT_ITERATIONS = 6
+SEARCH_ITERATIONS = 60
+REFIT_ITERATIONS = 6
+
+_SEARCHED_LOSSES = 20_000
 _SECOND_START = 0.1  # A start is worth a second search if it trails the best by less than this, in nats a loss.
 
 
@@ -37,9 +40,11 @@ class Parameter:
     name: str
     meaning: str
     unit: str
-    """`s`, `packets`, `per s`, `losses` or `probability`."""
+    """`s`, `packets`, `per s`, `per packet`, `losses`, `probability` or `ratio`."""
     low: float = SMALLEST
     high: float = LARGEST
+    given: bool = False
+    """True if the measurement's schedule sets it, so that it is not estimated."""
 
 
 class Figures(NamedTuple):
@@ -67,6 +72,11 @@ class Family(ABC):
     same_on_any_scope: ClassVar[bool] = False
     selectable: ClassVar[bool] = True
     """False for a family that is shown for comparison, and chosen only on request."""
+    fitted: ClassVar[bool] = True
+    costly: ClassVar[bool] = False
+    """True for a family that is tried only where simpler ones leave room for it."""
+    spells: ClassVar[bool] = False
+    """True if its states last for a while and give each packet a chance of loss, however many are sent."""
 
     def __init__(self, clock: Clock | None = None, states: int | None = None) -> None:
         self.clock = clock or self.clocks[0]
@@ -82,6 +92,15 @@ class Family(ABC):
     @abstractmethod
     def parameters(self) -> tuple[Parameter, ...]:
         """The numbers that make a model of this family."""
+
+    @property
+    def size(self) -> int:
+        """The number of parameters that a fit estimates."""
+        return sum(not parameter.given for parameter in self.parameters)
+
+    def at_packet_rate(self, _per_s: float | None) -> Self:
+        """The family whose `summary` holds for this traffic, if traffic makes a difference."""
+        return self
 
     @abstractmethod
     def machine(self, values: Values) -> tuple[State, ...]:
@@ -122,12 +141,22 @@ class Family(ABC):
             ((-maximum.finite(self.likelihood(start, gaps)).sum(), start) for start in starts), key=lambda pair: pair[0]
         )
         promising = [start for cost, start in rated[:2] if cost <= rated[0][0] + _SECOND_START * gaps.losses]
-        peaks = [self.local_maximum(gaps, start, _SEARCH_ITERATIONS) for start in promising]
+        peaks = [self.local_maximum(gaps, start, SEARCH_ITERATIONS) for start in promising]
         return self.canonical(max(peaks, key=lambda peak: peak[1])[0])
+
+    def fit_all(self, gaps: Gaps, near: Values | None) -> Values:
+        """`fit` for data of any size: it searches a sample, and finishes on the whole."""
+        sample = gaps.thinned(_SEARCHED_LOSSES)
+        found = self.fit(sample, near)
+        return found if sample is gaps else self.refit(gaps, found)
+
+    def interval(self, _parameter: Parameter, found: Estimate, _gaps: Gaps) -> Estimate:
+        """A parameter's interval, where the family knows better than the likelihood's curvature does."""
+        return found
 
     def refit(self, gaps: Gaps, near: Values) -> Values:
         """The most likely values, for gaps much like those that gave `near`."""
-        return self.canonical(self.local_maximum(gaps, near, _REFIT_ITERATIONS)[0])
+        return self.canonical(self.local_maximum(gaps, near, REFIT_ITERATIONS)[0])
 
     def local_maximum(self, gaps: Gaps, start: Values, iterations: int) -> tuple[Values, float]:
         """The values at the maximum nearest to `start`, and their log-likelihood."""

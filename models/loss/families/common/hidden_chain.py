@@ -10,7 +10,7 @@ from lossprint import _native
 from lossprint.base.arrays import Floats
 from lossprint.models.loss.families.common.family import Family, Figures, Values
 from lossprint.models.loss.fit.gaps import Gaps
-from lossprint.models.loss.play.player import stationary
+from lossprint.models.loss.play.shares import stationary
 from lossprint.schema.process import Clock, Exponential, State
 
 

@@ -24,7 +24,7 @@ pub struct Rules {
 impl Rules {
     pub fn new(process: Process, random: &mut Random) -> Self {
         let states = process.states.iter();
-        let underway: Vec<_> = states.map(|state| Underway::new(state.sojourn, process.clock, random)).collect();
+        let underway: Vec<_> = states.map(|state| Underway::new(state.sojourn, process.law_clock(), random)).collect();
         let shares = visits(&process).iter().zip(&underway).map(|(visits, law)| visits * law.mean()).collect();
         Self { process, underway, shares }
     }
@@ -55,28 +55,49 @@ pub struct Machine {
     reached: f64,
     /// The reading at which it leaves `state`.
     leaves: f64,
+    /// The reading of the next tick, which is infinite without a period.
+    tick: f64,
+    /// The stays that have ended.
+    stays: usize,
     /// When each strike that no packet has taken was made, oldest first.
     strikes: VecDeque<f64>,
 }
 
 impl Machine {
-    /// On the time clock it starts one expiry early, so that the first packet meets the strikes that any other would.
+    /// It starts early enough for the first packet to meet the strikes, and the last tick's work, that any other would.
     pub fn start(rules: &Rules, now: Nanos, random: &mut Random) -> Self {
-        let clock = rules.process.clock;
-        Self::at(rules, if clock == Clock::Time { seconds(now) - rules.process.strike_expiry_s } else { 0.0 }, random)
+        let process = &rules.process;
+        let (first, lead) = match process.clock {
+            Clock::Time => (seconds(now), process.strike_expiry_s + process.period.unwrap_or(0.0)),
+            Clock::Packets => (0.0, process.period.unwrap_or(0.0)),
+        };
+        let early = Self::at(rules, if process.script.is_empty() { first - lead } else { first }, random);
+        if process.clock == Clock::Packets { Self { reached: first, ..early } } else { early }
     }
 
     fn at(rules: &Rules, reached: f64, random: &mut Random) -> Self {
-        let state = pick(&rules.shares, random);
-        let leaves = reached + rules.underway[state].draw_rest(rules.process.clock, random);
-        Self { state, reached, leaves, strikes: VecDeque::new() }
+        let process = &rules.process;
+        let (state, rest) = match process.script.first() {
+            Some(length) => (0, *length),
+            None => {
+                let state = pick(&rules.shares, random);
+                (state, rules.underway[state].draw_rest(process.law_clock(), random))
+            }
+        };
+        let tick = process.period.map_or(f64::INFINITY, |period| reached + period * random.random::<f64>());
+        let mut machine = Self { state, reached, leaves: reached + rest, tick, stays: 0, strikes: VecDeque::new() };
+        machine.heed_tick(process);
+        machine
     }
 
     pub fn drops(&mut self, rules: &Rules, now: Nanos, random: &mut Random) -> bool {
         let process = &rules.process;
         match process.clock {
             Clock::Packets => {
-                if self.reached >= self.leaves {
+                for _ in 0..MAX_STEPS {
+                    if self.reached < self.leaves {
+                        break;
+                    }
                     self.step(process, random);
                 }
                 self.reached += 1.0;
@@ -95,12 +116,30 @@ impl Machine {
     }
 
     fn step(&mut self, process: &Process, random: &mut Random) {
-        self.state = pick(&process.states[self.state].next, random);
+        let left = &process.states[self.state];
+        let ticked = self.leaves == self.tick && !left.on_tick.is_empty();
+        self.state = pick(if ticked { &left.on_tick } else { &left.next }, random);
+        if let Some(period) = process.period
+            && self.tick <= self.leaves
+        {
+            self.tick += period * (((self.leaves - self.tick) / period).floor() + 1.0);
+        }
         let state = &process.states[self.state];
         if state.strike_on_entry {
             self.strikes.push_back(self.leaves);
         }
-        self.leaves += state.sojourn.draw(process.clock, random);
+        self.stays += 1;
+        self.leaves += match process.script.len() {
+            0 => state.sojourn.draw(process.law_clock(), random),
+            lengths => process.script[self.stays % lengths],
+        };
+        self.heed_tick(process);
+    }
+
+    fn heed_tick(&mut self, process: &Process) {
+        if !process.states[self.state].on_tick.is_empty() {
+            self.leaves = self.leaves.min(self.tick);
+        }
     }
 
     /// False if that takes too many steps.

@@ -40,6 +40,8 @@ pub struct State {
     strike_on_entry: bool,
     #[serde(default)]
     strike_rate_per_s: f64,
+    #[serde(default)]
+    on_tick: Vec<f64>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -49,6 +51,17 @@ pub struct Process {
     scope: Scope,
     states: Vec<State>,
     strike_expiry_s: f64,
+    rounded: Option<bool>,
+    period: Option<f64>,
+    #[serde(default)]
+    script: Vec<f64>,
+}
+
+impl Process {
+    /// `Packets` if sojourns are whole packets. Otherwise they are drawn as on the time clock.
+    fn law_clock(&self) -> Clock {
+        if self.rounded == Some(false) { Clock::Time } else { self.clock }
+    }
 }
 
 pub struct Player {

@@ -1,7 +1,7 @@
 //! How long the machine stays in a state.
 
 use rand::RngExt;
-use rand_distr::{Exp1, StandardNormal};
+use rand_distr::{Exp1, Gamma, StandardNormal};
 use serde::Deserialize;
 
 use super::{Clock, pick};
@@ -17,6 +17,7 @@ pub enum Sojourn {
     Exponential { mean: f64 },
     Normal { mean: f64, sd: f64, minimum: f64 },
     Lognormal { median: f64, sigma: f64 },
+    Gamma { mean: f64, sd: f64 },
 }
 
 impl Sojourn {
@@ -30,6 +31,9 @@ impl Sojourn {
             }
             (Self::Normal { mean, sd, minimum }, _) => mean + sd * normal_above((minimum - mean) / sd, random),
             (Self::Lognormal { median, sigma }, _) => median * (sigma * random.sample::<f64, _>(StandardNormal)).exp(),
+            (Self::Gamma { mean, sd }, _) => {
+                Gamma::new((mean / sd).powi(2), sd * sd / mean).map_or(mean, |law| random.sample(law))
+            }
         };
         // The cap keeps sums of sojourns finite, and is longer than any run.
         match clock {

@@ -22,10 +22,17 @@ ThresholdOption = Annotated[
     duration_option("--threshold", "The gap that parts bursts. The paper uses 1s. [default: from the data]"),
 ]
 FamilyOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The loss family to fit, such as mmpp. [default: the best]")
+    str | None,
+    typer.Option(
+        metavar="NAME", help="The loss family, such as mmpp, or replay for the trace itself. [default: the best]"
+    ),
 ]
 StatesOption = Annotated[
-    int | None, typer.Option(metavar="K", help="The number of states of --family mmpp or k_state.")
+    int | None, typer.Option(metavar="K", help="The number of states of a --family such as mmpp or regimes.")
+]
+ClockOption = Annotated[
+    Literal["time", "packets"] | None,
+    typer.Option(help="What the loss follows, if you know. [default: from the data; time for steady probes]"),
 ]
 FiguresOption = Annotated[Literal["svg", "pdf"] | None, typer.Option(help="Also save each figure as a file.")]
 ResultsOption = Annotated[
@@ -100,6 +107,7 @@ def analyze(
     threshold: ThresholdOption = None,
     family: FamilyOption = None,
     states: StatesOption = None,
+    clock: ClockOption = None,
     event_rtts: Annotated[float, typer.Option(metavar="N", help="The length of a congestion event, in RTTs.")] = 2.0,
     include_congestion: Annotated[
         bool, typer.Option("--include-congestion", help="Also model the losses that the test caused itself.")
@@ -140,6 +148,7 @@ def analyze(
         threshold_s=threshold,
         family=family,
         states=states,
+        clock=clock,
         event_rtts=event_rtts,
         include_congestion=include_congestion,
         hold_out=hold_out,

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from lossprint.cli.commands.analyze import (
+    ClockOption,
     DateOrderOption,
     DecimalOption,
     FamilyOption,
@@ -43,6 +44,7 @@ def fit(
     threshold: ThresholdOption = None,
     family: FamilyOption = None,
     states: StatesOption = None,
+    clock: ClockOption = None,
     figures: FiguresOption = None,
     seed: SeedOption = 0,
 ) -> None:
@@ -68,6 +70,7 @@ def fit(
         threshold_s=threshold,
         family=family,
         states=states,
+        clock=clock,
         figures=figures,
         seed=seed,
     )

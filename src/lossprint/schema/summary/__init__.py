@@ -3,7 +3,7 @@
 from typing import Any, Literal, Self
 
 from lossprint.base.estimate import Estimate
-from lossprint.schema.model import ClockFinding, ModelSummary, Ranked, Traits
+from lossprint.schema.model import ClockFinding, Imitated, ModelSummary, Ranked, Traits
 from lossprint.schema.process import Clock, Scope
 from lossprint.schema.summary.clients import Clients
 from lossprint.schema.summary.findings import Finding
@@ -45,6 +45,7 @@ class ChosenModel(Section):
     summary: ModelSummary
     clock_and_scope: ClockFinding | None
     traits: Traits | None
+    imitation: tuple[Imitated, ...] = ()
     ranking: tuple[Ranked, ...]
     mmpp: Mmpp | None
     advice: tuple[str, ...]

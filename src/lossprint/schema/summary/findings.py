@@ -5,11 +5,22 @@ from typing import Literal
 from lossprint.base.estimate import Estimate
 from lossprint.schema.summary.section import Section, unstored
 
-Kind = Literal["mtu_black_hole", "outage", "policer", "shaper", "bufferbloat", "zero_window", "reordering", "ack_loss"]
+Kind = Literal[
+    "mtu_black_hole",
+    "outage",
+    "policer",
+    "shaper",
+    "bufferbloat",
+    "zero_window",
+    "reordering",
+    "ack_loss",
+    "periodic_loss",
+    "changed",
+]
 
 
 class Evidence(Section):
-    """Where to look, in one run's capture."""
+    """Where to look, in one run."""
 
     run: str
     times: list[float]
@@ -17,7 +28,7 @@ class Evidence(Section):
     frames: list[int]
     """Their frame numbers, where the capture holds the packets themselves."""
     filter: str
-    """A display filter for all that bears on the finding."""
+    """A display filter for all that bears on the finding. Empty without a capture."""
 
 
 class Finding(Section):
@@ -33,6 +44,9 @@ class Finding(Section):
     count: int | None = None
     mean_length_s: Estimate | None = None
     period_s: float | None = None
+    period_s_interval: tuple[float, float] | None = None
+    window_s: float | None = None
+    """The part of the cycle in which its losses begin."""
     starts: list[float] | None = None
     """Of each outage, in epoch seconds."""
     rate_bps: Estimate | None = None
@@ -48,7 +62,12 @@ class Finding(Section):
     """The typical round trip under load."""
     base_rtt_s: float | None = None
     share: float | None = None
-    """Of the segments (reordered, or in a standing queue), the ACKs (lost), or the time (with no window)."""
+    """Of the segments (reordered, or in a standing queue), the ACKs (lost), the time (with no window, or in an
+    outage between probes), or the losses (that came on the cycle)."""
     needless_retransmissions: int | None = None
     closed_s: float | None = None
     """For how long the window was zero, summed over the flows."""
+    time: float | None = None
+    """When the loss rate changed, on the input's clock: in epoch seconds if that has dates."""
+    loss_rate_before: Estimate | None = None
+    loss_rate_after: Estimate | None = None

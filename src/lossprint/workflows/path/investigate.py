@@ -28,10 +28,11 @@ from lossprint.models.throughput.advice import recommend
 from lossprint.models.throughput.against_runs import Diagnosed, summarize_throughput
 from lossprint.reports.text import quality
 from lossprint.reports.text.diagnosis import cause
-from lossprint.reports.text.model import worded
+from lossprint.reports.text.model.file import worded
 from lossprint.reports.text.summary import put_into_words
 from lossprint.reports.text.throughput import setting_name
 from lossprint.schema.model import PathFacts, Provenance
+from lossprint.schema.process import Clock
 from lossprint.schema.settings import by_setting
 from lossprint.schema.summary import Summary
 from lossprint.schema.summary.path import MeasuredPath
@@ -49,6 +50,7 @@ class Options:
     threshold_s: float | None = None
     family: str | None = None
     states: int | None = None
+    clock: Clock | None = None
     congestion_control: str | None = None
     event_rtts: float = EVENT_RTTS
     include_congestion: bool = False
@@ -192,11 +194,13 @@ def investigate(data: PathData, options: Options) -> Findings:
         left_out=(left_out,) if left_out else (),
         lossprint_version=__version__,
     )
+    of_path = [run.trace(~marks) for run, marks in zip(transfers, diagnosis.own, strict=True)] if left_out else traces
     fit = fit_model(
-        [transfers[place].trace(~diagnosis.own[place]) if left_out else traces[place] for place in fitted],
+        [of_path[place] for place in fitted],
         threshold_s=options.threshold_s,
         family=options.family,
         states=options.states,
+        clock=options.clock,
         seed=options.seed,
         path=_path_facts(path),
         provenance=provenance,
@@ -216,7 +220,7 @@ def investigate(data: PathData, options: Options) -> Findings:
         synchronization=together,
         cause=diagnosis.cause,
         limit=diagnosed.limit,
-        findings=find_all(timelines, diagnosis),
+        findings=find_all(timelines, diagnosis, of_path, fit.cycle),
         throughput=throughput,
         recommendation=recommend(throughput.sweep, diagnosed),
         model=sections.model_section(model, left_out),

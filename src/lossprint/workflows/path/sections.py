@@ -84,6 +84,7 @@ def model_section(model: ModelFile, left_out: str | None) -> ChosenModel:
         summary=model.summary,
         clock_and_scope=evidence.clock_and_scope if evidence else None,
         traits=evidence.traits if evidence else None,
+        imitation=evidence.imitation if evidence else (),
         ranking=evidence.ranking if evidence else (),
         mmpp=Mmpp(unit=mmpp.unit, scope=mmpp.scope, generator=mmpp.generator, rates=mmpp.rates) if mmpp else None,
         advice=model.advice,

@@ -8,7 +8,7 @@ import lossprint
 from lossprint.base.errors import LossprintError
 from lossprint.models.export.targets.ns2 import player_tcl
 from lossprint.models.loss.families import FAMILIES
-from lossprint.models.loss.play.player import loss_rate
+from lossprint.models.loss.play.shares import loss_rate
 from lossprint.models.simulation.engines.ns2 import run_ns2, seed_tcl
 from lossprint.schema.process import Exponential, Fixed, Lognormal, LossProcess, Normal, State
 from tests.support import steady

@@ -1,8 +1,8 @@
 import pytest
 
 from lossprint.models.loss.file import build_model
-from lossprint.models.loss.play.player import loss_rate
 from lossprint.models.loss.play.scaling import scale_for_streams
+from lossprint.models.loss.play.shares import loss_rate
 
 RARE_BURSTS = [
     build_model("bernoulli", loss_probability=0.001),

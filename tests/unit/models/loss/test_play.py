@@ -3,7 +3,8 @@ import pytest
 
 from lossprint.base.errors import LossprintError
 from lossprint.models.loss.file import build_model
-from lossprint.models.loss.play.player import loss_rate, play, sample_losses, time_shares
+from lossprint.models.loss.play.player import play, sample_losses
+from lossprint.models.loss.play.shares import loss_rate, time_shares
 from lossprint.schema.process import Exponential, LossProcess, State
 from tests.support.loss_models import KNOWN, play_flows
 

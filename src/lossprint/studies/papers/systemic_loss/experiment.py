@@ -7,8 +7,8 @@ from typing import ClassVar, Literal, NamedTuple
 
 from lossprint.collectors.lab.topology import Host, Link, Topology
 from lossprint.models.export.network import Network
-from lossprint.models.loss.play.player import loss_rate
 from lossprint.models.loss.play.scaling import scale_for_streams
+from lossprint.models.loss.play.shares import loss_rate
 from lossprint.models.simulation.trial import Flow, Trial
 from lossprint.models.throughput.parallel import Scheme, increases
 from lossprint.schema.process import Fixed, LossProcess, State

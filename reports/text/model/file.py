@@ -1,10 +1,11 @@
-"""The sentences of a model file: what the model is, its clock and scope, and what to measure next."""
+"""The sentences of a model file: its clock and scope, and what to measure next."""
 
 from collections.abc import Iterator
 
 from lossprint.models.loss.file import ModelFile
-from lossprint.models.loss.model import Model
 from lossprint.models.loss.select.facts import ClockFacts, Code, Fit, Reason, Shortfall, Unknown
+from lossprint.reports.text.model.description import SCOPES
+from lossprint.reports.text.model.imitation import shortcoming
 from lossprint.reports.text.numbers import show
 from lossprint.schema.model import ClockFinding
 from lossprint.schema.process import Clock, Scope
@@ -15,7 +16,13 @@ _REASONS: dict[Code, str] = {
     "no packets": "it needs the losses' packet numbers",
     "one state": "the data supports only one state",
     "few flow bursts": "the flows have too few bursts of their own",
-    "timed bursts": "the bursts come by time",
+    "other clock": "it is not on the clock that was given",
+    "counts losses": "its bursts lose as many packets however many are sent, which a probe cannot show",
+    "steady probe": "the same bursts are taken to last for a time",
+    "no cycle": "the losses show no cycle",
+    "independent": "nothing simpler improves on independent loss",
+    "no spells": "the bursts do not last for a time",
+    "replay": "a replay is not fitted",
     "reference": "it is shown only for comparison",
 }
 _UNKNOWNS: dict[Unknown, str] = {
@@ -27,18 +34,13 @@ _UNKNOWNS: dict[Unknown, str] = {
     "no flow times": "it does not say when each flow was sending",
     "one stream": "it has no parallel streams",
 }
-_SCOPES: dict[Scope, str] = {"link": "the link", "flow": "each flow"}
 _CONSEQUENCES: dict[tuple[Clock, Scope], str] = {
     ("time", "link"): "it comes as often however much is sent, and parallel streams share it between them",
     ("time", "flow"): "each stream meets it as often however fast it sends",
     ("packets", "link"): "sending twice as much loses twice as much",
     ("packets", "flow"): "sending twice as much loses twice as much, and a burst stays within one stream",
 }
-_SHARED_BURSTS_GROW = (
-    "Bursts come by time and strike all streams together, but each loses more packets the more are sent, as in a fade "
-    "or a short outage. No family does both. The model plays by time on each flow, so that each stream meets the loss "
-    "that uncapped streams met, though not in step with the others."
-)
+_SPELLS = "a bad spell lasts for a time, and takes whatever any stream sends then"
 
 
 def worded(fit: Fit) -> ModelFile:
@@ -46,7 +48,7 @@ def worded(fit: Fit) -> ModelFile:
     file = fit.file.model_copy(deep=True)
     file.advice = tuple(_advice(fit))
     if not file.mmpp or len(file.mmpp.rates) == 1:
-        file.mmpp_reason = _REASONS["one state" if file.mmpp else "little data"]
+        file.mmpp_reason = _REASONS["one state" if file.mmpp else "replay" if file.trace else "little data"]
     file.six_state_reason = _reason(fit.six_state_reason)
     file.provenance.left_out += tuple(
         f"{run}: it does not place its losses as the other runs do" for run in fit.left_out
@@ -57,22 +59,6 @@ def worded(fit: Fit) -> ModelFile:
         finding.text = _clock_and_scope(finding, fit.clock, _case(file.clock, file.scope))
         finding.sweep = _sweep(finding, fit.clock) if fit.clock.unknowns else None
     return file
-
-
-def description(model: Model) -> str:
-    """The model in one sentence."""
-    if model.family is None:
-        return "There is too little data for a loss model."
-    summary = model.summary
-    if model.clock == "time":
-        rate = f"{show(summary.losses_per_s)} losses a second"
-        apart = show(summary.between_bursts_s, "seconds")
-    else:
-        rate = f"{show(summary.loss_rate, 'percent')} of packets"
-        apart = f"{show(summary.between_bursts_packets)} packets"
-    size = summary.mean_burst_size.value or 1
-    shape = f"in bursts of {show(size)}" if size >= 1.1 else "singly"
-    return f"{model.title}, by {model.clock} on {_SCOPES[model.scope]}: {rate}, {shape}, on average {apart} apart."
 
 
 def _reason(reason: Reason | None) -> str | None:
@@ -98,12 +84,12 @@ def _advice(fit: Fit) -> Iterator[str]:
         )
     if unbounded := [name for name, each in model.parameters.items() if each.high is None]:
         yield f"The data does not bound {', '.join(unbounded)}. Measure longer before you rely on that."
-    if fit.misses_traits:
-        yield (
-            "Played over the measured runs, this model does not give their loss rate, burst size and dispersion. "
-            "The path may have changed between runs, or lose in a way that no family here describes. "
-            "Check it with `lossprint validate`."
-        )
+    if failure := shortcoming(model):
+        yield failure
+    elif model.evidence and model.evidence.ranking and model.evidence.ranking[0].reproduces is None:
+        yield "What its spells take depends on how TCP answers them, so check this model with `lossprint validate`."
+    if model.trace:
+        yield "A replay holds only what happened once. Every seed gives the same losses, from the trace's start."
     if tick_s := fit.coarse_tick_s:
         yield (
             f"Some losses share a time, as the clock ticks only every {show(tick_s, 'seconds')}. They were "
@@ -126,25 +112,29 @@ def _length(length: float | None, clock: Clock) -> str:
 
 
 def _case(clock: Clock, scope: Scope) -> str:
-    return f"by {clock.removesuffix('s')} on {_SCOPES[scope]}"
+    return f"by {clock.removesuffix('s')} on {SCOPES[scope]}"
 
 
 def _clock_and_scope(finding: ClockFinding, facts: ClockFacts, chosen: str) -> str:
-    if facts.shared_bursts_grow:
-        return _SHARED_BURSTS_GROW
     if facts.scope_is_moot:
         return f"Loss comes by packet: {_CONSEQUENCES['packets', 'link']}. Being independent, it has no scope."
     *others, last = ((case.clock, case.scope) for case in finding.cases if case.possible)
     if not others:
-        return f"Loss comes {_case(*last)}: {_CONSEQUENCES[last]}."
+        return f"Loss comes {_case(*last)}: {_SPELLS if facts.spells and last == ('time', 'link') else _CONSEQUENCES[last]}."
     return (
         f"The data cannot tell apart loss {', '.join(_case(*each) for each in others)} and {_case(*last)}: "
-        f"{', and '.join(_UNKNOWNS[each] for each in facts.unknowns)}. The model takes it to be {chosen}."
+        f"{', and '.join(_UNKNOWNS[each] for each in facts.unknowns)}. The model takes it to be {chosen}"
+        + (", as was given" if facts.given else "")
+        + (f": {_SPELLS}." if facts.spells else ".")
     )
 
 
 def _sweep(finding: ClockFinding, facts: ClockFacts) -> str:
     """Stream counts show the scope. They do not show the clock: where loss limits TCP, packets grow with streams."""
+    if facts.probed:
+        if finding.clock_known:
+            return "To separate them, measure with parallel streams: `lossprint measure --streams 1,4`."
+        return "To tell time from packets, probe at two intervals and analyze both; or say which holds, with --clock."
     ways = {}
     if not finding.scope_known:
         ways["the number of streams"] = "--streams 1,4"

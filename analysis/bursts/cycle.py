@@ -1,0 +1,161 @@
+"""Whether runs of losses begin on a cycle, and where in each run its onsets lie."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from lossprint.analysis.inputs.trace import LossTrace, Unit
+from lossprint.analysis.stats.period import FEWEST_CYCLES, Events, sharpest_period
+from lossprint.base.arrays import Floats, Mask
+from lossprint.base.estimate import CONFIDENCE, Estimate
+
+_STEPS_PER_STRETCH = 2**16
+_COARSEST_STEP_S = 1.0
+_FINEST_STEP_S = 0.01
+_TRIED_PERIODS = 17
+_MOST_FOLDED = 5000
+_OUTLIER = 3.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cycle:
+    """Lengths are on the scale that was searched."""
+
+    period: Estimate
+    beyond_chance: bool
+    jitter: float
+    """The standard deviation of the onsets about their places."""
+    width: float
+    """Of the part of the cycle in which runs of losses begin more often."""
+    runs: tuple[str, ...]
+    due: tuple[Floats, ...]
+    """For each run, the place of every onset, whether or not anything was lost there."""
+    struck: tuple[Floats, ...]
+    """For each run, the first loss of each cycle that had one in that part."""
+    share: float
+    """Of the losses, those whose run began in that part."""
+
+
+class _Stretch(NamedTuple):
+    run: int
+    start: float
+    events: Events
+    sizes: Floats
+
+
+def find_cycle(traces: Sequence[LossTrace], unit: Unit, *, seed: int = 0) -> Cycle | None:
+    """The cycle that the losses keep best, which may be by chance. None if there is too little data for any.
+
+    A long run is cut into stretches that each have their own phase, so a clock that drifts does not hide a cycle.
+    """
+    longest = max((axis.end - axis.start for trace in traces if (axis := trace.axis(unit))), default=0.0)
+    if unit == "packets":
+        step = 1.0
+    else:
+        intervals = [interval_s for trace in traces if (interval_s := trace.interval_s)]
+        step = float(np.median(intervals)) if intervals else _FINEST_STEP_S
+    coarse = max(step, min(longest / _STEPS_PER_STRETCH, _COARSEST_STEP_S if unit == "time" else 4.0))
+    stretches = [each for run, trace in enumerate(traces) for each in _stretches(run, trace, unit, coarse)]
+    found = sharpest_period([each.events for each in stretches], coarse, seed=seed)
+    return found and _placed(stretches, tuple(trace.name for trace in traces), *found, step)
+
+
+def _stretches(run: int, trace: LossTrace, unit: Unit, step: float) -> list[_Stretch]:
+    if (axis := trace.axis(unit)) is None or axis.end <= axis.start:
+        return []
+    first, sizes = trace.loss_runs
+    at, pauses = axis.at[first], trace.pauses if unit == "time" else np.empty((0, 2))
+    count = math.ceil((axis.end - axis.start) / (1.01 * step * _STEPS_PER_STRETCH))
+    found = []
+    for start, end in pairwise(np.linspace(axis.start, axis.end, count + 1)):
+        own, inside = (at >= start) & (at < end), np.clip(pauses, start, end) - start
+        # A long run tells more than a lone loss, but one outage must not outweigh all else.
+        events = Events(at[own] - start, 1 + np.log(sizes[own]), end - start, inside[inside[:, 1] > inside[:, 0]])
+        if own.any() and events.watched()[1][-1] > 0:
+            found.append(_Stretch(run, start, events, sizes[own].astype(float)))
+    return found
+
+
+def _placed(
+    stretches: list[_Stretch], runs: tuple[str, ...], period: float, beyond_chance: bool, step: float
+) -> Cycle | None:
+    """Folds the events to find the cycle's lossy part, and then fits a line to the first loss in each."""
+    longest = max(each.events.length for each in stretches)
+    widths = period / 2.0 ** np.arange(1, min(max(math.log2(period / step), 1.5), 12))
+    fullest = sorted((each.events for each in stretches), key=lambda events: -len(events.at))[:8]
+    periods = period * (1 + np.linspace(-0.25, 0.25, _TRIED_PERIODS) * period / longest)
+    _, period, width = max(
+        (sum(_best_arc(events, tried, width)[0] for events in fullest), float(tried), float(width))
+        for tried in periods
+        for width in widths
+    )
+    centres = [_best_arc(each.events, period, width)[1] for each in stretches]
+    onsets = [_onsets(each.events.at, centre, period, width) for each, centre in zip(stretches, centres, strict=True)]
+    cycles, times = (np.concatenate([each[column] for each in onsets]) for column in (0, 1))
+    stretch = np.repeat(np.arange(len(onsets)), [len(each[0]) for each in onsets])
+    if len(times) - len(onsets) < FEWEST_CYCLES - 1:
+        return None
+    kept = np.ones(len(times), dtype=bool)
+    for _ in range(3):
+        period, phases, error = _line(cycles, times, stretch, kept, np.array(centres), period)
+        off = times - phases[stretch] - period * cycles
+        kept = np.abs(off) <= _OUTLIER * max(1.4826 * float(np.median(np.abs(off))), step / 3)
+
+    due: list[list[float]] = [[] for _ in runs]
+    struck: list[list[float]] = [[] for _ in runs]
+    for each, phase, (_, hit, _) in zip(stretches, phases, onsets, strict=True):
+        due[each.run] += (each.start + np.arange(phase % period, each.events.length, period)).tolist()
+        struck[each.run] += (each.start + hit).tolist()
+    lost = sum(each.sizes[inside].sum() for each, (_, _, inside) in zip(stretches, onsets, strict=True))
+    return Cycle(
+        period=Estimate(period, period - error, period + error),
+        beyond_chance=beyond_chance,
+        jitter=float(np.sqrt(np.mean(off[kept] ** 2))),
+        width=1.5 * width,
+        runs=runs,
+        due=tuple(map(np.array, due)),
+        struck=tuple(map(np.array, struck)),
+        share=float(lost / sum(each.sizes.sum() for each in stretches)),
+    )
+
+
+def _best_arc(events: Events, period: float, width: float) -> tuple[float, float]:
+    """The log-likelihood ratio of the fullest part of the cycle of this width, less its price, and its centre."""
+    every = max(len(events.at) // _MOST_FOLDED, 1)
+    phases = events.at[::every] % period
+    order = np.argsort(phases)
+    around, weights = np.append(phases[order], phases[order] + period), events.weights[::every][order]
+    sums = np.append(0, np.cumsum(np.tile(weights, 2)))
+    ends = np.searchsorted(around, around[: len(order)] + width)
+    inside = sums[ends] - sums[: len(order)]
+    best, total, expected = int(inside.argmax()), weights.sum(), weights.sum() * width / period
+    gain = special.rel_entr([inside[best], max(total - inside[best], 0)], [expected, total - expected]).sum()
+    return float(gain / weights.mean() - math.log(period / width)), float(around[best] + around[ends[best] - 1]) / 2
+
+
+def _onsets(at: Floats, centre: float, period: float, width: float) -> tuple[Floats, Floats, Mask]:
+    """The cycles with an event near the centre, the first such event of each, and all the events that are near."""
+    cycle = np.round((at - centre) / period)
+    inside = np.abs(at - centre - cycle * period) <= 0.75 * width
+    cycles, first = np.unique(cycle[inside], return_index=True)
+    return cycles, at[inside][first], inside
+
+
+def _line(
+    cycles: Floats, times: Floats, stretch: np.ndarray, kept: Mask, centres: Floats, period: float
+) -> tuple[float, Floats, float]:
+    """Least squares with a phase for each stretch. Gives the period, the phases, and the reach of its interval."""
+    x, y, own = cycles[kept], times[kept], stretch[kept]
+    counts = np.bincount(own, minlength=len(centres))
+    mean_x, mean_y = (np.bincount(own, each, len(centres)) / np.maximum(counts, 1) for each in (x, y))
+    x, y = x - mean_x[own], y - mean_y[own]
+    spread, freedom = max(float(x @ x), 1e-9), max(len(x) - np.count_nonzero(counts) - 1, 1)
+    period = float(x @ y) / spread if spread > 1e-9 else period
+    error = math.sqrt(np.sum((y - period * x) ** 2) / freedom / spread)
+    phases = np.where(counts > 0, mean_y - period * mean_x, centres)
+    return period, phases, float(special.stdtrit(freedom, (1 + CONFIDENCE) / 2)) * error

@@ -1,0 +1,229 @@
+"""What the families of spells share. Their states last for a while, and give each packet a chance of loss.
+
+A spell on the time clock takes whatever is sent in it. On the packet clock each packet moves the clock on by 1. The
+likelihood is that of a hidden chain, which each packet meets when it is sent, with outages of any law on top.
+"""
+
+import copy
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy import special
+
+from lossprint import _native
+from lossprint.base.arrays import Floats
+from lossprint.base.estimate import Estimate
+from lossprint.models.loss.families.common.family import (
+    REFIT_ITERATIONS,
+    SEARCH_ITERATIONS,
+    Family,
+    Figures,
+    Parameter,
+    Values,
+)
+from lossprint.models.loss.fit import maximum
+from lossprint.models.loss.fit.gaps import Gaps
+from lossprint.models.loss.fit.pieces import STEPS_PER_DOUBLING, Pieces
+from lossprint.models.loss.play.shares import visits_and_means
+from lossprint.models.loss.play.sojourn import typical_sojourns
+from lossprint.schema.process import Clock, LossProcess, Scope
+
+MOST_STAGES = 12
+LEAST_SPREAD = MOST_STAGES**-0.5
+"""The most regular length that a chain's stages can stand for."""
+
+_SEARCHED_EPISODES = 3000
+_FITTED_EPISODES = 30_000
+_TRIAL_ITERATIONS = 5
+_QUANTILES = 64
+
+
+@dataclass(frozen=True)
+class Outages:
+    """Outages of lognormal length, which lose every packet."""
+
+    rates: Floats
+    """How often they begin in each state of the chain."""
+    mean: float
+    sigma: float
+
+    def excess(self, length: Floats) -> Floats:
+        """By how much one outlasts `length`, on average."""
+        length = np.clip(length, 1e-300, 1e300)
+        z = np.log(self.mean / length) / self.sigma + self.sigma / 2
+        return np.asarray(self.mean * special.ndtr(z) - length * special.ndtr(z - self.sigma))
+
+    def taking(self, shapes: Floats) -> Floats:
+        """For each run of losses, the length of time in which one could have begun and taken just those packets."""
+        before, span, after = shapes.T
+        corners = self.excess(np.array([span, span + before, span + after, span + before + after]))
+        return np.asarray(np.maximum(corners[0] - corners[1] - corners[2] + corners[3], 0))
+
+
+@dataclass(frozen=True)
+class Hidden:
+    """A chain in continuous time."""
+
+    generator: Floats
+    loss: Floats
+    start: Floats
+    outages: Sequence[Outages] = ()
+    tick: Floats = field(default_factory=lambda: np.empty(0))
+    log_start: float = 0.0
+    """The price of what had to be learnt anew about each run."""
+
+    def terms(self, pieces: Pieces) -> Floats:
+        """The log-likelihood of each episode."""
+        spacings = pieces.unit * 2 ** (pieces.spacings / STEPS_PER_DOUBLING)
+        hazard, taking, down = np.zeros((len(spacings), len(self.loss))), np.zeros((0, 0)), 0.0
+        for each in self.outages:
+            hazard += np.outer(each.mean - each.excess(spacings), each.rates)
+            own = np.outer(each.taking(pieces.shapes), each.rates)
+            taking = taking + own if taking.size else own
+            down += each.mean * float(self.start @ each.rates)
+        parts = self.start, self.loss, self.generator * pieces.unit, self.tick, pieces.spacings, np.exp(-hazard), taking
+        terms = np.frombuffer(_native.episode_log_likelihoods(parts, pieces.table, len(pieces.row)))
+        return np.asarray(terms + pieces.opens * self.log_start - pieces.restarts * math.log1p(down))
+
+
+def stages(mean: float, spread: float) -> tuple[Floats, float]:
+    """A row of memoryless stages whose time has this mean and sd over mean: the chance of entering each, and the rate.
+
+    It is Tijms's mixture of two Erlang laws, which lies close to the gamma law.
+    """
+    squared = min(max(spread, LEAST_SPREAD), 1.0) ** 2
+    count = max(math.ceil(1 / squared - 1e-9), 2)
+    skip = (count * squared - math.sqrt(max(count * (1 + squared) - count**2 * squared, 0))) / (1 + squared)
+    skip = min(max(skip, 0.0), 1.0)
+    return np.array([1 - skip, skip, *[0.0] * (count - 2)]), (count - skip) / mean
+
+
+def in_turn(rows: Sequence[tuple[Floats, float]]) -> tuple[Floats, Floats]:
+    """The generator of a chain that passes through these rows of stages again and again, and each stage's share."""
+    rates = np.concatenate([np.full(len(entry), rate) for entry, rate in rows])
+    generator, begin = np.diag(rates[:-1], 1) - np.diag(rates), 0
+    for entry, _ in rows:
+        generator[begin - 1, begin : begin + len(entry)] = rates[begin - 1] * entry
+        begin += len(entry)
+    shares = np.concatenate([np.cumsum(entry) for entry, _ in rows]) / rates
+    return generator, shares / shares.sum()
+
+
+class Played(Family):
+    """A family whose sojourns need not be whole packets, and whose bursts by time grow with the traffic."""
+
+    clocks: ClassVar[tuple[Clock, ...]] = ("time", "packets")
+    spells = True
+    ticking: ClassVar[bool] = False
+    """True if its first parameter is the period of its ticks."""
+    _packet_rate_per_s = 1.0
+
+    def process(self, values: Values, scope: Scope = "link") -> LossProcess:
+        states, period = self.machine(values), values[0] if self.ticking else None
+        return LossProcess(clock=self.clock, scope=scope, states=states, rounded=self.clock == "time", period=period)
+
+    def at_packet_rate(self, per_s: float | None) -> Self:
+        family = copy.copy(self)
+        family._packet_rate_per_s = per_s if per_s and self.clock == "time" else 1.0
+        return family
+
+
+class SpellFamily(Played):
+    """A family of spells. Its `summary` has a burst for each spell that loses a packet, and for each other loss."""
+
+    @abstractmethod
+    def hidden(self, values: Values, gaps: Gaps) -> Hidden:
+        """The chain that these values make."""
+
+    @abstractmethod
+    def bursting(self) -> Sequence[int]:
+        """The states of the machine in which one stay is one burst."""
+
+    def span(self, stem: str, meaning: str, *, given: bool = False) -> Parameter:
+        """A length on the family's clock, which need not be whole."""
+        unit = "s" if self.clock == "time" else "packets"
+        return Parameter(f"{stem}_{unit}", meaning, unit, given=given)
+
+    def rate(self, stem: str, meaning: str) -> Parameter:
+        """How often something happens, on the family's clock."""
+        unit = "s" if self.clock == "time" else "packet"
+        return Parameter(f"{stem}_per_{unit}", meaning, f"per {unit}", low=0.0)
+
+    def pieces(self, gaps: Gaps) -> Pieces:
+        """The packets of these gaps."""
+        return gaps.pieces(ticking=self.ticking)
+
+    def bounds(self, gaps: Gaps) -> maximum.Bounds:
+        """No spell may be much shorter than the packets' spacing, since it would then pass for independent loss."""
+        pieces = self.pieces(gaps)
+        duration, packets = pieces.total(pieces.duration), pieces.total(pieces.packets)
+        by_unit = {
+            "probability": (0.0, 1.0, max(0.02 * pieces.total(pieces.losses > 0), 0.1) / packets),
+            "ratio": (LEAST_SPREAD, 1.0, 0.0),
+        }
+        by_unit |= dict.fromkeys(("s", "packets"), (pieces.unit / 2, 2 * duration, 0.0))
+        by_unit |= dict.fromkeys(("per s", "per packet"), (0.0, 2 / pieces.unit, 0.3 / duration))
+        low, high, offset = np.array([by_unit[parameter.unit] for parameter in self.parameters]).T
+        return maximum.Bounds(np.maximum(low, [each.low for each in self.parameters]), high, offset)
+
+    def likelihood(self, values: Values, gaps: Gaps) -> Floats:
+        pieces, terms = self.pieces(gaps), np.zeros(len(gaps.row))
+        terms[np.searchsorted(gaps.row, pieces.row)] = self.hidden(values, gaps).terms(pieces)
+        return terms
+
+    def fit(self, gaps: Gaps, near: Values | None = None) -> Values:
+        """Each start gets a few steps, and the best one the rest."""
+        tried = [
+            self.local_maximum(gaps, start, _TRIAL_ITERATIONS) for start in self.starts(gaps) + [near or []] if start
+        ]
+        return self.canonical(self.local_maximum(gaps, max(tried, key=lambda peak: peak[1])[0], SEARCH_ITERATIONS)[0])
+
+    def fit_all(self, gaps: Gaps, near: Values | None) -> Values:
+        found = near or self.fit(gaps)
+        terms = self._sampled_terms(gaps, _FITTED_EPISODES)
+        return self.canonical(
+            maximum.maximise(terms, found, self.bounds(gaps), iterations=2 * REFIT_ITERATIONS)[0].tolist()
+        )
+
+    def covariances(self, values: Values, gaps: Gaps, seed: int) -> list[Floats]:
+        return maximum.covariances(self._sampled_terms(gaps, _FITTED_EPISODES), np.array(values), self.bounds(gaps))
+
+    def _terms(self, gaps: Gaps) -> maximum.Terms:
+        return self._sampled_terms(gaps, _SEARCHED_EPISODES)
+
+    def _sampled_terms(self, gaps: Gaps, episodes: int) -> maximum.Terms:
+        pieces = self.fitted_pieces(gaps).sample(episodes)
+        weight = pieces.weight / pieces.weight.max()
+        return lambda values: weight * self.hidden(values.tolist(), gaps).terms(pieces)
+
+    def fitted_pieces(self, gaps: Gaps) -> Pieces:
+        """The packets as a fit reads them."""
+        return self.pieces(gaps)
+
+    def interval(self, parameter: Parameter, found: Estimate, gaps: Gaps) -> Estimate:
+        if parameter.given:
+            return Estimate(found.value, found.value, found.value)
+        least = self.bounds(gaps).low[self.parameters.index(parameter)]
+        # The search stopped at the least that it can tell, so the truth may be less still.
+        return replace(found, low=parameter.low) if found.low is not None and found.low <= least else found
+
+    def summary(self, values: Values) -> Figures:
+        process, per_unit = self.process(values), self._packet_rate_per_s
+        visits, means = visits_and_means(process)
+        visits = visits / (visits @ means)
+        chance = np.array([state.loss_probability for state in process.states])
+        losses = visits * means * chance * per_unit
+        bursts, lasting, threshold = losses.copy(), 0.0, 1.5
+        for state in self.bursting():
+            whole, part = np.divmod(typical_sojourns(process.states[state].sojourn, _QUANTILES) * per_unit, 1)
+            bursts[state] = visits[state] * np.mean(1 - (1 - chance[state]) ** whole * (1 - chance[state] * part))
+            lasting += visits[state] * means[state]
+            if 0 < chance[state] < 1:
+                # Few gaps within the spell are longer than this.
+                threshold = max(threshold, min(whole[-4], math.log(0.01) / math.log1p(-chance[state])) // 1 + 0.5)
+        rate, count = max(float(losses.sum()), 1e-300), max(float(bursts.sum()), 1e-300)
+        return Figures(rate, max(rate / count, 1.0), max(1 - lasting, 1e-9) / count, threshold / per_unit)

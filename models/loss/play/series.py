@@ -1,0 +1,68 @@
+"""Measured runs laid end to end as one series of packets, and a process played over the same packets."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from lossprint.analysis.inputs.trace import LossTrace
+from lossprint.base.arrays import Floats
+from lossprint.models.loss.fit.stream import sending_curve
+from lossprint.models.loss.play.player import Seed, packets_taken
+from lossprint.models.loss.play.steady import steady_losses
+from lossprint.schema.process import LossProcess
+
+_ON_SCHEDULE = 0.5
+
+
+class Series:
+    """The runs must number their packets. `rate_per_s` stands in for times that they lack."""
+
+    def __init__(self, runs: Sequence[LossTrace], rate_per_s: float | None = None) -> None:
+        self.lost, self.packets = lost_packets(runs)
+        self._runs, self._rate_per_s = runs, rate_per_s or 1.0
+        self.duration_s = sum(
+            run.time.end - run.time.start if run.time else _count(run) / self._rate_per_s for run in runs
+        )
+
+    @cached_property
+    def times_s(self) -> Floats:
+        """When each packet was sent, from 0."""
+        own = [_times_s(run) if run.time else np.arange(_count(run) + 1) / self._rate_per_s for run in self._runs]
+        begins = np.cumsum([0, *(times[-1] for times in own[:-1])])
+        return np.concatenate([times[:-1] + begin for times, begin in zip(own, begins, strict=True)])
+
+    def played(self, process: LossProcess, times: int, seed: Seed) -> Floats:
+        """The packets that are lost when the series is sent so many times in a row, numbered throughout."""
+        if not process.takes_what_is_sent:
+            return steady_losses(process, self.packets / self.duration_s, times * self.packets, seed=seed)
+
+        def sent_before(moments_s: Floats) -> Floats:
+            turns, within_s = np.divmod(moments_s, self.duration_s)
+            return np.minimum(turns * self.packets + np.searchsorted(self.times_s, within_s), times * self.packets)
+
+        return packets_taken(process, times * self.duration_s, sent_before, seed=seed)
+
+
+def lost_packets(runs: Sequence[LossTrace]) -> tuple[Floats, int]:
+    """The lost packets, numbered from 0 through all the runs, and how many were sent."""
+    begins = np.cumsum([0, *map(_count, runs)])
+    axes = [run.packets for run in runs if run.packets]
+    lost = [axis.at - axis.start + begin for axis, begin in zip(axes, begins[:-1], strict=True)]
+    return np.unique(np.concatenate(lost)), int(begins[-1])
+
+
+def _count(run: LossTrace) -> int:
+    assert run.packets is not None
+    return round(run.packets.end - run.packets.start) + (not run.packets.edges_known)
+
+
+def _times_s(run: LossTrace) -> Floats:
+    """When each packet was sent, and when the next would have been, from 0. A steady probe loses its jitter."""
+    assert run.packets is not None
+    times, counts = run.sent.T if run.probed and run.sent is not None else sending_curve(run)
+    count = _count(run)
+    own = np.interp(run.packets.start + np.arange(count + 1), counts, times) - times[0]
+    even = np.linspace(0, own[-1], count + 1)
+    is_steady = not len(run.pauses) and np.mean(np.abs(np.diff(own) - even[1]) < _ON_SCHEDULE * even[1]) > 0.99
+    return even if is_steady else own

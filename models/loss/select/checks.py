@@ -1,0 +1,93 @@
+"""Plays the candidates over the measured runs, and chooses among them by likelihood and by what users will see."""
+
+import math
+from functools import cache, partial
+
+from lossprint.models.loss.fit.observations import Observations
+from lossprint.models.loss.play.series import Series
+from lossprint.models.loss.select.imitation import Imitation, Judge
+from lossprint.models.loss.select.ranking import Candidate, Ranking
+from lossprint.models.loss.select.traits import PredictiveCheck
+from lossprint.schema.model import Traits
+from lossprint.schema.process import LossProcess
+
+_SIMPLE = 2
+"""A model of so few parameters that gives every figure is kept, however a richer one mimics the sample's luck."""
+_NEAR = 0.75
+_FINALISTS = 4
+# What a candidate pays beside its distance, in figures that are clearly off.
+_FOR_FAILING, _FOR_A_PARAMETER, _FOR_TRAILING, _FOR_DISPLACING = 1.5, 0.03, 0.25, 0.4
+
+
+class Checks:
+    """Probes and series are held to the figures of `imitation`. TCP, which reacts to loss, only to its `traits`."""
+
+    def __init__(self, seen: Observations, ranking: Ranking, seed: int) -> None:
+        self._seen, self._ranking, self._seed = seen, ranking, seed
+        self._check = cache(partial(PredictiveCheck, seen))
+        self.of_path = self._check(seen.first_clock, "link")
+        self.series = Series(seen.runs) if seen.open_loop else None
+        self.judge = self.series and Judge(self.series, seed)
+        self.process = cache(self._process)
+        self.imitation = cache(self._imitation)
+        self._played = cache(self._play)
+
+    def choose(self) -> Candidate:
+        """The simplest of those that predict best and reproduce the runs, unless another imitates them far better."""
+        ranking = self._ranking
+        eligible = ranking.eligible
+        tied = ranking.tied(eligible)
+        first = ranking.preferred([each for each in tied if self.reproduces(each) is not False] or tied)
+        if not self.judge:
+            return first
+        if self.reproduces(first) and (first.family.size <= _SIMPLE or self.imitation(first).distance < _NEAR):
+            return first
+
+        def cost(each: Candidate, *, held_out: bool) -> float:
+            found = self.imitation(each, held_out=True) if held_out else self.imitation(each)
+            behind = max(other.lead_over(each) for other in eligible) / ranking.margin
+            return (
+                found.distance
+                + _FOR_FAILING * bool(found.misses)
+                + _FOR_A_PARAMETER * each.family.size
+                + _FOR_TRAILING * math.log1p(behind)
+                + _FOR_DISPLACING * (each is not first)
+            )
+
+        return min(sorted(eligible, key=partial(cost, held_out=False))[:_FINALISTS], key=partial(cost, held_out=True))
+
+    def reproduces(self, each: Candidate) -> bool | None:
+        """None for spells by time under TCP: what they take depends on how the sender answers them."""
+        if self.judge:
+            return not self.imitation(each).misses
+        played = self._played(each)
+        return played and self._check_of(each).agrees(played)
+
+    def traits(self, each: Candidate) -> Traits | None:
+        """The path's traits, off by the factors by which the candidate misses them."""
+        played = self._played(each)
+        return played and self._check_of(each).in_terms_of(self.of_path.measured, played)
+
+    def _process(self, each: Candidate, fold: int | None = None) -> LossProcess:
+        family, seen = each.family, self._seen
+        values = each.values if fold is None else each.folds[fold]
+        if family.spells:
+            gaps = seen.spell_gaps(family.clock)
+            values = family.reported(values, gaps if fold is None else self._ranking.without(fold, family.clock))
+        return family.process(values, each.scope)
+
+    def _imitation(self, each: Candidate, *, held_out: bool = False) -> Imitation:
+        assert self.judge is not None
+        fits = [self.process(each, fold) for fold in range(len(each.folds) * held_out)]
+        return self.judge.imitation(self.process(each), fits)
+
+    def _check_of(self, each: Candidate) -> PredictiveCheck:
+        return self._check("packets" if each.family.spells else each.family.clock, each.scope)
+
+    def _play(self, each: Candidate) -> Traits | None:
+        process = self.process(each)
+        if not process.takes_what_is_sent:
+            return self._check_of(each).play(process, each.family.summary(each.values).rate, self._seed)
+        if self.series and self.imitation(each).figures:
+            return self._check_of(each).play_over(self.series, process, self._seed)
+        return None
