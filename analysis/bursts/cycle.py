@@ -20,6 +20,7 @@ _FINEST_STEP_S = 0.01
 _TRIED_PERIODS = 17
 _MOST_FOLDED = 5000
 _OUTLIER = 3.5
+_NEAR = 0.75  # In widths.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +117,7 @@ def _placed(
         period=Estimate(period, period - error, period + error),
         beyond_chance=beyond_chance,
         jitter=float(np.sqrt(np.mean(off[kept] ** 2))),
-        width=1.5 * width,
+        width=width,
         runs=runs,
         due=tuple(map(np.array, due)),
         struck=tuple(map(np.array, struck)),
@@ -139,11 +140,11 @@ def _best_arc(events: Events, period: float, width: float) -> tuple[float, float
 
 
 def _onsets(at: Floats, centre: float, period: float, width: float) -> tuple[Floats, Floats, Mask]:
-    """The cycles with an event near the centre, the first such event of each, and all the events that are near."""
+    """The cycles with an event near the centre, the first such event of each, and the events within the width."""
     cycle = np.round((at - centre) / period)
-    inside = np.abs(at - centre - cycle * period) <= 0.75 * width
-    cycles, first = np.unique(cycle[inside], return_index=True)
-    return cycles, at[inside][first], inside
+    off = np.abs(at - centre - cycle * period) / width
+    cycles, first = np.unique(cycle[off <= _NEAR], return_index=True)
+    return cycles, at[off <= _NEAR][first], off <= 0.501
 
 
 def _line(

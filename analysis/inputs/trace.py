@@ -16,6 +16,7 @@ Unit = Literal["time", "packets", "bytes"]
 
 _PAUSE = 3
 """A wait of this many intervals between two probes is a pause."""
+_WAITED = 1.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,10 +90,26 @@ class LossTrace:
         """The usual time between probes, pauses aside."""
         if not self.probed or self.sent is None:
             return None
-        waits = np.diff(self.sent[:-1, 0])
+        waits = self._waits_s[0] if len(self._waits_s[0]) else self._waits_s[1]
         # Stamps that are coarser than the interval make most waits 0.
         usual = waits[waits <= _PAUSE * np.median(waits[waits > 0])] if waits.any() else waits
-        return float(usual.mean()) or None
+        return float(usual.mean()) if usual.any() else None
+
+    @cached_property
+    def timeout_s(self) -> float | None:
+        """The time from a lost probe to the next, if the prober waits for each reply before it goes on."""
+        if not self.interval_s or not len(waits := self._waits_s[1]):
+            return None
+        return float(np.median(waits)) if np.quantile(waits, 0.2) > _WAITED * self.interval_s else None
+
+    @cached_property
+    def _waits_s(self) -> tuple[Floats, Floats]:
+        """Until the next probe, after those that were answered and after those that were lost."""
+        assert self.sent is not None
+        assert self.packets is not None
+        waits = np.diff(self.sent[:-1, 0])
+        lost = self.packets.at[self.packets.at < len(waits)].astype(np.intp)
+        return np.delete(waits, lost), waits[lost]
 
     @cached_property
     def pauses(self) -> Floats:

@@ -19,6 +19,7 @@ _MOST_JITTER = 0.15
 _MOST_STARTS = 1000
 _CLEAR_S = 0.2
 _FEWEST_PROBES = 3
+_RUN_BY_CHANCE = 0.001
 
 
 def find(timelines: Sequence[Timeline], diagnosis: Diagnosis) -> Finding | None:
@@ -48,18 +49,19 @@ def among_probes(traces: Sequence[LossTrace]) -> Finding | None:
     chance = len(sizes) / (packets - sizes.sum() + 1)
     if not 0 < chance < 0.9:
         return None
-    fewest = max(_FEWEST_PROBES, 1 + np.log(_BY_CHANCE / len(sizes)) / np.log(chance))
+    fewest = max(_FEWEST_PROBES, 1 + np.log(_RUN_BY_CHANCE / len(sizes)) / np.log(chance))
     runs = []
     for trace, time, interval_s in timed:
         first, size = trace.loss_runs
-        long = (size >= fewest) & (size * interval_s >= _CLEAR_S)
-        runs.append(pd.DataFrame({"time": time.at[first[long]], "length_s": size[long] * interval_s}))
+        length_s = time.at[first + size - 1] - time.at[first] + interval_s
+        long = (size >= fewest) & (length_s >= _CLEAR_S)
+        runs.append(pd.DataFrame({"time": time.at[first[long]], "length_s": length_s[long]}))
     found = pd.concat(runs)
     if found.empty:
         return None
     worst, lengths_s = max(range(len(runs)), key=lambda run: len(runs[run])), found["length_s"].to_numpy()
     mean, blur_s = intervals.mean(lengths_s, what="outages"), timed[worst][2] / np.sqrt(len(found))
-    share = float(lengths_s.sum() / sum(trace.packets.exposure * each for trace, _, each in timed if trace.packets))
+    share = float(lengths_s.sum() / sum(time.exposure for _, time, _ in timed))
     return Finding(
         kind="outage",
         evidence=moments(timed[worst][0].name, runs[worst]["time"].to_numpy()),

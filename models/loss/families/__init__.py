@@ -3,7 +3,7 @@
 from lossprint.models.loss.families.bernoulli import Bernoulli
 from lossprint.models.loss.families.burst_renewal import BurstRenewal, LognormalBurstRenewal
 from lossprint.models.loss.families.common.family import Family
-from lossprint.models.loss.families.cycle import Cycle
+from lossprint.models.loss.families.cycle import Cycle, CycleWithRegimes
 from lossprint.models.loss.families.fade import Fade
 from lossprint.models.loss.families.gilbert import Gilbert
 from lossprint.models.loss.families.gilbert_elliott import GilbertElliott
@@ -35,6 +35,7 @@ KINDS: tuple[type[Family], ...] = (
     Cycle,
     Regimes,
     RegimesWithOutages,
+    CycleWithRegimes,
     Replay,
 )
 

@@ -1,91 +1,129 @@
-"""Loss on a cycle, as from Starlink's handovers every 15 s, over independent loss and any outages between."""
+"""Loss on a cycle, as from Starlink's handovers every 15 s, on top of outages or of regimes.
+
+At each tick a fade may follow, after a delay that makes its onset jitter.
+"""
 
 import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
+from scipy import linalg
 
 from lossprint.analysis.bursts.cycle import Cycle as Found
 from lossprint.base.estimate import Estimate
-from lossprint.models.loss.families.common import outages
 from lossprint.models.loss.families.common.family import SMALLEST, Parameter, UnsupportedError, Values, probability
-from lossprint.models.loss.families.common.spells import Hidden, SpellFamily, in_turn, stages
+from lossprint.models.loss.families.common.outages import class_starts, returning
+from lossprint.models.loss.families.common.spells import LEAST_SPREAD, Hidden, SpellFamily, in_turn, stages
 from lossprint.models.loss.families.fade import gamma, spread
+from lossprint.models.loss.families.outage import Outage
+from lossprint.models.loss.families.regimes import RegimesWithOutages
 from lossprint.models.loss.fit.gaps import Gaps
 from lossprint.models.loss.fit.maximum import Bounds
+from lossprint.models.loss.fit.pieces import Pieces
+from lossprint.models.loss.play.shares import loss_rate
 from lossprint.schema.process import State
 
 _DELAY_SPREAD = 0.5
-_OWN = 7
-"""The parameters before those of the outages."""
+_SHARED = 5
+"""The parameters before the chances of a fade."""
 
 
-class Cycle(SpellFamily):
-    """At each tick a fade may follow, after a delay that makes its onset jitter. Further states are outages."""
+class _Ticking(SpellFamily):
+    """Another family, whose first states each gain a delay and a fade."""
 
-    name = "cycle"
-    title = "Cycle"
-    state_counts = range(2, 5)
-    usual_states = 2
-    further_states = (3, 4)
     ticking = True
+    _least_spread = LEAST_SPREAD
 
     @property
+    @abstractmethod
+    def base(self) -> SpellFamily:
+        """The family of all other loss."""
+
+    @property
+    @abstractmethod
+    def chances(self) -> tuple[Parameter, ...]:
+        """For each state that heeds the ticks, the chance of a fade."""
+
+    @abstractmethod
+    def _base_starts(self, gaps: Gaps, off_cycle: float) -> list[Values]:
+        """Rough values for the other loss, which is about this share of all."""
+
+    @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
         return (
             self.span("period", "The length of the cycle"),
-            probability("fade_chance", "Chance that a cycle has a fade", low=SMALLEST),
-            self.span("jitter", "Standard deviation of the fade's onset"),
-            self.span("fade", "Mean length of the fade"),
+            self.span("jitter", "Standard deviation of the onset of the cycle's fade"),
+            self.span("fade", "Mean length of that fade"),
             spread("fade_spread", "that length"),
-            probability("loss_in_fade", "Chance of a loss in the fade", low=SMALLEST),
-            probability("loss_between", "Chance of a loss at other times"),
-            *outages.class_parameters(self, self.states - 2),
+            probability("loss_in_fade", "Chance of a loss in that fade", low=SMALLEST),
+            *self.chances,
+            *self.base.parameters,
         )
+
+    def _split(self, values: Values) -> tuple[Values, Values]:
+        """The chances of a fade, and the base's values."""
+        end = len(values) - len(self.base.parameters)
+        return values[_SHARED:end], values[end:]
 
     def check(self, values: Values) -> None:
         super().check(values)
-        if values[3] + values[2] / _DELAY_SPREAD >= values[0]:
+        self.base.check(self._split(values)[1])
+        if values[2] + values[1] / _DELAY_SPREAD >= values[0]:
             raise ValueError("the fade and twice its jitter must together be shorter than the period")
 
     def machine(self, values: Values) -> tuple[State, ...]:
-        _, chance, jitter, fade, fade_spread, depth, background = values[:_OWN]
-        each, count = outages.triples(values[_OWN:]), self.states + 1
-        rates, on_tick = np.array([0, 0, 0, *(rate for rate, _, _ in each)]), [1 - chance, chance, *[0.0] * (count - 2)]
-        return (
-            outages.leaving(rates, 0, background, on_tick),
-            outages.returning(gamma(jitter / _DELAY_SPREAD, _DELAY_SPREAD), 2, count, background),
-            outages.returning(gamma(fade, fade_spread), 0, count, depth),
-            *[outages.returning(outages.length_law(mean, sigma), 0, count) for _, mean, sigma in each],
-        )
+        (_, jitter, fade, fade_spread, depth), (chances, rest) = values[:_SHARED], self._split(values)
+        own = self.base.machine(rest)
+        count, added = len(own) + 2 * len(chances), (0.0,) * (2 * len(chances))
+        states, delays, fades = [state.model_copy(update={"next": state.next + added}) for state in own], [], []
+        for clear, chance in enumerate(chances):
+            delay = len(own) + clear
+            on_tick = (1 - chance) * np.eye(count)[clear] + chance * np.eye(count)[delay]
+            states[clear] = states[clear].model_copy(update={"on_tick": tuple(on_tick.tolist())})
+            waiting = gamma(jitter / _DELAY_SPREAD, _DELAY_SPREAD)
+            delays.append(returning(waiting, delay + len(chances), count, own[clear].loss_probability))
+            fades.append(returning(gamma(fade, fade_spread), clear, count, depth))
+        return (*states, *delays, *fades)
 
-    def bursting(self) -> range:
-        return range(2, self.states + 1)
+    def bursting(self) -> Sequence[int]:
+        clear, own = len(self.chances), self.base.bursting()
+        first_fade = 2 * clear + len(own)
+        return (*own, *range(first_fade, first_fade + clear))
 
     def hidden(self, values: Values, gaps: Gaps) -> Hidden:
-        period, chance, jitter, fade, fade_spread, depth, background = values[:_OWN]
+        (period, jitter, fade, fade_spread, depth), (chances, rest) = values[:_SHARED], self._split(values)
+        base = self.base.hidden(rest, gaps)
         delay, lossy = stages(jitter / _DELAY_SPREAD, _DELAY_SPREAD), stages(fade, fade_spread)
-        generator, _ = in_turn([(np.ones(1), 1.0), delay, lossy])
-        tick, waiting = np.eye(len(generator)), np.eye(len(generator))[0]
-        tick[0] += chance * generator[0]
-        generator[0] = 0
-        loss = np.repeat([background, depth], [1 + len(delay[0]), len(lossy[0])])
-        # A run may open in a fade whose tick came before it.
-        start = waiting + chance * fade / period * (loss == depth) / len(lossy[0])
-        price = math.log(period / min(_found(gaps).width, period))
-        return Hidden(generator, loss, start / start.sum(), outages.classes(values[_OWN:], waiting), tick, -price)
+        turn, _ = in_turn([(np.ones(1), 1.0), delay, lossy])
+        in_fade = np.arange(len(turn) - 1) >= len(delay[0])
+        generator = linalg.block_diag(base.generator, *[turn[1:, 1:]] * len(chances))
+        tick, loss, start = np.eye(len(generator)), [base.loss], [base.start]
+        for clear, chance in enumerate(chances):
+            own = len(base.loss) + clear * len(in_fade) + np.arange(len(in_fade))
+            generator[own, clear] = turn[1:, 0]
+            tick[clear, clear], tick[clear, own] = 1 - chance, chance * turn[0, 1:]
+            loss.append(np.where(in_fade, depth, base.loss[clear]))
+            # A run may open in a fade whose tick came before it.
+            start.append(in_fade * base.start[clear] * chance * fade / period / in_fade.sum())
+        outages = [replace(each, rates=np.pad(each.rates, (0, len(tick) - len(base.loss)))) for each in base.outages]
+        shares, price = np.concatenate(start), math.log(period / _found(gaps).width)
+        return Hidden(generator, np.concatenate(loss), shares / shares.sum(), outages, tick, -price)
 
     def bounds(self, gaps: Gaps) -> Bounds:
-        period, pieces = _found(gaps).period.value or 0, self.pieces(gaps)
-        bounds = outages.with_sigma_bounds(super().bounds(gaps), self.parameters, pieces)
-        bounds.low[0] = bounds.high[0] = period
-        bounds.low[2:4], bounds.high[2:4] = pieces.unit / 8, (period / 8, 0.7 * period)
+        period, unit = _found(gaps).period.value or 0, self.pieces(gaps).unit
+        bounds, base = super().bounds(gaps), self.base.bounds(gaps)
+        bounds.low[-len(base.low) :], bounds.high[-len(base.low) :] = base.low, base.high
+        bounds.low[:4], bounds.high[:3] = (
+            (period, unit / 8, unit / 8, self._least_spread),
+            (period, period / 8, 0.7 * period),
+        )
         return bounds
 
     def interval(self, parameter: Parameter, found: Estimate, gaps: Gaps) -> Estimate:
         return _found(gaps).period if parameter == self.parameters[0] else super().interval(parameter, found, gaps)
-
-    def canonical(self, values: Values) -> Values:
-        return [*values[:_OWN], *outages.shortest_first(values[_OWN:])]
 
     def starts(self, gaps: Gaps) -> list[Values]:
         assert gaps.sending is not None
@@ -93,15 +131,77 @@ class Cycle(SpellFamily):
         period, jitter = cycle.period.value or 0, gaps.sending.lead * _DELAY_SPREAD
         struck = sum(map(len, cycle.struck))
         chance = min(struck / sum(map(len, cycle.due)), 0.95)
-        lasting = max(cycle.share * pieces.losses.sum() / struck * pieces.unit, pieces.unit / 2)
-        lone = (1 - cycle.share) * np.sum(pieces.losses == 1) / pieces.packets.sum()
+        lasting = (
+            min(max(cycle.share * pieces.losses.sum() / struck, 0.5), 4 * np.median(pieces.losses) + 20) * pieces.unit
+        )
         wide = max(cycle.width, 2 * lasting)
         fades = [(chance, jitter, lasting, 0.6, 0.98), (0.9, 0.7 * jitter, wide, 0.5, chance * lasting / wide)]
         return [
-            [period, *fade, lone, *others]
-            for fade in fades
-            for others in outages.class_starts(pieces, self.states - 2, pieces.losses > 1)[-1:]
+            [period, *fade, *[likely] * len(self.chances), *others]
+            for likely, *fade in fades
+            for others in self._base_starts(gaps, 1 - cycle.share)
         ]
+
+
+class Cycle(_Ticking):
+    """One state for the link that is up, one for the cycle's fade, and one for each class of other outages."""
+
+    name = "cycle"
+    title = "Cycle"
+    state_counts = range(2, 5)
+    usual_states = 2
+    further_states = (3, 4)
+    chances = (probability("fade_chance", "Chance that a cycle has its fade", low=SMALLEST),)
+
+    @cached_property
+    def base(self) -> Outage:
+        base = Outage(self.clock)
+        base.states = self.states - 1
+        return base
+
+    def canonical(self, values: Values) -> Values:
+        return [*values[: _SHARED + 1], *self.base.canonical(self._split(values)[1])]
+
+    def _base_starts(self, gaps: Gaps, off_cycle: float) -> list[Values]:
+        pieces = self.pieces(gaps)
+        lone = off_cycle * np.sum(pieces.losses == 1) / pieces.packets.sum()
+        return [[lone, *class_starts(pieces, self.states - 2, pieces.losses > 1)[-1]]]
+
+
+class CycleWithRegimes(_Ticking):
+    """The states are regimes, which each have their own chance of the cycle's fade."""
+
+    name = "cycle_regimes"
+    title = "Cycle with regimes"
+    state_counts = range(2, 4)
+    usual_states = 2
+    costly = True
+    _least_spread = 0.58
+
+    @cached_property
+    def base(self) -> RegimesWithOutages:
+        return RegimesWithOutages(self.clock, self.states)
+
+    @property
+    def chances(self) -> tuple[Parameter, ...]:
+        numbers = range(1, self.states + 1)
+        return tuple(
+            probability(f"fade_chance_{n}", f"Chance that a cycle has its fade in regime {n}") for n in numbers
+        )
+
+    def fitted_pieces(self, gaps: Gaps) -> Pieces:
+        return self.pieces(gaps).joined
+
+    def canonical(self, values: Values) -> Values:
+        chances, rest = self._split(values)
+        return [*values[:_SHARED], *np.take(chances, self.base.order(rest)).tolist(), *self.base.canonical(rest)]
+
+    def reported(self, values: Values, gaps: Gaps) -> Values:
+        own, rest = values[: _SHARED + self.states], self._split(values)[1]
+        return [*own, *self.base.balanced(rest, gaps, lambda tried: loss_rate(self.process([*own, *tried])))]
+
+    def _base_starts(self, gaps: Gaps, off_cycle: float) -> list[Values]:
+        return self.base.starts(gaps)[:1]
 
 
 def _found(gaps: Gaps) -> Found:

@@ -6,6 +6,7 @@ from lossprint.models.loss.families.common.family import SMALLEST, Parameter, Va
 from lossprint.models.loss.families.common.outages import returning
 from lossprint.models.loss.families.common.spells import Hidden, SpellFamily, in_turn, stages
 from lossprint.models.loss.fit.gaps import Gaps
+from lossprint.models.loss.fit.maximum import Bounds
 from lossprint.models.loss.fit.pieces import Pieces
 from lossprint.schema.process import Fixed, Gamma, Sojourn, State
 
@@ -41,6 +42,12 @@ class Fade(SpellFamily):
         rows = stages(*values[:2]), stages(*values[2:4])
         generator, shares = in_turn(rows)
         return Hidden(generator, np.repeat([values[5], values[4]], [len(entry) for entry, _ in rows]), shares)
+
+    def bounds(self, gaps: Gaps) -> Bounds:
+        """A fade that takes much of the measurement is a regime."""
+        bounds, duration = super().bounds(gaps), self.pieces(gaps).duration.sum()
+        bounds.high[[0, 2]] = np.maximum(duration / np.array([4, 24]), 2 * bounds.low[[0, 2]])
+        return bounds
 
     def canonical(self, values: Values) -> Values:
         return values if values[4] >= values[5] else [*values[2:4], *values[:2], values[5], values[4]]

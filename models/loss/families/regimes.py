@@ -1,21 +1,24 @@
 """Slow changes between regimes, each with its own independent loss and its own short bursts."""
 
+from collections.abc import Callable
 from itertools import permutations
 
 import numpy as np
 from scipy import optimize
 
-from lossprint.base.arrays import Floats
+from lossprint.base.arrays import Floats, Ints
 from lossprint.models.loss.families.common import outages
 from lossprint.models.loss.families.common.family import Parameter, Values, probability
 from lossprint.models.loss.families.common.spells import Hidden, Outages, SpellFamily
 from lossprint.models.loss.fit.gaps import Gaps
 from lossprint.models.loss.fit.maximum import Bounds
 from lossprint.models.loss.fit.pieces import Pieces
-from lossprint.models.loss.play.shares import stationary
+from lossprint.models.loss.play.shares import loss_rate, stationary
 from lossprint.schema.process import Exponential, State
 
 _FEWEST_SWITCHES = 4
+_SHORTEST_STAY = 10
+"""In packets. Anything quicker is a burst."""
 _WINDOWS = (8, 50)
 """Rough regimes are read from windows of so many runs of losses."""
 
@@ -38,16 +41,16 @@ class Regimes(SpellFamily):
         return (
             *[parameter for number in numbers for parameter in self._of_regime(number)],
             *[
-                self.rate(f"switch_{i}_to_{j}", f"Rate of moving from regime {i} to {j}")
+                self.rate(f"switch_{i}_to_{j}", f"Rate of moving from regime {i} to {j}", part="switch")
                 for i, j in permutations(numbers, 2)
             ],
-            self.span("burst", "Mean length of a burst"),
+            self.span("burst", "Mean length of a burst", part="burst"),
         )
 
     def _of_regime(self, number: int) -> tuple[Parameter, ...]:
         return (
             probability(f"loss_{number}", f"Chance of a loss between bursts in regime {number}"),
-            self.rate(f"bursts_{number}", f"How often bursts begin in regime {number}"),
+            self.rate(f"bursts_{number}", f"How often bursts begin in regime {number}", part="burst"),
         )
 
     def _unpacked(self, values: Values) -> tuple[Floats, Floats, Values]:
@@ -93,20 +96,28 @@ class Regimes(SpellFamily):
         """Runs that differ tell how often regimes change only if one is taken to follow the other."""
         return self.pieces(gaps).joined
 
+    def order(self, values: Values) -> Ints:
+        """The regimes, the quietest first."""
+        rows, _, lengths = self._unpacked(values)
+        down = rows[:, 1:] @ lengths[: self._columns - 1]
+        return np.argsort((rows[:, 0] + down) / (1 + down), kind="stable")
+
     def bounds(self, gaps: Gaps) -> Bounds:
         pieces = self.pieces(gaps)
         bounds = outages.with_sigma_bounds(super().bounds(gaps), self.parameters, pieces)
         switches = np.array([parameter.name.startswith("switch") for parameter in self.parameters])
-        bounds.low[switches] = 1e-3 / pieces.duration.sum()
+        bounds.low[switches], bounds.high[switches] = 1e-3 / pieces.duration.sum(), 1 / (_SHORTEST_STAY * pieces.unit)
         return bounds
 
     def canonical(self, values: Values) -> Values:
         rows, switches, lengths = self._unpacked(values)
-        down = rows[:, 1:] @ lengths[: self._columns - 1]
-        order = np.argsort((rows[:, 0] + down) / (1 + down), kind="stable")
+        order = self.order(values)
         return self._packed(rows[order], switches[np.ix_(order, order)], lengths)
 
     def reported(self, values: Values, gaps: Gaps) -> Values:
+        return self.balanced(values, gaps, lambda tried: loss_rate(self.process(tried)))
+
+    def balanced(self, values: Values, gaps: Gaps, loss_rate_of: Callable[[Values], float]) -> Values:
         """The regimes keep the measured loss rate, and change a few times in as long as was measured.
 
         One or two changes say how much of the time each regime held, but hardly how long a regime lasts. The most
@@ -121,10 +132,14 @@ class Regimes(SpellFamily):
             )
 
         def excess(by: float) -> float:
-            rate = self.at_packet_rate(None).summary(self._packed(rows, tilted(by), lengths)).rate
+            rate = loss_rate_of(self._packed(rows, tilted(by), lengths))
             return float(rate - pieces.losses.sum() / pieces.packets.sum())
 
-        can_match = gaps.sending and all(run.probed for run in gaps.sending.runs) and excess(-3) * excess(3) < 0
+        can_match = (
+            gaps.sending
+            and all(run.probed and not run.timeout_s for run in gaps.sending.runs)
+            and excess(-3) * excess(3) < 0
+        )
         return self._packed(rows, tilted(optimize.brentq(excess, -3, 3, xtol=1e-3) if can_match else 0), lengths)
 
     def starts(self, gaps: Gaps) -> list[Values]:
@@ -177,7 +192,7 @@ class RegimesWithOutages(Regimes):
     def _of_regime(self, number: int) -> tuple[Parameter, ...]:
         return (
             *super()._of_regime(number),
-            self.rate(f"outages_{number}", f"How often outages begin in regime {number}"),
+            self.rate(f"outages_{number}", f"How often outages begin in regime {number}", part="outage"),
         )
 
 

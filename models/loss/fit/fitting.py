@@ -24,17 +24,20 @@ def fit_family(
     *,
     scope: Scope = "link",
     near: Values | None = None,
+    settled: Values | None = None,
     packet_rate_per_s: float | None = None,
     seed: int = 0,
 ) -> Model:
     """The family's best model of these gaps. `near` is an earlier fit to the same losses, to start from.
+
+    `settled` are values to report in place of the likeliest.
 
     Raises `UnsupportedError` if the gaps lack something that the family needs.
     """
     family = family.at_packet_rate(packet_rate_per_s)
     found = family.fit_all(gaps, near)
     covariances = family.covariances(found, gaps, seed)
-    values = np.array(family.reported(found, gaps))
+    values = np.array(settled or family.reported(found, gaps))
     figures = family.summary(values.tolist())
     bursts = max(round(gaps.losses / figures.mean_burst_size), 2)
 

@@ -35,7 +35,7 @@ from lossprint.schema.process import Clock, Scope
 _FINEST_TICK_S = 1e-6
 _SHARPEST = 0.4  # A normal law with an sd of this many slots puts just about all its weight on one.
 _STEADY = 0.05  # A packet rate that varies by less than this share tells nothing about the clock.
-_OTHER_INTERVAL = 1.5
+_OTHER_INTERVAL = 1.8
 _PROBES_AN_INTERVAL = 25
 
 
@@ -146,6 +146,8 @@ class Observations:
         for number, stream in self.streams(scope):
             run, axis = self.runs[number], stream.axis(clock)
             assert axis is not None
+            if clock == "time" and stream.probed:
+                axis = replace(axis, silences=stream.pauses)
             weight = np.zeros(stream.count + 1)
             if clock == "packets":
                 table = _rows(np.diff(axis.at, prepend=axis.start - 1, append=axis.end) - 1)

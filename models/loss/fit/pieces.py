@@ -159,6 +159,9 @@ class Sending:
         first, sizes = run.loss_runs
         begins, ends = run.packets.at[first], run.packets.at[first + sizes - 1]
         ticks = ticks[(ticks > time_of(np.array(low))) & (ticks < time_of(np.array(high)))]
+        waited = self.clock == "time" and run.timeout_s
+        if waited:
+            ticks = ticks[~np.isin(number_at(ticks), ends)]
         before_tick = number_at(ticks)
         waits = np.concatenate([before_tick, number_at(run.pauses.mean(axis=1)) if self.clock == "time" else []])
         knots = [np.array([low, high]), begins - 1, begins, ends, ends + 1, waits, waits + 1]
@@ -182,6 +185,9 @@ class Sending:
             spacing[(spacing < usual * _ON_SCHEDULE) & ((count < 8) | (spacing > usual / _ON_SCHEDULE)) & ~by_tick] = (
                 usual
             )
+        if usual and waited:
+            # Nothing tells how much of a timeout the link was down for, so it is taken to be the least that fits.
+            spacing[1:][(kind[:-1] == LOST) & (kind[1:] == DELIVERED)] = usual
         return kind, spacing, count, episode
 
     def _clock_of(self, run: LossTrace) -> tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]:

@@ -36,12 +36,26 @@ class Series:
         """The packets that are lost when the series is sent so many times in a row, numbered throughout."""
         if not process.takes_what_is_sent:
             return steady_losses(process, self.packets / self.duration_s, times * self.packets, seed=seed)
+        if waits := [(run.interval_s, run.timeout_s) for run in self._runs if run.interval_s and run.timeout_s]:
+            interval_s, timeout_s = np.median(waits, axis=0)
+            steady = steady_losses(process, 1 / interval_s, round(2 * times * self.duration_s / interval_s), seed=seed)
+            lost = _after_waiting(steady, round(timeout_s / interval_s) - 1)
+            return lost[lost < times * self.packets]
 
         def sent_before(moments_s: Floats) -> Floats:
             turns, within_s = np.divmod(moments_s, self.duration_s)
             return np.minimum(turns * self.packets + np.searchsorted(self.times_s, within_s), times * self.packets)
 
         return packets_taken(process, times * self.duration_s, sent_before, seed=seed)
+
+
+def _after_waiting(lost: Floats, skipped: int) -> Floats:
+    """What is left of a steady probe's losses for a prober that leaves out so many probes after each."""
+    following, kept, place = np.searchsorted(lost, lost + skipped + 1).tolist(), [], 0
+    while place < len(lost):
+        kept.append(place)
+        place = following[place]
+    return np.asarray(lost[kept] - skipped * np.arange(len(kept)))
 
 
 def lost_packets(runs: Sequence[LossTrace]) -> tuple[Floats, int]:

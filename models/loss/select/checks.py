@@ -1,8 +1,11 @@
 """Plays the candidates over the measured runs, and chooses among them by likelihood and by what users will see."""
 
 import math
+from dataclasses import replace
 from functools import cache, partial
 
+from lossprint.models.loss.families.common.family import Values
+from lossprint.models.loss.families.common.spells import SpellFamily
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.play.series import Series
 from lossprint.models.loss.select.imitation import Imitation, Judge
@@ -14,9 +17,11 @@ from lossprint.schema.process import LossProcess
 _SIMPLE = 2
 """A model of so few parameters that gives every figure is kept, however a richer one mimics the sample's luck."""
 _NEAR = 0.75
-_FINALISTS = 4
+_FINALISTS = 3
+_STRETCHES = ((1.25, 1.6), (0.8, 0.62))
+_CLEARLY = 0.3
 # What a candidate pays beside its distance, in figures that are clearly off.
-_FOR_FAILING, _FOR_A_PARAMETER, _FOR_TRAILING, _FOR_DISPLACING = 1.5, 0.03, 0.25, 0.4
+_FOR_FAILING, _FOR_A_PARAMETER, _FOR_TRAILING, _FOR_NO_CYCLE, _FOR_DISPLACING = 1.5, 0.03, 0.25, 0.4, 0.4
 
 
 class Checks:
@@ -43,6 +48,8 @@ class Checks:
         if self.reproduces(first) and (first.family.size <= _SIMPLE or self.imitation(first).distance < _NEAR):
             return first
 
+        has_cycle = any(each.family.ticking for each in eligible)
+
         def cost(each: Candidate, *, held_out: bool) -> float:
             found = self.imitation(each, held_out=True) if held_out else self.imitation(each)
             behind = max(other.lead_over(each) for other in eligible) / ranking.margin
@@ -51,10 +58,37 @@ class Checks:
                 + _FOR_FAILING * bool(found.misses)
                 + _FOR_A_PARAMETER * each.family.size
                 + _FOR_TRAILING * math.log1p(behind)
-                + _FOR_DISPLACING * (each is not first)
+                + _FOR_NO_CYCLE * (has_cycle and not each.family.ticking)
+                + _FOR_DISPLACING * (each.values is not first.values)
             )
 
-        return min(sorted(eligible, key=partial(cost, held_out=False))[:_FINALISTS], key=partial(cost, held_out=True))
+        finalists = sorted(eligible, key=partial(cost, held_out=False))[:_FINALISTS]
+        return min(map(self.settled, finalists), key=partial(cost, held_out=True))
+
+    def settled(self, each: Candidate) -> Candidate:
+        """The candidate with its rare spells made longer and rarer, or the reverse, if that imitates clearly better.
+
+        A few events hardly tell the two apart, but with the likeliest values a typical sample may lack them altogether.
+        The likelihood may fall by no more than ties.
+        """
+        family = each.family
+        if not (self.judge and isinstance(family, SpellFamily)):
+            return each
+        best, values = each, self._values(each)
+        least = self._ranking.log_likelihood(family, values) - self._ranking.margin
+        for part in dict.fromkeys(parameter.part for parameter in family.parameters if parameter.part):
+            for factors in _STRETCHES:
+                start, base = best, self._values(best)
+                for factor in factors:
+                    values = family.stretched(base, part, factor ** (2 if part == "switch" else 1))
+                    if self.imitation(best).distance < _NEAR or self._ranking.log_likelihood(family, values) < least:
+                        break
+                    tried = replace(each, settled=values)
+                    if self.imitation(tried).distance < self.imitation(best).distance - _CLEARLY:
+                        best = tried
+                if best is not start:
+                    break
+        return best
 
     def reproduces(self, each: Candidate) -> bool | None:
         """None for spells by time under TCP: what they take depends on how the sender answers them."""
@@ -68,12 +102,19 @@ class Checks:
         played = self._played(each)
         return played and self._check_of(each).in_terms_of(self.of_path.measured, played)
 
+    def _values(self, each: Candidate) -> Values:
+        family = each.family
+        if not family.spells:
+            return each.values
+        return each.settled or family.reported(each.values, self._seen.spell_gaps(family.clock))
+
     def _process(self, each: Candidate, fold: int | None = None) -> LossProcess:
-        family, seen = each.family, self._seen
-        values = each.values if fold is None else each.folds[fold]
+        family = each.family
+        if fold is None:
+            return family.process(self._values(each), each.scope)
+        values = each.folds[fold]
         if family.spells:
-            gaps = seen.spell_gaps(family.clock)
-            values = family.reported(values, gaps if fold is None else self._ranking.without(fold, family.clock))
+            values = family.reported(values, self._ranking.without(fold, family.clock))
         return family.process(values, each.scope)
 
     def _imitation(self, each: Candidate, *, held_out: bool = False) -> Imitation:

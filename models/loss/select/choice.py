@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from lossprint.analysis.inputs.trace import LossTrace
 from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import Estimate
 from lossprint.models.loss.families import FAMILIES, KINDS
-from lossprint.models.loss.families.common.family import Family, UnsupportedError, Values
+from lossprint.models.loss.families.common.family import UnsupportedError
 from lossprint.models.loss.families.common.hidden_chain import HiddenChainFamily
 from lossprint.models.loss.families.k_state import KState, PublishedKState
 from lossprint.models.loss.families.replay import Replay
@@ -28,7 +28,7 @@ from lossprint.models.loss.select.facts import Fit, Reason
 from lossprint.models.loss.select.ranking import Candidate, Ranking
 from lossprint.models.loss.select.replayed import replay_of
 from lossprint.schema.model import Evidence, ModelSummary, PathFacts, Provenance, Ranked
-from lossprint.schema.process import Clock, Scope
+from lossprint.schema.process import Clock
 
 MIN_LOSSES = 10
 MIN_BURSTS = 5
@@ -74,7 +74,7 @@ def fit_model(
         if not (asked or ranking.eligible):
             return no_model(_bursts(seen))
         checks = Checks(seen, ranking, seed)
-        chosen = ranking.preferred(asked) if family else checks.choose()
+        chosen = checks.settled(ranking.preferred(asked)) if family else checks.choose()
         selection = _Selection(seen, ranking, checks, chosen, seed)
         if (bursts := selection.bursts(chosen)) < MIN_BURSTS:
             return no_model(bursts)
@@ -88,7 +88,7 @@ class _Selection:
         self.seen, self.ranking, self.checks, self.seed = seen, ranking, checks, seed
         self.best_by_family = {name: ranking.best_of(name) for name in FAMILIES if ranking.of(name)}
         self.best_by_family[chosen.family.name] = chosen
-        self._fitted: dict[tuple[str, str, Scope, int], Model] = {}
+        self._fit = cache(self._fit_anew)
 
     def bursts(self, chosen: Candidate) -> int:
         """How many separate bursts the model rests on."""
@@ -101,7 +101,7 @@ class _Selection:
 
     def result(self, chosen: Candidate, path: PathFacts, provenance: Provenance, *, clock_given: bool) -> Fit:
         """Fit the chosen family to all the data, and gather the evidence."""
-        model = self._fit(chosen.family, chosen.scope, chosen.values)
+        model = self._fit(chosen)
         if self.seen.open_loop:
             model.summary = _no_surer_than(model.summary, self.seen.counted_rate("packets", self.seen.runs))
         finding, clock_facts = find_clock_and_scope(
@@ -138,6 +138,9 @@ class _Selection:
             shortfall=shortfall(self.seen, self.bursts(chosen)),
             short_runs=short_runs(self.seen, model),
             cycle=_cycle(self.seen),
+            timeout_s=next((run.timeout_s for run in self.seen.runs if run.timeout_s), None)
+            if clock_facts.spells
+            else None,
             coarse_tick_s=self.seen.tick_s if strikes and self.seen.tick_s >= 1e-3 else None,
             six_state_reason=None if isinstance(six_state, SixState) else six_state,
             reasons=reasons | self.ranking.unfitted,
@@ -147,13 +150,17 @@ class _Selection:
     def _tied(self) -> list[Candidate]:
         return self.ranking.tied([each for each in self.best_by_family.values() if self.ranking.is_eligible(each)])
 
-    def _fit(self, family: Family, scope: Scope, near: Values) -> Model:
-        key = family.name, family.clock, scope, family.states
-        if key not in self._fitted:
-            gaps = self.seen.spell_gaps(family.clock) if family.spells else self.seen.gaps(family.clock, scope)
-            rate = self.seen.packet_rate_per_s(scope)
-            self._fitted[key] = fit_family(family, gaps, scope=scope, near=near, packet_rate_per_s=rate, seed=self.seed)
-        return self._fitted[key]
+    def _fit_anew(self, each: Candidate) -> Model:
+        family, seen = each.family, self.seen
+        return fit_family(
+            family,
+            seen.spell_gaps(family.clock) if family.spells else seen.gaps(family.clock, each.scope),
+            scope=each.scope,
+            near=each.values,
+            settled=each.settled,
+            packet_rate_per_s=seen.packet_rate_per_s(each.scope),
+            seed=self.seed,
+        )
 
     def _ranked(self, chosen: Candidate) -> tuple[Ranked, ...]:
         best = max(each.held_out for each in self.best_by_family.values())
@@ -187,7 +194,7 @@ class _Selection:
         if not candidates:
             return None
         best = chosen if chosen in candidates else self.ranking.preferred(candidates)
-        model = self._fit(best.family, best.scope, best.values)
+        model = self._fit(best)
         values = tuple(model.values.values())
         chain = best.family.chain(values) if isinstance(best.family, HiddenChainFamily) else None
         return MmppMatrices(

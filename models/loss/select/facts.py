@@ -78,6 +78,8 @@ class Fit:
     short_runs: ShortRuns | None = None
     cycle: Cycle | None = None
     """The cycle in time that the losses keep beyond chance."""
+    timeout_s: float | None = None
+    """How long the prober waited after each loss, if that bears on the model."""
     coarse_tick_s: float | None = None
     unfitted: tuple[str, Reason] | None = None
     """The family that was asked for, if it cannot be fitted."""

@@ -25,6 +25,7 @@ _ABSURD = 6
 _TOLERANCE = math.log(1.1)
 _TYPICAL, _TYPICAL_LONGEST = math.log(1.5), math.log(2)
 _STANDARD_ERRORS = 3
+_UNUSUAL = 0.08
 
 Figures = dict[str, Floats]
 
@@ -66,10 +67,13 @@ class Judge:
             low, median, high = map(float, np.quantile(own[name], [0.05, 0.5, 0.95]))
             off = abs(self._log(name, median) - self._log(name, real))
             allowed = _TYPICAL_LONGEST if name == "longest_run" else _TYPICAL
-            agrees = self.within(name, own[name]) and off <= max(allowed, _STANDARD_ERRORS * self._noise(name))
-            edges = np.quantile(own[name], [0.04, 0.96])
-            outside = count >= _MANY_SAMPLES and not edges[0] <= real <= edges[1]
-            distance += max(min(max(2 * off / allowed - 1, 0), 2), outside * 0.75, not agrees)
+            noise = _STANDARD_ERRORS * self._noise(name)
+            if name.startswith("dispersion") and real > median:  # A variance strays less far up than down.
+                noise = math.log1p(noise)
+            agrees = self.within(name, own[name]) and off <= max(allowed, noise)
+            tail = (min(np.sum(own[name] <= real), np.sum(own[name] >= real)) + 1) / (count + 1)
+            rarity = min(math.log(_UNUSUAL / tail, 4), 1)
+            distance += max(min(2 * off / allowed - 1, 2), rarity, not agrees)
             held_out = float(np.median(held[name])) if held else None
             if held and not self.within(name, held[name]):
                 distance += 0.5

@@ -9,7 +9,6 @@ import numpy as np
 from lossprint.base.arrays import Floats
 from lossprint.models.loss.families import KINDS
 from lossprint.models.loss.families.common.family import Family, UnsupportedError, Values
-from lossprint.models.loss.families.common.spells import SpellFamily
 from lossprint.models.loss.families.poisson import Poisson
 from lossprint.models.loss.fit.gaps import FOLDS, Gaps
 from lossprint.models.loss.fit.maximum import finite
@@ -48,6 +47,8 @@ class Candidate:
     """What a richer model on the same clock and scope gains from the way of measuring, and not from the path."""
     folds: tuple[Values, ...] = ()
     """The values that were fitted without each fold."""
+    settled: Values | None = None
+    """Values about as likely as `values`, which imitate the data better and stand in their place."""
 
     def lead_over(self, other: "Candidate") -> float:
         """How much better it predicts, less the penalty for any further parameters."""
@@ -145,6 +146,11 @@ class Ranking:
         simplest = [each for each in tied if each.family.size == fewest]
         return next(each for each in simplest if all(other.lead_over(each) <= self.margin / 2 for other in simplest))
 
+    def log_likelihood(self, family: Family, values: Values) -> float:
+        """Of a family of spells, on all the data."""
+        gaps = self._folded(family.clock, "link", spells=True).fitted
+        return _total(family.likelihood(values, gaps), gaps)
+
     def without(self, fold: int, clock: Clock) -> Gaps:
         """What a family of spells was fitted to, to predict this fold."""
         return self._folded(clock, "link", spells=True).rests[fold]
@@ -164,9 +170,10 @@ class Ranking:
         """Why a family of spells cannot win, by what the families before it have shown."""
         if not kind.spells or kind.name == self._asked:
             return None
-        if issubclass(kind, SpellFamily) and kind.ticking:
+        if kind.ticking:
             cycle = self._seen.sending[self._clock or self._seen.first_clock].cycle
-            return None if cycle and cycle.beyond_chance else "no cycle"
+            if not (cycle and cycle.beyond_chance):
+                return "no cycle"
         if not kind.costly:
             return None
         best = max(each.in_sample for each in self.candidates)
@@ -200,9 +207,7 @@ class Ranking:
             simpler = [each for each in simpler if each.family.size < smaller.family.size]
             if family.spells and self._seen.open_loop:
                 # Another family may predict better and yet imitate worse, so only the family's own gain counts.
-                rivals = [each for each in simpler if each.family.name == family.name] or self.of(
-                    "bernoulli", "gilbert"
-                )
+                rivals = [each for each in simpler if each.family.name == family.name] or self.of("bernoulli")
                 worthwhile = all(smaller.in_sample > each.in_sample for each in rivals)
             else:
                 worthwhile = all(smaller.lead_over(each) > self.margin for each in simpler)

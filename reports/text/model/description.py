@@ -57,7 +57,10 @@ def _spells(model: Model, family: SpellFamily) -> str:
         if rate * mean * depth >= _WORTH_NAMING * (model.summary.loss_rate.value or 0)
     ]
     cycle = f", on a cycle of {_length(model, process.period)}" if process.period else ""
-    levels = sorted(state.loss_probability for state in process.states[: family.bursting()[0]])
+    levels = sorted(
+        state.loss_probability
+        for state in process.states[: min(family.bursting()[0], len(process.states) - 2 * family.ticking)]
+    )
     between = f"{show(levels[0], 'percent')} to " * (levels[0] < levels[-1]) + show(levels[-1], "percent")
     parts = [
         *kinds,

@@ -88,6 +88,16 @@ def _advice(fit: Fit) -> Iterator[str]:
         yield failure
     elif model.evidence and model.evidence.ranking and model.evidence.ranking[0].reproduces is None:
         yield "What its spells take depends on how TCP answers them, so check this model with `lossprint validate`."
+    if fit.cycle and model.family and not (model.trace or model.definition().ticking or model.family == "periodic"):
+        yield (
+            f"The model leaves out the cycle of {show(fit.cycle.period, 'seconds')}, since those that have it "
+            "imitate the rest less well. --family cycle or cycle_regimes keeps it."
+        )
+    if fit.timeout_s:
+        yield (
+            f"The prober waited {show(fit.timeout_s, 'seconds')} after each loss, and saw nothing meanwhile. The model "
+            "has the shortest outages that fit, and a steady probe loses more to them than this one did."
+        )
     if model.trace:
         yield "A replay holds only what happened once. Every seed gives the same losses, from the trace's start."
     if tick_s := fit.coarse_tick_s:
@@ -120,7 +130,8 @@ def _clock_and_scope(finding: ClockFinding, facts: ClockFacts, chosen: str) -> s
         return f"Loss comes by packet: {_CONSEQUENCES['packets', 'link']}. Being independent, it has no scope."
     *others, last = ((case.clock, case.scope) for case in finding.cases if case.possible)
     if not others:
-        return f"Loss comes {_case(*last)}: {_SPELLS if facts.spells and last == ('time', 'link') else _CONSEQUENCES[last]}."
+        consequence = _SPELLS if facts.spells and last == ("time", "link") else _CONSEQUENCES[last]
+        return f"Loss comes {_case(*last)}: {consequence}."
     return (
         f"The data cannot tell apart loss {', '.join(_case(*each) for each in others)} and {_case(*last)}: "
         f"{', and '.join(_UNKNOWNS[each] for each in facts.unknowns)}. The model takes it to be {chosen}"

@@ -11,6 +11,9 @@ from lossprint.analysis.inputs.tables.rows.outcomes import Outcomes
 from lossprint.analysis.inputs.tables.rows.schedule import sequence_fill
 from lossprint.analysis.inputs.tables.table import Table
 from lossprint.analysis.inputs.trace import LossTrace, evenly
+from lossprint.base.arrays import Floats, Mask
+
+_TIMED_OUT = 1.5
 
 
 def read(table: Table, outcomes: list[Outcomes]) -> list[Reading]:
@@ -62,7 +65,21 @@ def _trace(table: Table, outcomes: Outcomes, name: str, rows: "np.ndarray") -> L
         # A log may stamp a lost probe when it gives up waiting, by which time later ones have been answered.
         answered = np.flatnonzero(~lost)
         times = np.interp(np.arange(len(rows)), answered, np.sort(times[answered]))
+    elif times is not None:
+        times = _before_waiting(times, lost)
     return LossTrace.of_probes(name, lost, times, rtts_s=None if outcomes.rtts_s is None else outcomes.rtts_s[rows])
+
+
+def _before_waiting(times: Floats, lost: Mask) -> Floats:
+    """A prober that waits for each reply stamps a lost probe when it gives up, so each seems to follow a pause."""
+    waits = np.diff(times)
+    answered, given_up = waits[~lost[1:]], waits[lost[1:]]
+    if not (len(answered) and len(given_up)) or not 0 < _TIMED_OUT * np.quantile(answered, 0.8) < np.quantile(
+        given_up, 0.2
+    ):
+        return times
+    timeout_s = np.median(given_up) - np.median(answered)
+    return np.asarray(np.maximum.accumulate(times - timeout_s * lost))
 
 
 def _as_sent(table: Table, outcomes: Outcomes, rows: "np.ndarray") -> "np.ndarray":

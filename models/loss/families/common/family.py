@@ -45,6 +45,8 @@ class Parameter:
     high: float = LARGEST
     given: bool = False
     """True if the measurement's schedule sets it, so that it is not estimated."""
+    part: str = ""
+    """The kind of spell whose length or rate it is, if they can be made longer and rarer at the same loss."""
 
 
 class Figures(NamedTuple):
@@ -75,6 +77,8 @@ class Family(ABC):
     fitted: ClassVar[bool] = True
     costly: ClassVar[bool] = False
     """True for a family that is tried only where simpler ones leave room for it."""
+    ticking: ClassVar[bool] = False
+    """True if its first parameter is the period of a cycle."""
     spells: ClassVar[bool] = False
     """True if its states last for a while and give each packet a chance of loss, however many are sent."""
 

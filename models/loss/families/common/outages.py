@@ -20,12 +20,13 @@ FOR_EVER = 1e12
 
 _SHARPEST, _SHARPEST_OF_FEW, _WIDEST = 0.03, 0.2, 1.5
 _FEW = 8
+_SHORTEST = 1.5
 
 
 def class_parameters(family: SpellFamily, count: int) -> Iterator[Parameter]:
     """Three for each class: how often its outages begin, how long they last, and how that varies."""
     for number in range(1, count + 1):
-        yield family.rate(f"outages_{number}", f"How often outages of class {number} begin")
+        yield family.rate(f"outages_{number}", f"How often outages of class {number} begin", part=f"outage_{number}")
         yield from length_parameters(family, f"outage_{number}", f"outages of class {number}")
 
 
@@ -34,14 +35,15 @@ def length_parameters(family: SpellFamily, stem: str, what: str) -> tuple[Parame
     sigma = Parameter(
         f"{stem}_sigma", f"Standard deviation of the logarithm of the length of {what}", "ratio", 0.0, 5.0
     )
-    return family.span(stem, f"Mean length of {what}"), sigma
+    return family.span(stem, f"Mean length of {what}", part=stem), sigma
 
 
 def with_sigma_bounds(bounds: Bounds, parameters: Sequence[Parameter], pieces: Pieces) -> Bounds:
-    """A few outages cannot show that all last just as long as they did."""
+    """A few outages cannot show that all last just as long. Ones of about a packet would pass for independent loss."""
     sigmas = np.array([parameter.name.endswith("_sigma") for parameter in parameters])
     alike = np.sum(pieces.length > pieces.length.max() / 2) >= _FEW
     bounds.low[sigmas], bounds.high[sigmas] = _SHARPEST if alike else _SHARPEST_OF_FEW, _WIDEST
+    bounds.low[np.roll(sigmas, -1)] = _SHORTEST * pieces.unit
     return bounds
 
 

@@ -118,8 +118,6 @@ class Played(Family):
 
     clocks: ClassVar[tuple[Clock, ...]] = ("time", "packets")
     spells = True
-    ticking: ClassVar[bool] = False
-    """True if its first parameter is the period of its ticks."""
     _packet_rate_per_s = 1.0
 
     def process(self, values: Values, scope: Scope = "link") -> LossProcess:
@@ -143,15 +141,22 @@ class SpellFamily(Played):
     def bursting(self) -> Sequence[int]:
         """The states of the machine in which one stay is one burst."""
 
-    def span(self, stem: str, meaning: str, *, given: bool = False) -> Parameter:
+    def span(self, stem: str, meaning: str, *, given: bool = False, part: str = "") -> Parameter:
         """A length on the family's clock, which need not be whole."""
         unit = "s" if self.clock == "time" else "packets"
-        return Parameter(f"{stem}_{unit}", meaning, unit, given=given)
+        return Parameter(f"{stem}_{unit}", meaning, unit, given=given, part=part)
 
-    def rate(self, stem: str, meaning: str) -> Parameter:
+    def rate(self, stem: str, meaning: str, *, part: str) -> Parameter:
         """How often something happens, on the family's clock."""
         unit = "s" if self.clock == "time" else "packet"
-        return Parameter(f"{stem}_per_{unit}", meaning, f"per {unit}", low=0.0)
+        return Parameter(f"{stem}_per_{unit}", meaning, f"per {unit}", low=0.0, part=part)
+
+    def stretched(self, values: Values, part: str, factor: float) -> Values:
+        """The values with one kind of spell so many times longer and rarer."""
+        return [
+            value * (1 if parameter.part != part else 1 / factor if parameter.unit.startswith("per") else factor)
+            for parameter, value in zip(self.parameters, values, strict=True)
+        ]
 
     def pieces(self, gaps: Gaps) -> Pieces:
         """The packets of these gaps."""
@@ -177,9 +182,7 @@ class SpellFamily(Played):
 
     def fit(self, gaps: Gaps, near: Values | None = None) -> Values:
         """Each start gets a few steps, and the best one the rest."""
-        tried = [
-            self.local_maximum(gaps, start, _TRIAL_ITERATIONS) for start in self.starts(gaps) + [near or []] if start
-        ]
+        tried = [self.local_maximum(gaps, start, _TRIAL_ITERATIONS) for start in [*self.starts(gaps), near] if start]
         return self.canonical(self.local_maximum(gaps, max(tried, key=lambda peak: peak[1])[0], SEARCH_ITERATIONS)[0])
 
     def fit_all(self, gaps: Gaps, near: Values | None) -> Values:
