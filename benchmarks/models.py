@@ -18,11 +18,11 @@ COVERAGE_LOSSES = 400
 CHOICE_LOSSES = 800
 
 
-def _table(*columns: str) -> None:
+def table(*columns: str) -> None:
     print("\n| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
 
 
-def _row(*cells: object) -> None:
+def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
@@ -30,31 +30,31 @@ def _coverage(fits: list, truth: dict[str, float]) -> list[float]:
     return [float(np.mean([fit.parameters[name].covers(value) for fit in fits])) for name, value in truth.items()]
 
 
-def _span(shares: list[float]) -> str:
+def span(shares: list[float]) -> str:
     return f"{min(shares):.1%} to {max(shares):.1%}" if len(shares) > 1 else f"{shares[0]:.1%}"
 
 
 def parameters(trials: int) -> bool:
     """Each family is fitted to its own samples."""
-    _table("True model", "Worst error, 10,000 losses", f"Coverage, {COVERAGE_LOSSES} losses")
+    table("True model", "Worst error, 10,000 losses", f"Coverage, {COVERAGE_LOSSES} losses")
     met = True
     for name, model in KNOWN.items():
         large = refitted(model, sampled(model, 10_000, seed=0))
         error = max(abs(large.values[key] / value - 1) for key, value in model.values.items())
         fits = [refitted(model, sampled(model, COVERAGE_LOSSES, seed)) for seed in range(trials)]
         covered = _coverage(fits, dict(model.values))
-        _row(name, f"{error:.1%}", _span(covered))
+        row(name, f"{error:.1%}", span(covered))
         met &= error <= 0.1 and all(0.85 <= share <= 0.95 for share in covered)
     return met
 
 
 def choice(trials: int) -> bool:
     """A choice fits every family, so it gets a thirtieth of the trials."""
-    _table("True model", f"Chosen, from {CHOICE_LOSSES} losses")
+    table("True model", f"Chosen, from {CHOICE_LOSSES} losses")
     met = True
     for name, model in KNOWN.items():
         picks = [chosen_model(sampled(model, CHOICE_LOSSES, seed, runs=2)).family for seed in range(trials // 33)]
-        _row(name, f"{picks.count(model.family)} of {len(picks)}")
+        row(name, f"{picks.count(model.family)} of {len(picks)}")
         met &= picks.count(model.family) >= 0.9 * len(picks)
     return met
 
@@ -69,15 +69,15 @@ def published(trials: int) -> bool:
     truth = dict(fit(1_000_000, seed=trials).values)
     error = max(abs(value / truth[name] - 1) for name, value in fit(10_000, seed=0).values.items())
     covered = _coverage([fit(COVERAGE_LOSSES, seed) for seed in range(trials)], truth)
-    _table("Recipe", "Worst error, 10,000 losses", f"Coverage, {COVERAGE_LOSSES} losses")
-    _row(recipe.name, f"{error:.1%}", _span(covered))
+    table("Recipe", "Worst error, 10,000 losses", f"Coverage, {COVERAGE_LOSSES} losses")
+    row(recipe.name, f"{error:.1%}", span(covered))
     return error <= 0.1 and all(0.85 <= share <= 0.95 for share in covered)
 
 
 def short_runs(trials: int) -> bool:
     """400 runs with normal (20 s, 6 s) gaps between bursts."""
     model = KNOWN["burst_renewal"]
-    _table("Runs of", "Mean of the whole gaps", "Fitted mean gap", "Within 5%", "Says to measure longer")
+    table("Runs of", "Mean of the whole gaps", "Fitted mean gap", "Within 5%", "Says to measure longer")
     met = True
     for length_s in (30, 10):
         samples = [sampled_runs(model, runs=400, length=length_s, seed=seed) for seed in range(trials // 100)]
@@ -87,7 +87,7 @@ def short_runs(trials: int) -> bool:
         near = int(np.sum(np.abs(means / 20 - 1) <= 0.05))
         warned = sum("Measure longer" in " ".join(fit.advice) for fit in fits)
         fitted = f"{means.min():.1f} to {means.max():.1f} s"
-        _row(
+        row(
             f"{length_s} s",
             f"{whole[whole > 1].mean():.1f} s",
             fitted,
@@ -100,7 +100,7 @@ def short_runs(trials: int) -> bool:
 
 def speed(trials: int) -> bool:
     """The whole of `fit_model`, which is most of an analysis of a table of losses."""
-    _table("True model", "Losses", "CPU time", "Peak memory of the process")
+    table("True model", "Losses", "CPU time", "Peak memory of the process")
     three_states = {f"switch_{i}_to_{j}_per_s": 0.05 * i**4 for i in (1, 2, 3) for j in (1, 2, 3) if i != j}
     hardest = build_model("mmpp", states=3, rate_1_per_s=0.1, rate_2_per_s=5, rate_3_per_s=100, **three_states)
     met = True
@@ -109,7 +109,7 @@ def speed(trials: int) -> bool:
             traces, began = sampled(model, losses, seed=0), time.process_time()
             chosen_model(traces)
             took_s, peak_mb = time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-            _row(name, f"{losses:,}", f"{took_s:.1f} s", f"{peak_mb:.0f} MB")
+            row(name, f"{losses:,}", f"{took_s:.1f} s", f"{peak_mb:.0f} MB")
             met &= took_s <= limit_s and peak_mb <= 600
     return met
 

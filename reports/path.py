@@ -48,7 +48,7 @@ def write_report(summary: Summary, plots: Points, page: Path, *, figure_format: 
                 save_figure(figure, page.with_name("figures") / f"{name}.{figure_format}")
     used = {row.setting.congestion_control for row in summary.throughput.settings}
     controls = sorted(control_name(name) if name else "an unknown congestion control" for name in used)
-    words = {"controls": controls, "control_name": control_name, "setting_name": setting_name, "styles": replay.STYLES}
+    words = {"controls": controls, "control_name": control_name, "setting_name": setting_name, "style_of": replay.style}
     words |= {
         "imitation": imitation,
         "limit_names": limit.NAMES,

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
+from lossprint.analysis.bursts.grouping import gaps, resolution
 from lossprint.analysis.inputs.trace import LossTrace, Unit
 from lossprint.analysis.stats.period import FEWEST_CYCLES, Events, sharpest_period
 from lossprint.base.arrays import Floats, Mask
@@ -20,6 +21,7 @@ _FINEST_STEP_S = 0.01
 _TRIED_PERIODS = 17
 _MOST_FOLDED = 5000
 _OUTLIER = 3.5
+_UNEVEN, _BY_CHANCE = 1.1, 1e-4
 _NEAR = 0.75  # In widths.
 
 
@@ -55,15 +57,40 @@ def find_cycle(traces: Sequence[LossTrace], unit: Unit, *, seed: int = 0) -> Cyc
     A long run is cut into stretches that each have their own phase, so a clock that drifts does not hide a cycle.
     """
     longest = max((axis.end - axis.start for trace in traces if (axis := trace.axis(unit))), default=0.0)
-    if unit == "packets":
-        step = 1.0
-    else:
-        intervals = [interval_s for trace in traces if (interval_s := trace.interval_s)]
-        step = float(np.median(intervals)) if intervals else _FINEST_STEP_S
-    coarse = max(step, min(longest / _STEPS_PER_STRETCH, _COARSEST_STEP_S if unit == "time" else 4.0))
+    step = _step_s(traces) if unit == "time" else 1.0
+    coarse = step * math.ceil(
+        min(longest / _STEPS_PER_STRETCH, _COARSEST_STEP_S if unit == "time" else 4.0) / step or 1
+    )
     stretches = [each for run, trace in enumerate(traces) for each in _stretches(run, trace, unit, coarse)]
     found = sharpest_period([each.events for each in stretches], coarse, seed=seed)
-    return found and _placed(stretches, tuple(trace.name for trace in traces), *found, step)
+    cycle = found and _placed(stretches, tuple(trace.name for trace in traces), *found, step)
+    if cycle and cycle.beyond_chance and unit == "time" and _follows_the_sender(cycle, traces):
+        return replace(cycle, beyond_chance=False)
+    return cycle
+
+
+def _step_s(traces: Sequence[LossTrace]) -> float:
+    """Losses keep to the probes' interval, to TCP's round trip and to the stamps' tick, and none of them is a cycle."""
+    own = [step_s for trace in traces if (step_s := trace.interval_s or max(trace.rtt_s or 0, _FINEST_STEP_S))]
+    usual_s, tick_s = float(np.median(own)) if own else _FINEST_STEP_S, resolution(gaps(traces))
+    is_probed = all(trace.interval_s for trace in traces)
+    return usual_s if is_probed or not tick_s else tick_s * math.ceil(usual_s / tick_s)
+
+
+def _follows_the_sender(cycle: Cycle, traces: Sequence[LossTrace]) -> bool:
+    """Whether the cycle's lossy part merely has as many more of the packets."""
+    sent = total = runs = struck = 0.0
+    for trace, due in zip(traces, cycle.due, strict=True):
+        if trace.sent is None or not (trace.time and trace.packets and trace.packets.edges_known):
+            return False
+        edges = np.add.outer(due, np.array([-1, 1]) * _NEAR * cycle.width)
+        sent += np.diff(np.interp(edges, *trace.sent.T)).sum()
+        struck += np.diff(np.searchsorted(trace.time.at[trace.loss_runs[0]], edges)).sum()
+        total, runs = total + trace.packets.exposure, runs + len(trace.loss_runs[0])
+    by_time = 2 * _NEAR * cycle.width / (cycle.period.value or 1)
+    return bool(
+        sent / total > _UNEVEN * by_time and special.bdtrc(struck - 1, int(runs), min(sent / total, 1)) > _BY_CHANCE
+    )
 
 
 def _stretches(run: int, trace: LossTrace, unit: Unit, step: float) -> list[_Stretch]:
@@ -97,7 +124,7 @@ def _placed(
     )
     centres = [_best_arc(each.events, period, width)[1] for each in stretches]
     onsets = [_onsets(each.events.at, centre, period, width) for each, centre in zip(stretches, centres, strict=True)]
-    cycles, times = (np.concatenate([each[column] for each in onsets]) for column in (0, 1))
+    cycles, times = np.concatenate([each[0] for each in onsets]), np.concatenate([each[1] for each in onsets])
     stretch = np.repeat(np.arange(len(onsets)), [len(each[0]) for each in onsets])
     if len(times) - len(onsets) < FEWEST_CYCLES - 1:
         return None
@@ -116,7 +143,7 @@ def _placed(
     return Cycle(
         period=Estimate(period, period - error, period + error),
         beyond_chance=beyond_chance,
-        jitter=float(np.sqrt(np.mean(off[kept] ** 2))),
+        jitter=math.sqrt(max((1.4826 * np.median(np.abs(off[kept]))) ** 2 - step**2 / 12, 0)),
         width=width,
         runs=runs,
         due=tuple(map(np.array, due)),

@@ -3,6 +3,7 @@
 This is all that bursts, tests and models know about a measurement, whether it came from a capture or a user's table.
 """
 
+import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -78,6 +79,12 @@ class LossTrace:
     def setting(self) -> Setting:
         """What was declared, with the flows that the trace has."""
         return replace(self.declared, streams=self.streams)
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for the same losses among as many packets, whatever the file was called."""
+        places = np.append(self.packets.at, self.packets.end) if self.packets else np.empty(0)
+        return hashlib.sha256(places.tobytes()).hexdigest()[:16]
 
     @cached_property
     def loss_runs(self) -> tuple[Ints, Ints]:

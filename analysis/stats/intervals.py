@@ -48,14 +48,14 @@ def variance_of_sum(values: Floats, least: float) -> float:
     """The variance of the sum of values that may depend on their neighbours. It is `least` if they do not.
 
     The values are summed in 32 batches and then in 8. Each spread takes the place of the last if it is clearly
-    larger, widened for its own uncertainty as Student's law is wider than the normal.
+    larger, or at all once dependence has shown. It is widened as Student's law is wider than the normal.
     """
     variance = least
     for count in _BATCHES:
         if len(values) >= count:
             sums = np.add.reduceat(values - values.mean(), np.arange(count) * len(values) // count)
             found = float(sums @ sums) * count / (count - 1)
-            if found > variance * special.chdtri(count - 1, _BY_CHANCE) / (count - 1):
+            if found > variance > least or found > variance * special.chdtri(count - 1, _BY_CHANCE) / (count - 1):
                 variance = found * float(special.stdtrit(count - 1, (1 + CONFIDENCE) / 2) / Z) ** 2
     return variance
 

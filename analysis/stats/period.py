@@ -57,7 +57,7 @@ def sharpest_period(stretches: Sequence[Events], step: float, *, seed: int = 0) 
     count = sum(len(each.at) for each in stretches)
     if count < FEWEST_CYCLES or longest < 4 * FEWEST_CYCLES * STEPS_PER_CYCLE * step:
         return None
-    step = max(step, longest / (_STEPS_PER_EVENT * count))
+    step *= math.ceil(longest / (_STEPS_PER_EVENT * count) / step)  # A whole multiple does not beat against it.
     size = fft.next_fast_len(math.ceil(2 * longest / step), real=True)
     fullest = sorted(stretches, key=lambda each: -len(each.at))[: max(_MOST_CELLS // size, 1)]
     spectrum = _Spectrum([each for each in fullest if len(each.at)], step, size, longest)

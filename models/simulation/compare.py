@@ -18,7 +18,7 @@ from lossprint.analysis.inputs.trace import Axis, LossTrace
 from lossprint.base.arrays import Floats
 from lossprint.base.estimate import CONFIDENCE, Estimate
 from lossprint.models.simulation.outcome import WHOLE_PATH, Outcome, Period
-from lossprint.schema.summary.replay import Comparison, Figure, Verdict
+from lossprint.schema.summary.replay import Comparison, Verdict
 
 FEWEST_RUNS = 5
 """With fewer, even the smallest and the largest run do not make a 90% interval for the median."""
@@ -42,7 +42,7 @@ class _Sample:
 
 def compare(
     measured: Sequence[Outcome], replayed: Sequence[Outcome], *, threshold_s: float, margin: float, seed: int = 0
-) -> dict[Figure, Comparison]:
+) -> dict[str, Comparison]:
     """Compare two sets of runs at the same setting, with bursts split at the same threshold."""
     rng = np.random.default_rng(seed)
     theirs, ours = (_samples(outcomes, threshold_s, rng) for outcomes in (measured, replayed))
@@ -52,7 +52,7 @@ def compare(
     }
 
 
-def overall_verdict(comparisons: Iterable[Mapping[Figure, Comparison]]) -> Verdict:
+def overall_verdict(comparisons: Iterable[Mapping[str, Comparison]]) -> Verdict:
     """Any figure can fail a model. To pass, throughput must pass at every setting, and the loss rate where known.
 
     Bursts need not be shown equal, since a path may have too few of them for that, however long it is measured.
@@ -68,7 +68,7 @@ def overall_verdict(comparisons: Iterable[Mapping[Figure, Comparison]]) -> Verdi
     return "pass" if set(required) == {"pass"} else "too little data"
 
 
-def more_replays_could_decide(figures: Mapping[Figure, Comparison]) -> bool:
+def more_replays_could_decide(figures: Mapping[str, Comparison]) -> bool:
     """Whether a figure that must pass has no verdict, and the replays' own spread is a fair part of the reason."""
 
     def width(figure: Estimate) -> float:
@@ -86,7 +86,7 @@ def loss_trace(run: Period) -> LossTrace:
     return LossTrace(name="transfer", time=Axis(at=times_s, start=0.0, end=run.duration_s))
 
 
-def _samples(outcomes: Sequence[Outcome], threshold_s: float, rng: np.random.Generator) -> dict[Figure, _Sample]:
+def _samples(outcomes: Sequence[Outcome], threshold_s: float, rng: np.random.Generator) -> dict[str, _Sample]:
     wholes = [outcome.whole for outcome in outcomes]
     # Every burst counts towards the time between bursts, so that runs shorter than a gap do not shrink it.
     rows = [

@@ -16,7 +16,7 @@ from lossprint.models.simulation.outcome import Outcome
 from lossprint.models.simulation.trial import Trial
 from lossprint.schema.process import LossProcess
 from lossprint.schema.settings import Setting, by_setting
-from lossprint.schema.summary.replay import Comparison, Figure, ModelComparison, ReplayedSetting
+from lossprint.schema.summary.replay import Comparison, ModelComparison, ReplayedSetting
 
 USUAL_REPEATS = 10
 
@@ -68,7 +68,7 @@ def replay(
         for setting, runs in groups.items()
     }
     replays: dict[tuple[int, Setting], list[Outcome]] = {key: [] for key in wanted}
-    compared: dict[tuple[int, Setting], dict[Figure, Comparison]] = {}
+    compared: dict[tuple[int, Setting], dict[str, Comparison]] = {}
     while wanted:
         plan = {
             (number, setting): [

@@ -4,17 +4,23 @@ from collections.abc import Iterable
 
 from lossprint.base.units import show_percent
 from lossprint.models.simulation.compare import FEWEST_RUNS, LOSS_MARGIN_FACTOR, more_replays_could_decide
+from lossprint.reports.text.model import imitation
 from lossprint.reports.text.numbers import MISSING, counted, show_estimate
 from lossprint.reports.text.throughput import setting_name
-from lossprint.schema.summary.replay import Comparison, Figure, Replay
+from lossprint.schema.summary.replay import Comparison, Replay
 
-FIGURES: dict[Figure, str] = {
+FIGURES: dict[str, str] = {
     "goodput_bps": "throughput",
     "loss_rate": "loss rate",
     "mean_burst_size": "mean burst size",
     "time_between_bursts_s": "time between bursts",
 }
-STYLES: dict[Figure, str] = dict(zip(FIGURES, ("rate", "percent", "number", "seconds"), strict=True))
+_STYLES: dict[str, str] = {"goodput_bps": "rate", "time_between_bursts_s": "seconds"}
+
+
+def style(figure: str) -> str:
+    """How to show a figure of TCP's or of probes."""
+    return _STYLES.get(figure) or imitation.style(figure)
 
 
 def show_error(figure: Comparison) -> str:

@@ -12,6 +12,7 @@ from lossprint.models.loss.play.player import play, sample_losses
 from lossprint.models.loss.select.choice import fit_model
 from lossprint.reports.text.model.file import worded
 from lossprint.schema.settings import Setting
+from tests.support.links import INTERVAL_S, probes
 
 KNOWN = {
     "bernoulli": build_model("bernoulli", loss_probability=0.01),
@@ -40,6 +41,41 @@ KNOWN = {
     "k_state": build_model("k_state", loss_state_s=0.15, within_mean_s=0.05, lossless_mean_s=20, lossless_sd_s=6),
 }
 
+_REGIMES = {"loss_1": 0.005, "bursts_1_per_s": 0.02, "loss_2": 0.08, "bursts_2_per_s": 0.3, "burst_s": 0.4}
+_REGIMES |= {"switch_1_to_2_per_s": 0.02, "switch_2_to_1_per_s": 0.04}
+_LONG = {"outages_1_per_s": 0.004, "outages_2_per_s": 0.015, "outage_s": 8, "outage_sigma": 0.3}
+_CYCLE = {"period_s": 15, "jitter_s": 0.3, "fade_s": 1, "fade_spread": 0.7, "loss_in_fade": 0.7}
+_OUTAGES = {"loss_between": 0.004, "outages_1_per_s": 0.05, "outage_1_s": 0.6, "outage_1_sigma": 0.4}
+SPELLS = {
+    "gilbert by time": build_model("gilbert", clock="time", loss_after_delivery=0.005, loss_after_loss=0.7, step_s=0.1),
+    "gilbert_elliott by time": build_model(
+        "gilbert_elliott",
+        clock="time",
+        good_to_bad=0.003,
+        bad_to_good=0.08,
+        loss_when_bad=0.5,
+        loss_when_good=0.003,
+        step_s=0.1,
+    ),
+    "outage": build_model("outage", **_OUTAGES),
+    "outage, two classes": build_model(
+        "outage", states=3, **_OUTAGES, outages_2_per_s=0.01, outage_2_s=8, outage_2_sigma=0.5
+    ),
+    "fade": build_model(
+        "fade", between_s=12, between_spread=0.4, fade_s=1.5, fade_spread=0.5, loss_in_fade=0.4, loss_between=0.003
+    ),
+    "cycle": build_model("cycle", **_CYCLE, fade_chance=0.7, loss_between=0.003),
+    "regimes": build_model("regimes", **_REGIMES),
+    "regimes_outages": build_model("regimes_outages", **_REGIMES, **_LONG),
+    "cycle_regimes": build_model("cycle_regimes", **_CYCLE, fade_chance_1=0.5, fade_chance_2=0.8, **_REGIMES, **_LONG),
+}
+"""The families of spells, for a probe every 0.1 s."""
+
+
+def probed(model, packets, seed):
+    """A steady probe through the model."""
+    return [probes(model.sample(packets, rate_per_s=1 / INTERVAL_S, seed=seed))]
+
 
 def sampled_runs(model, *, runs, length, seed):
     """Independent runs of `length` seconds or packets."""
@@ -67,7 +103,8 @@ def chosen_model(traces, **options):
 
 def refitted(model, traces):
     """The model's own family, fitted to the traces."""
-    return fit_family(model.definition(), Observations(traces).gaps(model.clock))
+    family, seen = model.definition(), Observations(traces)
+    return fit_family(family, seen.spell_gaps(model.clock) if family.spells else seen.gaps(model.clock))
 
 
 def play_flows(process, times_s, *, flows):

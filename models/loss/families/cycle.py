@@ -13,7 +13,7 @@ import numpy as np
 from scipy import linalg
 
 from lossprint.analysis.bursts.cycle import Cycle as Found
-from lossprint.base.estimate import Estimate
+from lossprint.base.estimate import Estimate, Z
 from lossprint.models.loss.families.common.family import SMALLEST, Parameter, UnsupportedError, Values, probability
 from lossprint.models.loss.families.common.outages import class_starts, returning
 from lossprint.models.loss.families.common.spells import LEAST_SPREAD, Hidden, SpellFamily, in_turn, stages
@@ -27,6 +27,7 @@ from lossprint.models.loss.play.shares import loss_rate
 from lossprint.schema.process import State
 
 _DELAY_SPREAD = 0.5
+_JITTER_ERROR = 1.2  # That of a median deviation, for one onset.
 _SHARED = 5
 """The parameters before the chances of a fade."""
 
@@ -123,7 +124,14 @@ class _Ticking(SpellFamily):
         return bounds
 
     def interval(self, parameter: Parameter, found: Estimate, gaps: Gaps) -> Estimate:
-        return _found(gaps).period if parameter == self.parameters[0] else super().interval(parameter, found, gaps)
+        """The period and the place of the ticks come from the onsets, and the likelihood takes both as known."""
+        cycle = _found(gaps)
+        if parameter == self.parameters[0]:
+            return cycle.period
+        if parameter == self.parameters[1] and (jitter := found.value):
+            reach = _JITTER_ERROR * Z * jitter / math.sqrt(sum(map(len, cycle.struck))) + self.pieces(gaps).unit / 2
+            return Estimate(jitter, max(jitter - reach, 0), jitter + reach)
+        return super().interval(parameter, found, gaps)
 
     def starts(self, gaps: Gaps) -> list[Values]:
         assert gaps.sending is not None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import permutations
+from typing import ClassVar
 
 import numpy as np
 from scipy import optimize
@@ -30,7 +31,7 @@ class Regimes(SpellFamily):
     title = "Regimes"
     state_counts = range(2, 5)
     usual_states = 2
-    further_states = (3, 4)
+    further_states: ClassVar[tuple[int, ...]] = (3, 4)
     costly = True
     _columns = 2
     """How many parameters each regime has."""
@@ -173,7 +174,7 @@ class Regimes(SpellFamily):
         window = np.arange(len(pieces.row)) // width
         lost = np.bincount(window, np.where(long, 1, pieces.losses)) + 0.5
         odds = np.log(lost / (np.bincount(window, pieces.packets - pieces.losses) + 0.5))
-        cuts = np.linspace(*np.quantile(odds, [0.02, 0.98]), self.states + 1)[1:-1]
+        cuts = np.linspace(np.quantile(odds, 0.02), np.quantile(odds, 0.98), self.states + 1)[1:-1]
         return np.asarray(np.searchsorted(cuts, odds)[window])
 
 

@@ -29,7 +29,7 @@ _ON_SCHEDULE = 1.6
 _FINEST = 2.0**-6
 _BLOCKS = 20
 _LONGEST_KEPT = 200
-_LEAD_IN_JITTERS = 2.5
+_LEAD_IN_JITTERS = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +58,7 @@ class Pieces:
     @cached_property
     def restarts(self) -> Floats:
         """For each episode, 1 if nothing is known of the state before it."""
-        return np.bincount(self.table[:, EPISODE].astype(np.intp), self.table[:, RESTARTS], len(self.row))
+        return _by_episode(self.table[:, EPISODE].astype(np.intp), self.table[:, RESTARTS], len(self.row))
 
     @cached_property
     def joined(self) -> Self:
@@ -67,7 +67,7 @@ class Pieces:
         table[1:, RESTARTS] *= ~self.opens[table[1:, EPISODE].astype(np.intp)]
         return replace(self, table=table)
 
-    def total(self, figure: Floats) -> float:
+    def total(self, figure: Floats | Mask) -> float:
         """A figure of the episodes, summed over all for which they stand."""
         return float(self.weight @ figure)
 
@@ -240,9 +240,13 @@ def _assembled(
         shapes=shapes * unit,
         row=row,
         opens=opens,
-        losses=np.bincount(episode, count * (kind == LOST), episodes),
+        losses=_by_episode(episode, count * (kind == LOST), episodes),
         length=length,
-        packets=np.bincount(episode, count * (kind != TICK), episodes),
-        duration=np.bincount(episode, taken, episodes),
+        packets=_by_episode(episode, count * (kind != TICK), episodes),
+        duration=_by_episode(episode, taken, episodes),
         weight=np.ones(episodes),
     )
+
+
+def _by_episode(episode: Ints, figure: Floats, episodes: int) -> Floats:
+    return np.bincount(episode, figure, episodes).astype(np.float64)

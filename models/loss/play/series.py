@@ -44,7 +44,8 @@ class Series:
 
         def sent_before(moments_s: Floats) -> Floats:
             turns, within_s = np.divmod(moments_s, self.duration_s)
-            return np.minimum(turns * self.packets + np.searchsorted(self.times_s, within_s), times * self.packets)
+            sent = turns * self.packets + np.searchsorted(self.times_s, within_s)
+            return np.asarray(np.minimum(sent, times * self.packets))
 
         return packets_taken(process, times * self.duration_s, sent_before, seed=seed)
 

@@ -83,7 +83,7 @@ def _ticking(
     tick_steps = [np.cumsum(each.on_tick)[:-1].tolist() for each in process.states]
     sojourns = [_one_by_one(partial(draw_sojourns, each.sojourn, "time", _BATCH, rng)) for each in process.states]
     visited, edges, tick = [], [begin], period * rng.random()
-    for u in _one_by_one(partial(rng.random, _BATCH)):
+    for u in _one_by_one(lambda: rng.random(_BATCH)):
         ticked = tick < end and bool(tick_steps[state])
         now = tick if ticked else end
         visited.append(state)

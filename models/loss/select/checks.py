@@ -32,7 +32,7 @@ class Checks:
         self._check = cache(partial(PredictiveCheck, seen))
         self.of_path = self._check(seen.first_clock, "link")
         self.series = Series(seen.runs) if seen.open_loop else None
-        self.judge = self.series and Judge(self.series, seed)
+        self.judge = Judge(self.series, seed) if self.series else None
         self.process = cache(self._process)
         self.imitation = cache(self._imitation)
         self._played = cache(self._play)
@@ -95,7 +95,7 @@ class Checks:
         if self.judge:
             return not self.imitation(each).misses
         played = self._played(each)
-        return played and self._check_of(each).agrees(played)
+        return self._check_of(each).agrees(played) if played else None
 
     def traits(self, each: Candidate) -> Traits | None:
         """The path's traits, off by the factors by which the candidate misses them."""

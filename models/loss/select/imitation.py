@@ -57,10 +57,10 @@ class Judge:
         """`fits` are the same family fitted without each fold in turn. Each then also simulates what it did not see."""
         series = self._series
         losses = loss_rate(process, series.packets / series.duration_s) * series.packets
-        if losses > _ABSURD * len(series.lost) + 100 or not (count := self._samples_of(process)):
+        if losses > _ABSURD * len(series.lost) + 100 or not (count := self.samples_of(process)):
             return Imitation((), 2.0 * len(self.measured))
         own = self.sampled(process, count)
-        counts = [self._samples_of(fit) for fit in fits]
+        counts = [self.samples_of(fit) for fit in fits]
         held = self._spliced(fits, min(*counts, _MANY_SAMPLES)) if fits and all(counts) else {}
         figures, distance = [], 0.0
         for name, real in self.measured.items():
@@ -87,14 +87,14 @@ class Judge:
 
     def within(self, name: str, sampled: Floats) -> bool:
         """Whether the measured figure could be one of these, give or take a tenth."""
-        logs = np.log(sampled + self._floor(name))
+        logs = np.log(sampled + self.floor(name))
         low, high = np.quantile(logs, [0.005, 0.995])
         if len(logs) <= _MANY_SAMPLES:
             reach = _STANDARD_ERRORS * logs.std(ddof=1) * (1 + 4 / len(logs))
             low, high = min(low, logs.mean() - reach), max(high, logs.mean() + reach)
         return bool(low - _TOLERANCE <= self._log(name, self.measured[name]) <= high + _TOLERANCE)
 
-    def _samples_of(self, process: LossProcess) -> int:
+    def samples_of(self, process: LossProcess) -> int:
         """As many as a fixed effort allows, or none for a process that changes state far too often."""
         series = self._series
         visits = expected_visits(process, series.duration_s if process.clock == "time" else series.packets)
@@ -112,14 +112,14 @@ class Judge:
             parts.append(lost[np.repeat(own, sizes)])
         return self._figures(np.unique(np.concatenate(parts)), count)
 
-    def _floor(self, name: str) -> float:
+    def floor(self, name: str) -> float:
         """What a packet or two can do to a figure."""
         if name in ("loss_rate", "loss_after_fec"):
             return 1 / self._series.packets
         return 0.02 if name == "lone_share" else 0.05
 
     def _log(self, name: str, value: float) -> float:
-        return math.log(value + self._floor(name))
+        return math.log(value + self.floor(name))
 
     def _noise(self, name: str) -> float:
         """The relative error that a figure would have from counting alone, were the losses independent."""

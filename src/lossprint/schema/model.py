@@ -81,6 +81,8 @@ class Provenance(Record):
     """The runs that were fitted, which a validation must not use."""
     capture_ids: tuple[str, ...] = ()
     """The same runs, as they are known from their captures alone."""
+    series_ids: tuple[str, ...] = ()
+    """The probes and series that were fitted, as they are known from their losses."""
     left_out: tuple[str, ...] = ()
     """What was kept out of the fit, and why."""
     lossprint_version: str | None = None

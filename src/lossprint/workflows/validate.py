@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lossprint.analysis.inputs.source import Hints
 from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import plain
@@ -29,7 +30,8 @@ from lossprint.schema.run import RunRecord
 from lossprint.schema.settings import Setting
 from lossprint.schema.summary.replay import Replay, Verdict
 from lossprint.workflows.export import VARIANTS, open_model, variant
-from lossprint.workflows.path.inputs import Location, as_paths, find_paths
+from lossprint.workflows.path.inputs import Location, PathData, as_paths, find_paths
+from lossprint.workflows.path.probed import against_probes
 from lossprint.workflows.path.results import attach_replay
 
 
@@ -71,6 +73,14 @@ def validate(
     rtt_s: float | None = None,
     queue_packets: int | None = None,
     congestion_control: str | None = None,
+    rows: str | None = None,
+    loss_column: str | None = None,
+    time_column: str | None = None,
+    time_unit: str | None = None,
+    date_order: str | None = None,
+    decimal: str | None = None,
+    lost: int | None = None,
+    interval_s: float | None = None,
     seed: int = 0,
 ) -> Validation:
     """Replay `runs`, which are run folders or captures, with the model on an engine, and judge it.
@@ -82,6 +92,9 @@ def validate(
     With `bernoulli`, independent loss of the same rate is judged beside the model.
     `jobs` replays run at once: by default as many as suit the machine.
     The rate, RTT and queue replace the file's, and `congestion_control` is for captures, which do not record it.
+
+    `runs` may be probe logs or series instead, whose figures of loss are compared with those of the model's samples.
+    No engine is needed then. The arguments from `rows` to `interval_s` tell a table's form, as they do for `fit`.
     """
     engine, use = None if engine is None else one_of("engine", engine, ENGINES), spelt(use, VARIANTS)
     check_effort(repeats, jobs, seed)
@@ -90,8 +103,15 @@ def validate(
     file, _ = open_model(model)
     chosen = variant(file, use)
     process = chosen.process()
+    data = _one_path(
+        as_paths(runs), Hints(rows, loss_column, time_column, time_unit, date_order, decimal, lost, interval_s)
+    )
+    if data.listed and not data.transfers and not data.uncaptured:
+        return _attached(
+            against_probes(file, chosen, data.listed, margin=margin, bernoulli=bernoulli, seed=seed), model, file, use
+        )
     network = network_of(file.path, rate_bps=rate_bps, rtt_s=rtt_s, queue_packets=queue_packets)
-    measured, notes = _held_out(as_paths(runs), file, congestion_control)
+    measured, notes = _held_out(data, file, congestion_control)
     distinct = dict.fromkeys(run.setting for run in measured)
     engine = engine or default_engine([Trial.replay("", network, process, s, duration_s=1, seed=0) for s in distinct])
     independent = _independent(chosen, measured, network.mss_bytes)
@@ -121,23 +141,28 @@ def validate(
         loads=settings,
     )
     put_into_words(found, engine=ENGINES[engine].title)
+    return _attached(found, model, file, use)
+
+
+def _attached(found: Replay, model: Path | str | ModelFile, file: ModelFile, use: str) -> Validation:
     if isinstance(model, ModelFile) or use != "chosen":
         return Validation(replay=found, report=None)
     folder = Path(model) if Path(model).is_dir() else Path(model).parent
     return Validation(replay=found, report=attach_replay(folder, file, found))
 
 
-def _held_out(
-    inputs: Sequence[Path], file: ModelFile, congestion_control: str | None
-) -> tuple[list[MeasuredRun], list[str]]:
-    """The measured runs that the fit never saw, and what the user should know about them."""
+def _one_path(inputs: Sequence[Path], hints: Hints) -> PathData:
     if not inputs:
-        raise LossprintError("There are no runs to compare the model with. Give run folders or captures.")
-    paths = find_paths(inputs)
+        raise LossprintError("There are no runs to compare the model with. Give run folders, captures or probe logs.")
+    paths = find_paths(inputs, hints=hints)
     if len(paths) > 1:
-        names = "; ".join(" to ".join(path.hosts) for path in paths[:4])
+        names = "; ".join(" to ".join(filter(None, path.hosts)) for path in paths[:4])
         raise LossprintError(f"These runs cover {len(paths)} paths ({names}). Give the runs of the model's path alone.")
-    data = paths[0].load()
+    return paths[0].load()
+
+
+def _held_out(data: PathData, file: ModelFile, congestion_control: str | None) -> tuple[list[MeasuredRun], list[str]]:
+    """The measured runs that the fit never saw, and what the user should know about them."""
     transfers = {transfer.id: transfer for transfer in data.transfers}
     runs = {record.id: _from_record(record, transfers.pop(record.id, None)) for record in data.records}
     named = (congestion_control and congestion_control.lower()) or file.path.congestion_control
@@ -148,7 +173,8 @@ def _held_out(
     fitted |= {transfer.id for transfer in data.transfers if transfer.capture_id in fitted}
     kept = [run for name, run in runs.items() if name not in fitted]
     if not runs:
-        raise LossprintError("iperf's output alone cannot test a model. Give run folders or captures.")
+        what = "Counts of losses" if data.counted else "iperf's output"
+        raise LossprintError(f"{what} alone cannot test a model. Give run folders, captures, or a log of every probe.")
     if not kept:
         raise LossprintError(
             "The model was fitted to all of these runs, so they cannot test it. "

@@ -66,8 +66,17 @@ def _trace(table: Table, outcomes: Outcomes, name: str, rows: "np.ndarray") -> L
         answered = np.flatnonzero(~lost)
         times = np.interp(np.arange(len(rows)), answered, np.sort(times[answered]))
     elif times is not None:
-        times = _before_waiting(times, lost)
+        times = _before_waiting(_untied(times), lost)
     return LossTrace.of_probes(name, lost, times, rtts_s=None if outcomes.rtts_s is None else outcomes.rtts_s[rows])
+
+
+def _untied(times: Floats) -> Floats:
+    """Probes that share a stamp, as when it has whole seconds, are spread evenly up to the next stamp or pause."""
+    stamps, first, counts = np.unique(times, return_index=True, return_counts=True)
+    if not 2 < len(stamps) < 0.9 * len(times):
+        return times
+    ticks = np.minimum(np.diff(stamps, append=np.inf), np.median(np.diff(stamps)))
+    return np.asarray(times + (np.arange(len(times)) - np.repeat(first, counts)) * np.repeat(ticks / counts, counts))
 
 
 def _before_waiting(times: Floats, lost: Mask) -> Floats:

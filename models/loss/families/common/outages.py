@@ -101,5 +101,5 @@ def class_starts(pieces: Pieces, count: int, among: np.ndarray) -> list[list[flo
 def beyond_chance(pieces: Pieces) -> np.ndarray:
     """The runs of losses that are longer than those that the shorter ones' own pace would make."""
     sizes = pieces.losses[pieces.losses > 0]
-    goes_on = max(np.mean(sizes > 1), 1e-3)
+    goes_on = max(float(np.mean(sizes > 1)), 1e-3)
     return np.asarray(pieces.losses > max(1 + math.log(len(sizes)) / -math.log(min(goes_on, 0.9)), 1))

@@ -8,6 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lossprint.cli.commands.analyze import (
+    DateOrderOption,
+    DecimalOption,
+    IntervalOption,
+    LossColumnOption,
+    LostOption,
+    RowsOption,
+    TimeColumnOption,
+    TimeUnitOption,
+)
 from lossprint.cli.commands.export import ModelArgument, QueueOption, RateOption, RttOption, UseOption
 from lossprint.cli.common import Format, FormatOption, SeedOption, fraction_option, print_table
 
@@ -27,7 +37,10 @@ _CSV_SETTING = ("streams", "congestion_control", "rate_cap_bps", "window_bytes",
 def validate(
     model: ModelArgument,
     runs: Annotated[
-        list[Path], typer.Argument(metavar="RUNS...", help="Run folders or captures. Fitted ones are left out.")
+        list[Path],
+        typer.Argument(
+            metavar="RUNS...", help="Run folders, captures, probe logs or series. Fitted ones are left out."
+        ),
     ],
     engine: Annotated[
         str | None,
@@ -56,12 +69,21 @@ def validate(
     congestion_control: Annotated[
         str | None, typer.Option("--congestion-control", metavar="NAME", help="What the captures' sender used.")
     ] = None,
+    rows: RowsOption = None,
+    loss_column: LossColumnOption = None,
+    time_column: TimeColumnOption = None,
+    time_unit: TimeUnitOption = None,
+    date_order: DateOrderOption = None,
+    decimal: DecimalOption = None,
+    lost: LostOption = None,
+    interval: IntervalOption = None,
     seed: SeedOption = 0,
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Replay a model with TCP, and compare it with runs that it was not fitted to.
 
-    The verdict is pass, fail or too little data, and goes into the model's report. A fail exits with status 3.
+    Probe logs and series have no throughput, so their figures of loss are compared with the model's samples. The
+    verdict is pass, fail or too little data, and goes into the model's report. A fail exits with status 3.
 
     Example: lossprint validate results/model.json more/runs
     """
@@ -80,6 +102,14 @@ def validate(
         rtt_s=rtt,
         queue_packets=queue_packets,
         congestion_control=congestion_control,
+        rows=rows,
+        loss_column=loss_column,
+        time_column=time_column,
+        time_unit=time_unit,
+        date_order=date_order,
+        decimal=decimal,
+        lost=lost,
+        interval_s=interval,
         seed=seed,
     )
     if output is Format.JSON:
@@ -95,7 +125,7 @@ def validate(
 def print_validation(result: "Validation") -> None:
     """Show the comparison and the verdict to a person."""
     from lossprint.reports.text.numbers import show
-    from lossprint.reports.text.replay import STYLES, show_error
+    from lossprint.reports.text.replay import show_error, style
 
     replay = result.replay
     header = ["", "measured", "replayed", "error (90% interval)", "verdict"]
@@ -103,7 +133,7 @@ def print_validation(result: "Validation") -> None:
     for setting in replay.loads:
         rows = []
         for name, figure in setting.figures.items():
-            row = [figure.title, *(show(side, STYLES[name]) for side in (figure.measured, figure.replayed))]
+            row = [figure.title, *(show(side, style(name)) for side in (figure.measured, figure.replayed))]
             for judged in filter(None, (figure, figure.bernoulli)):
                 row += [show_error(judged), judged.verdict]
             rows.append(row)

@@ -6,8 +6,9 @@ from lossprint.base.estimate import Estimate
 from lossprint.schema.settings import HasSetting
 from lossprint.schema.summary.section import Section
 
+SAMPLES = "samples"
+
 Verdict = Literal["pass", "fail", "too little data"]
-Figure = Literal["goodput_bps", "loss_rate", "mean_burst_size", "time_between_bursts_s"]
 
 
 class Comparison(Section):
@@ -36,13 +37,15 @@ class ReplayedSetting(Section, HasSetting):
     title: str = ""
     measured_runs: int
     replayed_runs: int
-    figures: dict[Figure, ModelComparison]
+    figures: dict[str, ModelComparison]
+    """TCP has `goodput_bps`, `loss_rate`, `mean_burst_size` and `time_between_bursts_s`. Probes have their own."""
 
 
 class Replay(Section):
     """What `lossprint validate` found."""
 
     engine: str
+    """`samples` for probes and series, which need no TCP."""
     model: str
     path: str
     margin: float

@@ -81,11 +81,11 @@ class Findings:
     losses: pd.DataFrame
 
 
-def _held_out(transfers: Sequence[Transfer], share: float) -> set[int]:
+def _held_out(runs: Sequence[Transfer] | Sequence[LossTrace], share: float) -> set[int]:
     """Runs spread evenly over time within each setting. Each setting keeps at least one for the fit."""
     return {
         place
-        for places in by_setting(range(len(transfers)), lambda place: transfers[place].setting).values()
+        for places in by_setting(range(len(runs)), lambda place: runs[place].setting).values()
         for n, place in enumerate(places)
         if int((n + 1) * share + 1e-9) > int(n * share + 1e-9)
     }
@@ -183,7 +183,7 @@ def investigate(data: PathData, options: Options) -> Findings:
         bursts = split(traces, "time", threshold.value)
         tests = examine_gaps(traces, bursts, seed=options.seed)
 
-    held, own = _held_out(transfers, options.hold_out), sum(int(marks.sum()) for marks in diagnosis.own)
+    held, own = _held_out(transfers or traces, options.hold_out), sum(int(marks.sum()) for marks in diagnosis.own)
     left_out = cause.left_out(diagnosis.cause, own) if own and not options.include_congestion else None
     left_out = quality.no_model_from(data.counted) if data.counted else left_out
     fitted = [place for place in range(len(traces)) if place not in held]
@@ -191,6 +191,7 @@ def investigate(data: PathData, options: Options) -> Findings:
         inputs=data.files or options.inputs,
         run_ids=tuple(transfers[place].id for place in fitted) if transfers else (),
         capture_ids=tuple(transfers[place].capture_id for place in fitted) if transfers else (),
+        series_ids=() if transfers else tuple(traces[place].fingerprint for place in fitted),
         left_out=(left_out,) if left_out else (),
         lossprint_version=__version__,
     )
@@ -229,7 +230,7 @@ def investigate(data: PathData, options: Options) -> Findings:
             data,
             inputs=data.files or options.inputs,
             runs=len(runs) or len(traces) or len(data.counted),
-            held_out=[transfers[place].id for place in sorted(held)],
+            held_out=[transfers[place].id if transfers else traces[place].name for place in sorted(held)],
             seed=options.seed,
         ),
         tallies=tallies,

@@ -83,8 +83,8 @@ def test_short_outages_get_a_model_that_gives_their_throughput_at_an_unseen_stre
     )
     model = chosen_model([reno_run(outages, streams=n, duration_s=120, seed=n) for n in (1, 2)])
     true, replayed = (reno_run(each, streams=4, duration_s=120).packets.end for each in (outages, model.process()))
-    assert (model.clock, model.scope) == ("time", "flow")
-    assert "as in a fade" in model.evidence.clock_and_scope.text
+    assert (model.family, model.clock, model.scope) == ("fade", "time", "link")
+    assert "takes whatever any stream sends" in model.evidence.clock_and_scope.text
     assert replayed == pytest.approx(true, rel=0.15)
 
 

@@ -24,7 +24,7 @@ def test_the_generating_family_is_chosen(name):
     model = chosen_model(sampled(KNOWN[name], 500, seed=1, runs=2))
     assert (model.family, model.clock) == (KNOWN[name].family, KNOWN[name].clock)
     assert model.evidence.ranking[0].reproduces
-    assert sorted(row.family for row in model.evidence.ranking) == sorted(FAMILIES)
+    assert sorted(row.family for row in model.evidence.ranking) == sorted(set(FAMILIES) - {"replay"})
     assert model.mmpp.model().process()
 
 
