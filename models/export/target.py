@@ -21,7 +21,8 @@ _CHANCE_EXCESS = 1.02
 Substitute = Literal["sample", "independent", "outages", "gilbert_elliott", "fitted mmpp", "matched mmpp"]
 _ScopeNote = Literal["one chain", "one sample", "sample each flow"]
 _ClockNote = Literal["counts packets", "counts time", "losses as outages", "one packet rate"]
-Note = _ScopeNote | _ClockNote | Literal["sample ends", "rounded delay", "time column", "packet column"]
+_TcpNote = Literal["ns-2's TCP", "ns-3's TCP"]
+Note = _ScopeNote | _ClockNote | _TcpNote | Literal["sample ends", "rounded delay", "time column", "packet column"]
 """What to beware of in an export. `reports.text.export` has the sentences."""
 
 

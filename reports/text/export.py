@@ -32,6 +32,15 @@ _NOTES: dict[Note, str] = {
     "rounded delay": "Mahimahi delays by whole milliseconds each way, so the round trip is {rendering.rtt_ms} ms.",
     "time column": "The model's clock is time, so replay the `time` column.",
     "packet column": "The model's clock is packets, so replay the `packet` column.",
+    "ns-2's TCP": (
+        "The example's Reno is set up like Linux's. Its throughput was within 10% of Linux's in 18 of 24 test "
+        "settings, and up to 52% lower or 33% higher in the rest, most of which had long outages or windows of a few "
+        "packets."
+    ),
+    "ns-3's TCP": (
+        "The example's Reno is set up like Linux's. Its throughput was between 13% lower and 8% higher than Linux's "
+        "in 24 test settings."
+    ),
 }
 
 

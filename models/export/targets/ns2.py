@@ -10,8 +10,8 @@ _FOR_EVER = 1e15
 
 def export(source: Source) -> Rendering:
     """The player, and a TCP transfer that uses it."""
-    files = source.fill("ns2", "path_loss.tcl", "example.tcl", player=player_tcl(source.process))
-    return Rendering(files=files, run="ns example.tcl")
+    files = source.fill("ns2", "path_loss.tcl", "linux_tcp.tcl", "example.tcl", player=player_tcl(source.process))
+    return Rendering(files=files, run="ns example.tcl", notes=["ns-2's TCP"])
 
 
 def player_tcl(process: LossProcess) -> str:

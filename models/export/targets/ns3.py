@@ -8,9 +8,9 @@ from lossprint.schema.process import LossProcess
 
 def export(source: Source) -> Rendering:
     """The header, and a TCP transfer that uses it."""
-    names = ("path-loss.h", "example.cc", "build.sh")
+    names = ("path-loss.h", "linux-tcp.h", "example.cc", "build.sh")
     files = source.fill("ns3", *names, player=player_cpp(), process=process_cpp(source.process))
-    return Rendering(files=files, run="sh build.sh example.cc && ./example")
+    return Rendering(files=files, run="sh build.sh example.cc && ./example", notes=["ns-3's TCP"])
 
 
 def player_cpp() -> str:

@@ -89,6 +89,7 @@ def _script(trial: Trial) -> str:
         trial=trial,
         seed=seed_tcl(trial.seed),
         player=trial.loss and player_tcl(trial.loss),
+        linux_tcp=trial.setting and render("ns2/linux_tcp.tcl.j2"),
         queues=_QUEUES,
         nodes=list(_nodes(trial, by_pair)),
         by_pair=by_pair,

@@ -31,6 +31,7 @@ CONGESTION_CONTROLS = {
     "veno": "TcpVeno",
     "yeah": "TcpYeah",
 }
+"""ns-3's class for each. All but Reno's are declared in `tcp-NAME.h`."""
 
 
 class Ns3(Engine):
@@ -46,7 +47,12 @@ class Ns3(Engine):
     @contextmanager
     def prepare(self, trials: Sequence[Trial], _stop: threading.Event) -> Iterator[Runner]:
         processes = list(dict.fromkeys(trial.loss for trial in trials))
-        context = {"player": player_cpp(), "processes": [process_cpp(process) for process in processes if process]}
+        context = {
+            "player": player_cpp(),
+            "linux_tcp": render("ns3/linux-tcp.h.j2"),
+            "controls": CONGESTION_CONTROLS,
+            "processes": [process_cpp(process) for process in processes if process],
+        }
         with tempfile.TemporaryDirectory(prefix="lossprint-ns3-") as folder:
             programs = {}
             for number, network in enumerate({trial.bottleneck for trial in trials}):
@@ -64,7 +70,7 @@ def _replay(program: Path, process: int, trial: Trial) -> Outcome:
         "process": process,
         "streams": setting.streams,
         "seconds": trial.measured_s,
-        "tcp": CONGESTION_CONTROLS[setting.congestion_control or "reno"],
+        "tcp": setting.congestion_control or "reno",
         "windowPackets": trial.flows[0].max_window_packets,
         "rateCap": setting.rate_cap_bps or 0,
     }
