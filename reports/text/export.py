@@ -33,13 +33,12 @@ _NOTES: dict[Note, str] = {
     "time column": "The model's clock is time, so replay the `time` column.",
     "packet column": "The model's clock is packets, so replay the `packet` column.",
     "ns-2's TCP": (
-        "The example's Reno is set up like Linux's. Its throughput was within 10% of Linux's in 18 of 24 test "
-        "settings, and up to 52% lower or 33% higher in the rest, most of which had long outages or windows of a few "
-        "packets."
+        "The example's Reno is set up like Linux's. In 28 of 29 test settings its throughput was 12% lower to 5% "
+        "higher than Linux's, and 31% lower where bursts kept it in timeouts."
     ),
     "ns-3's TCP": (
-        "The example's Reno is set up like Linux's. Its throughput was between 13% lower and 8% higher than Linux's "
-        "in 24 test settings."
+        "The example's Reno is set up like Linux's. In 26 of 29 test settings its throughput was 13% lower to 9% "
+        "higher than Linux's, and up to 33% higher where regular single losses kept its window small."
     ),
 }
 

@@ -16,7 +16,7 @@ from lossprint.schema.settings import Setting
 pytestmark = pytest.mark.virtual
 
 NETWORK = Network(capacity_bps=10e6, rtt_s=0.05, queue_packets=40)
-MODEL = build_model("periodic", clock="time", period_s=0.4, jitter_s=0.04)
+MODEL = build_model("periodic", clock="packets", period_packets=50, jitter_packets=10)
 SECONDS = 40
 SIMULATORS = [
     pytest.param("ns2", marks=pytest.mark.needs("ns")),
@@ -55,6 +55,6 @@ def test_the_example_is_about_as_fast_as_linux_and_says_what_remains(target, lin
     printed = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     assert float(printed.split()[0]) * 1e6 == pytest.approx(linux["reno"], rel=0.1)
 
-    (remains,) = (line for line in result.answer.splitlines() if "than Linux's" in line or "of Linux's" in line)
+    (remains,) = (line for line in result.answer.splitlines() if "than Linux's" in line)
     (example,) = (file for file in result.files if file.stem == "example")
     assert remains in re.sub(r"\n(#|//)", "", example.read_text())
