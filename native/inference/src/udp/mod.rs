@@ -16,8 +16,8 @@ mod warnings;
 
 use foldhash::HashMap;
 pub use gather::Gathered;
-use gather::{LEAST_DATAGRAMS, MAX_DATAGRAMS, Seen, Sightings};
-use runs::Run;
+use gather::{LEAST_DATAGRAMS, Seen, Sightings};
+use runs::{Room, Run};
 pub use stream::tabulate;
 use stream::{Fate, Stream, Verdicts};
 pub use vantage::BesideTcp;
@@ -43,7 +43,7 @@ struct Sorted {
 }
 
 impl Sorted {
-    fn of(flow: &Sightings, room: &mut usize) -> Self {
+    fn of(flow: &Sightings, room: &mut Room) -> Self {
         let (mut runs, mut is_numbered) = (Vec::new(), vec![false; flow.seen.len()]);
         if flow.seen.len() >= LEAST_DATAGRAMS && !flow.is_service {
             for counted in headers::recognise(&flow.seen) {
@@ -69,8 +69,7 @@ pub fn judge(mut first: Gathered, mut second: Option<Gathered>, tcp: &BesideTcp,
     first.finish();
     let mut counterparts = second.as_mut().map(|second| counterparts(&first.flows, second, tcp)).unwrap_or_default();
     let spans = [Some(&first), second.as_ref()].map(|capture| capture.and_then(|it| it.span).unwrap_or_default());
-    // Lost datagrams take room too, and a wild number must not take it all.
-    let mut room = 4 * MAX_DATAGRAMS;
+    let mut room = Room::default();
     let mut vantage = Vantage::new(&first.flows, tcp);
     let (mut streams, mut alone, mut unused) = (Vec::new(), Vec::new(), Vec::new());
     for (place, flow) in first.flows.iter().enumerate() {
@@ -90,7 +89,7 @@ pub fn judge(mut first: Gathered, mut second: Option<Gathered>, tcp: &BesideTcp,
     let used: u64 = tcp.payload_bytes + streams.iter().map(|it| it.verdicts.counts.payload_bytes).sum::<u64>();
     let is_most = unused.iter().map(|flow| flow.bytes).sum::<u64>() > used.saturating_mul(10)
         && (used == 0 || unused.iter().any(|flow| flow.packets >= LEAST_BESIDE_TCP && !flow.is_service));
-    let left_out = first.left_out + second.as_ref().map_or(0, |second| second.left_out);
+    let left_out = room.left_out + first.left_out + second.as_ref().map_or(0, |second| second.left_out);
     Found {
         warnings: warnings::about(&streams, second.is_some(), dropped, left_out),
         unused: is_most.then(|| warnings::unused(&unused, second.is_some())),
@@ -138,7 +137,7 @@ fn both_ends(
     other: &Counterpart,
     spans: [(Nanos, Nanos); 2],
     tcp: &BesideTcp,
-    room: &mut usize,
+    room: &mut Room,
     streams: &mut Vec<Stream>,
 ) -> Vec<Run> {
     let is_backwards = other.runs_backwards == Some(true);

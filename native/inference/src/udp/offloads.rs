@@ -4,6 +4,7 @@
 //! were sent and did not arrive say how many were lost, though not always which.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use foldhash::HashSet;
 use lossprint_capture::HEAD_BYTES;
@@ -27,13 +28,33 @@ pub fn commonest(lens: impl Iterator<Item = u32>) -> Option<u32> {
     counts.into_iter().max_by_key(|&(_, count)| count).map(|(len, _)| len)
 }
 
+/// The largest size of which about as many large packets are multiples as are of any.
+fn common_divisor(sent: &[Seen], arrived: &[Seen]) -> Option<u32> {
+    const SIZES: RangeInclusive<u32> = 200..=9000;
+    let large =
+        [sent, arrived].map(|flow| flow.iter().map(|seen| seen.len).filter(|&len| len > ETHERNET_PAYLOAD_BYTES));
+    let lens: Vec<u32> = large.into_iter().flat_map(|lens| lens.take(200)).collect();
+    let multiples = |size: u32| lens.iter().filter(|&len| len % size == 0).count();
+    let most = SIZES.map(multiples).max()?;
+    SIZES.rev().find(|&size| 10 * multiples(size) >= 9 * most)
+}
+
 /// `None` unless packets that begin alike differ in length. `anchors` are those that begin alike, in order of arrival.
 pub fn balance(sent: &[Seen], arrived: &[Seen], anchors: &[Link], mut counts: Counts) -> Option<Verdicts> {
     let lens = |link: &Link| (sent[link.sent].len, arrived[link.arrived].len);
     let unequal = || anchors.iter().map(lens).filter(|(ours, theirs)| ours != theirs);
+    // Short heads are alike by chance now and then.
+    let is_oversized = |(ours, theirs): (u32, u32)| ours.max(theirs) > ETHERNET_PAYLOAD_BYTES;
+    (unequal().any(is_oversized) || 10 * unequal().count() > anchors.len()).then_some(())?;
     let shorter = || unequal().map(|(ours, theirs)| ours.min(theirs)).filter(|&len| len >= HEAD_BYTES as u32);
-    let usual = commonest(shorter().filter(|&len| len <= ETHERNET_PAYLOAD_BYTES)).or_else(|| commonest(shorter()))?;
-    let (sender_joins, receiver_joins) = (unequal().any(|(a, b)| a > b), unequal().any(|(a, b)| a < b));
+    let usual = match commonest(shorter())? {
+        len @ ..=ETHERNET_PAYLOAD_BYTES => len,
+        // Either both ends join datagrams, or the frames are jumbo.
+        len => common_divisor(sent, arrived).unwrap_or(len),
+    };
+    let joins = |flow: &[Seen]| flow.iter().any(|seen| seen.len >= 2 * usual);
+    let sender_joins = unequal().any(|(ours, theirs)| ours > theirs) || joins(sent);
+    let receiver_joins = unequal().any(|(ours, theirs)| ours < theirs) || joins(arrived);
 
     let mut arrivals = vec![None; sent.len()];
     anchors.iter().for_each(|link| arrivals[link.sent] = Some(arrived[link.arrived].len));
@@ -82,7 +103,7 @@ pub fn balance(sent: &[Seen], arrived: &[Seen], anchors: &[Link], mut counts: Co
             let (packet, arrival) = (&sent[at], arrivals[at]);
             // The size follows the path's MTU as the sender discovers it.
             let is_cut = arrival.is_some_and(|len| len < packet.len);
-            size = arrival.filter(|&len| is_cut && len > 0 && (len < 2 * usual || !receiver_joins)).unwrap_or(size);
+            size = arrival.filter(|&len| is_cut && len > 0 && len < 2 * usual).unwrap_or(size);
             let is_joined = is_cut || (sender_joins && packet.len > ETHERNET_PAYLOAD_BYTES.max(size));
             let piece = if is_joined { size.max(packet.len.div_ceil(MAX_JOINED)) } else { packet.len.max(1) };
             for nth in 0..packet.len.div_ceil(piece) {

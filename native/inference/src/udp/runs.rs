@@ -2,7 +2,7 @@
 
 use lossprint_capture::{MAX_TIME_NS, Part};
 
-use super::gather::{LEAST_DATAGRAMS, Seen};
+use super::gather::{LEAST_DATAGRAMS, MAX_DATAGRAMS, Seen};
 use super::headers::{Counted, Header, NEIGHBOURLY_STEP};
 use super::offloads::{ETHERNET_PAYLOAD_BYTES, commonest};
 use crate::base::time::{MICROSECOND, Nanos, SECOND, seconds};
@@ -14,6 +14,14 @@ const SMALL_STEP: i64 = 16;
 const LATEST_S: f64 = 3.0;
 /// A counter that restarts more often is not one that losses can be read from.
 const MAX_RUNS: usize = 1000;
+
+/// Bounds the memory that missing numbers take, of which a few packets can claim any amount.
+#[derive(Default)]
+pub struct Room {
+    missing: usize,
+    /// The packets of the runs that did not fit.
+    pub left_out: u64,
+}
 
 /// One sequence number.
 #[derive(Clone, Copy, Default)]
@@ -86,7 +94,7 @@ impl Pace {
         // An outage may outlast the numbers' cycle.
         let (due, cycle) = (self.rate * elapsed_s, numbering.cycle() as f64);
         let wrapped = step as f64 + cycle * ((due - step as f64) / cycle).round();
-        if keeps_time && (wrapped - due).abs() < 0.1 * due {
+        if keeps_time && (wrapped - due).abs() < 0.1 * due && due < u32::MAX.into() {
             step = wrapped as i64;
         }
         let fits = match (step > 0, numbering.is_rtp()) {
@@ -108,8 +116,8 @@ impl Pace {
     }
 }
 
-/// `room` is how many more slots may be made. `is_greeted` says that the capture saw the stream begin.
-pub fn runs_of(counted: &Counted, flow: &[Seen], is_greeted: bool, room: &mut usize) -> Vec<Run> {
+/// `is_greeted` says that the capture saw the stream begin.
+pub fn runs_of(counted: &Counted, flow: &[Seen], is_greeted: bool, room: &mut Room) -> Vec<Run> {
     let (numbering, pace) = (counted.numbering, Pace::of(counted, flow));
     let mut open: Vec<Open> = Vec::new();
     for header in &counted.headers {
@@ -148,11 +156,16 @@ pub fn runs_of(counted: &Counted, flow: &[Seen], is_greeted: bool, room: &mut us
 }
 
 impl Run {
-    fn new(numbering: Numbering, run: &Open, flow: &[Seen], from_start: bool, room: &mut usize) -> Option<Self> {
+    fn new(numbering: Numbering, run: &Open, flow: &[Seen], from_start: bool, room: &mut Room) -> Option<Self> {
         let lowest = run.members.iter().map(|(number, _)| *number).min()?;
         let first = if from_start && lowest <= NEIGHBOURLY_STEP { lowest.min(1) } else { lowest };
         let len = usize::try_from(run.highest.0 - first + 1).ok()?;
-        *room = room.checked_sub(len)?;
+        let missing = room.missing + len.saturating_sub(run.members.len());
+        if missing > MAX_DATAGRAMS {
+            room.left_out += run.members.len() as u64;
+            return None;
+        }
+        room.missing = missing;
         let (mut slots, mut counts, mut highest) = (vec![Slot::default(); len], Counts::default(), i64::MIN);
         let (mut taps, mut is_fragmented) = (vec![0; len], false);
         for &(number, header) in &run.members {
