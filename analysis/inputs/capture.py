@@ -43,7 +43,7 @@ class UdpTables:
 
 @dataclass(frozen=True, kw_only=True)
 class CaptureTables:
-    """What a capture shows of TCP, and `udp`. Times are epoch seconds, and a figure that the capture cannot give is NaN."""
+    """What a capture shows of TCP, and `udp`. Times are epoch seconds, and a figure that it cannot give is NaN."""
 
     flows: pd.DataFrame
     """One row for each direction of a connection that carried data, in order of `flow`."""

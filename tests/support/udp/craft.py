@@ -1,4 +1,4 @@
-"""Crafts captures of UDP, for what the lab cannot do: NAT, other clocks, restarts, and traffic that only looks alike."""
+"""Crafts captures of UDP, for what the lab cannot do: NAT, other clocks, restarts, and lookalikes."""
 
 import random
 import struct

@@ -106,7 +106,7 @@ LOOKALIKES = {
 def test_other_udp_is_not_taken_for_numbered(read, name):
     rng = random.Random(1)
     packets = carried(flow(LOOKALIKES[name](rng, n) for n in range(1, 700)), {50, 60}, ttl=57)
-    with pytest.raises(lossprint.LossprintError, match="No sequence numbers of iperf or RTP.*--receiver"):
+    with pytest.raises(lossprint.LossprintError, match=r"No sequence numbers of iperf or RTP.*--receiver"):
         read(packets)
 
 

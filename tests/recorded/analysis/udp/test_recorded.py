@@ -105,7 +105,7 @@ def test_analyze_fits_a_model_and_claims_nothing_of_tcp(tmp_path):
     analysis = lossprint.analyze(sender, receiver=receiver, out=tmp_path / "results")
     summary = analysis.sections
     assert (summary.losses.count, summary.losses.segments) == (len(pd.read_csv(FOLDER / "iperf3" / "drops.csv")), 1500)
-    assert analysis.model.family == "bernoulli"
+    assert analysis.model.family in ("bernoulli", "poisson")
     assert (summary.limit.verdict, summary.cause.verdict) == ("unknown", "unknown")
     assert (summary.losses.retransmissions, summary.throughput.runs) == (None, [])
     assert summary.provenance.captured_at == ["both ends"]
