@@ -9,6 +9,7 @@ from lossprint.analysis.inputs.capture import UdpTables
 from lossprint.analysis.inputs.source import Reading
 from lossprint.analysis.inputs.trace import LossTrace
 
+_EVEN = 3  # Long gaps over short ones.
 _SHORTEST_PAUSE_S = 1.0
 _PAUSE_GAPS = 10  # A pause is also this many times as long as nearly all other gaps.
 
@@ -30,15 +31,14 @@ def udp_readings(udp: UdpTables, *, name: str) -> list[Reading]:
 
 
 def _trace(name: str, datagrams: pd.DataFrame) -> LossTrace:
-    """While the sender pauses, no loss could be seen."""
+    """While the sender pauses, no loss could be seen. Only even sending is a probe: video and QUIC come in flights."""
     datagrams = datagrams.sort_values("time", kind="stable")
     times = datagrams["time"].to_numpy()
     trace = LossTrace.of_probes(name, datagrams["lost"].to_numpy(), times if times[-1] > times[0] else None)
-    if trace.time is None:
+    if (axis := trace.time) is None:
         return trace
     gaps = np.diff(times)
-    usual = float(np.quantile(gaps, 0.9))
+    short, usual = np.quantile(gaps, [0.25, 0.9])
+    trace = replace(trace, probed=bool(usual <= _EVEN * short))
     paused = np.flatnonzero(gaps > max(_SHORTEST_PAUSE_S, _PAUSE_GAPS * usual))
-    return replace(
-        trace, time=replace(trace.time, silences=np.column_stack([times[paused] + usual, times[paused + 1]]))
-    )
+    return replace(trace, time=replace(axis, silences=np.column_stack([times[paused] + usual, times[paused + 1]])))

@@ -111,6 +111,11 @@ def test_analyze_fits_a_model_and_claims_nothing_of_tcp(tmp_path):
     assert summary.provenance.captured_at == ["both ends"]
 
 
+def test_only_even_sending_is_taken_for_a_probe():
+    runs = (udp_readings(read_capture(ends(name)[1]).udp, name="")[0].run for name in ("iperf3-64-bit", "rtp"))
+    assert [run.probed for run in runs] == [True, False]
+
+
 def test_analyze_says_that_the_sender_cannot_show_loss(tmp_path):
     summary = lossprint.analyze(ends("iperf3")[0], out=tmp_path / "results").sections
     assert (summary.losses.count, summary.losses.rate.value, summary.cause.verdict) == (None, None, "unknown")
