@@ -32,6 +32,14 @@ _NOTES: dict[Note, str] = {
     "rounded delay": "Mahimahi delays by whole milliseconds each way, so the round trip is {rendering.rtt_ms} ms.",
     "time column": "The model's clock is time, so replay the `time` column.",
     "packet column": "The model's clock is packets, so replay the `packet` column.",
+    "ns-2's TCP": (
+        "The example's Reno is set up like Linux's. In 28 of 29 test settings its throughput was 12% lower to 5% "
+        "higher than Linux's, and 31% lower where bursts kept it in timeouts."
+    ),
+    "ns-3's TCP": (
+        "The example's Reno is set up like Linux's. In 26 of 29 test settings its throughput was 13% lower to 9% "
+        "higher than Linux's, and up to 33% higher where regular single losses kept its window small."
+    ),
 }
 
 
