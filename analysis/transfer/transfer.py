@@ -139,7 +139,8 @@ class Transfer:
         return replace(whole, flows=flows)
 
     def _trace(self, name: str, losses: pd.DataFrame, series: pd.DataFrame, index: str) -> LossTrace:
-        sending = series[series["sent_segments"] > 0].groupby("time")[["sent_segments", "sent_bytes"]].sum()
+        bins = series[series["sent_segments"] > 0].groupby("time")
+        sending = bins[["sent_segments", "sent_bytes"]].sum()
         starts = sending.index.to_numpy(dtype=np.float64)
         times = losses["time"].to_numpy(dtype=np.float64)
         start, end = _span(series, losses, self.bin_s)
@@ -151,6 +152,8 @@ class Transfer:
         packets = _ordinals(losses[index].to_numpy(dtype=np.float64), times, sent)
         total = max(total, packets.max(initial=-1) + 1)
         volume = np.append(0, sending["sent_bytes"].to_numpy(dtype=np.float64).cumsum())
+        insets = np.column_stack([bins["first_sent_s"].min().fillna(0), bins["last_sent_s"].max().fillna(self.bin_s)])
+        sent[:, 0] = np.maximum.accumulate((starts[:, None] + insets).ravel())
         paused = np.column_stack([starts[:-1] + self.bin_s, starts[1:] - _PAUSE_S])
         return LossTrace(
             name=name,

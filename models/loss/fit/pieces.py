@@ -25,6 +25,7 @@ STEPS_PER_DOUBLING = 4
 
 _NEAR_LOSSES = np.array([3, 9, 27, 81, 243, 729])
 """TCP's packets are timed at these distances from each run of losses, and spread evenly in between."""
+_NEAR_RTTS = 2
 _ON_SCHEDULE = 1.6
 _FINEST = 2.0**-6
 _BLOCKS = 20
@@ -83,9 +84,10 @@ class Pieces:
         weight = self.weight if weight is None else weight
         return replace(self, table=table, shapes=self.shapes[used], weight=weight[keep], **own)
 
-    def sample(self, episodes: int) -> Self:
+    def sample(self, pieces: int) -> Self:
         """About that many at most: blocks spread evenly over the data, and all the longest runs, which are rare."""
         count = len(self.row)
+        episodes = max(pieces * count / len(self.table), 2 * _LONGEST_KEPT)
         if count <= episodes:
             return self
         longest = self.length > np.partition(self.length, -_LONGEST_KEPT)[-_LONGEST_KEPT]
@@ -164,6 +166,8 @@ class Sending:
             ticks = ticks[~np.isin(number_at(ticks), ends)]
         before_tick = number_at(ticks)
         waits = np.concatenate([before_tick, number_at(run.pauses.mean(axis=1)) if self.clock == "time" else []])
+        if self.clock == "time" and not run.probed:
+            waits = np.append(waits, self._between_clumps(run))
         knots = [np.array([low, high]), begins - 1, begins, ends, ends + 1, waits, waits + 1]
         if self.clock == "time" and not run.probed:
             near = _NEAR_LOSSES[: np.searchsorted(_NEAR_LOSSES, (high - low) / max(len(first), 1))]
@@ -189,6 +193,15 @@ class Sending:
             # Nothing tells how much of a timeout the link was down for, so it is taken to be the least that fits.
             spacing[1:][(kind[:-1] == LOST) & (kind[1:] == DELIVERED)] = usual
         return kind, spacing, count, episode
+
+    def _between_clumps(self, run: LossTrace) -> Floats:
+        """The packets after which TCP waited, around each loss. A fade that falls in such a wait takes nothing."""
+        if run.sent is None or not (run.time and run.rtt_s and run.count):
+            return np.empty(0)
+        times, counts = run.sent.T
+        idle = np.flatnonzero((np.diff(counts) == 0) & (np.diff(times) > max(2 * self.unit, run.rtt_s / 10)))
+        near = np.searchsorted(run.time.at, np.add.outer(times[idle], np.array([-1, 1]) * _NEAR_RTTS * run.rtt_s))
+        return np.asarray(counts[idle[near[:, 1] > near[:, 0]]] - 1)
 
     def _clock_of(self, run: LossTrace) -> tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]:
         """From packets' numbers to their times, and from times to the numbers of the last packets sent by then."""

@@ -22,6 +22,7 @@ Code = Literal[
     "no cycle",
     "independent",
     "no spells",
+    "no regimes",
     "replay",
 ]
 Reason = Code | UnsupportedError

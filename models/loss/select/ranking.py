@@ -186,9 +186,14 @@ class Ranking:
             + 1
         ):
             return "independent"
+        if self._seen.open_loop or self._clock:
+            return None
+        # Fades add only regularity to the simplest spells. Regimes must show in more than those, to be worth their cost.
         spells = max((each.in_sample for each in self.candidates if each.family.spells), default=-np.inf)
-        far_behind = spells < best - _SPELLS_BEHIND_PER_LOSS * self.losses
-        return "no spells" if far_behind and not (self._seen.open_loop or self._clock) else None
+        if kind.name == "fade":
+            return "no spells" if spells < best - _SPELLS_BEHIND_PER_LOSS * self.losses else None
+        slow = max((each.in_sample for each in self.of("gilbert_elliott", "outage", "cycle")), default=-np.inf)
+        return "no regimes" if slow < best - _FAR_BEHIND * self.margin else None
 
     def _strikes_on_the_link_lead_though_losses_grow(self) -> bool:
         """Such a model would spare parallel streams much of their loss, and overstate what they gain.

@@ -22,6 +22,7 @@ _REASONS: dict[Code, str] = {
     "no cycle": "the losses show no cycle",
     "independent": "nothing simpler improves on independent loss",
     "no spells": "the bursts do not last for a time",
+    "no regimes": "simpler families show no slow change",
     "replay": "a replay is not fitted",
     "reference": "it is shown only for comparison",
 }

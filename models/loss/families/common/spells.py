@@ -32,12 +32,12 @@ from lossprint.models.loss.play.shares import visits_and_means
 from lossprint.models.loss.play.sojourn import typical_sojourns
 from lossprint.schema.process import Clock, LossProcess, Scope
 
-MOST_STAGES = 12
-LEAST_SPREAD = MOST_STAGES**-0.5
-"""The most regular length that a chain's stages can stand for."""
+LEAST_SPREAD = 1 / 6
+"""The most regular length that a chain's stages stand for. It takes 36 of them."""
 
-_SEARCHED_EPISODES = 3000
-_FITTED_EPISODES = 30_000
+_LEAST_SEARCHED_SPREAD = 12**-0.5
+_SEARCHED_PIECES = 6000
+_FITTED_PIECES = 60_000
 _TRIAL_ITERATIONS = 5
 _QUANTILES = 64
 
@@ -185,21 +185,28 @@ class SpellFamily(Played):
         tried = [self.local_maximum(gaps, start, _TRIAL_ITERATIONS) for start in [*self.starts(gaps), near] if start]
         return self.canonical(self.local_maximum(gaps, max(tried, key=lambda peak: peak[1])[0], SEARCH_ITERATIONS)[0])
 
+    def local_maximum(self, gaps: Gaps, start: Values, iterations: int) -> tuple[Values, float]:
+        """Very regular lengths take many stages, so only the last fit may have them."""
+        bounds, spreads = self.bounds(gaps), np.array([each.name.endswith("_spread") for each in self.parameters])
+        bounds.low[spreads] = np.maximum(bounds.low[spreads], _LEAST_SEARCHED_SPREAD)
+        values, height = maximum.maximise(self._terms(gaps), start, bounds, iterations=iterations)
+        return values.tolist(), height
+
     def fit_all(self, gaps: Gaps, near: Values | None) -> Values:
         found = near or self.fit(gaps)
-        terms = self._sampled_terms(gaps, _FITTED_EPISODES)
+        terms = self._sampled_terms(gaps, _FITTED_PIECES)
         return self.canonical(
             maximum.maximise(terms, found, self.bounds(gaps), iterations=2 * REFIT_ITERATIONS)[0].tolist()
         )
 
     def covariances(self, values: Values, gaps: Gaps, seed: int) -> list[Floats]:
-        return maximum.covariances(self._sampled_terms(gaps, _FITTED_EPISODES), np.array(values), self.bounds(gaps))
+        return maximum.covariances(self._sampled_terms(gaps, _FITTED_PIECES), np.array(values), self.bounds(gaps))
 
     def _terms(self, gaps: Gaps) -> maximum.Terms:
-        return self._sampled_terms(gaps, _SEARCHED_EPISODES)
+        return self._sampled_terms(gaps, _SEARCHED_PIECES)
 
-    def _sampled_terms(self, gaps: Gaps, episodes: int) -> maximum.Terms:
-        pieces = self.fitted_pieces(gaps).sample(episodes)
+    def _sampled_terms(self, gaps: Gaps, most: int) -> maximum.Terms:
+        pieces = self.fitted_pieces(gaps).sample(most)
         weight = pieces.weight / pieces.weight.max()
         return lambda values: weight * self.hidden(values.tolist(), gaps).terms(pieces)
 
