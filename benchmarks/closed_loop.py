@@ -96,20 +96,32 @@ def errors(truth, replays):
 
 
 def main(folder, names, engines):
-    print(f"| Path | Streams | True | {' | '.join(engines)} | Loss rate, in {engines[0]} |\n|{'---|' * (4 + len(engines))}")
+    print(
+        f"| Path | Streams | True | {' | '.join(engines)} | Loss, in {engines[0]} |\n|{'---|' * (4 + len(engines))}"
+    )
     missed, models = [], {}
     for name in names:
         model = models[name] = fit(name, folder / name)
         for streams in STREAMS:
             truth = replayed("virtual", PATH, HIDDEN[name], streams, 1000)
-            found = [errors(truth, replayed(each, network_of(model.path), model.process(), streams, 2000)) for each in engines]
+            found = [
+                errors(truth, replayed(each, network_of(model.path), model.process(), streams, 2000))
+                for each in engines
+            ]
             goodputs = [figures["goodput_bps"] for figures in found]
             true_bps, first = goodputs[0].measured.value, goodputs[0].error
-            cells = [name, streams, f"{true_bps / 1e6:.2f} Mb/s", f"{first.value:+.1%} ({first.low:+.0%} to {first.high:+.0%})"]
+            cells = [
+                name,
+                streams,
+                f"{true_bps / 1e6:.2f} Mb/s",
+                f"{first.value:+.1%} ({first.low:+.0%} to {first.high:+.0%})",
+            ]
             cells += [show_estimate(each.error, "error") for each in (*goodputs[1:], found[0]["loss_rate"])]
             print(f"| {' | '.join(map(str, cells))} |", flush=True)
             missed += [f"{name} is not limited by loss"] * (true_bps >= MOST_UTILISATION * PATH.capacity_bps)
-            missed += [f"{name} is off with {streams} streams"] * (engines[0] == "virtual" and abs(first.value) > TARGET)
+            missed += [f"{name} is off with {streams} streams"] * (
+                engines[0] == "virtual" and abs(first.value) > TARGET
+            )
     print("", *(f"- {name}: {model.description}" for name, model in models.items()), sep="\n")
     return f"Missed: {'; '.join(missed)}." if missed else 0
 

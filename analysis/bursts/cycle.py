@@ -128,8 +128,11 @@ def _placed(
     stretch = np.repeat(np.arange(len(onsets)), [len(each[0]) for each in onsets])
     if len(times) - len(onsets) < FEWEST_CYCLES - 1:
         return None
-    # Where other losses are frequent, one of them often passes for the onset. A quiet spell before it tells against that.
-    waits = [np.diff(each.events.at, prepend=-np.inf)[np.searchsorted(each.events.at, hit)] for each, (_, hit, _) in zip(stretches, onsets, strict=True)]
+    # Where other losses are frequent, one often passes for the onset. A quiet spell before it tells against that.
+    waits = [
+        np.diff(each.events.at, prepend=-np.inf)[np.searchsorted(each.events.at, hit)]
+        for each, (_, hit, _) in zip(stretches, onsets, strict=True)
+    ]
     quiet = np.concatenate(waits) > min(period / 2, 3 * width)
     kept = quiet = quiet if quiet.sum() >= max(len(onsets) + 2 * FEWEST_CYCLES, len(times) / 4) else np.ones_like(quiet)
     for _ in range(3):

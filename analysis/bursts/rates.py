@@ -13,6 +13,7 @@ from lossprint.base.estimate import CONFIDENCE, Estimate, Z
 
 _BATCHES, _FEWEST_BATCHES = 20, 5
 _CUTS = 32
+_BUSY = 0.6
 _MOSTLY_DELIVERED = 0.9
 
 
@@ -30,10 +31,18 @@ def counted_rate(traces: Sequence[LossTrace], unit: Unit, bursts: Bursts) -> Est
     cut = axes(traces, "packets") if all(trace.probed for trace in traces) else found
     begins = np.cumsum([0, *(axis.end - axis.start for axis in cut)])
     at = np.concatenate([axis.at - axis.start + begin for axis, begin in zip(cut, begins[:-1], strict=True)])
-    spread = dispersion(at, float(begins[-1]), bursts.sizes, whole=unit == "packets")
+    sizes = np.concatenate([trace.loss_runs[1] for trace in traces]) if _run_together(bursts) else bursts.sizes
+    spread = dispersion(at, float(begins[-1]), sizes, whole=unit == "packets")
     if unit == "packets":
         return intervals.share(min(seen, exposure) / spread, exposure / spread)
     return intervals.rate(seen, exposure, dispersion=spread)
+
+
+def _run_together(bursts: Bursts) -> bool:
+    """Whether the bursts, each with the threshold after it, fill so much of the time that chance alone joins them."""
+    waits = (bursts.between, bursts.first_waits, bursts.last_waits, bursts.empty_spans)
+    busy = bursts.within.sum() + len(bursts.between) * bursts.threshold
+    return bool(busy > _BUSY * (bursts.within.sum() + sum(each.sum() for each in waits)) > 0)
 
 
 def dispersion(at: Floats, length: float, sizes: Ints, *, whole: bool) -> float:

@@ -135,7 +135,7 @@ def summarize_bursts(traces: Sequence[LossTrace], threshold: Threshold, bursts: 
         sensitivity=[_sensitivity(traces, each) for each in others],
         by_packets=_on_scale(traces, "packets"),
         by_bytes=_on_scale(traces, "bytes"),
-        doubts=tuple(_doubts(bursts, threshold.two_scales)),
+        doubts=() if threshold.source == "consecutive" else tuple(_doubts(bursts, threshold.two_scales)),
         short_runs=_short_runs(traces, bursts),
     )
     if any(trace.streams > 1 for trace in traces):

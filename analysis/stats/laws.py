@@ -184,7 +184,8 @@ class Weibull(Law):
         return np.log(self.shape / x) + self.shape * np.log(x / self.scale) + self.log_survival(x)
 
     def log_survival(self, x: Floats) -> Floats:
-        return -((x / self.scale) ** self.shape)
+        with np.errstate(over="ignore"):  # Gaps that are all alike give a shape so steep that the rest is impossible.
+            return -((x / self.scale) ** self.shape)
 
     def exceeded(self, chance: Floats) -> Floats:
         return np.asarray(self.scale * (-np.log(chance)) ** (1 / self.shape))

@@ -27,6 +27,7 @@ _ENOUGH_SURROGATES, _BEYOND_DOUBT = 19, 8
 _STRETCH = 0.25
 _HARMONICS = (1, 2, 4, 8, 16)
 _STEPS_PER_EVENT = 512
+_HIGHEST_MULTIPLE = 256
 _MOST_CELLS = 2**19
 _BAND = 64
 _LEAST_LEVEL = 0.2
@@ -141,8 +142,8 @@ class _Spectrum:
             return float(whitened[np.minimum(lines.round().astype(int), len(whitened) - 1)].mean()) - 1
 
         own = excess(frequency * np.array([1.0, 2.0]))
-        for divisor in range(min(int(frequency / self._lowest), _HARMONICS[-1]), 1, -1):
-            between = np.array([n for n in range(1, 2 * divisor) if math.gcd(n, divisor) == 1])
+        for divisor in range(min(int(frequency / self._lowest), _HIGHEST_MULTIPLE), 1, -1):
+            between = np.flatnonzero(np.gcd(np.arange(2 * divisor), divisor) == 1)
             if excess(frequency * between / divisor) > max(0.6 * own, 5 / math.sqrt(len(between) * self._freedom)):
                 return frequency / divisor
         return frequency

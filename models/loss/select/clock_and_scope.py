@@ -93,7 +93,8 @@ def _behind(seen: Observations, ranking: Ranking) -> dict[tuple[Clock, Scope], f
         if not each.family.spells or all(each.lead_over(other) > ranking.margin for other in independent)
     ]
     for each in rivals:
-        deficit = max(other.lead_over(each) for other in rivals)
+        # Regimes can pass off what each setting did as chance, and pay for that with their further parameters.
+        deficit = max(other.lead_over(each) + each.family.spells * each.penalty_beside(other) for other in rivals)
         for scope in seen.scopes if each.family.same_on_any_scope else [each.scope]:
             case = each.family.clock, scope
             behind[case] = min(deficit, behind.get(case, math.inf))

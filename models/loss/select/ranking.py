@@ -52,9 +52,13 @@ class Candidate:
 
     def lead_over(self, other: "Candidate") -> float:
         """How much better it predicts, less the penalty for any further parameters."""
-        further = max(self.family.size - other.family.size, 0)
+        penalty = self.penalty_beside(other)
         alike = (self.family.clock, self.scope) == (other.family.clock, other.scope)
-        return self.held_out - other.held_out - _PARAMETER_PENALTY * further - other.allowance * (alike and further > 0)
+        return self.held_out - other.held_out - penalty - other.allowance * (alike and penalty > 0)
+
+    def penalty_beside(self, other: "Candidate") -> float:
+        """What it pays for the parameters that it has more."""
+        return _PARAMETER_PENALTY * max(self.family.size - other.family.size, 0)
 
 
 class _Folded(NamedTuple):
@@ -188,7 +192,7 @@ class Ranking:
             return "independent"
         if self._seen.open_loop or self._clock:
             return None
-        # Fades add only regularity to the simplest spells. Regimes must show in more than those, to be worth their cost.
+        # Fades add only regularity to the simplest spells. Regimes are worth their cost only if those do well.
         spells = max((each.in_sample for each in self.candidates if each.family.spells), default=-np.inf)
         if kind.name == "fade":
             return "no spells" if spells < best - _SPELLS_BEHIND_PER_LOSS * self.losses else None

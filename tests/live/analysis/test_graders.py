@@ -30,3 +30,9 @@ def test_the_reference_transfers_are_scored_well(limits, arguments):
 def test_other_peoples_captures_have_tsharks_packet_and_byte_counts():
     done = subprocess.run([sys.executable, SHARED / "public/check", LOSSPRINT], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.shared
+def test_fitted_models_imitate_real_links():
+    done = subprocess.run([sys.executable, SHARED / "traces/score"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
