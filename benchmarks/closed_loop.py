@@ -96,9 +96,7 @@ def errors(truth, replays):
 
 
 def main(folder, names, engines):
-    print(
-        f"| Path | Streams | True | {' | '.join(engines)} | Loss, in {engines[0]} |\n|{'---|' * (4 + len(engines))}"
-    )
+    print(f"| Path | Streams | True | {' | '.join(engines)} | Loss, in {engines[0]} |\n|{'---|' * (4 + len(engines))}")
     missed, models = [], {}
     for name in names:
         model = models[name] = fit(name, folder / name)

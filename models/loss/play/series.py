@@ -13,6 +13,7 @@ from lossprint.models.loss.play.steady import steady_losses
 from lossprint.schema.process import LossProcess
 
 _ON_SCHEDULE = 0.5
+_AMPLE = 1.25
 
 
 class Series:
@@ -38,7 +39,9 @@ class Series:
             return steady_losses(process, self.packets / self.duration_s, times * self.packets, seed=seed)
         if waits := [(run.interval_s, run.timeout_s) for run in self._runs if run.interval_s and run.timeout_s]:
             interval_s, timeout_s = np.median(waits, axis=0)
-            steady = steady_losses(process, 1 / interval_s, round(2 * times * self.duration_s / interval_s), seed=seed)
+            steady = steady_losses(
+                process, 1 / interval_s, round(_AMPLE * times * self.duration_s / interval_s), seed=seed
+            )
             lost = _after_waiting(steady, round(timeout_s / interval_s) - 1)
             return lost[lost < times * self.packets]
 

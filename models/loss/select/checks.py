@@ -19,7 +19,7 @@ _SIMPLE = 2
 _NEAR = 0.75
 _FINALISTS = 3
 _STRETCHES = ((1.25, 1.6), (0.8, 0.62))
-_CLEARLY = 0.3
+_CLEARLY, _MOST_GAINED = 0.3, 2.0
 # What a candidate pays beside its distance, in figures that are clearly off.
 _FOR_FAILING, _FOR_A_PARAMETER, _FOR_TRAILING, _FOR_NO_CYCLE, _FOR_DISPLACING = 1.5, 0.03, 0.25, 0.4, 0.4
 
@@ -59,11 +59,13 @@ class Checks:
                 + _FOR_A_PARAMETER * each.family.size
                 + _FOR_TRAILING * math.log1p(behind)
                 + _FOR_NO_CYCLE * (has_cycle and not each.family.ticking)
-                + _FOR_DISPLACING * (each.values is not first.values)
+                + _FOR_DISPLACING * (each.values is not first.values) * (1 + (each.family.size > first.family.size))
             )
 
         finalists = sorted(eligible, key=partial(cost, held_out=False))[:_FINALISTS]
-        return min(map(self.settled, finalists), key=partial(cost, held_out=True))
+        hopeful = cost(finalists[0], held_out=False) + _MOST_GAINED
+        finalists = [self.settled(each) for each in finalists if cost(each, held_out=False) <= hopeful]
+        return min(finalists, key=partial(cost, held_out=True))
 
     def settled(self, each: Candidate) -> Candidate:
         """The candidate with its rare spells made longer and rarer, or the reverse, if that imitates clearly better.

@@ -21,6 +21,7 @@ _WINDOWS = (10, 100, 1000, 10_000)
 _FEWEST_WINDOWS = 8
 _MOST_SAMPLES, _FEWEST_SAMPLES, _MANY_SAMPLES = 200, 4, 50
 _PLAYED_EVENTS = 400_000
+_TICKING_COST = 2
 _ABSURD = 6
 _TOLERANCE = math.log(1.1)
 _TYPICAL, _TYPICAL_LONGEST = math.log(1.5), math.log(2)
@@ -73,7 +74,7 @@ class Judge:
             agrees = self.within(name, own[name]) and off <= max(allowed, noise)
             tail = (min(np.sum(own[name] <= real), np.sum(own[name] >= real)) + 1) / (count + 1)
             rarity = min(math.log(_UNUSUAL / tail, 4), 1)
-            distance += max(min(2 * off / allowed - 1, 2), rarity, not agrees)
+            distance += max(min(2 * off / allowed - 1, 1 if agrees else 2), rarity, not agrees)
             held_out = float(np.median(held[name])) if held else None
             if held and not self.within(name, held[name]):
                 distance += 0.5
@@ -100,6 +101,7 @@ class Judge:
         visits = expected_visits(process, series.duration_s if process.clock == "time" else series.packets)
         if visits > _PLAYED_EVENTS + 4 * _ABSURD * len(series.lost):
             return 0
+        visits *= _TICKING_COST if process.period else 1
         return int(np.clip(_PLAYED_EVENTS / (len(series.lost) + visits), _FEWEST_SAMPLES, _MOST_SAMPLES))
 
     def _spliced(self, fits: Sequence[LossProcess], count: int) -> Figures:

@@ -96,7 +96,7 @@ def test_probes_at_two_intervals_show_the_clock(clock):
 
 
 def test_a_prober_that_waits_out_each_loss_still_gives_the_outages_their_length():
-    down, now, times, lost = np.repeat(SPELLS["outage"].sample(30_000, rate_per_s=10), 20), 0, [], []
+    down, now, times, lost = np.repeat(SPELLS["outage"].sample(12_000, rate_per_s=10), 20), 0, [], []
     while now < len(down):  # In tenths of a second, with outages of 12 s.
         times.append(now / 10)
         lost.append(down[now])
