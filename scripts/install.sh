@@ -55,6 +55,7 @@ if [ "$level" = test ]; then
     want mininet has mnexec
     want libns3-dev test -e /usr/include/ns3/core-module.h
     want postgresql test -d /usr/lib/postgresql
+    for program in prometheus prometheus-alertmanager prometheus-node-exporter; do want "$program" has "$program"; done
     want time test -x /usr/bin/time
 fi
 
@@ -64,7 +65,7 @@ stop_servers() {
     for package; do
         case $package in
         openssh-server) name=ssh ;;
-        iperf3 | irtt | postgresql | redis-server) name=$package ;;
+        iperf3 | irtt | postgresql | prometheus* | redis-server) name=$package ;;
         *) continue ;;
         esac
         for unit in "$name.socket" "$name.service"; do as_root systemctl disable --now "$unit" || :; done

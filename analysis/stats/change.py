@@ -9,6 +9,7 @@ permutation test needs no law for the figures and is exact however the losses cl
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.stats import rankdata
@@ -60,13 +61,18 @@ def can_test(series: Series) -> bool:
     return len(series) >= 2 * MIN_RUNS_A_SIDE
 
 
-def find_changes(paths: Sequence[Series], *, seed: int = 0) -> list[list[Change]]:
+def find_changes(paths: Sequence[Series], *, known: Sequence[Sequence[int]] = (), seed: int = 0) -> list[list[Change]]:
     """Each path's changes in time order. The false-alarm rate is shared between the paths (Bonferroni).
 
+    `known` gives each path's runs that are already known to follow a change. Only the stretches between are searched.
     statsmodels' `multipletests` starts from finished p-values, but here the level sets how long the shuffling goes on.
     """
     level = FALSE_ALARM_RATE / max(sum(map(can_test, paths)), 1)
-    return [_segment(series, 0, len(series), level, np.random.default_rng(seed)) for series in paths]
+    found = []
+    for series, cuts in zip(paths, known or [()] * len(paths), strict=True):
+        rng, parts = np.random.default_rng(seed), pairwise([0, *cuts, len(series)])
+        found.append([change for start, stop in parts for change in _segment(series, start, stop, level, rng)])
+    return found
 
 
 def _segment(series: Series, start: int, stop: int, level: float, rng: np.random.Generator) -> list[Change]:

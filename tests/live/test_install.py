@@ -57,6 +57,7 @@ def test_in_german_it_installs_what_the_tests_need_and_stops_the_servers(install
     ran = install("test", **german)
     assert {"fping", "mtr-tiny", "irtt"} <= set(asked_of_apt(ran))
     assert {"systemctl disable --now irtt.service", "service irtt stop"} <= set(ran)
+    assert {f"service prometheus{part} stop" for part in ("", "-alertmanager", "-node-exporter")} <= set(ran)
 
 
 def test_an_old_cargo_is_not_removed(install):

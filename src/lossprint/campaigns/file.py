@@ -23,13 +23,16 @@ from lossprint.base import units
 from lossprint.base.errors import warn
 from lossprint.base.names import spelt
 from lossprint.base.yaml_file import KeyedError, load_yaml
-from lossprint.collectors.hosts.host import Host, IperfServer
+from lossprint.collectors.hosts.host import Host, IrttServer, ShellHost
 from lossprint.collectors.hosts.spec import parse_host
+from lossprint.schema.probe import ProbeSettings, Program
 from lossprint.schema.settings import HostPair, RunSettings
 
 MAX_HOSTS = 1000
 MAX_REPEATS = 10_000
 MAX_LISTED_PATHS = 1_000_000
+MAX_PROBED_PATHS = 2000
+MAX_PROBE_PACKETS = 10_000
 
 
 def _listed(value: Any) -> Any:
@@ -82,6 +85,8 @@ class HostEntry(_Section):
     address: str | None = None
     inbound: bool = True
     """False for a host behind a NAT or firewall. It then opens the connections, whichever way the data goes."""
+    probe_only: bool = False
+    """True for a host that only answers probes. Nobody logs in to it, and it gets no transfers."""
 
     @model_validator(mode="before")
     @classmethod
@@ -96,7 +101,12 @@ class HostEntry(_Section):
     @property
     def can_connect(self) -> bool:
         """Whether we can make it open connections."""
-        return not isinstance(parse_host(self.host), IperfServer)
+        return not self.only_answers and isinstance(parse_host(self.host), ShellHost)
+
+    @property
+    def only_answers(self) -> bool:
+        """Whether probes are all that it takes."""
+        return self.probe_only or isinstance(parse_host(self.host), IrttServer)
 
 
 class PathEntry(_Section):
@@ -108,6 +118,44 @@ class PathEntry(_Section):
     def pairs(self) -> Iterator[HostPair]:
         """Every pair but those from a host to itself."""
         return (HostPair(start, end) for start in self.source for end in self.destination if start != end)
+
+
+def _mesh_or_list(paths: Any) -> Any:
+    if isinstance(paths, str) and paths.strip().lower() == "mesh":
+        return None
+    if not isinstance(paths, list | tuple):
+        raise ValueError("write `mesh`, or a list with entries like `{source: a, destination: [b, c]}`")
+    return paths
+
+
+Paths = Annotated[Annotated[tuple[PathEntry, ...], Field(min_length=1)] | None, BeforeValidator(_mesh_or_list)]
+"""None stands for `mesh`."""
+
+
+class ProbesEntry(_Section):
+    """Light probes, on a schedule of their own."""
+
+    every_s: Annotated[Seconds, Field(ge=1, le=86_400)] = Field(default=60.0, alias="every")
+    duration_s: Annotated[Seconds, Field(ge=1, le=3600)] = Field(default=20.0, alias="duration")
+    interval_s: Annotated[Seconds, Field(ge=0.01, le=600)] = Field(default=0.1, alias="interval")
+    program: Annotated[Literal[Program, "auto"], BeforeValidator(_lower)] = "ping"
+    hops: bool = True
+    paths: Paths = None
+    parallel: Annotated[int, Field(ge=1, le=256)] = 64
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if self.duration_s > self.every_s:
+            lasts = units.show_seconds(self.duration_s)
+            raise KeyedError(("every",), f"a probe lasts {lasts}, which is longer. Set a shorter `duration`")
+        if not 2 <= self.packets <= MAX_PROBE_PACKETS:
+            raise ValueError(f"a probe sends 2 to {MAX_PROBE_PACKETS:,} packets. Change `interval` or `duration`")
+        return self
+
+    @property
+    def packets(self) -> int:
+        """What one probe sends to the destination."""
+        return round(self.duration_s / self.interval_s)
 
 
 class Limits(_Section):
@@ -153,8 +201,9 @@ class CampaignFile(_Section):
     title: Label | None = None
     hosts: Annotated[dict[Label, HostEntry], Field(min_length=2, max_length=MAX_HOSTS)]
     ssh_config: Path | None = None
-    paths: Annotated[tuple[PathEntry, ...], Field(min_length=1)] | None
-    """None stands for `mesh`."""
+    probes: ProbesEntry | None = None
+    paths: Paths = ()
+    """Those of the transfers. A campaign with probes may have none."""
     streams: Annotated[
         tuple[Annotated[int, _as_in_a_run("streams")], ...],
         BeforeValidator(_split),
@@ -219,36 +268,39 @@ class CampaignFile(_Section):
                 raise KeyedError((name,), f"this is the same host as {other!r}. List each host once")
         return hosts
 
-    @field_validator("paths", mode="before")
+    @field_validator("probes", mode="before")
     @classmethod
-    def _mesh_or_list(cls, paths: Any) -> Any:
-        if isinstance(paths, str) and paths.strip().lower() == "mesh":
-            return None
-        if not isinstance(paths, list | tuple):
-            raise ValueError("write `mesh`, or a list with entries like `{source: a, destination: [b, c]}`")
-        return paths
+    def _usual_probes(cls, probes: Any) -> Any:
+        """`probes:` alone, or `probes: true`, asks for the defaults."""
+        return {} if probes is None or probes is True else None if probes is False else probes
+
+    @field_validator("probes")
+    @classmethod
+    def _probable(cls, probes: ProbesEntry | None, info: ValidationInfo) -> ProbesEntry | None:
+        if probes and probes.paths and (hosts := info.data.get("hosts")):
+            _check_paths(probes.paths, hosts, _can_probe(hosts), _WHO_PROBES, ("paths",))
+        return probes
 
     @field_validator("paths")
     @classmethod
-    def _measurable(cls, paths: tuple[PathEntry, ...] | None, info: ValidationInfo) -> tuple[PathEntry, ...] | None:
-        if (hosts := info.data.get("hosts")) is None:  # The hosts have an error of their own.
-            return paths
-        possible = _possible(hosts)
-        if paths is None and not any(possible(HostPair(a, b)) for a in hosts for b in hosts if a != b):
-            raise ValueError(f"no two of the hosts make a path. {_WHO_CONNECTS}")
-        if sum(len(entry.source) * len(entry.destination) for entry in paths or ()) > MAX_LISTED_PATHS:
-            raise ValueError(f"this lists over {MAX_LISTED_PATHS:,} paths, the limit. Split the campaign")
-        for number, entry in enumerate(paths or ()):
-            for key in ("source", "destination"):
-                if unknown := next((name for name in getattr(entry, key) if name not in hosts), None):
-                    close = difflib.get_close_matches(unknown, hosts, n=1)
-                    remedy = f"Did you mean {close[0]!r}?" if close else "Add it there."
-                    raise KeyedError((number, key), f"{unknown!r} is not under `hosts`. {remedy}")
-            if not any(entry.pairs()):
-                raise KeyedError((number,), "source and destination are the same host. Name two")
-            if impossible := next((pair for pair in entry.pairs() if not possible(pair)), None):
-                raise KeyedError((number,), f"{impossible} cannot be measured. {_WHO_CONNECTS}")
+    def _measurable(cls, paths: Paths, info: ValidationInfo) -> Paths:
+        if hosts := info.data.get("hosts"):  # Otherwise the hosts have an error of their own.
+            _check_paths(paths, hosts, _can_transfer(hosts), _WHO_CONNECTS, ())
         return paths
+
+    @model_validator(mode="after")
+    def _measures_something(self) -> Self:
+        if not self.probes:
+            if self.paths == ():
+                raise ValueError("the key `paths` is missing. Add it for transfers, or `probes` for probes")
+            if name := next((name for name, entry in self.hosts.items() if entry.only_answers), None):
+                raise KeyedError(("hosts", name), "this host is only for probes, and there are none. Add `probes`")
+        elif not (count := len(self.probed_pairs())):
+            raise KeyedError(("probes",), f"no path can be probed. {_WHO_PROBES}")
+        elif count > MAX_PROBED_PATHS:
+            message = f"this probes {count:,} paths, and the limit is {MAX_PROBED_PATHS:,}. List fewer under its `paths`"
+            raise KeyedError(("probes",), message)
+        return self
 
     @field_validator("schedule")
     @classmethod
@@ -279,14 +331,38 @@ class CampaignFile(_Section):
         return value
 
     def pairs(self) -> list[HostPair]:
-        """Every path, once. A mesh leaves out pairs of which neither host can connect to the other."""
-        entries = self.paths or [PathEntry(source=tuple(self.hosts), destination=tuple(self.hosts))]
-        return list(filter(_possible(self.hosts), dict.fromkeys(pair for entry in entries for pair in entry.pairs())))
+        """Every path of the transfers, once. A mesh leaves out pairs of which neither host can connect to the other."""
+        return _pairs(self.paths, self.hosts, _can_transfer(self.hosts))
+
+    def probed_pairs(self) -> list[HostPair]:
+        """Unless the probes list their own: the transfers' paths, and those from their sources to probe-only hosts."""
+        if not self.probes:
+            return []
+        possible = _can_probe(self.hosts)
+        if "paths" in self.probes.model_fields_set or self.paths == ():
+            return _pairs(self.probes.paths, self.hosts, possible)
+        # A probe goes there and back, so one that cannot start at the source starts at the destination.
+        pairs = [pair if possible(pair) else HostPair(*pair[::-1]) for pair in self.pairs()]
+        targets = [name for name, entry in self.hosts.items() if entry.only_answers]
+        pairs += [HostPair(source, target) for source in dict(pairs) for target in targets]
+        return list(filter(possible, dict.fromkeys(pairs)))
 
     def host(self, name: str) -> Host:
         """The host with this name."""
         entry = self.hosts[name]
         return parse_host(entry.host, name=name, address=entry.address, ssh_config=self.ssh_config)
+
+    def probe(self, path: HostPair) -> tuple[Host, Host, ProbeSettings]:
+        """The two hosts of a probe, and its settings."""
+        asked = self.probes or ProbesEntry()
+        settings = ProbeSettings(
+            duration_s=asked.duration_s,
+            interval_s=asked.interval_s,
+            program=asked.program if self.hosts[path.destination].can_connect else "ping",
+            hops=asked.hops,
+            ipv6=self.ipv6,
+        )
+        return self.host(path.source), self.host(path.destination), settings
 
     def next_time(self, after: datetime) -> datetime | None:
         """When the schedule next fires, if there is one."""
@@ -295,16 +371,52 @@ class CampaignFile(_Section):
     def plain(self) -> dict[str, Any]:
         """JSON values that read back as this same campaign."""
         content = self.model_dump(mode="json", by_alias=True, exclude_none=True)
-        return content | {"paths": content.get("paths", "mesh")}
+        if self.probes and "paths" in self.probes.model_fields_set:
+            content["probes"].setdefault("paths", "mesh")
+        if paths := content.pop("paths", "mesh"):
+            content["paths"] = paths
+        return content
 
 
 _WHO_CONNECTS = "One end must be a host that we log in to, and the other must accept connections"
+_WHO_PROBES = "The source must be a host that we log in to, and the destination must not have `inbound: false`"
+
+_Possible = Callable[[HostPair], bool]
 
 
-def _possible(hosts: Mapping[str, HostEntry]) -> Callable[[HostPair], bool]:
+def _can_transfer(hosts: Mapping[str, HostEntry]) -> _Possible:
     clients = {name for name, entry in hosts.items() if entry.can_connect}
-    servers = {name for name, entry in hosts.items() if entry.inbound}
+    servers = {name for name, entry in hosts.items() if entry.inbound and not entry.only_answers}
     return lambda pair: (pair[0] in clients and pair[1] in servers) or (pair[1] in clients and pair[0] in servers)
+
+
+def _can_probe(hosts: Mapping[str, HostEntry]) -> _Possible:
+    sources = {name for name, entry in hosts.items() if entry.can_connect}
+    return lambda pair: pair.source in sources and hosts[pair.destination].inbound
+
+
+def _pairs(paths: Paths, hosts: Mapping[str, HostEntry], possible: _Possible) -> list[HostPair]:
+    entries = [PathEntry(source=tuple(hosts), destination=tuple(hosts))] if paths is None else paths
+    return list(filter(possible, dict.fromkeys(pair for entry in entries for pair in entry.pairs())))
+
+
+def _check_paths(
+    paths: Paths, hosts: Mapping[str, HostEntry], possible: _Possible, rule: str, under: tuple[str, ...]
+) -> None:
+    if paths is None and not any(possible(HostPair(a, b)) for a in hosts for b in hosts if a != b):
+        raise ValueError(f"no two of the hosts make a path. {rule}")
+    if sum(len(entry.source) * len(entry.destination) for entry in paths or ()) > MAX_LISTED_PATHS:
+        raise ValueError(f"this lists over {MAX_LISTED_PATHS:,} paths, the limit. Split the campaign")
+    for number, entry in enumerate(paths or ()):
+        for key in ("source", "destination"):
+            if unknown := next((name for name in getattr(entry, key) if name not in hosts), None):
+                close = difflib.get_close_matches(unknown, hosts, n=1)
+                remedy = f"Did you mean {close[0]!r}?" if close else "Add it there."
+                raise KeyedError((*under, number, key), f"{unknown!r} is not under `hosts`. {remedy}")
+        if not any(entry.pairs()):
+            raise KeyedError((*under, number), "source and destination are the same host. Name two")
+        if impossible := next((pair for pair in entry.pairs() if not possible(pair)), None):
+            raise KeyedError((*under, number), f"{impossible} cannot be measured. {rule}")
 
 
 def load_campaign_file(path: Path, *, check_targets: bool = True) -> CampaignFile:

@@ -17,7 +17,7 @@ from lossprint.base.files import read_versioned, write_json
 from lossprint.campaigns.damage import DamagedRun, describe, examine, is_untouched, move_aside, set_aside_in
 from lossprint.campaigns.file import CampaignFile, load_campaign_file
 from lossprint.campaigns.journal import Journal, State
-from lossprint.schema.campaign import Finished, PlannedRun, RunFigures
+from lossprint.schema.campaign import Finished, Method, PlannedRun, RunFigures
 from lossprint.schema.run import RUN_FILE, RunRecord
 from lossprint.schema.settings import HostPair
 from lossprint.store.layout import campaign_folder, folder_name
@@ -51,6 +51,7 @@ class CampaignFolder:
         self.root = root
         self.journal = Journal(root / "journal.jsonl")
         self.runs = root / "runs"
+        self.probes = root / "probes"
         self.index = root / "index.html"
 
     def save_settings(self, name: str, file: CampaignFile) -> None:
@@ -78,9 +79,20 @@ class CampaignFolder:
         """The one place where this run can be."""
         return self.runs / self.run_name(run)
 
-    def path_folder(self, path: HostPair) -> Path:
+    def path_folder(self, path: HostPair, method: Method = "transfer") -> Path:
         """Where a path's model and report go."""
-        return self.root / "paths" / _path_name(path)
+        return self.root / "paths" / (_path_name(path) + ("--probes" if method == "probe" else ""))
+
+    def probe_folder(self, path: HostPair) -> Path:
+        """Where a path's probes are logged."""
+        return self.probes / _path_name(path)
+
+    def version(self) -> object:
+        """Differs whenever something has been measured or derived."""
+        files = [self.root / CAMPAIGN_FILE, self.journal.file, *self.probes.glob("*/*.jsonl")]
+        with suppress(FileNotFoundError):
+            return [(file.name, file.stat().st_mtime_ns) for file in files if file.exists()]
+        return object()
 
     def is_whole(self, run: PlannedRun) -> bool:
         """Whether the run has been made."""

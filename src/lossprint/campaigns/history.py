@@ -1,35 +1,21 @@
-"""Each path's runs over time: its recent figures, and where its loss process changed."""
+"""Each path's transfers over time, and where its loss process changed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
-from lossprint.analysis.stats.change import Series, can_test, find_changes
-from lossprint.base.estimate import CONFIDENCE, Estimate
+from lossprint.analysis.stats.change import Series, find_changes
+from lossprint.analysis.stats.jumps import FALSE_JUMP_RATE, Counts
+from lossprint.base.arrays import Floats
 from lossprint.schema.campaign import PlannedRun, RunFigures
+from lossprint.schema.present import Shift
 from lossprint.schema.settings import HostPair, Setting
 
 Run = tuple[PlannedRun, RunFigures]
 
-_FIGURES = {"loss_rate": ("lost_segments", "segments"), "losses_per_event": ("lost_segments", "loss_events")}
-"""What a change is looked for in, as ratios of counts: how much is lost, and how it clusters."""
-_WIDEST = 10
-"""An interval that reaches further than this factor says nothing."""
-
-
-@dataclass(frozen=True)
-class Shift:
-    """A change of a path's loss process, with the figure that shows it on either side."""
-
-    run: int
-    """The first run after it, counted from the path's oldest."""
-    time: float
-    figure: str
-    before: Estimate
-    after: Estimate
-    p_value: float
+_FIGURES = ("loss_rate", "losses_per_event")
+"""What a change is looked for in: how much is lost, and how it clusters."""
 
 
 @dataclass(frozen=True)
@@ -37,13 +23,11 @@ class History:
     """One path's runs, oldest first."""
 
     runs: Sequence[Run]
-    shifts: Sequence[Shift]
-    tested: bool
-    """Whether there were enough captured runs to look for a change."""
+    shifts: tuple[Shift, ...]
 
     def current(self, at_most: int) -> Sequence[Run]:
         """The runs that describe the path as it is now: the latest ones since its last change."""
-        return self.runs[self.shifts[-1].run if self.shifts else 0 :][-at_most:]
+        return [run for run in self.runs[-at_most:] if not self.shifts or run[1].start >= self.shifts[-1].time]
 
 
 def histories(runs: Mapping[PlannedRun, RunFigures]) -> dict[HostPair, History]:
@@ -51,37 +35,32 @@ def histories(runs: Mapping[PlannedRun, RunFigures]) -> dict[HostPair, History]:
     by_path: dict[HostPair, list[Run]] = {}
     for run, figures in runs.items():
         by_path.setdefault(run.path, []).append((run, figures))
-    captured = {path: [n for n, (_, figures) in enumerate(own) if figures.segments] for path, own in by_path.items()}
-    series = [_series([own[n] for n in captured[path]]) for path, own in by_path.items()]
+    captured = [[run for run in own if run[1].segments] for own in by_path.values()]
+    counts = list(map(_counts, captured))
+    jumps = [each["loss_rate"].jumps(FALSE_JUMP_RATE / len(counts)) for each in counts]
+    steps = find_changes(list(map(_series, counts)), known=jumps)
     result = {}
-    for (path, own), tested, changes in zip(by_path.items(), series, find_changes(series), strict=True):
-        edges = [0, *(captured[path][change.run] for change in changes), len(own)]
-        shifts = []
-        for change, start, split, stop in zip(changes, edges, edges[1:], edges[2:], strict=False):
-            name = list(_FIGURES)[change.figure]
-            sides = ratio(own[start:split], name), ratio(own[split:stop], name)
-            shifts.append(Shift(split, own[split][1].start, name, *sides, change.p_value))
-        result[path] = History(own, shifts, can_test(tested))
+    for (path, own), kept, figures, jumped, stepped in zip(by_path.items(), captured, counts, jumps, steps, strict=True):
+        changes = dict.fromkeys(jumped, "loss_rate") | {step.run: _FIGURES[step.figure] for step in stepped}
+        result[path] = History(own, shifts_at(changes, figures, np.array([run[1].start for run in kept])))
     return result
 
 
-def ratio(runs: Sequence[Run], name: str) -> Estimate:
-    """One of the figures over several runs.
-
-    The interval comes from the spread between runs, since losses within one are not independent. It is taken on the
-    log scale, where it cannot reach below zero.
-    """
-    top, bottom = _counts([run for run in runs if run[1].segments], name).T
-    if not bottom.sum():
-        return Estimate.unknown("no loss" if len(bottom) else "not captured")
-    value = float(top.sum() / bottom.sum())
-    if len(top) < 2 or not value:
-        return Estimate(value, reason="one run" if value else "none seen")
-    error = float(np.std(top - value * bottom, ddof=1) * np.sqrt(len(top)) / top.sum())
-    spread = float(np.exp(stdtrit(len(top) - 1, (1 + CONFIDENCE) / 2) * error))
-    if spread > _WIDEST:
-        return Estimate(value, reason="too few runs for how much they differ")
-    return Estimate(value, value / spread, min(value * spread, 1.0) if name == "loss_rate" else value * spread)
+def shifts_at(changes: Mapping[int, str], figures: Mapping[str, Counts], starts: Floats) -> tuple[Shift, ...]:
+    """`changes` gives the first run after each, with the figure that shows it."""
+    edges, shifts = [0, *sorted(changes), len(starts)], []
+    for start, split, stop in zip(edges, edges[1:-1], edges[2:], strict=False):
+        counts = figures[changes[split]]
+        shifts.append(
+            Shift(
+                time=float(starts[split]),
+                figure=changes[split],
+                before=counts.pooled(start, split),
+                after=counts.pooled(split, stop),
+                factor=counts.factor(start, split, stop),
+            )
+        )
+    return tuple(shifts)
 
 
 def setting_of(run: Run) -> Setting:
@@ -96,13 +75,19 @@ def setting_of(run: Run) -> Setting:
     )
 
 
-def _counts(runs: Sequence[Run], name: str) -> np.ndarray:
-    return np.array([[getattr(run[1], count) for count in _FIGURES[name]] for run in runs], dtype=float).reshape(-1, 2)
-
-
-def _series(runs: Sequence[Run]) -> Series:
-    counts = np.stack([_counts(runs, name) for name in _FIGURES], axis=1)
+def _counts(runs: Sequence[Run]) -> dict[str, Counts]:
+    rows = [(made.lost_segments, made.segments, made.loss_events) for _, made in runs]
+    lost, segments, events = np.array(rows, dtype=float).reshape(-1, 3).T
     settings = [(setting_of(run), run[1].duration_s) for run in runs]  # Slow start weighs more in a short run.
     numbers = {setting: number for number, setting in enumerate(dict.fromkeys(settings))}
-    values = counts[..., 0] / np.where(counts[..., 1] > 0, counts[..., 1], np.nan)
-    return Series(values, np.array([numbers[setting] for setting in settings], dtype=np.int64))
+    groups = np.array([numbers[setting] for setting in settings], dtype=np.int64)
+    size = np.maximum(lost / np.maximum(events, 1), 1)  # The sizes of loss events are taken to be geometric.
+    return {
+        "loss_rate": Counts(lost, segments, 2 * size - 1, groups),
+        "losses_per_event": Counts(lost, events, size, groups),
+    }
+
+
+def _series(figures: Mapping[str, Counts]) -> Series:
+    values = [each.amounts / np.where(each.exposures > 0, each.exposures, np.nan) for each in figures.values()]
+    return Series(np.column_stack(values), figures["loss_rate"].groups)

@@ -22,6 +22,7 @@ from lossprint.schema.campaign import (
     Event,
     Failed,
     Finished,
+    Method,
     PlannedRun,
     Pruned,
     RunFigures,
@@ -45,7 +46,7 @@ class State:
     failures: list[Failed] = field(default_factory=list)
     stopped: Stopped | None = None
     """Set if no run has started since."""
-    derived: dict[tuple[Step, HostPair], Derived] = field(default_factory=dict)
+    derived: dict[tuple[Step, Method, HostPair], Derived] = field(default_factory=dict)
     last_seen: dict[PlannedRun, tuple[float, int]] = field(default_factory=dict)
     """When each finished run was last written to by the campaign, and its size then."""
     fastest_bps: dict[HostPair, float] = field(default_factory=dict)
@@ -55,6 +56,7 @@ class State:
     """Of runs. Files deleted by hand still count, so only a difference between two readings means anything."""
     _traffic: list[tuple[float, int]] = field(default_factory=list)
     _open_attempts: dict[PlannedRun, int] = field(default_factory=dict)
+    _broken: list[tuple[HostPair, float, float]] = field(default_factory=list)
     _disk: dict[PlannedRun, int] = field(default_factory=dict)
 
     def traffic_since(self, moment: float) -> int:
@@ -65,6 +67,13 @@ class State:
                 break
             total += size
         return total
+
+    def transfers(self, longest_s: float) -> Iterator[tuple[HostPair, float, float]]:
+        """Each transfer's path, start and end. One that is still open, or was killed, is given `longest_s`."""
+        yield from ((run.path, figures.start, figures.end) for run, figures in self.finished.copy().items())
+        yield from self._broken
+        for run, place in self._open_attempts.copy().items():
+            yield run.path, self._traffic[place][0], self._traffic[place][0] + longest_s
 
     def apply(self, event: Event) -> None:
         """Take in the next event."""
@@ -81,6 +90,8 @@ class State:
                 self._finish(event)
             case Failed():
                 self.failures.append(event)
+                if event.traffic_bytes and (place := self._open_attempts.get(event.run)) is not None:
+                    self._broken.append((event.run.path, self._traffic[place][0], event.time))
                 self._settle(event.run, event.traffic_bytes)
                 self._occupy(event.run, 0)
             case Stopped():
@@ -90,7 +101,7 @@ class State:
                 self.last_seen[event.run] = event.time, event.disk_bytes
                 self._occupy(event.run, event.disk_bytes)
             case Derived():
-                self.derived[event.step, event.path] = event
+                self.derived[event.step, event.method, event.path] = event
 
     def _finish(self, event: Finished) -> None:
         run, figures = event.run, event.figures
@@ -114,6 +125,14 @@ class State:
     def _occupy(self, run: PlannedRun, size: int) -> None:
         self.disk_bytes += size - self._disk.get(run, 0)
         self._disk[run] = size
+
+
+def append_line(descriptor: int, line: bytes) -> None:
+    """Write a line after whatever a full disk left of the last. The caller holds the file's lock."""
+    size = os.fstat(descriptor).st_size
+    line = b"\n" * bool(size and os.pread(descriptor, 1, size - 1) != b"\n") + line + b"\n"
+    while line:
+        line = line[os.write(descriptor, line) :]
 
 
 class Journal:
@@ -147,13 +166,8 @@ class Journal:
 
     def append(self, event: Event) -> None:
         """Record an event."""
-        line = _EVENT.dump_json(event) + b"\n"
         with self._descriptor() as descriptor:
-            size = os.fstat(descriptor).st_size
-            if size and os.pread(descriptor, 1, size - 1) != b"\n":
-                line = b"\n" + line
-            while line:
-                line = line[os.write(descriptor, line) :]
+            append_line(descriptor, _EVENT.dump_json(event))
 
     @contextmanager
     def _descriptor(self) -> Iterator[int]:

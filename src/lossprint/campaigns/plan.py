@@ -6,6 +6,7 @@ hosts has millions of runs.
 
 import math
 import random
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,9 @@ from lossprint.schema.settings import HostPair, RunSettings
 
 RUN_OVERHEAD_S = 3.0
 """What estimates allow a run for logging in, starting programs and fetching their output."""
+
+PROBES_FROM_A_HOST = 8
+"""At once. sshd begins to refuse logins when ten are under way."""
 
 _MIN_BATCH_S = 120.0
 """Airflow takes seconds to start a task, so a task should have minutes of work."""
@@ -46,8 +50,13 @@ class Plan:
 
     @cached_property
     def paths(self) -> list[HostPair]:
-        """The paths, in the file's order."""
+        """The paths of the transfers, in the file's order."""
         return self.file.pairs()
+
+    @cached_property
+    def probed(self) -> list[HostPair]:
+        """The paths of the probes."""
+        return self.file.probed_pairs()
 
     @cached_property
     def groups(self) -> list[list[HostPair]]:
@@ -79,6 +88,14 @@ class Plan:
         at_once = self.file.limits.parallel_runs * workers
         turns = sum(math.ceil(len(group) / at_once) for group in self.groups)
         return turns * self.runs_per_path * (self.file.duration_s + RUN_OVERHEAD_S)
+
+    def probe_round_s(self) -> float:
+        """How long it takes to probe every path once."""
+        if not (asked := self.file.probes):
+            return 0.0
+        from_one = max(Counter(path.source for path in self.probed).values())
+        turns = max(math.ceil(from_one / PROBES_FROM_A_HOST), math.ceil(len(self.probed) / asked.parallel))
+        return turns * (asked.duration_s + RUN_OVERHEAD_S)
 
     def includes(self, run: PlannedRun) -> bool:
         """Whether the plan asks for such a run. It may not if the file was edited after the run was made."""

@@ -3,91 +3,133 @@
 import hashlib
 import zlib
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from lossprint import __version__
 from lossprint.base import progress
 from lossprint.base.errors import warn
-from lossprint.campaigns.file import CampaignFile
 from lossprint.campaigns.folder import EXPORTS, CampaignFolder
 from lossprint.campaigns.history import histories
+from lossprint.campaigns.plan import Plan
 from lossprint.campaigns.runner import explain
+from lossprint.campaigns.watch.probe_history import probe_histories
 from lossprint.reports.text.quality import damaged_run
-from lossprint.schema.campaign import Derived, Step
+from lossprint.schema.campaign import Derived, Method, Step
+from lossprint.schema.probe import ProbeRecord
 from lossprint.schema.settings import HostPair
 
+Subject = tuple[Method, HostPair]
+"""What has a model and a report of its own."""
+
 Findings = dict[str, str | None]
-Derive = Callable[[list[Path], Path, list[str]], Findings]
-"""Takes one step for one path, given its current runs, its folder of results, and a sentence on each damaged run."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """What describes one path as it is now: either runs or probes."""
+
+    runs: list[Path]
+    probes: list[ProbeRecord]
+    damaged: list[str]
+    """A sentence on each run that is left out."""
+
+
+Derive = Callable[[Evidence, Path], Findings]
+"""Takes one step for one path, given its folder of results."""
 
 
 class Results:
-    """The steps that follow measuring, for the runs that were whole when this was made."""
+    """The steps that follow measuring, for the runs and probes that were whole when this was made.
 
-    def __init__(self, file: CampaignFile, folder: CampaignFolder) -> None:
-        self._file, self._folder = file, folder
-        self._read()
+    With `only_look`, making it writes nothing: damaged runs are left out but not set aside.
+    """
 
-    def _read(self) -> None:
-        self.runs = self._folder.whole_runs()
-        self.damaged = self._folder.set_aside_runs()
+    def __init__(self, plan: Plan, folder: CampaignFolder, *, only_look: bool = False) -> None:
+        self._file, self._folder = plan.file, folder
+        self._read(only_look=only_look)
+        self.probes = probe_histories(plan, folder)
+
+    def _read(self, *, only_look: bool = False) -> None:
+        if only_look:
+            state, sound, self.damaged = self._folder.look()
+            self.runs = {run: state.finished[run] for run in sorted(sound, key=lambda run: state.finished[run].start)}
+        else:
+            self.runs, self.damaged = self._folder.whole_runs(), self._folder.set_aside_runs()
         self.histories = histories(self.runs)
 
-    def waiting(self, step: Step) -> list[HostPair]:
-        """The paths for which the step has not succeeded with the inputs that it would get now."""
+    def _subjects(self) -> list[Subject]:
+        transfers: list[Subject] = [("transfer", path) for path in self.histories]
+        return transfers + [("probe", path) for path in self.probes if self._probe_starts(path)]
+
+    def waiting(self, step: Step) -> list[Subject]:
+        """Those for which the step has not succeeded with the inputs that it would get now."""
         derived = self._folder.journal.read().derived
 
-        def waits(path: HostPair) -> bool:
-            done, inputs = derived.get((step, path)), self._inputs(step, path)
-            made = self._folder.path_folder(path) / ("report.html" if step == "analyze" else EXPORTS)
+        def waits(subject: Subject) -> bool:
+            method, path = subject
+            done, inputs = derived.get((step, method, path)), self._inputs(step, method, path)
+            made = self._folder.path_folder(path, method) / ("report.html" if step == "analyze" else EXPORTS)
             return inputs is not None and not (done and done.inputs == inputs and not done.problem and made.exists())
 
-        return list(filter(waits, self.histories))
+        return list(filter(waits, self._subjects()))
 
     def take(self, step: Step, derive: Derive, *, share: int = 0, shares: int = 1) -> None:
         """Take the step for the waiting paths, or for one of several shares of them. A failure spoils only its path."""
-        paths = [path for path in self.waiting(step) if zlib.crc32(str(path).encode()) % shares == share]
+        subjects = [each for each in self.waiting(step) if zlib.crc32(str(each[1]).encode()) % shares == share]
         # Only reading a run in full shows decay.
-        runs = [run for path in paths for run in self._current_runs(path)] if step == "analyze" else []
+        runs = [run for each in subjects for run in self._current_runs(*each)] if step == "analyze" else []
         if sum(map(self._folder.keep_if_sound, runs)) < len(runs):
             self._read()
-            paths = [path for path in paths if path in self.histories]
-        if not paths:
+            subjects = [(method, path) for method, path in subjects if method == "probe" or path in self.histories]
+        if not subjects:
             return
         doing = {"analyze": "Analyzing", "export": "Exporting"}[step]
-        with progress.step(f"{doing} {len(paths):,} of {len(self.histories):,} paths", total=len(paths)) as advance:
-            for path in paths:
-                inputs = self._inputs(step, path) or ""
+        with progress.step(f"{doing} {len(subjects):,} of {len(self._subjects()):,} paths", len(subjects)) as advance:
+            for method, path in subjects:
+                inputs, findings, problem = self._inputs(step, method, path) or "", {}, None
                 try:
-                    event = Derived(
-                        step=step,
-                        path=path,
-                        inputs=inputs,
-                        findings=derive(self._current_runs(path), self._folder.path_folder(path), self._damage(path)),
-                    )
+                    findings = derive(self._evidence(method, path), self._folder.path_folder(path, method))
                 except Exception as error:
-                    event = Derived(step=step, path=path, inputs=inputs, problem=explain(error))
-                    warn(f"{path}: {event.problem}")
-                self._folder.journal.append(event)
+                    problem = explain(error)
+                    warn(f"{path}: {problem}")
+                self._folder.journal.append(
+                    Derived(step=step, path=path, method=method, inputs=inputs, findings=findings, problem=problem)
+                )
                 advance(1)
 
-    def _inputs(self, step: Step, path: HostPair) -> str | None:
+    def current_probes(self, path: HostPair) -> list[ProbeRecord]:
+        """The records of the probes that describe a path now."""
+        return self.probes[path].log.records(self._probe_starts(path))
+
+    def _inputs(self, step: Step, method: Method, path: HostPair) -> str | None:
         """A hash of what the step's result depends on. None if the step does not apply."""
-        asked = self._file.analysis
-        if step == "analyze":
-            ids = [figures.id for _, figures in self.histories[path].current(asked.latest_runs)]
-            inputs: object = __version__, self._file.seed, asked.validate_in, ids + self._damage(path)
-        else:
-            analyzed = self._folder.journal.read().derived.get(("analyze", path))
-            if not (analyzed and analyzed.findings.get("model") and (asked.export or asked.validate_in)):
+        asked, inputs = self._file.analysis, object()
+        if step == "export":
+            analyzed = self._folder.journal.read().derived.get(("analyze", method, path))
+            wanted = asked.export or (asked.validate_in and method == "transfer")
+            if not (analyzed and analyzed.findings.get("model") and wanted):
                 return None
             inputs = analyzed.time, asked.export
+        elif method == "probe":
+            inputs = __version__, self._file.seed, self._probe_starts(path)
+        else:
+            ids = [figures.id for _, figures in self.histories[path].current(asked.latest_runs)]
+            inputs = __version__, self._file.seed, asked.validate_in, ids + self._damage(path)
         return hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+
+    def _evidence(self, method: Method, path: HostPair) -> Evidence:
+        if method == "probe":
+            return Evidence(runs=[], probes=self.current_probes(path), damaged=[])
+        return Evidence(runs=self._current_runs(method, path), probes=[], damaged=self._damage(path))
 
     def _damage(self, path: HostPair) -> list[str]:
         own = f"{self._folder.path_folder(path).name}/"
         return [damaged_run(each.folder, each.problem) for each in self.damaged if each.run.startswith(own)]
 
-    def _current_runs(self, path: HostPair) -> list[Path]:
-        current = self.histories[path].current(self._file.analysis.latest_runs)
+    def _current_runs(self, method: Method, path: HostPair) -> list[Path]:
+        current = self.histories[path].current(self._file.analysis.latest_runs) if method == "transfer" else []
         return [self._folder.run_folder(run) for run, _ in current]
+
+    def _probe_starts(self, path: HostPair) -> list[float]:
+        return self.probes[path].current(self._file.analysis.latest_runs)["start"].tolist()

@@ -8,10 +8,16 @@ from datetime import UTC, datetime, timedelta
 from lossprint.base.units import show_bytes, show_seconds
 from lossprint.campaigns.budget import expected_disk_bytes
 from lossprint.campaigns.damage import DamagedRun
+from lossprint.campaigns.file import ProbesEntry
 from lossprint.campaigns.folder import CampaignFolder, size_on_disk
 from lossprint.campaigns.journal import State
 from lossprint.campaigns.plan import Plan
+from lossprint.collectors.light.recording import LIGHT_BPS
 from lossprint.schema.campaign import Failed, PlannedRun
+
+_PROBE_BYTES = 150
+"""On disk, once its day is packed."""
+_PROBE_PACKET_BITS = 800
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +36,10 @@ class CampaignPlan:
     """The paths whose rate is known."""
     cycles_per_day: float | None
     """On average over the next four weeks of the schedule."""
+    probed_paths: int
+    probe_traffic_per_day_bytes: int
+    """At most, in each direction."""
+    probe_disk_per_day_bytes: int
     warnings: tuple[str, ...]
 
 
@@ -89,7 +99,7 @@ def cost_of(plan: Plan, state: State) -> CampaignPlan:
         "there. Raise the limit, or measure less."
         for key, limit, needed in (
             ("traffic", limits.traffic_bytes, traffic),
-            ("traffic_per_day", limits.traffic_per_day_bytes, traffic * min(86_400 / plan.duration_s(), 1)),
+            ("traffic_per_day", limits.traffic_per_day_bytes, traffic * 86_400 / max(plan.duration_s(), 86_400)),
             ("disk", limits.disk_bytes, 0 if file.keep_captures_s == 0 else disk),
         )
         if limit and needed > limit
@@ -100,8 +110,17 @@ def cost_of(plan: Plan, state: State) -> CampaignPlan:
             f"A cycle takes longer than the {show_seconds(86_400 / per_day)} between two times of the schedule, so "
             "some of those will be missed. Measure less, or less often."
         )
+    probes, probing_s = 0.0, 0.0
+    if asked := file.probes:
+        probes = len(plan.probed) * 86_400 / asked.every_s
+        probing_s = probes * asked.duration_s
+        if plan.probe_round_s() > asked.every_s:
+            warnings.append(
+                f"Probing every path takes about {show_seconds(plan.probe_round_s())}, longer than `probes.every`, so "
+                "probes will come less often. Shorten `probes.duration`, or probe fewer paths."
+            )
     return CampaignPlan(
-        hosts=len({host for path in plan.paths for host in path}),
+        hosts=len({host for path in (*plan.paths, *plan.probed) for host in path}),
         paths=len(plan.paths),
         runs=plan.run_count,
         rounds=plan.round_count,
@@ -110,11 +129,21 @@ def cost_of(plan: Plan, state: State) -> CampaignPlan:
         disk_bytes=disk,
         measured_paths=len(plan.paths) - paths_at_rate[None],
         cycles_per_day=per_day,
+        probed_paths=len(plan.probed),
+        probe_traffic_per_day_bytes=round(probing_s * _probe_bps(file.probes) / 8) if file.probes else 0,
+        probe_disk_per_day_bytes=round(probes * _PROBE_BYTES),
         warnings=tuple(warnings),
     )
 
 
+def _probe_bps(asked: ProbesEntry) -> float:
+    own_bps = _PROBE_PACKET_BITS / asked.interval_s
+    return max(LIGHT_BPS, own_bps + LIGHT_BPS / 2) if asked.hops else own_bps
+
+
 def _cycles_per_day(plan: Plan) -> float | None:
+    if not plan.paths:
+        return None
     first = moment = plan.file.next_time(datetime.now(UTC))
     count = 0
     while first and moment and moment - first < timedelta(weeks=4) and count < 2000:
@@ -139,7 +168,7 @@ def status_of(
         done=done,
         failed=len(failed),
         pending=pending,
-        remaining_s=plan.duration_s() * pending / plan.run_count,
+        remaining_s=plan.duration_s() * pending / max(plan.run_count, 1),
         total_runs=len(runs),
         traffic_bytes=state.traffic_bytes,
         disk_bytes=size_on_disk(folder.root),

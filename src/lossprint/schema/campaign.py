@@ -4,10 +4,14 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from lossprint.schema.probe import ProbeRecord
 from lossprint.schema.settings import HostPair
 
 Step = Literal["analyze", "export"]
 """What is done to a path's runs, in this order."""
+
+Method = Literal["transfer", "probe"]
+"""How a path is measured. The two lose at different rates on one path, so they are never pooled."""
 
 
 class PlannedRun(NamedTuple):
@@ -113,6 +117,7 @@ class Derived(_Event):
     event: Literal["derived"] = "derived"
     step: Step
     path: HostPair
+    method: Method = "transfer"
     inputs: str
     """A hash of all that went in. While it stays the same, the work is not done again."""
     findings: dict[str, str | None] = field(default_factory=dict)
@@ -120,3 +125,25 @@ class Derived(_Event):
 
 
 Event = Began | Started | Finished | Failed | Stopped | Pruned | Derived
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ProbeFigures:
+    """One attempt at a probe, as far as a history needs it. One that failed sent nothing."""
+
+    start: float
+    end: float
+    sent: int = 0
+    lost: int = 0
+    burst: float = 1.0
+    """The mean length of the streak of losses that a lost packet was in."""
+    rtt_s: float | None = None
+    """The median."""
+    failure: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Probed(ProbeFigures):
+    """A line of a path's probe log."""
+
+    record: ProbeRecord | None = None

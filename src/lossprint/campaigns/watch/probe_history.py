@@ -1,0 +1,73 @@
+"""Each path's probes over time: which of them met our own transfers, and where the loss changed."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from lossprint.analysis.stats.jumps import FALSE_JUMP_RATE, Counts
+from lossprint.base.arrays import Floats, Mask
+from lossprint.campaigns.folder import CampaignFolder
+from lossprint.campaigns.history import shifts_at
+from lossprint.campaigns.plan import Plan
+from lossprint.campaigns.runner import PATIENCE
+from lossprint.campaigns.watch.probe_log import ProbeLog
+from lossprint.schema.present import Shift
+from lossprint.schema.settings import HostPair
+
+DAYS = 31
+"""How far back the index and the metrics look, so that their cost does not grow."""
+
+_LARGEST_BURST = 0.2
+"""A streak counts as at most this share of its probe. Otherwise a path that died would seem one unlucky burst."""
+
+
+@dataclass(frozen=True)
+class ProbeHistory:
+    """One path's probes, oldest first."""
+
+    log: ProbeLog
+    attempts: pd.DataFrame
+    """The columns of `ProbeFigures`, and `overlaps_transfer`."""
+    shifts: tuple[Shift, ...]
+
+    def current(self, at_most: int) -> pd.DataFrame:
+        """The probes that describe the path as it is now: the latest ones since its last change."""
+        latest = usable(self.attempts).tail(at_most)
+        return latest[latest["start"] >= self.shifts[-1].time] if self.shifts else latest
+
+
+def usable(attempts: pd.DataFrame) -> pd.DataFrame:
+    """The probes that were made, and that show the path rather than our own load on it."""
+    return attempts[(attempts["sent"] > 0) & ~attempts["overlaps_transfer"]]
+
+
+def attempts_by_path(plan: Plan, folder: CampaignFolder, days: int | None) -> Iterator[tuple[HostPair, pd.DataFrame]]:
+    """For each of the plan's paths that has any. A transfer from or to either host overlaps, since it may share a link."""
+    busy = defaultdict(list)
+    for path, *span in folder.journal.read().transfers(plan.file.duration_s + PATIENCE.busy_s):
+        for host in path:
+            busy[host].append(span)
+    for path in plan.probed:
+        if len(table := ProbeLog(folder.probe_folder(path)).figures(days).to_pandas(use_threads=False)):
+            spans = np.array(sorted(busy[path.source] + busy[path.destination])).reshape(-1, 2)
+            yield path, table.assign(overlaps_transfer=_overlap(table, spans))
+
+
+def _overlap(attempts: pd.DataFrame, spans: Floats) -> Mask:
+    latest_end = np.append(-np.inf, np.maximum.accumulate(spans[:, 1]))
+    return np.asarray(latest_end[np.searchsorted(spans[:, 0], attempts["end"])] > attempts["start"])
+
+
+def probe_histories(plan: Plan, folder: CampaignFolder) -> dict[HostPair, ProbeHistory]:
+    """Only jumps are looked for. A minute's loss is like the last minute's, so the rank test would flag every path."""
+    histories = {}
+    for path, attempts in attempts_by_path(plan, folder, DAYS):
+        start, sent, lost, burst = usable(attempts)[["start", "sent", "lost", "burst"]].to_numpy(dtype=float).T
+        counts = Counts(lost, sent, np.maximum(np.minimum(burst, _LARGEST_BURST * sent), 1), np.zeros(len(sent), int))
+        changes = dict.fromkeys(counts.jumps(FALSE_JUMP_RATE / len(plan.probed)), "loss_rate")
+        shifts = shifts_at(changes, {"loss_rate": counts}, start)
+        histories[path] = ProbeHistory(ProbeLog(folder.probe_folder(path)), attempts, shifts)
+    return histories
