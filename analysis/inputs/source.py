@@ -12,6 +12,7 @@ from typing import IO, Literal, NamedTuple, Self, get_args
 from lossprint.analysis.inputs.trace import LossCounts, LossTrace
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.files import decode_text, shown
+from lossprint.schema.probe import Route
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 20_000_000
@@ -59,6 +60,7 @@ class Reading(NamedTuple):
     run: LossTrace | LossCounts
     source: str | None = None
     destination: str | None = None
+    routes: tuple[Route, ...] = ()
 
 
 @dataclass

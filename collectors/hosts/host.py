@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 from lossprint.collectors.failure import Cause, RunError
 
 IPERF_PORT = 5201
+IRTT_PORT = 2112
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,18 @@ class IperfServer(Host):
     kind = "server"
     address: str
     port: int = IPERF_PORT
+
+    def data_address(self) -> str:
+        return self.address
+
+
+@dataclass(frozen=True)
+class IrttServer(Host):
+    """An irtt server that someone else runs. Only probes can go there."""
+
+    kind = "server"
+    address: str
+    port: int | None = None
 
     def data_address(self) -> str:
         return self.address

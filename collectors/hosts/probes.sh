@@ -9,11 +9,11 @@ survey() {
     section ssh; echo "${SSH_CONNECTION:-}"
     section addresses; ip -o address 2>/dev/null
     section programs
-    for program in iperf3 iperf tcpdump traceroute; do
+    for program in iperf3 iperf mtr tcpdump traceroute; do
         have $program && echo "$program $($program --version 2>&1 | head -n 1)"
     done
     have ping && echo "ping $(ping -V 2>/dev/null | grep iputils)"
-    for program in dumpcap ethtool gzip ip sudo tc tracepath zstd; do
+    for program in dumpcap ethtool gzip ip irtt sudo tc tracepath zstd; do
         have $program && echo $program
     done
     section sysctl
@@ -59,10 +59,12 @@ counters() {
 
 listening() { grep -qs ":$(printf %04X "$1") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6; }
 
+bound() { grep -qs ":$(printf %04X "$1") 0*:0000 07" /proc/net/udp /proc/net/udp6; }
+
 # free_port FIRST LAST
 free_port() {
     port=$1
-    while listening "$port"; do
+    while listening "$port" || bound "$port"; do
         port=$((port + 1))
         [ "$port" -le "$2" ] || return
     done

@@ -243,7 +243,11 @@ class Session:
 class Sessions:
     """The shells of one run. Leaving the block ends them, and all that they started."""
 
-    def __init__(self, silence_s: float, cancel: threading.Event | None = None) -> None:
+    def __init__(
+        self, silence_s: float, cancel: threading.Event | None = None, on_turn: Callable[[], None] = lambda: None
+    ) -> None:
+        """`on_turn` is called several times a second during a wait, which it may end by raising."""
+        self._on_turn = on_turn
         self._silence_s = silence_s
         self._cancel = cancel
         self._sessions: list[Session] = []
@@ -275,6 +279,7 @@ class Sessions:
                 return False
             if self._cancel and self._cancel.is_set():
                 raise RunError("The run was cancelled. Measure again to repeat it.", Cause.CANCELLED)
+            self._on_turn()
             for key, _ in self._selector.select(0.2):
                 if key.fileobj is key.data.stdout:
                     key.data.read_output()

@@ -15,7 +15,10 @@ from lossprint.schema.run import RUN_FILE, Checksum, RunRecord, write_run
 UNFINISHED = ".unfinished"
 """Marks a folder that a run is writing to, or was when it was killed."""
 
-_EVIDENCE = re.compile(r"(sender|receiver)\.(pcap(\.zst|\.gz)?|iperf\.(json|txt))|(ping-\w+|hops)\.txt|drops\.csv")
+_EVIDENCE = re.compile(
+    r"(sender|receiver)\.(pcap(\.zst|\.gz)?|iperf\.(json|txt))|(ping-\w+|hops)\.txt|drops\.csv"
+    r"|(ping\.txt|irtt\.json|mtr(-slow)?\.txt)\.gz"
+)
 
 
 @contextmanager
@@ -65,9 +68,14 @@ def _clear(folder: Path) -> None:
 
 def seal(folder: Path, record: RunRecord) -> RunRecord:
     """Add the checksums of the run's files to its record, and declare it whole."""
-    record = record.model_copy(update={"files": {path.name: Checksum.of(path) for path in _evidence(folder)}})
+    record = record.model_copy(update={"files": checksums(folder)})
     write_run(folder, record)
     return record
+
+
+def checksums(folder: Path) -> dict[str, Checksum]:
+    """Of each of the run's files."""
+    return {path.name: Checksum.of(path) for path in _evidence(folder)}
 
 
 def _evidence(folder: Path) -> list[Path]:

@@ -37,10 +37,9 @@ def readings(source: Source, runs: list[Run]) -> list[Reading]:
     found: list[Reading] = []
     for target, alike in by_target.items():
         _complete_loop(source, alike)
-        if any(run.intervals for run in alike):
-            found.append(Reading(_counts(source, alike), destination=target))
-        else:
-            found += [Reading(trace, destination=target) for trace in _traces(source, _joined(alike))]
+        first, *rest = [_counts(source, alike)] if any(r.intervals for r in alike) else _traces(source, _joined(alike))
+        routes = tuple(route for run in alike for route in run.routes)
+        found += [Reading(first, destination=target, routes=routes), *(Reading(r, destination=target) for r in rest)]
     noted: dict[str, list[int]] = defaultdict(list)
     for run in runs:
         for note in dict.fromkeys(run.notes):

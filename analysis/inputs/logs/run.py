@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from lossprint.analysis.inputs.logs.lines import Line
+from lossprint.schema.probe import Route
 
 _WRAP = 1 << 16
 _LATEST_REPLY = 4096
@@ -47,6 +48,7 @@ class Run:
     ending: Literal["waited", "deadline", "stopped"] | None = None
     waited_s: float = 0.0
     """The last request had at least this long to be answered."""
+    routes: list[Route] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Warnings. Equal ones from many runs are given once."""
 

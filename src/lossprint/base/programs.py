@@ -10,6 +10,7 @@ DEBIAN_PACKAGES = {
     "tc": "iproute2",
     "ss": "iproute2",
     "ping": "iputils-ping",
+    "mtr": "mtr-tiny",
     "nsenter": "util-linux",
     "unshare": "util-linux",
     "flock": "util-linux",

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -14,16 +14,21 @@ from lossprint.schema.settings import HostPair, RunSettings, Setting
 
 RUN_FILE = "run.json"
 
+_RESTORE = "Restore it from a copy, or measure again."
+_Record = TypeVar("_Record", bound=BaseModel)
+
 FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
 """A file directly inside the run folder. Pruning deletes by these names, so they may lead nowhere else."""
 
 
-class _Part(BaseModel):
+class Part(BaseModel):
+    """A part of a record."""
+
     # Unknown keys are skipped, so that a later release may add some without a new format version.
     model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
 
 
-class Checksum(_Part):
+class Checksum(Part):
     """What a file held when it was written."""
 
     size_bytes: int
@@ -36,7 +41,7 @@ class Checksum(_Part):
             return cls(sha256=hashlib.file_digest(file, "sha256").hexdigest(), size_bytes=file.tell())
 
 
-class HostFacts(_Part):
+class HostFacts(Part):
     """How a host was set up."""
 
     kernel: str | None = None
@@ -57,7 +62,7 @@ class HostFacts(_Part):
     """The true offset is within this much of `clock_offset_s`."""
 
 
-class HostLoad(_Part):
+class HostLoad(Part):
     """What a host went through during the transfer. All but `iperf_cpu` count other programs' work too."""
 
     drops: dict[str, int] = {}
@@ -72,7 +77,7 @@ class HostLoad(_Part):
     saturated: bool = False
 
 
-class CaptureFacts(_Part):
+class CaptureFacts(Part):
     """How the capture at one end went."""
 
     file: FileName | None = None
@@ -84,7 +89,7 @@ class CaptureFacts(_Part):
     """Why losses cannot be found from this end. Without a problem, the capture is used."""
 
 
-class End(_Part):
+class End(Part):
     """One end of the transfer. For a server that we cannot log in to, only the name is known."""
 
     host: str
@@ -95,7 +100,7 @@ class End(_Part):
     iperf_file: FileName | None = None
 
 
-class PingSummary(_Part):
+class PingSummary(Part):
     """The replies to one series of pings."""
 
     sent: int
@@ -105,7 +110,7 @@ class PingSummary(_Part):
     rtt_max_s: float | None = None
 
 
-class LabFacts(_Part):
+class LabFacts(Part):
     """What only a lab knows. `drops.csv` holds its link's log."""
 
     rate_bps: float
@@ -117,7 +122,7 @@ class LabFacts(_Part):
     fell_behind: bool
 
 
-class RunRecord(_Part):
+class RunRecord(Part):
     """One whole run. Times are epoch seconds on the machine that ran lossprint."""
 
     format_version: Literal[1] = 1
@@ -188,22 +193,30 @@ def write_run(folder: Path, record: RunRecord) -> None:
 
 
 def read_run(folder: Path) -> RunRecord:
-    """The record of the run in `folder`."""
-    path = folder / RUN_FILE
-    if not path.exists():
+    """The record of the transfer in `folder`."""
+    return validated(folder, stored_record(folder), RunRecord, RunSettings)
+
+
+def stored_record(folder: Path) -> dict[str, Any]:
+    """The content of a run's record."""
+    if not (folder / RUN_FILE).exists():
         raise LossprintError(f"{folder} has no {RUN_FILE}, so it is not a whole run. Measure again.")
-    remedy = "Restore it from a copy, or measure again."
-    content = read_versioned(path, what="a run's record", remedy=remedy)
-    if isinstance(settings := content.get("settings"), dict):  # RunSettings refuses unknown keys, to catch typos
-        content["settings"] = {key: value for key, value in settings.items() if key in RunSettings.model_fields}
+    return read_versioned(folder / RUN_FILE, what="a run's record", remedy=_RESTORE)
+
+
+def validated(folder: Path, content: dict[str, Any], record: type[_Record], settings: type[BaseModel]) -> _Record:
+    """That content as a `record`, which has such `settings`."""
+    path = folder / RUN_FILE
+    if isinstance(asked := content.get("settings"), dict):  # Settings refuse unknown keys, to catch typos.
+        content["settings"] = {key: value for key, value in asked.items() if key in settings.model_fields}
     try:
-        return RunRecord.model_validate(content)
+        return record.model_validate(content)
     except ValidationError as error:
         if _release(writer := str(content.get("lossprint_version"))) > _release(__version__):
             raise LossprintError(f"{path} is from a newer release, {writer}. Upgrade lossprint.") from None
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
-        raise DamagedError(f"{path} is damaged: {key}: {first['msg']}.", remedy) from None
+        raise DamagedError(f"{path} is damaged: {key or 'the record'}: {first['msg']}.", _RESTORE) from None
 
 
 def _release(version: str) -> list[int]:

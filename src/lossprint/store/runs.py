@@ -12,6 +12,7 @@ from lossprint.analysis.inputs.capture import CaptureTables, read_capture
 from lossprint.base.errors import DamagedError, LossprintError, warn
 from lossprint.base.files import replacing, shown, write_json
 from lossprint.base.locks import locked_if_possible
+from lossprint.schema.probe import ProbeRecord, read_record
 from lossprint.schema.run import RUN_FILE, Checksum, End, RunRecord, read_run
 from lossprint.store.integrity import TABLES, TABLES_FILE, StoredTables, check_captures, sound_run, sound_tables
 
@@ -27,12 +28,14 @@ def find_runs(root: Path) -> list[Path]:
     return sorted(found)
 
 
-def sort_out(folders: Iterable[Path]) -> tuple[dict[Path, RunRecord], dict[Path, DamagedError]]:
-    """The runs that are sound, and those that are damaged."""
-    sound, damaged = {}, {}
+def sort_out(folders: Iterable[Path]) -> tuple[dict[Path, RunRecord | ProbeRecord], dict[Path, DamagedError]]:
+    """The runs that are sound, and those that are damaged. A probe needs only its record."""
+    sound: dict[Path, RunRecord | ProbeRecord] = {}
+    damaged = {}
     for folder in folders:
         try:
-            sound[folder] = sound_run(folder)
+            record = read_record(folder)
+            sound[folder] = record if isinstance(record, ProbeRecord) else sound_run(folder)
         except DamagedError as error:
             damaged[folder] = error
     return sound, damaged

@@ -177,8 +177,9 @@ class _Measurement:
             return ""
 
     def _sound_runs(self) -> dict[Path, RunRecord]:
-        """The analysis names the others."""
-        return sort_out(find_runs(self._runs))[0]
+        """The transfers. The analysis names the damaged ones."""
+        sound = sort_out(find_runs(self._runs))[0]
+        return {folder: record for folder, record in sound.items() if isinstance(record, RunRecord)}
 
     def _precision(self) -> float:
         for run in self._sound_runs():

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from lossprint.analysis.clients.summary import busiest, hosts_of, survey
 from lossprint.analysis.clients.tally import Tally
 from lossprint.analysis.inputs.capture import CaptureTables, read_capture
 from lossprint.analysis.inputs.iperf import TcpTest
+from lossprint.analysis.inputs.probe_run import trace_of
 from lossprint.analysis.inputs.recognise import is_capture, read_source
 from lossprint.analysis.inputs.source import Hints, Reading, Source
 from lossprint.analysis.inputs.trace import LossCounts, LossTrace
@@ -23,6 +24,7 @@ from lossprint.base.errors import DamagedError, LossprintError, warn
 from lossprint.base.files import shown
 from lossprint.campaigns.folder import campaign_runs_folder
 from lossprint.reports.text.quality import damaged_run
+from lossprint.schema.probe import ProbeRecord, Route
 from lossprint.schema.run import RUN_FILE, RunRecord
 from lossprint.schema.settings import HostPair
 from lossprint.schema.summary.clients import Clients
@@ -42,10 +44,14 @@ class PathData:
     """Those of `uncaptured` that are iperf's output, each with its file's name."""
     records: list[RunRecord] = field(default_factory=list)
     listed: list[LossTrace] = field(default_factory=list)
-    """From tables and logs, as are `counted`. A path has either of these, or runs of TCP."""
+    """From probes, tables and logs, as are `counted`. A path has either of these, or runs of TCP."""
     counted: list[LossCounts] = field(default_factory=list)
     files: tuple[str, ...] = ()
     """The tables and logs that those came from."""
+    probes: list[ProbeRecord] = field(default_factory=list)
+    """The probe runs that those came from, the earliest first."""
+    routes: list[Route] = field(default_factory=list)
+    """What probe runs and mtr's logs show of the hops."""
     warnings: list[str] = field(default_factory=list)
     damaged: list[str] = field(default_factory=list)
     """A sentence on each run that is left out."""
@@ -105,7 +111,9 @@ def find_paths(
     if receiver and len(sets) != 1:
         raise LossprintError("--receiver goes with exactly one capture. Give one, or one rotated set with --rotated.")
     sound, unsound = sort_out(folders)
-    found = [*_from_runs(sound), *_from_files(sets, receiver, tests, only), *from_readings(readings)]
+    transfers = {folder: record for folder, record in sound.items() if isinstance(record, RunRecord)}
+    found = [*_from_runs(transfers), *from_probes([run for run in sound.values() if isinstance(run, ProbeRecord)])]
+    found += [*_from_files(sets, receiver, tests, only), *from_readings(readings)]
     if unsound and not found:
         raise LossprintError(f"No sound run is left. {next(iter(unsound.values()))}")
     found = _naming_damage(found, sound, unsound, damaged)
@@ -138,7 +146,10 @@ def _runs_in(path: Path) -> list[Path]:
 
 
 def _naming_damage(
-    found: list[FoundPath], sound: Mapping[Path, RunRecord], unsound: Mapping[Path, DamagedError], known: Sequence[str]
+    found: list[FoundPath],
+    sound: Mapping[Path, RunRecord | ProbeRecord],
+    unsound: Mapping[Path, DamagedError],
+    known: Sequence[str],
 ) -> list[FoundPath]:
     """A damaged run may not say which path it is of. It goes with the runs beside it, or else with every path."""
     notes = {each: damaged_run(shown(each), shown(x.problem.replace(f"{each}/", ""))) for each, x in unsound.items()}
@@ -162,6 +173,24 @@ def _from_runs(records: Mapping[Path, RunRecord]) -> Iterator[FoundPath]:
     for ends, runs in by_path.items():
         ordered = sorted(runs.values(), key=lambda run: (run[1].start, run[1].id))
         yield FoundPath(ends, sum(record.sent_bytes for _, record in ordered), partial(_load_runs, ends, ordered))
+
+
+def from_probes(records: Iterable[ProbeRecord]) -> Iterator[FoundPath]:
+    """The paths among probe runs. Transfers between the same hosts are a path of their own."""
+    by_path: dict[HostPair, dict[str, ProbeRecord]] = defaultdict(dict)
+    for record in records:
+        by_path[record.path].setdefault(record.id, record)
+    for ends, runs in by_path.items():
+        ordered = sorted(runs.values(), key=lambda run: (run.start, run.id))
+        yield FoundPath(ends, sum(record.sent for record in ordered), partial(_load_probes, ends, ordered))
+
+
+def _load_probes(ends: HostPair, records: list[ProbeRecord]) -> PathData:
+    data = PathData(ends, listed=[*map(trace_of, records)], probes=records)
+    data.routes = [route for record in records for route in record.routes]
+    data.warnings = [warning for record in records for warning in record.warnings]
+    _count_if_all_lost(data)
+    return data
 
 
 def _load_runs(ends: HostPair, runs: Sequence[tuple[Path, RunRecord]]) -> PathData:
@@ -270,11 +299,16 @@ def from_readings(readings: Sequence[tuple[str, Reading, list[str]]]) -> Iterato
         data.warnings = [warning for warnings in files.values() for warning in warnings]
         data.listed = [each.run for _, each, _ in group if isinstance(each.run, LossTrace)]
         data.counted = [each.run for _, each, _ in group if isinstance(each.run, LossCounts)]
-        if all(run.packets and run.packets.edges_known and run.count == run.packets.exposure for run in data.listed):
-            # Where nothing arrived, the gaps between losses show only the prober's own schedule.
-            data.listed, data.counted = [], data.counted + [_as_counts(run) for run in data.listed]
+        data.routes = [route for _, each, _ in group for route in each.routes]
+        _count_if_all_lost(data)
         size = sum(run.packets.exposure if run.packets else run.count for run in data.listed)
         yield FoundPath(data.hosts, size + sum(run.sent.sum() for run in data.counted), partial(replace, data))
+
+
+def _count_if_all_lost(data: PathData) -> None:
+    """Where nothing arrived, the gaps between losses show only the prober's own schedule."""
+    if all(run.packets and run.packets.edges_known and run.count == run.packets.exposure for run in data.listed):
+        data.listed, data.counted = [], data.counted + [_as_counts(run) for run in data.listed]
 
 
 def _as_counts(all_lost: LossTrace) -> LossCounts:

@@ -11,7 +11,8 @@ from lossprint.analysis.stats import intervals
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.estimate import Estimate
 from lossprint.models.loss.file import ModelFile
-from lossprint.schema.run import End, HostFacts
+from lossprint.schema.probe import ProbeRecord
+from lossprint.schema.run import End, HostFacts, RunRecord
 from lossprint.schema.summary import ChosenModel, Host, Mmpp, Parameter, Sources
 from lossprint.schema.summary.losses import Losses
 from lossprint.workflows.path.inputs import PathData
@@ -94,7 +95,8 @@ def provenance_section(
     data: PathData, *, inputs: tuple[str, ...], runs: int, held_out: list[str], seed: int
 ) -> Sources:
     """Where the data came from."""
-    spans = [transfer.span for transfer in data.transfers] or [(record.start, record.end) for record in data.records]
+    records: list[RunRecord | ProbeRecord] = [*data.records, *data.probes]
+    spans = [transfer.span for transfer in data.transfers] or [(record.start, record.end) for record in records]
     places = {"sender": "the sender", "receiver": "the receiver", "middle": "a point between", "both": "both ends"}
     sides = {str(side) for transfer in data.transfers for side in transfer.main_flows["side"]}
     return Sources(
