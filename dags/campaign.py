@@ -1,15 +1,16 @@
-"""One DAG for each campaign file."""
+"""For each campaign file, one DAG for its transfers and one for its probes."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from airflow.sdk import DAG, CronTriggerTimetable, Param, TriggerRule, get_current_context, task
+from airflow.sdk import DAG, CronTriggerTimetable, DeltaTriggerTimetable, Param, TriggerRule, get_current_context, task
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from lossprint.base.errors import LossprintError
 from lossprint.base.files import shown
 from lossprint.base.progress import note
-from lossprint.campaigns.file import load_campaign_file
+from lossprint.campaigns.file import CampaignFile, load_campaign_file
 from lossprint.campaigns.plan import Batch
 from lossprint.dags.assets import RUNS, announce, campaign_named
 from lossprint.dags.settings import TASK_DEFAULTS, campaign_files, link, max_mapped_tasks, refuse_unknown, store
@@ -27,7 +28,11 @@ def build_all() -> list[DAG]:
         try:
             if twins:
                 raise LossprintError(f"{file} and {twins[0]} would be the same campaign. Rename one.")
-            dags.append(_build(name, file))
+            settings = load_campaign_file(file, check_targets=False)
+            if settings.paths != ():
+                dags.append(_build(name, file, settings))
+            if settings.probes:
+                dags.append(_build_probes(name, file, settings.title, settings.probes.every_s))
         except LossprintError as error:
             dags.append(_build_broken(name, shown(str(error))))
     return dags
@@ -37,9 +42,7 @@ def _dag_id(name: str) -> str:
     return f"lossprint_campaign_{folder_name(name)}"
 
 
-def _build(name: str, file: Path) -> DAG:
-    settings = load_campaign_file(file, check_targets=False)
-
+def _build(name: str, file: Path, settings: CampaignFile) -> DAG:
     @task
     def plan() -> list[dict[str, int]]:
         """Open a cycle, and cut it into no more batches than Airflow can map."""
@@ -92,6 +95,41 @@ def _build(name: str, file: Path) -> DAG:
         judged = judge()
         measured >> published >> judged
         measured >> judged
+    return dag
+
+
+def _build_probes(name: str, file: Path, title: str | None, every_s: float) -> DAG:
+    def opened() -> Campaign:
+        return Campaign(name, load_campaign_file(file, check_targets=False), stored_campaign(store(), name))
+
+    # The next run is the retry.
+    @task(retries=0)
+    def probe() -> None:
+        """Probe each path once, and fail if no probe could be made."""
+        if problem := opened().probe(only_due=False):
+            raise LossprintError(problem)
+
+    @task(trigger_rule=TriggerRule.ALL_DONE, outlets=[RUNS], retries=0)
+    def publish() -> None:
+        """Have the reports renewed now and then."""
+        if not opened().reports_are_due():
+            raise AirflowSkipException("The reports are recent.")
+        announce(RUNS, [name])
+
+    @task(retries=0)
+    def judge() -> None:
+        """Airflow judges a run by its last tasks. This one cannot start if `probe` failed, which makes the run red."""
+
+    with DAG(
+        f"lossprint_probes_{folder_name(name)}",
+        description=title or shown(name),
+        schedule=DeltaTriggerTimetable(timedelta(seconds=every_s)),
+        catchup=False,
+        max_active_runs=1,
+        tags={"lossprint", "campaign", "probes"},
+        auto_register=False,
+    ) as dag:
+        probe() >> [publish(), judge()]
     return dag
 
 

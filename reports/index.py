@@ -2,10 +2,11 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence, Set
 from typing import Any
 
 from lossprint.reports.page import render_page
+from lossprint.reports.text.diagnosis.mesh import shared_by, show_hops
 
 MAX_MATRIX_HOSTS = 60
 MAX_LISTED_PATHS = 3000
@@ -20,28 +21,39 @@ _CHART_WIDTH, _CHART_HEIGHT = 200, 32
 Row = Mapping[str, Any]
 
 
-def render_index(overview: Row, *, planned: Container[tuple[str, str]]) -> str:
-    """The page for the figures that `campaigns.index` works out."""
+def render_index(overview: Row, *, planned: Mapping[str, Set[tuple[str, str]]]) -> str:
+    """The page for the figures that `campaigns.index` gathers. `planned` has each method's paths."""
     # Paths that changed come first, and then those that lose most.
     ranked = sorted(overview["paths"], key=lambda path: (not path["shifts"], -(path["loss_rate"].value or 0)))
-    span = overview["first_start"], overview["last_start"]
+    span = overview["first_start"], overview["last_end"]
     paths = [
         {**path, "number": number, "shade": _shade(path["loss_rate"].value), "listed": number < MAX_LISTED_PATHS}
         for number, path in enumerate(ranked)
     ]
     failures = overview["status"].failures
+    matrices = {
+        method: _matrix(overview["hosts"], own, failing, planned[method])
+        for method, failing in (("probe", overview["failing_probes"]), ("transfer", failures))
+        if (own := [path for path in paths if path["method"] == method]) or planned[method]
+    }
     return render_page(
         "index.html.j2",
         campaign=overview,
         paths=paths,
         listed=[path | {"chart": _chart(path, *span)} for path in paths[:MAX_LISTED_PATHS]],
         changed=[path for path in paths if path["shifts"]],
+        changed_paths=len({(path["source"], path["destination"]) for path in paths if path["shifts"]}),
         lossiest=max(
             (path for path in paths if path["loss_rate"].value), key=lambda path: path["loss_rate"].value, default=None
         ),
         failures=failures[:MAX_LISTED_FAILURES],
         damaged=overview["status"].damaged[:MAX_LISTED_FAILURES],
-        matrix=_matrix(overview["hosts"], paths, failures, planned),
+        failing_probes=overview["failing_probes"][:MAX_LISTED_FAILURES],
+        matrices=matrices,
+        planned_paths=len(set().union(*planned.values())),
+        measured_paths=len({(path["source"], path["destination"]) for path in paths}),
+        suspects=list(map(shared_by, overview["suspects"])),
+        show_hops=show_hops,
         shade_limits=_SHADE_LIMITS,
         chart_size=(_CHART_WIDTH, _CHART_HEIGHT),
     )
@@ -71,6 +83,7 @@ def _matrix(
         "sources": [host for host in shown if host in sources],
         "destinations": [host for host in shown if host in destinations],
         "cells": cells,
+        "dense": len(destinations) > 10,
         "hosts_shown": len(shown),
     }
 

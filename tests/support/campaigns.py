@@ -3,10 +3,14 @@
 import json
 from itertools import pairwise
 
+import numpy as np
 import yaml
 
 from lossprint.campaigns.folder import CampaignFolder
+from lossprint.campaigns.watch.probe_log import ProbeLog, probed
+from lossprint.collectors.probes.series import Series
 from lossprint.schema.campaign import Finished, PlannedRun, RunFigures
+from lossprint.schema.probe import HopCounts, ProbeRecord, ProbeSettings, Route
 from lossprint.schema.run import read_run
 from lossprint.schema.settings import HostPair
 from lossprint.store.runs import find_runs
@@ -79,3 +83,42 @@ def store_made_up(root, runs):
         folder.run_folder(run).mkdir(parents=True)
         (folder.run_folder(run) / "run.json").touch()
         folder.journal.append(Finished(run=run, figures=figures, disk_bytes=0))
+
+
+def made_up_probe(rng, start, loss_rate, path=("a", "b"), route=(), lossy_hop=1):
+    """200 packets in 20 s, lost at random from `lossy_hop` on."""
+    is_lost, rtts_s = rng.random(200) < loss_rate, np.sort(np.round(0.02 + rng.exponential(0.002, 3), 4))
+    hops = [
+        HopCounts(
+            addresses=(address,),
+            sent=190,
+            lost=rng.binomial(190, loss_rate) if number >= lossy_hop else 0,
+            rtt_min_s=round(0.004 * number + rng.exponential(1e-4), 6),
+        )
+        for number, address in enumerate(route, start=1)
+    ]
+    start = round(start + rng.random() / 2, 4)
+    return ProbeRecord(
+        id=f"{start:.0f}-{rng.bytes(4).hex()}",
+        lossprint_version="0.2.0",
+        source=path[0],
+        destination=path[1],
+        address="192.0.2.1",
+        settings=ProbeSettings(duration_s=20),
+        program="ping",
+        start=start,
+        end=round(start + 20 + rng.random() / 10, 4),
+        sent=200,
+        lost=is_lost.sum(),
+        outcomes=Series(is_lost, None, None).outcomes(),
+        schedule=((0, 0), (199, round(19.9 + rng.random() / 10, 4))),
+        **dict(zip(("rtt_min_s", "rtt_median_s", "rtt_max_s"), rtts_s, strict=True)),
+        routes=[Route(start=round(start + 1, 3), end=round(start + 20, 3), interval_s=0.1, reached=True, hops=hops)] if hops else [],
+    )
+
+
+def store_probes(root, records):
+    """Log probes in a campaign's folder."""
+    for record in records:
+        (folder := CampaignFolder(root).probe_folder(record.path)).mkdir(parents=True, exist_ok=True)
+        ProbeLog(folder).append(probed(record))

@@ -24,7 +24,7 @@ from lossprint.base.errors import warn
 from lossprint.base.names import spelt
 from lossprint.base.yaml_file import KeyedError, load_yaml
 from lossprint.collectors.hosts.host import Host, IrttServer, ShellHost
-from lossprint.collectors.hosts.spec import parse_host
+from lossprint.collectors.hosts.spec import parse_target
 from lossprint.schema.probe import ProbeSettings, Program
 from lossprint.schema.settings import HostPair, RunSettings
 
@@ -95,18 +95,18 @@ class HostEntry(_Section):
 
     @model_validator(mode="after")
     def _readable(self) -> Self:
-        parse_host(self.host, address=self.address)
+        parse_target(self.host, address=self.address)
         return self
 
     @property
     def can_connect(self) -> bool:
         """Whether we can make it open connections."""
-        return not self.only_answers and isinstance(parse_host(self.host), ShellHost)
+        return not self.only_answers and isinstance(parse_target(self.host), ShellHost)
 
     @property
     def only_answers(self) -> bool:
         """Whether probes are all that it takes."""
-        return self.probe_only or isinstance(parse_host(self.host), IrttServer)
+        return self.probe_only or isinstance(parse_target(self.host), IrttServer)
 
 
 class PathEntry(_Section):
@@ -253,7 +253,7 @@ class CampaignFile(_Section):
             if str(host) in named:
                 raise KeyedError((number,), f"{host!r} is listed twice. List each host once")
             try:
-                parse_host(str(host))
+                parse_target(str(host))
             except ValueError as error:
                 raise KeyedError((number,), str(error)) from None
             named[str(host)] = str(host)
@@ -350,7 +350,7 @@ class CampaignFile(_Section):
     def host(self, name: str) -> Host:
         """The host with this name."""
         entry = self.hosts[name]
-        return parse_host(entry.host, name=name, address=entry.address, ssh_config=self.ssh_config)
+        return parse_target(entry.host, name=name, address=entry.address, ssh_config=self.ssh_config)
 
     def probe(self, path: HostPair) -> tuple[Host, Host, ProbeSettings]:
         """The two hosts of a probe, and its settings."""

@@ -1,80 +1,85 @@
-"""Works out the figures of a campaign's index page."""
+"""Gathers the figures of a campaign's index page."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
-from statistics import median
 from typing import Any
 
-from lossprint.analysis.stats.change import FALSE_ALARM_RATE, MIN_RUNS_A_SIDE
+from lossprint.analysis.mesh import suspects
+from lossprint.analysis.stats.change import FALSE_ALARM_RATE
+from lossprint.analysis.stats.jumps import FALSE_JUMP_RATE
 from lossprint.base.files import write_text
 from lossprint.campaigns.folder import EXPORTS, CampaignFolder
-from lossprint.campaigns.history import History, ratio, setting_of
+from lossprint.campaigns.history import History
 from lossprint.campaigns.plan import Plan
 from lossprint.campaigns.results import Results
 from lossprint.campaigns.status import status_of
+from lossprint.campaigns.watch.probe_history import DAYS, ProbeHistory, usable
 from lossprint.reports.index import render_index
-from lossprint.schema.settings import HostPair, by_setting
+from lossprint.schema.present import Level
+
+_MOST_DOTS = 400
 
 
-def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results) -> Path:
+def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results, levels: Sequence[Level]) -> Path:
     """Write `index.html`, and return where it is."""
-    derived = folder.journal.read().derived
-    paths = []
-    for path, history in results.histories.items():
-        analyzed, exported = derived.get(("analyze", path)), derived.get(("export", path))
+    derived, paths = folder.journal.read().derived, []
+    for level in levels:
+        if level.last_success is None:
+            continue
+        analyzed, exported = (derived.get((step, level.method, level.path)) for step in ("analyze", "export"))
         # An export from before the analysis is of an older model.
         steps = [event for event in (analyzed, exported) if event and analyzed and event.time >= analyzed.time]
         made = {
             "findings": {key: value for event in steps for key, value in event.findings.items()},
             "problems": [event.problem for event in steps if event.problem],
-            "stale": analyzed is not None and analyzed.time < history.runs[-1][1].end,
+            "stale": analyzed is not None and analyzed.time < level.last_success,
         }
-        figures = _figures(history, plan.file.analysis.latest_runs)
-        paths.append(path._asdict() | figures | made | _links(folder, path, plan.file.analysis.export))
-    starts = [figures.start for figures in results.runs.values()]
+        probed = level.method == "probe"
+        past = _of_probes(results.probes[level.path]) if probed else _of_transfers(results.histories[level.path])
+        paths.append(vars(level) | past | made | _links(folder, level, plan.file.analysis.export))
+    planned = [level for level in levels if plan.measures(level.path, level.method)]
     overview = {
         "title": title,
         "written": time.time(),
         "hosts": list(dict.fromkeys([*plan.file.hosts, *(host for path in results.histories for host in path)])),
-        "planned_paths": len(plan.paths),
         "schedule": plan.file.schedule,
+        "probes_every_s": plan.file.probes and plan.file.probes.every_s,
+        "probe_days": DAYS,
         "latest_runs": plan.file.analysis.latest_runs,
-        "first_start": min(starts, default=None),
-        "last_start": max(starts, default=None),
-        "false_alarm_rate": FALSE_ALARM_RATE,
-        "runs_to_test": 2 * MIN_RUNS_A_SIDE,
+        "first_start": min((path["first_start"] for path in paths), default=None),
+        "last_end": max((path["last_success"] for path in paths), default=None),
+        "false_alarm_rate": FALSE_ALARM_RATE + FALSE_JUMP_RATE,
         "status": status_of(plan, folder, folder.journal.read(), results.runs, results.damaged),
+        "failing_probes": [level for level in levels if level.method == "probe" and level.failures],
+        "suspects": list(suspects(planned)),
         "paths": paths,
     }
-    write_text(folder.index, render_index(overview, planned=set(plan.paths)))
+    write_text(folder.index, render_index(overview, planned={"probe": set(plan.probed), "transfer": set(plan.paths)}))
     return folder.index
 
 
-def _figures(history: History, latest_runs: int) -> dict[str, Any]:
-    current = history.current(latest_runs)
-    settings = by_setting(current, setting_of)
-    rates = {setting: median(figures.goodput_bps for _, figures in runs) for setting, runs in settings.items()}
-    best = max(rates, key=rates.__getitem__)
+def _of_transfers(history: History) -> dict[str, Any]:
+    runs = [figures for _, figures in history.runs]
+    dots = [(run.start, (run.lost_segments or 0) / run.segments) for run in runs if run.segments]
+    return {"all_runs": len(runs), "overlapping": 0, "first_start": runs[0].start, "history": dots}
+
+
+def _of_probes(history: ProbeHistory) -> dict[str, Any]:
+    """Neighbours share a dot if there are very many."""
+    made, kept = history.attempts[history.attempts["sent"] > 0], usable(history.attempts).reset_index()
+    dots = kept.groupby(kept.index // (len(kept) // _MOST_DOTS + 1)).agg({"start": "min", "lost": "sum", "sent": "sum"})
     return {
-        "runs": len(history.runs),
-        "current_runs": len(current),
-        "loss_rate": ratio(current, "loss_rate"),
-        "goodput_bps": rates[best],
-        "goodput_streams": best.streams,
-        "rtt_s": min((figures.rtt_s for _, figures in current if figures.rtt_s is not None), default=None),
-        "history": [
-            (figures.start, (figures.lost_segments or 0) / figures.segments)
-            for _, figures in history.runs
-            if figures.segments
-        ],
-        "tested": history.tested,
-        "shifts": history.shifts,
+        "all_runs": len(made),
+        "overlapping": len(made) - len(kept),
+        "first_start": made["start"].iloc[0],
+        "history": list(zip(dots["start"], dots["lost"] / dots["sent"], strict=True)),
     }
 
 
-def _links(folder: CampaignFolder, path: HostPair, targets: tuple[str, ...]) -> dict[str, Any]:
+def _links(folder: CampaignFolder, level: Level, targets: tuple[str, ...]) -> dict[str, Any]:
     """The path's files that exist, relative to the index."""
-    home = folder.path_folder(path)
+    home = folder.path_folder(level.path, level.method)
 
     def link(file: Path) -> str | None:
         return file.relative_to(folder.root).as_posix() if file.is_file() else None

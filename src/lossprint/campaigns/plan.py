@@ -15,7 +15,7 @@ from typing import NamedTuple
 from lossprint.campaigns.file import CampaignFile
 from lossprint.campaigns.rounds import colour
 from lossprint.collectors.hosts.host import Host
-from lossprint.schema.campaign import PlannedRun
+from lossprint.schema.campaign import Method, PlannedRun
 from lossprint.schema.settings import HostPair, RunSettings
 
 RUN_OVERHEAD_S = 3.0
@@ -101,6 +101,10 @@ class Plan:
         """Whether the plan asks for such a run. It may not if the file was edited after the run was made."""
         variant = run.congestion_control, run.streams
         return run.path in self._path_set and variant in self.variants and run.repeat <= self.file.repeats
+
+    def measures(self, path: HostPair, method: Method) -> bool:
+        """Whether the plan has this path."""
+        return path in (self._path_set if method == "transfer" else self.probed)
 
     def whole(self, cycle: int) -> Batch:
         """All of a cycle."""

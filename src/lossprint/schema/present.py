@@ -6,6 +6,8 @@ from lossprint.base.estimate import Estimate
 from lossprint.schema.campaign import Method
 from lossprint.schema.settings import HostPair
 
+METRICS_ADDRESS, METRICS_PORT = "127.0.0.1", 9725
+
 
 @dataclass(frozen=True, kw_only=True)
 class Shift:
@@ -47,6 +49,10 @@ class Level:
     def path(self) -> HostPair:
         """Its two hosts."""
         return HostPair(self.source, self.destination)
+
+    def is_stale(self, now: float) -> bool:
+        """Whether its measurements are overdue."""
+        return self.stale_after is not None and now > self.stale_after
 
 
 @dataclass(frozen=True, order=True)

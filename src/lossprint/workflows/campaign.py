@@ -6,11 +6,13 @@ Airflow imports this whenever it parses the DAGs, so whatever needs pandas or Sc
 import os
 import shutil
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from lossprint.base.errors import LossprintError, warn
+from lossprint.base.files import shown
 from lossprint.base.progress import note
 from lossprint.campaigns.budget import prune
 from lossprint.campaigns.file import CampaignFile, load_campaign_file
@@ -19,14 +21,16 @@ from lossprint.campaigns.plan import Batch, Plan
 from lossprint.campaigns.runner import Runner
 from lossprint.campaigns.status import CampaignPlan, CampaignStatus, cost_of, status_of
 from lossprint.schema.campaign import Began, Step
+from lossprint.schema.present import METRICS_ADDRESS, METRICS_PORT, Level, Present
 from lossprint.store.layout import campaign_folder
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from lossprint.campaigns.results import Findings, Results
+    from lossprint.campaigns.results import Evidence, Findings, Results
 
 _HELD_OUT = 0.5
+_REPORTS_APART_S = 300.0, 3600.0
 
 
 def campaign(file: str | os.PathLike[str], *, out: str | os.PathLike[str] | None = None) -> "Campaign":
@@ -43,9 +47,9 @@ def campaign(file: str | os.PathLike[str], *, out: str | os.PathLike[str] | None
 
 
 class Campaign:
-    """One campaign, from `lossprint.campaign`. Its plan, run, status and report are the commands of the same names.
+    """One campaign, from `lossprint.campaign`. Its methods are the commands of the same names.
 
-    The methods that follow `runs` are internal: the steps that `run` takes in one process, and Airflow in many.
+    The methods that follow `probes` are internal: the steps that `run` takes in one process, and Airflow in many.
     """
 
     def __init__(self, name: str, file: CampaignFile, folder: Path) -> None:
@@ -63,25 +67,82 @@ class Campaign:
         """The rounds, time, traffic and disk of one cycle. No host is contacted."""
         return cost_of(self._plan, self._stored.journal.read())
 
-    def run(self, *, again: bool = False, report: bool = True) -> CampaignStatus:
-        """Make the runs that the latest cycle lacks, or begin a new cycle if the schedule or `again` calls for one.
+    def run(self, *, again: bool = False, report: bool = True, only_probes: bool = False) -> CampaignStatus:
+        """Probe the paths that are due, and make the runs that the latest cycle lacks.
 
-        Paths that fail are retried and recorded. It is an error only if runs were wanted and none could be made.
+        A new cycle begins if the schedule or `again` calls for one. Paths that fail are retried and recorded. It is an
+        error only if measurements were wanted and none could be made. With `only_probes` there are no transfers, and
+        the reports are renewed only now and then.
         """
-        began = time.time()
-        if (cycle := self.open_cycle(again=again)) is not None:
-            self.measure(self._plan.whole(cycle))
-        self.close()
-        if report:
+        if only_probes and not self._plan.probed:
+            raise LossprintError("This campaign has no probes. Add `probes:` to its file, or leave out --only-probes.")
+        began, no_probe = time.time(), self.probe(only_due=not again)
+        cycle = None if only_probes else self._transfer(again=again)
+        if report and (not only_probes or self.reports_are_due()):
             self.report()
         status = self.status()
         if cycle is not None:
             self.judge(status, since=began)
+        elif no_probe:
+            raise LossprintError(no_probe)
         return status
+
+    def watch(
+        self, *, bind: str = METRICS_ADDRESS, port: int = METRICS_PORT, file: str | os.PathLike[str] | None = None
+    ) -> None:
+        """Until interrupted: probe, run each cycle on schedule, renew the reports, and serve the metrics.
+
+        They are also kept in `file`, for node_exporter.
+        """
+        from lossprint.campaigns.watch.exporter import Exporter
+        from lossprint.campaigns.watch.prober import Prober
+        from lossprint.campaigns.watch.repeating import going_on, repeating
+
+        if not (self._file.probes or self._file.schedule):
+            raise LossprintError("There is nothing to repeat. Add `probes:` or a `schedule` to the campaign's file.")
+        self._save_settings()
+        # Its thread reads the journal by itself.
+        exporter = Exporter([Campaign(self._name, self._file, self.folder)], Path(file) if file else None)
+        every_s = self._file.probes.every_s if self._file.probes else 86_400
+        with (
+            exporter.serving(bind, port),
+            Prober(self._plan, self._stored) as prober,
+            repeating(prober.keep_up, every_s),
+        ):
+            note(f"The results will be at {self._stored.index}")
+            due = datetime.now(UTC) if self._plan.paths else None
+            while True:
+                with going_on():
+                    if due and due <= (now := datetime.now(UTC)):
+                        due = self._file.next_time(now)
+                        cycle = self._transfer(again=False)
+                        self.report()
+                        if cycle is not None:
+                            self.judge(self.status(), since=now.timestamp())
+                    elif self.reports_are_due(lambda: exporter.presents[0]):
+                        self.report()
+                time.sleep(1)
 
     def status(self) -> CampaignStatus:
         """How far the latest cycle has got, what failed, and which runs are damaged. This writes nothing."""
         return status_of(self._plan, self._stored, *self._stored.look())
+
+    def present(self) -> Present:
+        """How each path is now, and what the lossy ones share. This writes nothing."""
+        from lossprint.analysis.mesh import suspects
+        from lossprint.campaigns.results import Results
+
+        levels = self._levels(Results(self._plan, self._stored, only_look=True))
+        planned = tuple(level for level in levels if self._plan.measures(level.path, level.method))
+        return Present(campaign=shown(self._name), paths=planned, suspects=tuple(suspects(planned)))
+
+    def metrics(self) -> str:
+        """The same, in Prometheus's text format."""
+        from lossprint.campaigns.watch.exporter import Exporter
+
+        exporter = Exporter([self])
+        exporter.refresh()
+        return exporter.text()
 
     def report(self, *, analyze: bool = True) -> Path:
         """Analyze and export each path that has new runs, unless told not to, and write the index. Returns its path."""
@@ -91,11 +152,59 @@ class Campaign:
         if analyze:
             self.derive(results, "analyze")
             self.derive(results, "export")
-        return write_index(self._file.title or self._name, self._plan, self._stored, results)
+        return write_index(self._file.title or self._name, self._plan, self._stored, results, self._levels(results))
 
     def runs(self) -> "pd.DataFrame":
         """One row for each whole run of every cycle, oldest first."""
         return self._stored.table()
+
+    def probes(self) -> "pd.DataFrame":
+        """One row for each attempt at a probe, oldest first."""
+        from lossprint.campaigns.watch.probe_history import table_of_probes
+
+        return table_of_probes(self._plan, self._stored)
+
+    def version(self) -> object:
+        """Differs whenever `present` may."""
+        return self._stored.version()
+
+    def probe(self, *, only_due: bool) -> str | None:
+        """Probe each path once. If every attempt failed, says why."""
+        if not self._plan.probed:
+            return None
+        from lossprint.campaigns.watch.prober import Prober
+
+        self._save_settings()
+        with Prober(self._plan, self._stored) as prober:
+            return prober.once(only_due=only_due)
+
+    def reports_are_due(self, present: Callable[[], Present] | None = None) -> bool:
+        """Probes renew the reports hourly, and sooner after a change: whenever the data since has doubled."""
+        soonest_s, latest_s = _REPORTS_APART_S
+        written = self._stored.index.stat().st_mtime if self._stored.index.exists() else 0.0
+        if not self._plan.probed or (age_s := time.time() - written) < soonest_s:
+            return False
+        probed = [level for level in (present or self.present)().paths if level.method == "probe"]
+        return any(age_s > min(written - (level.since or 0), latest_s) for level in probed)
+
+    def _transfer(self, *, again: bool) -> int | None:
+        cycle = self.open_cycle(again=again) if self._plan.paths else None
+        if cycle is not None:
+            self.measure(self._plan.whole(cycle))
+        self.close()
+        return cycle
+
+    def _levels(self, results: "Results") -> list[Level]:
+        from lossprint.campaigns.watch.levels import Levels
+        from lossprint.workflows.path.probed import judge_probes
+
+        return list(Levels(self._plan, self._stored, results, judge_probes))
+
+    def _save_settings(self) -> None:
+        if (config := self._file.ssh_config) and not config.is_file():
+            raise LossprintError(f"`ssh_config` names {config}, which is not a file. Mend it in the campaign file.")
+        self._warn_of_edits()
+        self._stored.save_settings(self._name, self._file)
 
     def open_cycle(self, *, again: bool) -> int | None:
         """The cycle to work on, or None if there is nothing to do.
@@ -103,10 +212,7 @@ class Campaign:
         The schedule begins a new cycle only once the last has been tried to its end, so that one which was interrupted
         is finished first. `again` begins one unless the last is still untouched, so that it is safe to retry.
         """
-        if (config := self._file.ssh_config) and not config.is_file():
-            raise LossprintError(f"`ssh_config` names {config}, which is not a file. Mend it in the campaign file.")
-        self._warn_of_edits()
-        self._stored.save_settings(self._name, self._file)
+        self._save_settings()
         self.close()
         status = self.status()
         damaged = {each.run for each in status.damaged}
@@ -142,7 +248,7 @@ class Campaign:
             for name, now in self._file.hosts.items()
             if before.hosts.get(name, now).host != now.host
         ]
-        if edited and self._stored.whole_runs():
+        if edited and (self._stored.whole_runs() or self._stored.probes.exists()):
             warn(
                 f"The file has changed {', '.join(edited)}. The runs from before still count, and are analyzed with "
                 "the new ones. To keep them apart, give the campaign or the host a new name."
@@ -182,22 +288,25 @@ class Campaign:
 
         if not self.folder.is_dir():
             raise LossprintError(f"There are no results in {self.folder}. Run the campaign first.")
-        return Results(self._file, self._stored)
+        return Results(self._plan, self._stored)
 
     def derive(self, results: "Results", step: Step, *, share: int = 0, shares: int = 1) -> None:
         """Analyze or export the paths that wait for it, or one of several shares of them."""
         results.take(step, self._analyze if step == "analyze" else self._export, share=share, shares=shares)
 
-    def _analyze(self, runs: list[Path], out: Path, damaged: list[str]) -> "Findings":
-        from lossprint.workflows.analyze import analyze_runs
+    def _analyze(self, evidence: "Evidence", out: Path) -> "Findings":
+        from lossprint.workflows.analyze import analyze_probes, analyze_runs
 
-        hold_out = _HELD_OUT if self._file.analysis.validate_in else 0.0
-        analysis = analyze_runs(runs, damaged, out=out, seed=self._file.seed, hold_out=hold_out)
+        seed, hold_out = self._file.seed, _HELD_OUT if self._file.analysis.validate_in else 0.0
+        if probes := evidence.probes:
+            analysis = analyze_probes(probes, log=self._stored.probe_folder(probes[0].path), out=out, seed=seed)
+        else:
+            analysis = analyze_runs(evidence.runs, evidence.damaged, out=out, seed=seed, hold_out=hold_out)
         shutil.rmtree(out / EXPORTS, ignore_errors=True)  # They are of the model that was just replaced.
         model = analysis.model.title if analysis.model.family else None
         return {"cause": analysis.sections.cause.verdict, "model": model}
 
-    def _export(self, runs: list[Path], out: Path, _damaged: list[str]) -> "Findings":
+    def _export(self, evidence: "Evidence", out: Path) -> "Findings":
         from lossprint.workflows.export import export_each
         from lossprint.workflows.validate import validate
 
@@ -206,8 +315,8 @@ class Campaign:
         _, problems = export_each(out / "model.json", asked.export, out / EXPORTS, seed=seed)
         findings: Findings = {}
         try:
-            if asked.validate_in:
-                findings["replay"] = validate(out, runs, engine=asked.validate_in, seed=seed).verdict
+            if asked.validate_in and evidence.runs:
+                findings["replay"] = validate(out, evidence.runs, engine=asked.validate_in, seed=seed).verdict
         except LossprintError as error:
             problems.append(str(error))
         if problems:

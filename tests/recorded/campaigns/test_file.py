@@ -42,9 +42,36 @@ def test_a_mesh_leaves_out_pairs_that_cannot_connect(read):
     assert file.host("s") == IperfServer("s", "s.invalid")
 
 
+WATCHED = "hosts: {a: local, nat: {host: n.invalid, inbound: false}, dns: {host: d.invalid, probe_only: true}}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "transfers", "probes"),
+    [
+        ("paths: mesh\nprobes:\n", ["a nat", "nat a"], ["nat a", "nat dns", "a dns"]),
+        ("probes: {every: 5min}\n", [], ["a dns", "nat a", "nat dns"]),
+        ("paths: [{source: nat, destination: a}]\nprobes: true\n", ["nat a"], ["nat a", "nat dns"]),
+        ("paths: [{source: nat, destination: a}]\nprobes: {paths: mesh}\n", ["nat a"], ["a dns", "nat a", "nat dns"]),
+        ("probes: {paths: [{source: a, destination: dns}]}\n", [], ["a dns"]),
+    ],
+)
+def test_probes_go_where_they_can_and_transfers_spare_probe_only_hosts(read, text, transfers, probes):
+    file = read(WATCHED + text)
+    for each in (file, CampaignFile.model_validate(file.plain())):
+        assert list(map(" ".join, each.pairs())) == transfers
+        assert sorted(map(" ".join, each.probed_pairs())) == sorted(probes)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        (WATCHED + "paths: mesh\n", "line 1, hosts.dns: this host is only for probes"),
+        (WATCHED + "probes:\npaths: [{source: a, destination: dns}]\n", r"line 3, paths\[0\]: a → dns cannot be"),
+        (WATCHED + "probes: {paths: [{source: dns, destination: a}]}\n", r"probes.paths\[0\]: dns → a cannot be"),
+        (WATCHED + "probes: {every: 10s}\n", "line 2, probes.every: a probe lasts 20 s"),
+        (WATCHED + "probes: {interval: 1min}\n", "line 2, probes: a probe sends 2 to 10,000 packets"),
+        (WATCHED + "probes: {evry: 1min}\n", "Did you mean `every`"),
+        (f"hosts: [{', '.join(f'h{n}.invalid' for n in range(50))}]\nprobes:\n", "2,450 paths, and the limit is"),
         (MESH + "stream: 4\n", "line 3, stream: unknown key. Did you mean `streams`"),
         (MESH + "streams:\n- 1\n- 500\n", r"line 5, streams\[1\]: 500 will not do"),
         (MESH + "streams: [2, 2]\n", "line 3, streams: a value is listed twice"),
@@ -78,7 +105,7 @@ def test_errors_name_the_line_and_the_key(read, text, message):
 @pytest.mark.parametrize("example", sorted((ROOT / "examples/campaigns").iterdir()), ids=lambda file: file.name)
 def test_examples_reach_no_machine_and_survive_being_stored(example):
     file = load_campaign_file(example)
-    for host in map(file.host, file.hosts):
+    for host in (file.host(name) for name in file.hosts if file.hosts[name].host != "local"):
         assert host.hostname.endswith(".invalid")
         assert (host.address or host.hostname).endswith(".invalid")
     assert CampaignFile.model_validate(file.plain()) == file

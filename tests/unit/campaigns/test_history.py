@@ -1,23 +1,33 @@
 import numpy as np
 import pytest
 
-from lossprint.campaigns.history import histories, ratio
+from lossprint.campaigns.history import histories
 from tests.support.campaigns import bursty_run, made_up_run
 
 UNCAPTURED = {"segments": None, "lost_segments": None, "loss_events": None}
 
 
-def test_the_loss_rates_interval_holds_the_truth_nine_times_in_ten_though_losses_cluster():
+@pytest.mark.parametrize(("before", "after"), [(1, 1), (3, 1), (4, 2), (30, 1)])
+def test_a_large_step_shows_at_once(before, after):
     rng = np.random.default_rng(1)
-    covered = [ratio([bursty_run(rng, 15) for _ in range(6)], "loss_rate").covers(0.006) for _ in range(1000)]
-    assert np.mean(covered) == pytest.approx(0.9, abs=0.03)
+    rates = [0.01] * before + [0.08] * after
+    lost = [int(rng.binomial(10_000, rate)) for rate in rates]
+    runs = [made_up_run(cycle=n, lost_segments=x, loss_events=x * 4 // 5) for n, x in enumerate(lost, start=1)]
+    [history] = histories(dict(runs)).values()
+    [shift] = history.shifts
+    assert history.current(200) == runs[before:]
+    assert shift.time == runs[before][1].start
+    assert shift.factor.covers(8)
 
 
-def test_figures_without_support_say_why():
-    assert ratio([made_up_run(**UNCAPTURED)], "loss_rate").reason == "not captured"
-    assert ratio([made_up_run(lost_segments=0, loss_events=0)] * 2, "losses_per_event").reason == "no loss"
-    assert ratio([made_up_run()], "loss_rate").low is None
-    assert "too few runs" in ratio([made_up_run(lost_segments=n) for n in (5, 50)], "loss_rate").reason
+def test_settings_that_lose_differently_are_no_change_and_do_not_hide_one():
+    def run(cycle, streams, lost):
+        return made_up_run(cycle=cycle, streams=streams, lost_segments=lost, loss_events=lost)
+
+    runs = [run(cycle, streams, 50 * streams + cycle) for cycle in (1, 2, 3) for streams in (1, 8)]
+    assert histories(dict(runs))["a", "b"].shifts == ()
+    worse = [run(4, 1, 400), run(4, 8, 3000)]
+    assert histories(dict(runs + worse))["a", "b"].current(200) == worse
 
 
 def test_the_current_runs_begin_at_the_change_even_with_uncaptured_runs_before_it():
@@ -27,6 +37,6 @@ def test_the_current_runs_begin_at_the_change_even_with_uncaptured_runs_before_i
     [history] = histories(dict(runs)).values()
     [shift] = history.shifts
     assert shift.figure == "loss_rate"
-    assert (shift.before.value, shift.after.value) == pytest.approx((0.008, 0.08), rel=0.15)
+    assert (shift.before, shift.after) == pytest.approx((0.008, 0.08), rel=0.15)
     assert [run.cycle for run, _ in history.current(100)] == list(range(26, 46))
     assert [run.cycle for run, _ in history.current(2)] == [44, 45]

@@ -44,7 +44,17 @@ def usable(attempts: pd.DataFrame) -> pd.DataFrame:
     return attempts[(attempts["sent"] > 0) & ~attempts["overlaps_transfer"]]
 
 
-def attempts_by_path(plan: Plan, folder: CampaignFolder, days: int | None) -> Iterator[tuple[HostPair, pd.DataFrame]]:
+def table_of_probes(plan: Plan, folder: CampaignFolder) -> pd.DataFrame:
+    """Every attempt of every day."""
+    columns = [*HostPair._fields, "start", "end", "sent", "lost", "loss_rate", "rtt_s", "overlaps_transfer", "failure"]
+    tables = [
+        table.assign(**path._asdict(), loss_rate=table["lost"] / table["sent"])[columns]
+        for path, table in _attempts(plan, folder, None)
+    ]
+    return pd.concat(tables).sort_values("start", ignore_index=True) if tables else pd.DataFrame(columns=columns)
+
+
+def _attempts(plan: Plan, folder: CampaignFolder, days: int | None) -> Iterator[tuple[HostPair, pd.DataFrame]]:
     """For each of the plan's paths that has any. A transfer from or to either host overlaps, since it may share a link."""
     busy = defaultdict(list)
     for path, *span in folder.journal.read().transfers(plan.file.duration_s + PATIENCE.busy_s):
@@ -64,7 +74,7 @@ def _overlap(attempts: pd.DataFrame, spans: Floats) -> Mask:
 def probe_histories(plan: Plan, folder: CampaignFolder) -> dict[HostPair, ProbeHistory]:
     """Only jumps are looked for. A minute's loss is like the last minute's, so the rank test would flag every path."""
     histories = {}
-    for path, attempts in attempts_by_path(plan, folder, DAYS):
+    for path, attempts in _attempts(plan, folder, DAYS):
         start, sent, lost, burst = usable(attempts)[["start", "sent", "lost", "burst"]].to_numpy(dtype=float).T
         counts = Counts(lost, sent, np.maximum(np.minimum(burst, _LARGEST_BURST * sent), 1), np.zeros(len(sent), int))
         changes = dict.fromkeys(counts.jumps(FALSE_JUMP_RATE / len(plan.probed)), "loss_rate")

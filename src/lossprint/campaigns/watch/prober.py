@@ -4,17 +4,21 @@ import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Self
 
 from filelock import lock_descriptor
 
-from lossprint.base.errors import LossprintError
+from lossprint.base.errors import LossprintError, warn
+from lossprint.base.progress import note, step
 from lossprint.campaigns.file import ProbesEntry
 from lossprint.campaigns.folder import CampaignFolder
 from lossprint.campaigns.plan import PROBES_FROM_A_HOST, Plan
 from lossprint.campaigns.runner import explain
 from lossprint.campaigns.watch.probe_log import ProbeLog, probed
+from lossprint.campaigns.watch.repeating import going_on
 from lossprint.collectors.light.recording import record_probe
+from lossprint.reports.text.numbers import counted
 from lossprint.schema.campaign import Probed
 from lossprint.schema.settings import HostPair
 
@@ -40,7 +44,30 @@ class Prober:
         for pool in self._pools.values():
             pool.shutdown(cancel_futures=True)
 
-    def start(self, *, only_due: bool) -> dict[HostPair, Future[Probed | None]]:
+    def once(self, *, only_due: bool) -> str | None:
+        """Probe each path, and wait for it. If every attempt failed, says why."""
+        started, tried = self._start(only_due=only_due), {}
+        with step(f"Probing {counted(len(started), 'path')}", total=len(started)) as advance:
+            for path, future in started.items():
+                if line := future.result():
+                    tried[path] = line
+                    note(f"{path}: {line.failure or f'{line.lost:,} of {line.sent:,} probes lost'}")
+                advance(1)
+        failures = [f"{path}: {line.failure}" for path, line in tried.items() if line.failure]
+        return f"No probe could be made. {failures[0]}" if tried and len(failures) == len(tried) else None
+
+    def keep_up(self) -> None:
+        """Begin the probes that are due, without waiting. Only what goes wrong is told."""
+
+        def tell(path: HostPair, future: Future[Probed | None]) -> None:
+            with going_on():
+                if not future.cancelled() and (line := future.result()) and line.failure:
+                    warn(f"{path}: {line.failure}")
+
+        for path, future in self._start(only_due=True).items():
+            future.add_done_callback(partial(tell, path))
+
+    def _start(self, *, only_due: bool) -> dict[HostPair, Future[Probed | None]]:
         """Begin a probe of each path that has none under way. Its result is None if it was left out."""
         idle = [path for path in self._plan.probed if path not in self._latest or self._latest[path].done()]
         started = {path: self._pools[path.source].submit(self._probe, path, only_due) for path in idle}
