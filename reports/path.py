@@ -11,7 +11,7 @@ from lossprint.reports.figures.style import Points, save_figure, styled, to_svg
 from lossprint.reports.page import render_page
 from lossprint.reports.text import replay
 from lossprint.reports.text.afterword import two_burst_sizes
-from lossprint.reports.text.diagnosis import limit
+from lossprint.reports.text.diagnosis import hops, limit
 from lossprint.reports.text.throughput import control_name, setting_name
 from lossprint.schema.summary import Summary
 
@@ -49,6 +49,8 @@ def write_report(summary: Summary, plots: Points, page: Path, *, figure_format: 
     controls = sorted(control_name(name) if name else "an unknown congestion control" for name in used)
     words = {"controls": controls, "control_name": control_name, "setting_name": setting_name, "styles": replay.STYLES}
     words |= {
+        "hop_remark": hops.remark,
+        "hop_verdict": hops.verdict,
         "limit_names": limit.NAMES,
         "streams_help": limit.streams_help(summary),
         "two_burst_sizes": two_burst_sizes(summary),

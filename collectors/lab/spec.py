@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from lossprint.collectors.lab.topology import NETWORK, NETWORK6, Host, Topology
+from lossprint.collectors.lab.topology import NETWORK, NETWORK6, ROUTERS, ROUTERS6, Host, Replies, Topology
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,8 +31,12 @@ _DROP_COLUMNS = {
 
 def spec_of(topology: Topology, *, buffer_bytes: int = BUFFER_BYTES) -> dict[str, Any]:
     """The topology with nothing left to work out. TCP may tune a socket's buffers up to `buffer_bytes`."""
-    spec = topology.model_dump(mode="json", exclude={"links", "hosts"})
+    spec = topology.model_dump(mode="json", exclude={"links", "hosts", "replies"})
     spec["hosts"] = [_host(topology, host, number, buffer_bytes) for number, host in enumerate(topology.hosts, start=1)]
+    spec["responders"] = [{key: host[key] for key in ("address", "address6")} for host in spec["hosts"]] + [
+        {"address": str(ROUTERS[n]), "address6": str(ROUTERS6[n]), **dict(topology.replies.get(name, Replies()))}
+        for n, name in enumerate(topology.routers, start=1)
+    ]
     spec["links"] = [
         {"source": source, "destination": destination, **link.model_dump(mode="json", exclude={"nodes", "two_way"})}
         for link in topology.links
@@ -48,6 +52,8 @@ def _host(topology: Topology, host: Host, number: int, buffer_bytes: int) -> dic
     address6 = topology.address(host.name, ipv6=True) if topology.ipv6 else None
     families: list[tuple[str | None, Any, str]] = [(address, NETWORK, ""), (address6, NETWORK6, "nodad")]
     families = families[: 1 + topology.ipv6]
+    # A host that filters by the way back takes a router's replies only if it has a route there.
+    reached = [net for _, net, _ in families] + [ROUTERS] * bool(topology.routers)
     sysctls: dict[str, str | int] = {
         # Otherwise each run would begin from what the last one learnt.
         "net.ipv4.tcp_no_metrics_save": 1,
@@ -64,7 +70,7 @@ def _host(topology: Topology, host: Host, number: int, buffer_bytes: int) -> dic
         "addressing": [
             f"address add {own}/{net.prefixlen} dev eth0 noprefixroute {more}" for own, net, more in families
         ],
-        "routing": [f"route add {net} dev eth0 {'' if host.delayed_acks else 'quickack 1'}" for _, net, _ in families],
+        "routing": [f"route add {net} dev eth0 {'' if host.delayed_acks else 'quickack 1'}" for net in reached],
     }
 
 

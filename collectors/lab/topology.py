@@ -31,9 +31,11 @@ MAX_ROUTERS = 250
 MAX_FLOWS = 2000
 MIN_MTU, MAX_MTU = 576, 9000
 
-# Both ranges are set aside for benchmarks (RFC 2544, RFC 5180), so a command run outside the lab reaches nobody.
+# These ranges are set aside for benchmarks (RFC 2544, RFC 5180), so a command run outside the lab reaches nobody.
 NETWORK = ipaddress.IPv4Network("198.18.0.0/24")
 NETWORK6 = ipaddress.IPv6Network("2001:2::/64")
+ROUTERS = ipaddress.IPv4Network("198.19.0.0/24")
+ROUTERS6 = ipaddress.IPv6Network("2001:2::1:0/112")
 
 
 def _matching(pattern: str, rule: str) -> BeforeValidator:
@@ -113,7 +115,7 @@ class Link(Description):
     """How many packets can wait, besides the one being sent."""
     queue: Queue = Queue()
     loss: Loss = None
-    """Acts on data packets alone: TCP segments with a payload, and UDP."""
+    """Acts on TCP segments with a payload, UDP and ICMP."""
     ack_loss: Fraction = 0.0
     duplication: Fraction = 0.0
     reordering: Reordering | None = None
@@ -137,6 +139,15 @@ class Link(Description):
                 yield destination, source
 
 
+class Replies(Description):
+    """How a router answers traceroute and mtr. It forwards all the same."""
+
+    per_s: float | None = Field(None, gt=0, le=1e6, validation_alias="per_s")
+    """At most this many a second, after a burst of six."""
+    loss: Fraction = 0.0
+    """The share that it leaves out. With 1 it never answers."""
+
+
 class Traffic(Description):
     """Greedy TCP flows that the lab itself keeps running. `Lab.report` says how much each delivered."""
 
@@ -155,6 +166,8 @@ class Topology(Description):
     format_version: Literal[1] = 1
     hosts: Annotated[tuple[Host, ...], Field(min_length=2, max_length=MAX_HOSTS)]
     routers: Annotated[tuple[Name, ...], Field(max_length=MAX_ROUTERS)] = ()
+    replies: dict[Name, Replies] = Field(default_factory=dict)
+    """By router. Any other answers every probe."""
     links: Annotated[tuple[Link, ...], Field(min_length=1)]
     traffic: tuple[Traffic, ...] = ()
     mtu: Mtu = 1500
@@ -191,6 +204,8 @@ class Topology(Description):
     def _check(self) -> Self:
         if self.ipv6 and self.mtu < 1280:
             raise KeyedError(("mtu",), "IPv6 needs an MTU of at least 1280")
+        if unknown := self.replies.keys() - set(self.routers):
+            raise KeyedError(("replies", min(unknown)), f"{min(unknown)!r} is not among the `routers`")
         onward = self._graph()
         hosts = {host.name for host in self.hosts}
         reach = {host: _reachable(host, onward) & hosts for host in hosts}

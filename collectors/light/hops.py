@@ -140,6 +140,8 @@ def _pace_of_limiters(cycles: Cycles, target: str, elapsed_s: float) -> float | 
     hops = count_hops(cycles, target)
     if not hops or target not in hops[-1].addresses or hops[-1].lost < _ENOUGH_LOSSES:
         return None
+    if len(hops) > 1 and hops[-1].lost > max(hops[-1].sent / 5, 3 * hops[-2].lost):
+        return _UNPRIVILEGED_INTERVAL_S  # The destination may be the limiter, which shows once ping has it to itself.
     # A limiter lets a burst through at first.
     late = count_hops(cycles[len(cycles) // 3 :], target)
     replies = [late[n].sent - late[n].lost for n in _hiding(hops) if n < len(late)]

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,12 +47,13 @@ def record_probe(
     patience: Patience | None = None,
     cancel: threading.Event | None = None,
     advance: Advance = lambda seconds: None,
+    on_record: Callable[[ProbeRecord], None] = lambda record: None,
 ) -> ProbeRecord:
     """Probe a path. With a `folder`, the record and the programs' output are kept there as a run.
 
     No host is locked. A destination that answers nothing is a result, and `RunError` means that there is none.
-    Setting `cancel` ends the run early, with what it has. So does Ctrl-C, which is raised again once that is kept.
-    `advance` is told the seconds as they pass.
+    Setting `cancel` ends the run early, with what it has. So does Ctrl-C, which is raised again once that is kept
+    and `on_record` has been given it. `advance` is told the seconds as they pass.
     """
     if not isinstance(source, ShellHost):
         raise RunError(f"{source.name} is a server, which cannot send probes. Probe from local or an SSH host.")
@@ -65,6 +66,7 @@ def record_probe(
             _keep(Path(work), folder)
             record = record.model_copy(update={"files": checksums(folder)})
             write_probe(folder, record)
+    on_record(record)
     if run.interruption:
         raise run.interruption
     return record

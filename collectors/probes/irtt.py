@@ -5,8 +5,8 @@ import json
 import numpy as np
 
 from lossprint.collectors.hosts.facts import Address
-from lossprint.collectors.probes.series import Series, in_flight
-from lossprint.schema.probe import Directions
+from lossprint.collectors.probes.series import Series, clustering, in_flight
+from lossprint.schema.probe import Counts, Directions
 
 MAX_PROBES = 100_000
 """irtt writes a kilobyte for each probe, and only when it ends."""
@@ -50,8 +50,12 @@ def read_series(text: str, *, interval_s: float, waited: bool) -> Series | None:
         # Each reply carries the server's count, so nothing is known of the losses after the last.
         known = answered[-1] + 1
         arrived = min(max(test["stats"]["server_packets_received"], len(answered)), known)
+        fates = np.array([trip["lost"] for trip in trips[:known]])
+        # irtt can tell the direction of only the last 64 losses in a row. The others cluster, whichever way they went.
+        forward, back = (clustering(np.isin(fates, (way, "true"))) for way in ("true_up", "true_down"))
         directions = Directions(
-            forward_sent=known, forward_lost=known - arrived, return_sent=arrived, return_lost=arrived - len(answered)
+            forward=Counts(sent=known, lost=known - arrived, dispersion=forward),
+            back=Counts(sent=arrived, lost=arrived - len(answered), dispersion=back),
         )
     times = np.array([trip["timestamps"]["client"]["send"]["wall"] for trip in trips[:sent]]) / 1e9
     return Series(~np.isin(np.arange(sent), answered), np.maximum.accumulate(times), rtts_s, directions)

@@ -12,6 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from lossprint.collectors.hosts.facts import Address, to_address
+from lossprint.collectors.probes.series import clustering
 from lossprint.schema.probe import MAX_HOPS, HopCounts, Route
 
 MAX_TTL = 30
@@ -20,7 +21,6 @@ _LINE = re.compile(r"^(?:([xp])\s+(\d{1,3})\s+(\d{1,10})(?:\s+(\d{1,10}))?|h\s+(
 _FIRST_NUMBER, _LAST_NUMBER = 33000, 65535
 _STEADY_REPLIES = 12
 """Two routes that share the traffic evenly give this many replies from one and then the other once in 8 million."""
-_BATCHES = 20
 
 
 @dataclass
@@ -114,17 +114,8 @@ def _count(requests: Sequence[Request]) -> HopCounts:
         sent=len(requests),
         lost=len(requests) - len(answered),
         rtt_min_s=min((request.rtt_s or 0 for request in answered), default=None),
-        dispersion=_dispersion([request.rtt_s is None for request in requests]),
+        dispersion=clustering(np.array([request.rtt_s is None for request in requests], dtype=bool)),
     )
-
-
-def _dispersion(is_lost: Sequence[bool]) -> float:
-    """From the spread between batches of neighbouring probes."""
-    if len(is_lost) < 2 * _BATCHES or not 0 < (share := float(np.mean(is_lost))) < 1:
-        return 1.0
-    excess = np.array([batch.sum() for batch in np.array_split(np.array(is_lost) - share, _BATCHES)])
-    ratio = excess @ excess * _BATCHES / (_BATCHES - 1) / (len(is_lost) * share * (1 - share))
-    return round(max(float(ratio), 1.0), 1)
 
 
 def _changes(cycles: Cycles) -> list[int]:

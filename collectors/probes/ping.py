@@ -78,7 +78,7 @@ def ping_command(survey: Survey, address: Address, *, during: bool) -> list[str]
 def hops_command(survey: Survey, address: Address, *, privileged: bool) -> list[str] | None:
     """One probe for each hop. None if the host has no program for it."""
     if "traceroute" in survey.programs:
-        # Firewalls pass ICMP more often than UDP, and a lab's loss model lets it be, but it takes a raw socket.
+        # Firewalls pass ICMP more often than UDP, but it takes a raw socket.
         return ["traceroute", *(["-I"] if privileged else []), "-n", "-q", "1", "-w", "1", str(address)]
     if "tracepath" in survey.programs:
         return ["tracepath", "-n", str(address)]

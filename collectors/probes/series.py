@@ -39,6 +39,13 @@ class Series:
         return tuple((number, round(float(times[number]), 4)) for number in sorted(kept))
 
 
+def clustering(is_lost: Mask) -> float:
+    """The variance of the number of losses over that of independent ones, going by how many come in a row."""
+    edges = np.flatnonzero(np.diff(is_lost, prepend=False, append=False))
+    sizes, share = edges[1::2] - edges[::2], is_lost.sum() / max(len(is_lost), 1)
+    return round(max(float(sizes @ sizes / sizes.sum() * (1 - share) / (1 + share)), 1.0), 2) if len(sizes) else 1.0
+
+
 def in_flight(longest_rtt_s: float, interval_s: float) -> int:
     """How many of the last probes may have had no time to be answered, when a program is stopped.
 

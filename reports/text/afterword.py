@@ -5,6 +5,7 @@ from lossprint.reports.text.numbers import show
 from lossprint.schema.summary import Summary
 
 _NOTICEABLE = 0.05
+_AT_ANY_RATE = ("systemic", "outage")
 
 
 def two_burst_sizes(summary: Summary) -> str:
@@ -43,7 +44,15 @@ def _further_findings(summary: Summary) -> list[str]:
     return paragraphs
 
 
+def _route(summary: Summary) -> str:
+    """That of a measurement, which the answer has no room for."""
+    hops = summary.hops
+    if not (hops and hops.verdict == "unprobed" and len(hops.list) > 1):
+        return ""
+    return " ".join(hops.text) + " `lossprint probe` finds the lossy hop." * (summary.cause.verdict in _AT_ANY_RATE)
+
+
 def afterword(summary: Summary) -> list[str]:
     """Paragraphs."""
     model = " ".join(filter(None, (_model(summary), summary.replay.answer if summary.replay else "")))
-    return [text for text in (model, *_further_findings(summary)) if text]
+    return [text for text in (model, *_further_findings(summary), _route(summary)) if text]

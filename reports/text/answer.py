@@ -1,7 +1,7 @@
 """The answer in at most five plain sentences: the limit, the cause, the cost, what to do, and how sure that is."""
 
 from lossprint.reports.text.clients import opening
-from lossprint.reports.text.diagnosis import cause, limit
+from lossprint.reports.text.diagnosis import cause, hops, limit
 from lossprint.reports.text.numbers import counted, show, show_estimate
 from lossprint.schema.summary import Summary
 
@@ -78,6 +78,12 @@ def _how_sure(summary: Summary) -> str:
     return text and f"{text[0].upper()}{text[1:]}."
 
 
+def _where(summary: Summary) -> list[str]:
+    """Only probes show it, and they show neither a limit nor a cost."""
+    probed = summary.hops.text if summary.hops and summary.hops.verdict != "unprobed" else ()
+    return [hops.directions(summary.directions) if summary.directions else "", *probed]
+
+
 def answer(summary: Summary) -> list[str]:
     """Two paragraphs: what is wrong, and what to do. A sentence that the input cannot support is left out.
 
@@ -86,5 +92,5 @@ def answer(summary: Summary) -> list[str]:
     first, held, why, remedy = opening(summary), _held(summary), _cause(summary), summary.limit.remedy
     room = _MAX_SENTENCES - len(first) - sum(map(bool, (held, why, remedy)))
     cost = limit.cost(summary) if room > 0 else ""
-    paragraphs = [first, [held, why, cost], [remedy, _how_sure(summary) if room > bool(cost) else ""]]
+    paragraphs = [first, [held, why, cost], _where(summary), [remedy, _how_sure(summary) if room > bool(cost) else ""]]
     return [text for sentences in paragraphs if (text := " ".join(filter(None, sentences)))]

@@ -2,7 +2,7 @@
 
 from lossprint.reports.text import bursts, throughput
 from lossprint.reports.text.answer import answer
-from lossprint.reports.text.diagnosis import cause, findings, limit
+from lossprint.reports.text.diagnosis import cause, findings, hops, limit
 from lossprint.schema.summary import Summary
 
 
@@ -23,4 +23,6 @@ def put_into_words(summary: Summary) -> None:
     summary.recommendation.cost = throughput.cost_to_others(summary.recommendation)
     findings.put_into_words(summary)
     summary.limit.text, summary.limit.remedy = limit.verdict(summary), limit.remedy(summary)
+    if summary.hops:
+        summary.hops.text = hops.sentences(summary.hops)
     summary.answer = answer(summary)

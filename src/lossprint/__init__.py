@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from lossprint.workflows.lab import lab
     from lossprint.workflows.measure import measure
     from lossprint.workflows.predict import predict
+    from lossprint.workflows.probe import probe
     from lossprint.workflows.simulate import simulate
     from lossprint.workflows.study import study
     from lossprint.workflows.validate import validate
@@ -48,6 +49,7 @@ __all__ = [
     "measure",
     "paths",
     "predict",
+    "probe",
     "simulate",
     "study",
     "validate",

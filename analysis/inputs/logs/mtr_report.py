@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from lossprint.analysis.inputs.logs.lines import addresses, documents, host, lines_of, refusal, shows
@@ -9,15 +10,17 @@ from lossprint.analysis.inputs.logs.mtr_raw import NEVER_REACHED
 from lossprint.analysis.inputs.logs.readings import readings
 from lossprint.analysis.inputs.logs.run import Run
 from lossprint.analysis.inputs.source import Reading, Source
+from lossprint.schema.probe import MAX_HOPS, HopCounts, Route
 
 _JSON = re.compile(r'\{\s*"report"\s*:\s*\{')
 _XML = re.compile(r'<MTR [^<>]{0,400}?DST="([^"<>]*)"|<HUB [^<>]{0,40}?HOST="([^"<>]*)"|<(\w+)%?>([^<>]{1,40})</')
 _HEADER = re.compile(r"^(?:HOST: ?\S*|Host)\s+((?:Loss%|Snt|Drop|Rcv)\s.*)")
-_HOP = re.compile(r"\d{1,3}\.(?:\|--|\s)\s*(?:AS\S+\s+)?(.*)")
+_HOP = re.compile(r"(\d{1,3})\.(?:\|--|\s)\s*(?:AS\S+\s+)?(.*)")
 _WINMTR_HEADER = re.compile(r"^\|\s*Host\s+-\s+%\s+\| Sent \|")
 _WINMTR_HOP = re.compile(r"\|\s*+(?P<host>[^|]+) -\s+\d+ \|\s*(?P<snt>\d+) \|\s*(?P<rcv>\d+) \|\s*(?P<best>\d+) \|")
 _MARK = re.compile(rf"{_HEADER.pattern}|{_WINMTR_HEADER.pattern}|^\d+\.\|-- ")
 _CSV = re.compile(r'(?i)^"?Mtr_Version\b|^"?MTR\.\d[^,;\t]*[,;\t]')
+_NOBODY = ("???", "(", "No response from host")
 _CSV_COLUMNS = ["mtr_version", "start_time", "status", "host", "hop", "ip", "loss%", "snt", "", "last", "avg", "best"]
 
 
@@ -26,6 +29,12 @@ class _Report(NamedTuple):
     target: str | None
     hops: list[dict[str, Any]]
     """Each has `host`, and mtr's columns by their names in lower case."""
+
+    @property
+    def skipped(self) -> int:
+        """The hops before the first row, as with mtr's --first-ttl."""
+        first = str(self.hops[0].get("hop") or self.hops[0].get("count")) if self.hops else ""
+        return max(int(first) - 1, 0) if first.isdecimal() and len(first) < 4 else 0
 
 
 def read(source: Source) -> list[Reading] | None:
@@ -59,6 +68,7 @@ def _runs(source: Source, reports: list[_Report]) -> Iterator[Run]:
         run = Run(report.line, host(report.target) if report.target and not addresses(name) else name)
         try:
             _count(run, last or {"snt": report.hops[-1]["snt"], "rcv": 0})
+            run.routes = _routes(report, last)
         except (KeyError, ValueError, OverflowError):
             problem = "this report lacks the last hop's Snt or Loss%. Run mtr --report without -o, and keep all of it."
             raise refusal(source, report.line, problem) from None
@@ -66,7 +76,7 @@ def _runs(source: Source, reports: list[_Report]) -> Iterator[Run]:
 
 
 def _destination(report: _Report) -> dict[str, Any] | None:
-    if not report.hops or (name := report.hops[-1]["host"]).startswith(("???", "(", "No response from host")):
+    if not report.hops or (name := report.hops[-1]["host"]).startswith(_NOBODY):
         return None
     wanted, found = addresses(report.target or ""), addresses(name)
     if wanted and found and wanted != found[-1:]:
@@ -75,20 +85,39 @@ def _destination(report: _Report) -> dict[str, Any] | None:
     return next(hop for hop in report.hops[-2:] if hop["host"] == name)
 
 
-def _count(run: Run, hop: dict[str, Any]) -> None:
-    def number(name: str) -> float:
-        return float(str(hop[name]).strip().removesuffix("%").replace(",", "."))
+def _number(hop: dict[str, Any], name: str) -> float:
+    return float(str(hop[name]).strip().removesuffix("%").replace(",", "."))
 
-    sent = round(number("snt"))
+
+def _figures(hop: dict[str, Any]) -> tuple[int, int, float | None]:
+    """Sent, received and the shortest round trip."""
+    sent = round(_number(hop, "snt"))
     if "drop" in hop or "rcv" in hop:
-        received = sent - number("drop") if "drop" in hop else number("rcv")
+        received = sent - _number(hop, "drop") if "drop" in hop else _number(hop, "rcv")
     else:
-        received = sent * (1 - number("loss%") / 100)
-        if sent > 1000:
-            run.notes.append("the count of losses comes from a rounded share. For the exact one, add -o LDRS to mtr.")
-    run.totals = (sent, round(received))
+        received = sent * (1 - _number(hop, "loss%") / 100)
+    return sent, round(received), _number(hop, "best") / 1000 if "best" in hop and _number(hop, "best") < 1e9 else None
+
+
+def _count(run: Run, hop: dict[str, Any]) -> None:
+    sent, received, run.rtt_s = _figures(hop)
+    if sent > 1000 and not {"drop", "rcv"} & hop.keys():
+        run.notes.append("the count of losses comes from a rounded share. For the exact one, add -o LDRS to mtr.")
+    run.totals = (sent, received)
     run.intervals = [run.totals]
-    run.rtt_s = number("best") / 1000 if "best" in hop and number("best") < 1e9 else None
+
+
+def _routes(report: _Report, destination: dict[str, Any] | None) -> list[Route]:
+    """The report's hops. A router's row that cannot be read is as good as a router that does not answer."""
+    heard = [n for n, hop in enumerate(report.hops) if not hop["host"].startswith(_NOBODY)]
+    last = next((n for n in heard if report.hops[n] is destination), max(heard, default=-1))
+    hops = [HopCounts(sent=0, lost=0)] * (report.skipped + last + 1)
+    for n, hop in enumerate(report.hops[: last + 1]):
+        with suppress(KeyError, ValueError, OverflowError):
+            sent, received, rtt_s = _figures(hop)
+            who = {"addresses": (host(hop["host"]),), "rtt_min_s": rtt_s} if n in heard else {}
+            hops[report.skipped + n] = HopCounts.model_validate({"sent": sent, "lost": sent - received} | who)
+    return [Route(reached=bool(destination), hops=tuple(hops))] if 0 < len(hops) <= MAX_HOPS else []
 
 
 def _from_text(source: Source) -> list[_Report]:
@@ -103,11 +132,10 @@ def _from_text(source: Source) -> list[_Report]:
         elif reports and (hop := _WINMTR_HOP.match(line.text)):
             reports[-1].hops.append(hop.groupdict())
         elif reports and (hop := _HOP.match(line.text)):
-            cells = hop[1].split()
+            cells = hop[2].split()
             name, values = cells[: -len(columns)], cells[-len(columns) :]
-            reports[-1].hops.append(
-                dict(zip(columns, values, strict=True), host=" ".join(name)) if name else {"host": hop[1]}
-            )
+            row = dict(zip(columns, values, strict=True), host=" ".join(name)) if name else {"host": hop[2]}
+            reports[-1].hops.append(row | {"hop": hop[1]})
     return reports
 
 

@@ -22,7 +22,7 @@ class LinkCounters:
     """For every cause. `drops` has them by cause."""
     drops: dict[str, int]
     data_packets: int
-    """Those of the arrived packets that carried a TCP payload or UDP."""
+    """Those of the arrived packets that a loss process acts on: TCP segments with a payload, UDP and ICMP."""
     reordered_packets: int
     duplicated_packets: int
     burst_packets: int

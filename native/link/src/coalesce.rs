@@ -35,7 +35,7 @@ fn tcp_header(packet: &Packet) -> Option<Range<usize>> {
         .then_some(start..end)
 }
 
-fn sum(bytes: &[u8], start: u32) -> u16 {
+pub(crate) fn sum(bytes: &[u8], start: u32) -> u16 {
     let total = bytes.chunks_exact(2).fold(start, |total, word| total + u32::from(word[0]) * 256 + u32::from(word[1]));
     let folded = (total & 0xffff) + (total >> 16);
     ((folded & 0xffff) + (folded >> 16)) as u16

@@ -4,6 +4,7 @@
 //! packets. Only `wire` and `runner` touch the kernel.
 
 pub mod coalesce;
+mod expiry;
 pub mod link;
 pub mod loss;
 pub mod network;

@@ -4,7 +4,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::Exp1;
 
 use crate::loss::Player;
-use crate::packet::Packet;
+use crate::packet::{Packet, Protocol};
 use crate::queue::{self, Arrival, Queue};
 use crate::record::{ACK_LOSS, Cause, Counters, OUTAGE, POLICER, SYSTEMIC};
 use crate::{Nanos, Random, nanos, seconds, spec};
@@ -74,7 +74,8 @@ impl Link {
     fn screen(&mut self, packet: &Packet, now: Nanos) -> Option<Cause> {
         let header = packet.header?;
         self.counters.arrived_packets += 1;
-        self.counters.data_packets += u64::from(packet.data().is_some());
+        let is_data = header.payload_bytes > 0 || header.flow.protocol == Protocol::Other;
+        self.counters.data_packets += u64::from(is_data);
         if self.spec.outages.is_some_and(|outages| outages.until(now).is_some()) {
             Some(OUTAGE)
         } else if header.pure_ack && self.chance(self.spec.ack_loss) {
@@ -82,7 +83,7 @@ impl Link {
         } else if !self.conforms(packet.ip_bytes, now) {
             Some(POLICER)
         } else {
-            self.loss.as_mut()?.drops(&packet.data()?.flow, now).then_some(SYSTEMIC)
+            (is_data && self.loss.as_mut()?.drops(&header.flow, now)).then_some(SYSTEMIC)
         }
     }
 

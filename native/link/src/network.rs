@@ -5,6 +5,7 @@ use std::net::IpAddr;
 
 use rand::SeedableRng;
 
+use crate::expiry::{Responder, lives_on};
 use crate::link::Link;
 use crate::packet::{ETHERNET_BYTES, Header, Node, Packet};
 use crate::record::{Cause, Counters, Dropped, NO_ROUTE, OUTAGE};
@@ -36,6 +37,8 @@ pub struct Network {
     /// The link to take, by node and then destination.
     routes: Vec<Vec<Option<usize>>>,
     hosts: HashMap<IpAddr, Node>,
+    responders: Vec<Responder>,
+    random: Random,
     up: Vec<bool>,
     mtu: usize,
     now: Nanos,
@@ -68,6 +71,8 @@ impl Network {
         let mut network = Self {
             routes: (0..nodes.len()).map(|node| first_hops(node, &onward)).collect(),
             hosts: (0..spec.hosts.len()).flat_map(|node| addresses(node).map(move |address| (address, node))).collect(),
+            responders: spec.responders.into_iter().map(Responder::new).collect(),
+            random: seeds,
             up: vec![true; nodes.len()],
             mtu: spec.mtu,
             now: 0,
@@ -142,14 +147,23 @@ impl Network {
         self.edges.iter().map(|edge| &edge.link.counters)
     }
 
-    fn arrive(&mut self, link: usize, packet: Packet) {
+    fn arrive(&mut self, link: usize, mut packet: Packet) {
         let node = self.edges[link].far_end;
         if !self.up[node] {
             self.log(Some(link), packet.header, OUTAGE);
         } else if node == packet.destination {
             self.deliveries.push(Delivery { due: self.now, packet });
-        } else {
+        } else if lives_on(&mut packet) {
             self.forward(node, packet);
+        } else if let Some(responder) = self.responders.get_mut(node)
+            && let Some(frame) = responder.reply(&packet, self.now, &mut self.random)
+        {
+            // Queues know only hosts as sources, so the reply counts as the destination's.
+            let (header, ip_bytes) = (Header::parse(&frame), frame.len() - ETHERNET_BYTES);
+            self.forward(
+                node,
+                Packet { header, frame, ip_bytes, source: packet.destination, destination: packet.source },
+            );
         }
     }
 

@@ -11,6 +11,9 @@ pub struct Spec {
     pub hosts: Vec<Host>,
     #[serde(default)]
     pub routers: Vec<String>,
+    /// For the nodes in order, hosts first. A node without one says nothing.
+    #[serde(default)]
+    pub responders: Vec<Responder>,
     pub links: Vec<Link>,
     pub mtu: usize,
     pub seed: u64,
@@ -27,6 +30,16 @@ pub struct Host {
     /// The index of the interface on which the link meets this host in real time.
     #[serde(default)]
     pub interface: i32,
+}
+
+/// How a node answers a probe whose time to live ends there.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Responder {
+    pub address: IpAddr,
+    pub address6: Option<IpAddr>,
+    pub per_s: Option<f64>,
+    #[serde(default)]
+    pub loss: f64,
 }
 
 /// One direction.

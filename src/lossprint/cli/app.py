@@ -17,6 +17,7 @@ COMMANDS = (
     "fit",
     "compare",
     "measure",
+    "probe",
     "campaign",
     "predict",
     "export",

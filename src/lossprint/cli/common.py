@@ -11,8 +11,14 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from lossprint.base import units
+from lossprint.base.errors import LossprintError, warn
+from lossprint.base.estimate import Estimate
+from lossprint.base.progress import note
 
 T = TypeVar("T")
+
+FAILED_STATUS = 3
+"""The command worked, and what it found fails the test that was asked for. Errors give 1, and bad options 2."""
 
 
 class Format(StrEnum):
@@ -43,6 +49,25 @@ duration_option = partial(_quantity_option, units.seconds, "TIME")
 rate_option = partial(_quantity_option, units.bits_per_second, "RATE")
 size_option = partial(_quantity_option, units.size_bytes, "SIZE")
 fraction_option = partial(_quantity_option, units.fraction, "FRACTION")
+
+
+MaxLossOption = Annotated[
+    float | None, fraction_option("--max-loss", "Exit with status 3 if the loss rate is above this, like 1%.")
+]
+
+
+def fail_if_above(loss_rate: Estimate, max_loss: float | None) -> None:
+    """Apply `--max-loss` to the measured rate. A rate that is not known cannot pass."""
+    if max_loss is None:
+        return
+    limit = units.show_percent(max_loss)
+    if loss_rate.value is None:
+        raise LossprintError(f"--max-loss cannot be checked, since the loss rate is unknown: {loss_rate.reason}.")
+    if loss_rate.value > max_loss:
+        note(f"The loss rate, {units.show_percent(loss_rate.value)}, is above --max-loss {limit}.")
+        raise typer.Exit(FAILED_STATUS)
+    if max_loss and (loss_rate.high or 1) > max_loss:
+        warn(f"The loss rate passes --max-loss {limit}, but may be up to {units.show_percent(loss_rate.high or 1)}.")
 
 
 def split_list(text: str, read: Callable[[str], T], flag: str, example: str = "1,2,4") -> list[T]:

@@ -43,14 +43,11 @@ class ProbeSettings(BaseModel):
         return self
 
 
-class HopCounts(Part):
-    """The probes whose time to live ended at one hop."""
+class Counts(Part):
+    """How many of some probes were lost."""
 
-    addresses: tuple[str, ...] = ()
-    """Who answered, the commonest first. There are several where the traffic is spread over several routes."""
-    sent: Annotated[int, Field(ge=0, le=10**12)]
+    sent: Annotated[int, Field(ge=0, le=10**15)]
     lost: NonNegativeInt
-    rtt_min_s: float | None = None
     dispersion: Annotated[float, Field(ge=1)] = 1.0
     """The variance of `lost` over that of independent loss."""
 
@@ -59,6 +56,14 @@ class HopCounts(Part):
         if self.lost > self.sent:
             raise ValueError("more probes are lost than were sent")
         return self
+
+
+class HopCounts(Counts):
+    """The probes whose time to live ended at one hop."""
+
+    addresses: tuple[str, ...] = ()
+    """Who answered, the commonest first. There are several where the traffic is spread over several routes."""
+    rtt_min_s: float | None = None
 
 
 class Route(Part):
@@ -76,16 +81,8 @@ class Route(Part):
 class Directions(Part):
     """Which way the losses happened."""
 
-    forward_sent: NonNegativeInt
-    forward_lost: NonNegativeInt
-    return_sent: NonNegativeInt
-    return_lost: NonNegativeInt
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.forward_lost > self.forward_sent or self.return_lost > self.return_sent:
-            raise ValueError("more probes are lost than were sent")
-        return self
+    forward: Counts
+    back: Counts
 
 
 class ProbeRecord(Part):

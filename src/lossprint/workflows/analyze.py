@@ -15,12 +15,13 @@ from lossprint.base.files import shown
 from lossprint.base.names import one_of
 from lossprint.models.loss.families import FAMILIES
 from lossprint.reports.path import FIGURE_FILES
+from lossprint.schema.probe import ProbeRecord
 from lossprint.schema.settings import HostPair
 from lossprint.schema.summary import OtherPath
 from lossprint.store.layout import folder_name
 from lossprint.store.ownership import OTHER_PATHS, check_room
 from lossprint.store.results import replacing_results
-from lossprint.workflows.path.inputs import FoundPath, Location, as_paths, find_paths, from_readings
+from lossprint.workflows.path.inputs import FoundPath, Location, as_paths, find_paths, from_probes, from_readings
 from lossprint.workflows.path.investigate import Options, investigate
 from lossprint.workflows.path.results import Analysis, write_results
 
@@ -134,6 +135,12 @@ def analyze_runs(runs: list[Path], damaged: list[str], *, out: Path, seed: int, 
     """`analyze` for one path of a campaign, whose report also names the runs that were set aside."""
     options = Options(inputs=_named(runs), hold_out=hold_out, seed=seed)
     return _analyze(runs, partial(find_paths, damaged=damaged), Hints(), options, out)
+
+
+def analyze_probes(records: Sequence[ProbeRecord], *, seed: int) -> Analysis:
+    """`analyze` for probe runs that have no folder."""
+    options = Options(inputs=tuple(record.id for record in records), seed=seed)
+    return _analyze([], lambda _: list(from_probes(records)), Hints(), options, None)
 
 
 def _named(inputs: Location | Sequence[Location] | pd.DataFrame) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use self::machine::{Machine, Rules};
 pub use self::sojourn::Sojourn;
-use crate::packet::Flow;
+use crate::packet::{Flow, Protocol};
 use crate::{Nanos, Random};
 
 /// Past this many flows, the half that has been silent longest is forgotten. One that returns starts afresh.
@@ -51,16 +51,29 @@ pub struct Process {
     strike_expiry_s: f64,
 }
 
+/// Whose packets a machine decides on.
+#[derive(PartialEq, Eq, Hash)]
+enum Subject {
+    Link,
+    Flow(Flow),
+    /// They get a machine of their own wherever they would use up the losses of the transfer that they watch.
+    Pings,
+}
+
 pub struct Player {
     rules: Rules,
-    /// Each with the time of its latest packet. With scope `link` there is one, under `None`.
-    machines: HashMap<Option<Flow>, (Machine, Nanos)>,
+    /// Each with the time of its latest packet.
+    machines: HashMap<Subject, (Machine, Nanos)>,
+    /// Whether a packet changes what the next one meets.
+    counts_packets: bool,
     random: Random,
 }
 
 impl Player {
     pub fn new(process: Process, mut random: Random) -> Self {
-        Self { rules: Rules::new(process, &mut random), machines: HashMap::new(), random }
+        let strikes = process.states.iter().any(|state| state.strike_on_entry || state.strike_rate_per_s > 0.0);
+        let counts_packets = strikes || process.clock == Clock::Packets;
+        Self { rules: Rules::new(process, &mut random), machines: HashMap::new(), counts_packets, random }
     }
 
     /// The fate of a data packet. Times must not decrease.
@@ -68,7 +81,11 @@ impl Player {
         if self.machines.len() > MAX_FLOWS {
             self.forget_idle_flows();
         }
-        let key = (self.rules.process.scope == Scope::Flow).then_some(*flow);
+        let key = match self.rules.process.scope {
+            Scope::Flow => Subject::Flow(*flow),
+            Scope::Link if self.counts_packets && flow.protocol == Protocol::Other => Subject::Pings,
+            Scope::Link => Subject::Link,
+        };
         let start = || (Machine::start(&self.rules, now, &mut self.random), now);
         let (machine, seen) = self.machines.entry(key).or_insert_with(start);
         *seen = now;

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from lossprint.base.errors import warn
-from lossprint.cli.common import SeedOption, duration_option, fraction_option, split_list
+from lossprint.cli.common import SeedOption, duration_option, fraction_option, print_table, split_list
 
 if TYPE_CHECKING:
+    from lossprint.schema.summary.hops import Hops
     from lossprint.workflows.path.results import Analysis
 
 app = typer.Typer()
@@ -60,6 +61,25 @@ def print_paragraphs(text: str) -> None:
         print(textwrap.fill(paragraph, width, break_on_hyphens=False, break_long_words=False), end="\n\n")
 
 
+def _print_hops(hops: "Hops") -> None:
+    from lossprint.reports.text.diagnosis.hops import remark
+    from lossprint.reports.text.numbers import show, show_estimate
+
+    rows = [
+        (
+            hop.number,
+            ", ".join(hop.addresses) or None,
+            f"{hop.sent:,}",
+            show_estimate(hop.loss_rate, "percent") if hop.addresses else None,
+            hop.rtt_s and show(hop.rtt_s, "seconds"),
+            remark(hops, hop),
+        )
+        for hop in hops.list
+    ]
+    print_table(("hop", "address", "probes", "unanswered", "round trip", ""), rows)
+    print()
+
+
 def print_analysis(analysis: "Analysis") -> None:
     """The answer that the report opens with, the model and further findings, and where the files are."""
     from lossprint.reports.text.afterword import afterword
@@ -71,6 +91,8 @@ def print_analysis(analysis: "Analysis") -> None:
     if not opening(summary):  # That names the path itself, after speaking of them all.
         print(summary.path.name, end="\n\n")
     print_paragraphs("\n\n".join([analysis.answer, *afterword(summary)]))
+    if summary.hops and summary.hops.verdict != "unprobed" and len(summary.hops.list) > 1:
+        _print_hops(summary.hops)
     if analysis.folder:
         print(f"Report: {analysis.report}")
         if summary.model.family:

@@ -19,8 +19,7 @@ from lossprint.cli.commands.analyze import (
     TimeUnitOption,
     print_paragraphs,
 )
-from lossprint.cli.commands.validate import FAILED_STATUS
-from lossprint.cli.common import Format, FormatOption, print_table, split_list
+from lossprint.cli.common import FAILED_STATUS, Format, FormatOption, print_table, split_list
 
 if TYPE_CHECKING:
     from lossprint.schema.comparison import Comparison

@@ -6,7 +6,16 @@ from typing import Annotated
 import typer
 
 from lossprint.base import units
-from lossprint.cli.common import OutOption, SeedOption, duration_option, fraction_option, size_option, split_list
+from lossprint.cli.common import (
+    MaxLossOption,
+    OutOption,
+    SeedOption,
+    duration_option,
+    fail_if_above,
+    fraction_option,
+    size_option,
+    split_list,
+)
 
 app = typer.Typer()
 
@@ -51,6 +60,7 @@ def measure(
     max_time_s: Annotated[float | None, duration_option("--max-time", "Start no run that would pass this.")] = None,
     max_traffic_bytes: Annotated[int | None, size_option("--max-traffic", "Start no run that would pass this.")] = None,
     wait_s: Annotated[float, duration_option("--wait", "How long to wait for a busy host or server.")] = 600,
+    max_loss: MaxLossOption = None,
     seed: SeedOption = 0,
 ) -> None:
     """Measure a path with iperf, and report how it loses packets.
@@ -87,3 +97,4 @@ def measure(
         seed=seed,
     )
     print_analysis(analysis)
+    fail_if_above(analysis.sections.losses.rate, max_loss)

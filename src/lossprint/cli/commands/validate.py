@@ -9,16 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lossprint.cli.commands.export import ModelArgument, QueueOption, RateOption, RttOption, UseOption
-from lossprint.cli.common import Format, FormatOption, SeedOption, fraction_option, print_table
+from lossprint.cli.common import FAILED_STATUS, Format, FormatOption, SeedOption, fraction_option, print_table
 
 if TYPE_CHECKING:
     from lossprint.schema.summary.replay import Replay
     from lossprint.workflows.validate import Validation
 
 app = typer.Typer()
-
-FAILED_STATUS = 3
-"""Apart from 1 and 2, which say that the command itself could not run."""
 
 _CSV_SETTING = ("streams", "congestion_control", "rate_cap_bps", "window_bytes", "measured_runs", "replayed_runs")
 

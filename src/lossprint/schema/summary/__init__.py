@@ -7,6 +7,7 @@ from lossprint.schema.model import ClockFinding, ModelSummary, Ranked, Traits
 from lossprint.schema.process import Clock, Scope
 from lossprint.schema.summary.clients import Clients
 from lossprint.schema.summary.findings import Finding
+from lossprint.schema.summary.hops import BothWays, Hops
 from lossprint.schema.summary.limit import Limit
 from lossprint.schema.summary.losses import BurstSummary, GapTests, Losses
 from lossprint.schema.summary.path import Cause, MeasuredPath, Synchronization
@@ -90,6 +91,8 @@ class Summary(Section):
     clients: Clients | None = None
     path: MeasuredPath
     losses: Losses
+    hops: Hops | None = None
+    directions: BothWays | None = None
     bursts: BurstSummary
     tests: GapTests
     synchronization: Synchronization

@@ -11,6 +11,7 @@ import numpy as np
 
 from lossprint.analysis.clients.summary import busiest, hosts_of, survey
 from lossprint.analysis.clients.tally import Tally
+from lossprint.analysis.hops.locate import traced
 from lossprint.analysis.inputs.capture import CaptureTables, read_capture
 from lossprint.analysis.inputs.iperf import TcpTest
 from lossprint.analysis.inputs.probe_run import trace_of
@@ -51,7 +52,7 @@ class PathData:
     probes: list[ProbeRecord] = field(default_factory=list)
     """The probe runs that those came from, the earliest first."""
     routes: list[Route] = field(default_factory=list)
-    """What probe runs and mtr's logs show of the hops."""
+    """What runs and mtr's logs show of the hops."""
     warnings: list[str] = field(default_factory=list)
     damaged: list[str] = field(default_factory=list)
     """A sentence on each run that is left out."""
@@ -198,6 +199,7 @@ def _load_runs(ends: HostPair, runs: Sequence[tuple[Path, RunRecord]]) -> PathDa
     with progress.step(f"Reading {len(runs)} {'run' if len(runs) == 1 else 'runs'}", total=len(runs)) as advance:
         for folder, record in runs:
             data.records.append(record)
+            data.routes += [traced(record.hops, record.start)] if record.hops else []
             _add_run(data, record, run_tables(folder))
             advance(1)
     return data

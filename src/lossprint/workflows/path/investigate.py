@@ -14,6 +14,8 @@ from lossprint.analysis.bursts.summary import summarize_bursts
 from lossprint.analysis.diagnosis.diagnose import Diagnosis, diagnose, undiagnosed
 from lossprint.analysis.diagnosis.findings import find_all
 from lossprint.analysis.diagnosis.limits.judge import find_limits
+from lossprint.analysis.hops.ends import both_ways
+from lossprint.analysis.hops.locate import locate
 from lossprint.analysis.inputs.trace import LossCounts, LossTrace
 from lossprint.analysis.transfer.steady import behaves_like, steady_state, window_kept
 from lossprint.analysis.transfer.synchronization import EVENT_RTTS, synchronization
@@ -211,6 +213,8 @@ def investigate(data: PathData, options: Options) -> Findings:
         losses=sections.counted_losses(data.counted)
         if data.counted
         else sections.losses_section(traces, bursts, timelines),
+        hops=locate(data.routes, data.listed),
+        directions=both_ways([run.directions for run in data.probes if run.directions]),
         bursts=summarize_bursts(traces, threshold, bursts),
         tests=tests.summary,
         synchronization=together,

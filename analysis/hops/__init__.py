@@ -1,0 +1,1 @@
+"""Where a path loses: at which hop, and in which direction."""
