@@ -6,7 +6,6 @@ cleanest path through it. So it accounts for a lossy path only if no path throug
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from ipaddress import ip_address, ip_network
 
 from lossprint.schema.campaign import Method
 from lossprint.schema.present import Level, Place, Suspect
@@ -14,7 +13,7 @@ from lossprint.schema.present import Level, Place, Suspect
 LEAST_LOSS = 0.001
 
 _MUCH = 2.0
-_EVERY_SITE_HAS = ip_network("192.168.0.0/16"), ip_network("169.254.0.0/16"), ip_network("fe80::/10")
+_EVERY_SITE_HAS = "192.168.", "169.254.", "fe80:"
 
 
 def suspects(levels: Sequence[Level]) -> Iterator[Suspect]:
@@ -56,7 +55,6 @@ def _places(level: Level, hops: Sequence[int]) -> Iterator[Place]:
         yield from [Place("host", level.source), *[Place("from", level.source)] * one_way]
     for number in hops:
         if address := level.route[number - 1]:
-            local = any(ip_address(address) in network for network in _EVERY_SITE_HAS)
-            yield Place("hop", f"{address} at {level.source}" if local else address)
+            yield Place("hop", f"{address} at {level.source}" if address.startswith(_EVERY_SITE_HAS) else address)
     if not hops or len(level.route) in hops:
         yield from [Place("host", level.destination), *[Place("to", level.destination)] * one_way]

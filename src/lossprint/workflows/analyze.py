@@ -137,9 +137,10 @@ def analyze_runs(runs: list[Path], damaged: list[str], *, out: Path, seed: int, 
     return _analyze(runs, partial(find_paths, damaged=damaged), Hints(), options, out)
 
 
-def analyze_probes(records: list[ProbeRecord], *, log: Path, out: Path, seed: int) -> Analysis:
-    """`analyze` for one path of a campaign, from records of its probe `log`."""
-    return _analyze(log, lambda _: list(from_probes(records)), Hints(), Options(inputs=_named(log), seed=seed), out)
+def analyze_probes(records: Sequence[ProbeRecord], *, seed: int, out: Path | None = None) -> Analysis:
+    """`analyze` for probe runs that have no folder."""
+    options = Options(inputs=tuple(record.id for record in records), seed=seed)
+    return _analyze([], lambda _: list(from_probes(records)), Hints(), options, out)
 
 
 def _named(inputs: Location | Sequence[Location] | pd.DataFrame) -> tuple[str, ...]:

@@ -298,8 +298,8 @@ class Campaign:
         from lossprint.workflows.analyze import analyze_probes, analyze_runs
 
         seed, hold_out = self._file.seed, _HELD_OUT if self._file.analysis.validate_in else 0.0
-        if probes := evidence.probes:
-            analysis = analyze_probes(probes, log=self._stored.probe_folder(probes[0].path), out=out, seed=seed)
+        if evidence.probes:
+            analysis = analyze_probes(evidence.probes, out=out, seed=seed)
         else:
             analysis = analyze_runs(evidence.runs, evidence.damaged, out=out, seed=seed, hold_out=hold_out)
         shutil.rmtree(out / EXPORTS, ignore_errors=True)  # They are of the model that was just replaced.

@@ -62,6 +62,19 @@ def test_a_campaign_that_measured_nothing_is_red(airflow):
     assert run["events"] == {"lossprint_runs": {"campaigns": ["dead"]}}  # So the index shows the failures.
 
 
+@pytest.mark.needs("ping")
+def test_probes_have_a_dag_of_their_own_which_renews_the_reports_only_now_and_then(airflow):
+    hosts = "hosts: {here: local, lo: {host: 127.0.0.1, probe_only: true}}\n"
+    (airflow.campaigns / "light.yaml").write_text(hosts + "probes: {duration: 1s, hops: false}\n")
+    first = airflow.run("lossprint_probes_light")
+    assert (first["state"], first["events"]) == ("success", {"lossprint_runs": {"campaigns": ["light"]}})
+    campaign = lossprint.campaign(airflow.store / "campaigns/light")
+    assert "here → lo" in campaign.report(analyze=False).read_text()
+    second = airflow.run("lossprint_probes_light")
+    assert (second["state"], second["events"]) == ("success", {})
+    assert campaign.probes().lost.tolist() == [0, 0]
+
+
 @pytest.mark.lab
 @pytest.mark.root
 @pytest.mark.needs("sshd", "iperf3", "tcpdump")
@@ -70,10 +83,11 @@ def test_a_dead_path_does_not_sink_a_campaign_on_its_way_to_the_index(airflow):
         ["a", "b", "c"], loss={("a", "b"): LossProcess.independent(0.03)}, rate_bps=10e6, rtt_s=0.005
     ) as fleet:
         paths = [{"source": "a", "destination": ["b", "c"]}]
-        file = airflow.campaigns / "My fleet.yaml"
-        write_campaign(file, fleet, paths=paths, duration="3s", retries=0, analysis={"export": "ns3"})
+        file, probes = airflow.campaigns / "My fleet.yaml", {"duration": "1s", "hops": False}
+        write_campaign(file, fleet, paths=paths, duration="3s", retries=0, analysis={"export": "ns3"}, probes=probes)
         fleet.stop_host("c")
-        [dag_id] = [dag_id for dag_id in airflow.dags() if "my-fleet" in dag_id]
+        dag_id, probes_id = sorted(dag_id for dag_id in airflow.dags() if "my-fleet" in dag_id)
+        assert airflow.run(probes_id)["state"] == "success"
         run = airflow.run(dag_id)
     assert (run["state"], run["events"]) == ("success", {"lossprint_runs": {"campaigns": ["My fleet"]}})
     assert "My fleet" in airflow.run("lossprint_analyze")["events"]["lossprint_models"]["campaigns"]
@@ -81,7 +95,7 @@ def test_a_dead_path_does_not_sink_a_campaign_on_its_way_to_the_index(airflow):
     [folder] = airflow.store.glob("campaigns/my-fleet*")
     assert [failure.destination for failure in lossprint.campaign(folder).status().failures] == ["c"]
     page = airflow.get(f"/lossprint/campaigns/{folder.name}/index.html", "token")[2]
-    for text in ('"paths/a--b/model.json"', '"paths/a--b/exports/ns3/', "Cannot log in to c"):
+    for text in ('"paths/a--b/model.json"', '"paths/a--b/exports/ns3/', "Cannot log in to c", '"paths/a--b--probes/report.html"'):
         assert text in page
 
 

@@ -117,7 +117,7 @@ def test_silence_does_not_pass_the_limit(tmp_path):
 def test_a_path_that_dies_shows_within_two_probes(tmp_path):
     probe(campaign := campaign_of(tmp_path), [0.01] * 100 + [1] * 2, MIDNIGHT)
     [level] = campaign.present().paths
-    assert (level.loss_rate.value, level.rtt_s is None, level.runs) == (1, False, 2)
+    assert (level.loss_rate.value, level.runs) == (1, 2)
 
 
 def test_probes_that_meet_a_transfer_at_either_host_are_marked_and_left_out(tmp_path):

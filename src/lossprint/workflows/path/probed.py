@@ -1,6 +1,7 @@
 """The few figures of a report on probes that are wanted after every probe."""
 
 from lossprint.analysis.bursts.grouping import find_threshold, split
+from lossprint.analysis.hops.locate import locate
 from lossprint.campaigns.watch.levels import ProbeFindings
 from lossprint.schema.probe import ProbeRecord
 from lossprint.workflows.path import sections
@@ -15,4 +16,7 @@ def judge_probes(records: list[ProbeRecord]) -> ProbeFindings:
     else:
         bursts = split(data.listed, "time", find_threshold(data.listed, "time").value)
         losses = sections.losses_section(data.listed, bursts, [])
-    return ProbeFindings(losses.rate)
+    if not (hops := locate(data.routes, data.listed)):
+        return ProbeFindings(losses.rate)
+    lossy = range(hops.range[0], hops.range[1] + 1) if hops.range else ()
+    return ProbeFindings(losses.rate, tuple(hop.address for hop in hops.list), tuple(lossy))
