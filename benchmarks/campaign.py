@@ -1,4 +1,4 @@
-"""Campaigns at scale: 50 lab hosts, a plan for 500, an index over 10,000 runs, and the change flag's error rates."""
+"""Campaigns at scale: 50 lab hosts, a plan for 500, an index over 10,000 runs, a month of probes, and changes."""
 
 import argparse
 import json
@@ -15,11 +15,20 @@ import numpy as np
 import lossprint
 from benchmarks.support.checks import Checks
 from lossprint.analysis.stats.change import FALSE_ALARM_RATE
+from lossprint.analysis.stats.jumps import FALSE_JUMP_RATE, Counts
 from lossprint.campaigns.history import histories
 from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.schema.process import LossProcess
 from tests.support import cli
-from tests.support.campaigns import bursty_run, clashes, events, store_made_up, write_campaign
+from tests.support.campaigns import (
+    bursty_run,
+    clashes,
+    events,
+    made_up_probe,
+    store_made_up,
+    store_probes,
+    write_campaign,
+)
 
 AIRFLOW_MAP_LIMIT = 1024
 
@@ -90,6 +99,56 @@ def index(checks: Checks, folder: Path) -> None:
         checks.add(what, f"{shown}; {size_mb:.1f} MB", wall_s < 60)
 
 
+def probes(checks: Checks, folder: Path) -> None:
+    """A month of made-up probes of five hops, one a minute, that lose 0.5% and then 4% for the last six hours."""
+    rng, minutes, route = np.random.default_rng(3), 30 * 1440, [f"10.0.{hop}.1" for hop in range(5)]
+    source, *others = write_mesh(file := folder / "probes.yaml", 13)
+    file.write_text(
+        json.dumps({"hosts": [source, *others], "probes": {"paths": [{"source": source, "destination": others}]}})
+    )
+    root, first = lossprint.campaign(file).folder, 86_400 * 20_000
+    rates = np.where(np.arange(minutes) < minutes - 360, 0.005, 0.04)
+    store_probes(
+        root, (made_up_probe(rng, first + 60 * n, x, (source, others[0]), route, 3) for n, x in enumerate(rates))
+    )
+    [log] = root.glob("probes/*")
+    packed, today = (sum(each.stat().st_size for each in log.glob(kind)) / 1e6 for kind in ("*.parquet", "*.jsonl"))
+    shown = f"{packed:.1f} MB for 29 days, and {today:.1f} MB for the last"
+    checks.add("A month of one path's probes takes under 10 MB", shown, packed + today < 10)
+    for other in others[1:]:
+        shutil.copytree(log, root / f"probes/{source}--{other}")
+    for words in (["metrics"], ["report", "--no-analyze"], ["report"]):
+        wall_s, shown = timed("campaign", *words, file)
+        checks.add(f"`campaign {' '.join(words)}` on a month of 12 paths takes under 120 s", shown, wall_s < 120)
+
+
+def jumps(checks: Checks, _folder: Path) -> None:
+    """On one of 12 paths. Probes send 200 packets and transfers 10,000."""
+    rng, level = np.random.default_rng(4), FALSE_JUMP_RATE / 12
+
+    def found(rates: list[float], packets: int, scatter: float = 0.0) -> bool:
+        lost = rng.binomial(packets, np.minimum(rates * rng.lognormal(0, scatter, len(rates)), 1))
+        ones = np.ones(len(rates))
+        return bool(Counts(lost * ones, packets * ones, ones, 0 * ones.astype(int)).jumps(level))
+
+    for kind, packets, before in (("probes", 200, 1440), ("transfers", 10_000, 3)):
+        for worse in (0.08, 0.03):
+            enough = (
+                n for n in range(1, 60) if sum(found([0.01] * before + [worse] * n, packets) for _ in range(50)) >= 45
+            )
+            needed = next(enough, None)
+            shown = f"after {needed} {kind}, 9 times in 10" if needed else "not within 60"
+            checks.add(
+                f"A step from 1% to {worse:.0%} after {before} {kind} is found", shown, bool(needed) or worse < 0.08
+            )
+    for scatter in (0.0, 0.3, 0.5, 1.0):
+        alarms = {runs: sum(found([0.01] * runs, 10_000, scatter) for _ in range(500)) for runs in (2, 8, 40)}
+        shown = "; ".join(f"{count} of 500 with {runs} runs" for runs, count in alarms.items())
+        checks.add(f"A steady path whose runs scatter by {scatter:g} seldom jumps", shown, alarms[40] <= 5)
+    alarms_in_months = sum(found([0.01] * 43_200, 200) for _ in range(100))
+    checks.add("Nor does a month of steady probes", f"{alarms_in_months} of 100", alarms_in_months <= 1)
+
+
 def flags(checks: Checks, _folder: Path) -> None:
     """Campaigns of 12 paths with 40 runs each, and about 20 bursts of 4 losses in a run."""
     rng, paths = np.random.default_rng(2), list(permutations("abcd", 2))
@@ -112,7 +171,7 @@ def flags(checks: Checks, _folder: Path) -> None:
     checks.add("A loss rate that doubles halfway is flagged", shown, found[2] >= 48)
 
 
-PARTS = {"plan": plan, "index": index, "flags": flags, "fleet": fleet}
+PARTS = {"plan": plan, "index": index, "probes": probes, "jumps": jumps, "flags": flags, "fleet": fleet}
 
 
 def main() -> int:

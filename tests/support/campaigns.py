@@ -113,7 +113,9 @@ def made_up_probe(rng, start, loss_rate, path=("a", "b"), route=(), lossy_hop=1)
         outcomes=Series(is_lost, None, None).outcomes(),
         schedule=((0, 0), (199, round(19.9 + rng.random() / 10, 4))),
         **dict(zip(("rtt_min_s", "rtt_median_s", "rtt_max_s"), rtts_s, strict=True)),
-        routes=[Route(start=round(start + 1, 3), end=round(start + 20, 3), interval_s=0.1, reached=True, hops=hops)] if hops else [],
+        routes=[Route(start=round(start + 1, 3), end=round(start + 20, 3), interval_s=0.1, reached=True, hops=hops)]
+        if hops
+        else [],
     )
 
 

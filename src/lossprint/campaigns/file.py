@@ -298,7 +298,9 @@ class CampaignFile(_Section):
         elif not (count := len(self.probed_pairs())):
             raise KeyedError(("probes",), f"no path can be probed. {_WHO_PROBES}")
         elif count > MAX_PROBED_PATHS:
-            message = f"this probes {count:,} paths, and the limit is {MAX_PROBED_PATHS:,}. List fewer under its `paths`"
+            message = (
+                f"this probes {count:,} paths, and the limit is {MAX_PROBED_PATHS:,}. List fewer under its `paths`"
+            )
             raise KeyedError(("probes",), message)
         return self
 
@@ -343,8 +345,9 @@ class CampaignFile(_Section):
             return _pairs(self.probes.paths, self.hosts, possible)
         # A probe goes there and back, so one that cannot start at the source starts at the destination.
         pairs = [pair if possible(pair) else HostPair(*pair[::-1]) for pair in self.pairs()]
+        sources = dict.fromkeys(pair.source for pair in (*self.pairs(), *pairs))
         targets = [name for name, entry in self.hosts.items() if entry.only_answers]
-        pairs += [HostPair(source, target) for source in dict(pairs) for target in targets]
+        pairs += [HostPair(source, target) for source in sources for target in targets]
         return list(filter(possible, dict.fromkeys(pairs)))
 
     def host(self, name: str) -> Host:

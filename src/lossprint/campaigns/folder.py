@@ -273,16 +273,18 @@ def campaign_names(store: Path) -> list[str]:
     return names
 
 
-def campaign_runs_folder(path: Path) -> Path | None:
-    """The folder with the runs of a campaign, given its file or its folder. None if `path` is neither."""
+def campaign_at(path: Path) -> CampaignFolder | None:
+    """The results of a campaign, given its file or its folder. None if `path` is neither."""
     if path.suffix.lower() in (".yaml", ".yml") and path.is_file():
-        root = campaign_folder(path)
+        folder = CampaignFolder(campaign_folder(path))
         with suppress(LossprintError):  # It is read for its warnings. The runs are good whatever the file says now.
             load_campaign_file(path, check_targets=False)
     elif (path / CAMPAIGN_FILE).exists():
-        root = path
+        folder = CampaignFolder(path)
     else:
         return None
-    if not (runs := CampaignFolder(root).runs).is_dir():
-        raise LossprintError(f"There are no runs in {root}. Run the campaign, or give the folder that it ran into.")
-    return runs
+    if not (folder.runs.is_dir() or folder.probes.is_dir()):
+        raise LossprintError(
+            f"There are no runs in {folder.root}. Run the campaign, or give the folder that it ran into."
+        )
+    return folder

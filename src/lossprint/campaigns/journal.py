@@ -56,7 +56,7 @@ class State:
     """Of runs. Files deleted by hand still count, so only a difference between two readings means anything."""
     _traffic: list[tuple[float, int]] = field(default_factory=list)
     _open_attempts: dict[PlannedRun, int] = field(default_factory=dict)
-    _broken: list[tuple[HostPair, float, float]] = field(default_factory=list)
+    _spans: list[tuple[HostPair, float, float]] = field(default_factory=list)
     _disk: dict[PlannedRun, int] = field(default_factory=dict)
 
     def traffic_since(self, moment: float) -> int:
@@ -70,8 +70,7 @@ class State:
 
     def transfers(self, longest_s: float) -> Iterator[tuple[HostPair, float, float]]:
         """Each transfer's path, start and end. One that is still open, or was killed, is given `longest_s`."""
-        yield from ((run.path, figures.start, figures.end) for run, figures in self.finished.copy().items())
-        yield from self._broken
+        yield from self._spans.copy()
         for run, place in self._open_attempts.copy().items():
             yield run.path, self._traffic[place][0], self._traffic[place][0] + longest_s
 
@@ -91,7 +90,7 @@ class State:
             case Failed():
                 self.failures.append(event)
                 if event.traffic_bytes and (place := self._open_attempts.get(event.run)) is not None:
-                    self._broken.append((event.run.path, self._traffic[place][0], event.time))
+                    self._spans.append((event.run.path, self._traffic[place][0], event.time))
                 self._settle(event.run, event.traffic_bytes)
                 self._occupy(event.run, 0)
             case Stopped():
@@ -105,6 +104,8 @@ class State:
 
     def _finish(self, event: Finished) -> None:
         run, figures = event.run, event.figures
+        # Fetching the captures loads the hosts' links too.
+        self._spans.append((run.path, figures.start, event.time if run in self._open_attempts else figures.end))
         if run not in self._open_attempts and run not in self.finished:  # Its start is lost, with an older journal.
             self.apply(Started(time=event.time, run=run, traffic_bytes=0, disk_bytes=0))
         if run.cycle > self.cycle:

@@ -98,10 +98,6 @@ class Results:
                 )
                 advance(1)
 
-    def current_probes(self, path: HostPair) -> list[ProbeRecord]:
-        """The records of the probes that describe a path now."""
-        return self.probes[path].log.records(self._probe_starts(path))
-
     def _inputs(self, step: Step, method: Method, path: HostPair) -> str | None:
         """A hash of what the step's result depends on. None if the step does not apply."""
         asked, inputs = self._file.analysis, object()
@@ -120,7 +116,7 @@ class Results:
 
     def _evidence(self, method: Method, path: HostPair) -> Evidence:
         if method == "probe":
-            return Evidence(runs=[], probes=self.current_probes(path), damaged=[])
+            return Evidence(runs=[], probes=self.probes[path].records(self._file.analysis.latest_runs), damaged=[])
         return Evidence(runs=self._current_runs(method, path), probes=[], damaged=self._damage(path))
 
     def _damage(self, path: HostPair) -> list[str]:

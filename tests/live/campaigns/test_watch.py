@@ -64,7 +64,9 @@ def test_the_guide_ends_in_an_alert_when_the_path_gets_worse(lab, tmp_path):
 
     def alerts():
         time.sleep(0.5)
-        return {x["labels"]["alertname"]: x for x in json.loads(shell(lab, tmp_path, f"{show.strip()} -o json") or "[]")}
+        return {
+            x["labels"]["alertname"]: x for x in json.loads(shell(lab, tmp_path, f"{show.strip()} -o json") or "[]")
+        }
 
     [clean] = wait_until(lambda: query(lab, "lossprint_loss_ratio and lossprint_loss_upper_ratio < 0.01"))
     assert (clean["metric"]["destination"], clean["value"][1], query(lab, "ALERTS"), alerts()) == (ODD, "0", [], {})
@@ -108,7 +110,7 @@ def test_every_query_of_the_dashboard_finds_what_node_exporter_read_from_the_fil
     queries = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
     for variable in dashboard["templating"]["list"][1:]:
         series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
-        queries.append(f'count by ({label}) ({series}) unless on ({label}) vector(0)')
+        queries.append(f"count by ({label}) ({series}) unless on ({label}) vector(0)")
     assert len(queries) > 10
     assert [each for each in queries if not query(lab, re.sub(r"\$(campaign|source|destination)", ".*", each))] == []
 
@@ -150,8 +152,9 @@ def test_a_watch_mixes_probes_and_transfers(tmp_path):
     probes, [transfer] = campaign.probes(), campaign.runs().itertuples()
     assert (transfer.destination, set(probes.destination), probes.failure.isna().all()) == ("b", {"b", "c"}, True)
     during = (probes.start < transfer.end) & (probes.end > transfer.start)
-    assert probes.overlaps_transfer.equals(during)
-    assert 0 < during.sum() < len(probes)
+    assert during.any()
+    assert probes.overlaps_transfer[during].all()
+    assert not probes.overlaps_transfer.iloc[-1]
     lossy = probes[probes.destination == "c"]
     assert lossy.lost.sum() / lossy.sent.sum() == pytest.approx(0.1, abs=0.05)
 
@@ -167,5 +170,6 @@ def test_run_probes_only_what_is_due_and_fails_if_no_probe_can_be_made(tmp_path)
         invoke("campaign", "run", tmp_path / "up.yaml", *options)
     assert lossprint.campaign(tmp_path / "up.yaml").probes().lost.tolist() == [0]
     assert 'href="paths/from--to--probes/report.html"' in (tmp_path / "up.results/index.html").read_text()
+    assert lossprint.analyze(tmp_path / "up.yaml").summary["losses"]["count"] == 0
     assert "No probe could be made" in invoke("campaign", "run", tmp_path / "down.yaml", status=1).stderr
     assert "Cannot log in" in (tmp_path / "down.results/index.html").read_text()

@@ -95,7 +95,12 @@ def test_a_dead_path_does_not_sink_a_campaign_on_its_way_to_the_index(airflow):
     [folder] = airflow.store.glob("campaigns/my-fleet*")
     assert [failure.destination for failure in lossprint.campaign(folder).status().failures] == ["c"]
     page = airflow.get(f"/lossprint/campaigns/{folder.name}/index.html", "token")[2]
-    for text in ('"paths/a--b/model.json"', '"paths/a--b/exports/ns3/', "Cannot log in to c", '"paths/a--b--probes/report.html"'):
+    for text in (
+        '"paths/a--b/model.json"',
+        '"paths/a--b/exports/ns3/',
+        "Cannot log in to c",
+        '"paths/a--b--probes/report.html"',
+    ):
         assert text in page
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import lossprint
 from lossprint import LossprintError, LossprintWarning
-from lossprint.campaigns.folder import campaign_runs_folder
+from lossprint.campaigns.folder import campaign_at
 from tests.support import ROOT
 
 
@@ -29,7 +29,7 @@ def test_version_1_opens_by_its_file_and_by_its_folder(file, folder):
     assert [(failure.destination, failure.cause) for failure in status.failures] == [("c", "unreachable")]
     assert runs[["source", "destination", "streams", "status"]].to_numpy().tolist() == [["a", "b", 1, "captured"]]
     assert runs.loss_rate[0] == pytest.approx(0.03, rel=0.4)
-    assert campaign_runs_folder(file) == campaign_runs_folder(folder) == folder / "runs"
+    assert campaign_at(file).runs == campaign_at(folder).runs == folder / "runs"
 
 
 def test_the_store_variable_moves_the_results(file, monkeypatch, tmp_path):
@@ -37,7 +37,7 @@ def test_the_store_variable_moves_the_results(file, monkeypatch, tmp_path):
     assert lossprint.campaign(file).folder == tmp_path / "store/campaigns/fleet"
     assert lossprint.campaign(file).runs().empty
     with pytest.raises(LossprintError, match="There are no runs in"):
-        campaign_runs_folder(file)
+        campaign_at(file)
 
 
 def test_an_edited_file_keeps_the_runs_that_it_still_asks_for(file):

@@ -1,4 +1,4 @@
-"""How paths are now, over made-up probes and a stored campaign: in the status, the index, the report and the metrics."""
+"""How paths are now, in the status, the index, the report and the metrics. The probes are made up."""
 
 import json
 import re
@@ -43,7 +43,7 @@ def samples(campaign):
 
 
 def assert_one_interval(campaign, folder):
-    [level] = campaign.present().paths
+    level = campaign.present().paths[0]
     reported = estimate_at(json.loads((folder / "summary.json").read_text())["losses"], "rate")
     assert level.loss_rate == reported
     for page in (campaign.folder / "index.html", folder / "report.html"):
@@ -82,7 +82,8 @@ def test_probes_have_one_interval_everywhere_and_a_model_with_its_export(stepped
 
 def test_the_transfers_of_an_old_store_have_one_interval_everywhere(tmp_path):
     campaign = lossprint.campaign(shutil.copytree(FIXTURES / "v1/campaign/results", tmp_path / "results"))
-    [before] = campaign.present().paths
+    before, dead = campaign.present().paths
+    assert (dead.failures > 0, dead.last_success) == (True, None)
     assert (before.loss_rate.low, before.loss_rate.reason) == (None, "not analyzed yet")
     campaign.report()
     assert_one_interval(campaign, campaign.folder / "paths/a--b")
@@ -103,7 +104,9 @@ def test_names_stay_text_in_labels_and_the_lossy_hop_is_there(stepped):
 def test_the_limit_sets_the_exit_status(stepped):
     file = stepped.folder.with_name("c.yaml")
     assert "changed at" in invoke("campaign", "status", file, "--max-loss", "20%").stdout
-    [path] = json.loads(invoke("campaign", "status", file, "--max-loss", "5%", "--format", "json", status=3).stdout)["paths"]
+    [path] = json.loads(invoke("campaign", "status", file, "--max-loss", "5%", "--format", "json", status=3).stdout)[
+        "paths"
+    ]
     assert path["loss_rate_interval"][0] < 0.08 < path["loss_rate_interval"][1]
 
 

@@ -9,7 +9,9 @@ from lossprint.schema.settings import HostPair
 def level(path, loss, method="probe", route=(), lossy_hops=(), width=0.2):
     rate = Estimate(loss, loss * (1 - width), loss * (1 + width) + 1e-4)
     path = HostPair(*path)
-    return SimpleNamespace(**path._asdict(), path=path, method=method, loss_rate=rate, route=route, lossy_hops=lossy_hops)
+    return SimpleNamespace(
+        **path._asdict(), path=path, method=method, loss_rate=rate, route=route, lossy_hops=lossy_hops
+    )
 
 
 def mesh(loss_of, method="probe"):
@@ -43,7 +45,10 @@ def test_nothing_is_named_without_something_shared():
 
 
 def test_a_clean_path_clears_its_hops_and_the_rest_cannot_be_told_apart():
-    lossy = [level(("a", to), 0.05, route=("10.0.0.1", "10.0.1.1", None, "10.0.2.1", f"10.1.0.{n}")) for n, to in enumerate("bc")]
+    lossy = [
+        level(("a", to), 0.05, route=("10.0.0.1", "10.0.1.1", None, "10.0.2.1", f"10.1.0.{n}"))
+        for n, to in enumerate("bc")
+    ]
     clean = level("ad", 0, route=("10.0.0.1", "10.1.0.9"))
     assert named([*lossy, clean]) == [(["hop 10.0.1.1", "hop 10.0.2.1"], 2)]
     lossy[0].lossy_hops = (4,)

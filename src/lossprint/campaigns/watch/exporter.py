@@ -49,7 +49,9 @@ class Exporter:
             if versions[number] != self._versions[number]:
                 self.presents[number] = campaign.present()
         if len({each.campaign for each in self.presents.values()}) < len(self.presents):
-            raise LossprintError("Two of the campaigns have the same name, so their metrics would mix. Give one of them.")
+            raise LossprintError(
+                "Two of the campaigns have the same name, so their metrics would mix. Give one of them."
+            )
         self._metrics.campaigns = list(self.presents.values())
         if self._file:
             write_text(self._file, self.text())

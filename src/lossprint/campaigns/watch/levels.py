@@ -37,7 +37,7 @@ Judge = Callable[[list[ProbeRecord]], ProbeFindings]
 
 
 class Levels:
-    """Each path that has been tried, by each method. Probes come too often to wait for a report, so `judge` is asked."""
+    """Each path that has been tried, by each method. Probes cannot wait for a report, so `judge` is asked."""
 
     def __init__(self, plan: Plan, folder: CampaignFolder, results: Results, judge: Judge) -> None:
         self._plan, self._folder, self._results, self._judge = plan, folder, results, judge
@@ -55,7 +55,7 @@ class Levels:
 
     def _of_probes(self, path: HostPair) -> Level:
         history, asked = self._results.probes[path], self._plan.file.probes
-        attempts, current, records = history.attempts, history.current(self._latest), self._results.current_probes(path)
+        attempts, current, records = history.attempts, history.current(self._latest), history.records(self._latest)
         made, latest = attempts[attempts["sent"] > 0], usable(attempts).tail(1).to_dict("records")
         last_success = float(made["end"].iloc[-1]) if len(made) else None
         failed = attempts.loc[made.index[-1] + 1 :] if len(made) else attempts

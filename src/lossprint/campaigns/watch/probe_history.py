@@ -15,6 +15,7 @@ from lossprint.campaigns.plan import Plan
 from lossprint.campaigns.runner import PATIENCE
 from lossprint.campaigns.watch.probe_log import ProbeLog
 from lossprint.schema.present import Shift
+from lossprint.schema.probe import ProbeRecord
 from lossprint.schema.settings import HostPair
 
 DAYS = 31
@@ -38,6 +39,10 @@ class ProbeHistory:
         latest = usable(self.attempts).tail(at_most)
         return latest[latest["start"] >= self.shifts[-1].time] if self.shifts else latest
 
+    def records(self, at_most: int) -> list[ProbeRecord]:
+        """Those of the current probes."""
+        return self.log.records(self.current(at_most)["start"].tolist())
+
 
 def usable(attempts: pd.DataFrame) -> pd.DataFrame:
     """The probes that were made, and that show the path rather than our own load on it."""
@@ -55,7 +60,7 @@ def table_of_probes(plan: Plan, folder: CampaignFolder) -> pd.DataFrame:
 
 
 def _attempts(plan: Plan, folder: CampaignFolder, days: int | None) -> Iterator[tuple[HostPair, pd.DataFrame]]:
-    """For each of the plan's paths that has any. A transfer from or to either host overlaps, since it may share a link."""
+    """For each path that has any. A transfer from or to either host overlaps, since it may share a link."""
     busy = defaultdict(list)
     for path, *span in folder.journal.read().transfers(plan.file.duration_s + PATIENCE.busy_s):
         for host in path:
@@ -81,3 +86,12 @@ def probe_histories(plan: Plan, folder: CampaignFolder) -> dict[HostPair, ProbeH
         shifts = shifts_at(changes, {"loss_rate": counts}, start)
         histories[path] = ProbeHistory(ProbeLog(folder.probe_folder(path)), attempts, shifts)
     return histories
+
+
+def current_probes(folder: CampaignFolder) -> list[ProbeRecord]:
+    """The records that describe each path as it is now."""
+    if not folder.probes.is_dir():
+        return []
+    file = folder.load_settings()[1]
+    histories = probe_histories(Plan(file), folder).values()
+    return [record for history in histories for record in history.records(file.analysis.latest_runs)]

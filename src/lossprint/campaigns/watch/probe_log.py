@@ -58,7 +58,9 @@ class ProbeLog:
 
     def figures(self, days: int | None = None) -> pa.Table:
         """The `ProbeFigures` of the latest days that have any, or of all, oldest first."""
-        stems = sorted({file.stem for file in self.folder.glob("????-??-??.*") if file.suffix in (".jsonl", ".parquet")})
+        stems = sorted(
+            {file.stem for file in self.folder.glob("????-??-??.*") if file.suffix in (".jsonl", ".parquet")}
+        )
         return self._read(stems[-days:] if days else stems, _COLUMNS)
 
     def records(self, starts: Sequence[float]) -> list[ProbeRecord]:

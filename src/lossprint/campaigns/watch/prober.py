@@ -91,7 +91,9 @@ class Prober:
                     ProbeLog(folder).append(line)
                 return line
         except OSError as error:
-            raise LossprintError(f"Cannot write to {folder}: {error.strerror}. Make room, or mend its permissions.") from error
+            raise LossprintError(
+                f"Cannot write to {folder}: {error.strerror}. Make room, or mend its permissions."
+            ) from error
 
     def _attempt(self, path: HostPair) -> Probed | None:
         start = time.time()

@@ -23,7 +23,8 @@ from lossprint.analysis.transfer.transfer import Transfer, data_flows, runs_on
 from lossprint.base import progress
 from lossprint.base.errors import DamagedError, LossprintError, warn
 from lossprint.base.files import shown
-from lossprint.campaigns.folder import campaign_runs_folder
+from lossprint.campaigns.folder import campaign_at
+from lossprint.campaigns.watch.probe_history import current_probes
 from lossprint.reports.text.quality import damaged_run
 from lossprint.schema.probe import ProbeRecord, Route
 from lossprint.schema.run import RUN_FILE, RunRecord
@@ -95,10 +96,12 @@ def find_paths(
     if not inputs:
         raise LossprintError("There is nothing to analyze. Give captures, logs, tables, run folders or a campaign.")
     folders: dict[Path, None] = {}
-    captures, tests, readings = [], [], []
+    captures, tests, readings, probes = [], [], [], []
     for path in dict.fromkeys(inputs):
-        if runs := _runs_in(path):
+        runs, logged = _runs_in(path)
+        if runs or logged:
             folders |= dict.fromkeys(run.resolve() for run in runs)
+            probes += logged
         elif is_capture(path) if path.is_file() else not pipes_are_text:
             captures.append(path)
         else:
@@ -113,7 +116,8 @@ def find_paths(
         raise LossprintError("--receiver goes with exactly one capture. Give one, or one rotated set with --rotated.")
     sound, unsound = sort_out(folders)
     transfers = {folder: record for folder, record in sound.items() if isinstance(record, RunRecord)}
-    found = [*_from_runs(transfers), *from_probes([run for run in sound.values() if isinstance(run, ProbeRecord)])]
+    probes += [run for run in sound.values() if isinstance(run, ProbeRecord)]
+    found = [*_from_runs(transfers), *from_probes(probes)]
     found += [*_from_files(sets, receiver, tests, only), *from_readings(readings)]
     if unsound and not found:
         raise LossprintError(f"No sound run is left. {next(iter(unsound.values()))}")
@@ -134,12 +138,15 @@ def load_transfers(inputs: Location | Sequence[Location]) -> list[Transfer]:
     return [transfer for path in find_paths(as_paths(inputs)) for transfer in path.load().transfers]
 
 
-def _runs_in(path: Path) -> list[Path]:
-    root = campaign_runs_folder(path) or (path.parent if path.name == RUN_FILE and path.exists() else path)
-    if not root.is_dir():
-        return []
-    if runs := find_runs(root):
-        return runs
+def _runs_in(path: Path) -> tuple[list[Path], list[ProbeRecord]]:
+    """Run folders, and a campaign's probes, which have none."""
+    campaign = campaign_at(path)
+    root = campaign.runs if campaign else path.parent if path.name == RUN_FILE and path.exists() else path
+    if not (campaign or root.is_dir()):
+        return [], []
+    runs, probes = find_runs(root), current_probes(campaign) if campaign else []
+    if runs or probes:
+        return runs, probes
     raise LossprintError(
         f"{path} holds no whole run (none has a {RUN_FILE}). Give a folder that `lossprint measure` wrote, "
         "or name the capture files themselves."
