@@ -17,9 +17,10 @@ _EVERY_SITE_HAS = "192.168.", "169.254.", "fe80:"
 
 
 def suspects(levels: Sequence[Level]) -> Iterator[Suspect]:
-    """Each method is judged by itself. Paths whose loss rate has no interval say nothing."""
-    for method in dict.fromkeys(level.method for level in levels):
-        yield from _cover(method, [x for x in levels if x.method == method and x.loss_rate.high is not None])
+    """Each method is judged by itself. A path that now fails says nothing: its figures may be from before the fault."""
+    telling = [level for level in levels if level.loss_rate.high is not None and not level.failures]
+    for method in dict.fromkeys(level.method for level in telling):
+        yield from _cover(method, [level for level in telling if level.method == method])
 
 
 def _cover(method: Method, levels: Sequence[Level]) -> Iterator[Suspect]:

@@ -31,7 +31,7 @@ from lossprint.schema.settings import HostPair, RunSettings
 MAX_HOSTS = 1000
 MAX_REPEATS = 10_000
 MAX_LISTED_PATHS = 1_000_000
-MAX_PROBED_PATHS = 2000
+MAX_PROBED_PATHS = 500
 MAX_PROBE_PACKETS = 10_000
 
 

@@ -15,7 +15,7 @@ from lossprint.campaigns.plan import Plan
 from lossprint.collectors.light.recording import LIGHT_BPS
 from lossprint.schema.campaign import Failed, PlannedRun
 
-_PROBE_BYTES = 150
+_PROBE_BYTES = 100
 """On disk, once its day is packed."""
 _PROBE_PACKET_BITS = 800
 

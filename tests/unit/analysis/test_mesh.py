@@ -10,7 +10,7 @@ def level(path, loss, method="probe", route=(), lossy_hops=(), width=0.2):
     rate = Estimate(loss, loss * (1 - width), loss * (1 + width) + 1e-4)
     path = HostPair(*path)
     return SimpleNamespace(
-        **path._asdict(), path=path, method=method, loss_rate=rate, route=route, lossy_hops=lossy_hops
+        **path._asdict(), path=path, method=method, loss_rate=rate, route=route, lossy_hops=lossy_hops, failures=0
     )
 
 
@@ -24,6 +24,13 @@ def named(levels):
 
 def test_a_lossy_host_stands_out_from_a_lossy_background():
     assert named(mesh(lambda *ends: 0.05 if "c" in ends else 0.004)) == [(["host c"], 8)]
+
+
+def test_a_host_that_can_no_longer_be_logged_in_to_is_not_cleared_by_its_old_figures():
+    levels = mesh(lambda _, to: 0.4 * (to == "c"))
+    for each in levels:
+        each.failures = 3 * (each.source == "c")
+    assert named(levels) == [(["host c"], 4)]
 
 
 def test_transfers_tell_the_direction():

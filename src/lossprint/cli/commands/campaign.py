@@ -225,7 +225,7 @@ def _print_present(present: "Present") -> None:
     ranked = sorted(present.paths, key=lambda level: (not level.failures, -(level.loss_rate.value or 0)))
     if ranked:
         typer.echo()
-        print_table(("Path", "By", "Loss now", "Since", ""), map(row, ranked[:_MAX_PATHS_SHOWN]))
+        print_table(("Path", "By", "Loss now", "Since", "Notes"), map(row, ranked[:_MAX_PATHS_SHOWN]))
     if len(ranked) > _MAX_PATHS_SHOWN:
         typer.echo(f"{len(ranked) - _MAX_PATHS_SHOWN:,} more. `campaign status --format json` lists them all.")
     for suspect in present.suspects:
