@@ -23,7 +23,8 @@ _UNPRIVILEGED_INTERVAL_S = 1.0
 """mtr allows only root a shorter one."""
 _LONGEST_INTERVAL_S = 3.0
 _FIRST_LOOK_S, _LOOK_GROWTH = 3.0, 1.3
-_ENOUGH_LOSSES = 15
+_ENOUGH_LOSSES, _ENOUGH_LATER = 15, 8
+"""To tell which hops lose. Once a quarter of the time is gone, fewer must do."""
 _BELOW_LIMIT = 0.85
 
 
@@ -70,7 +71,8 @@ class HopProber:
             if self._sessions.wait(over, leg.start + look_s - time.time()):
                 return
             cycles = self._cycles("mtr")[:-2]
-            if slower_s := _pace_of_limiters(cycles, self._target, time.time() - leg.start):
+            enough = _ENOUGH_LOSSES if look_s < (until - leg.start) / 4 else _ENOUGH_LATER
+            if slower_s := pace_of_limiters(cycles, self._target, time.time() - leg.start, enough):
                 self.stop()
                 # The routers' allowances are spent, and mtr's first cycle is a quick one.
                 self._sessions.wait(over, 2 * slower_s)
@@ -135,10 +137,10 @@ def _parsed(output: str) -> Cycles:
     return read_traces((0, line, None) for line in output.splitlines())[0].cycles
 
 
-def _pace_of_limiters(cycles: Cycles, target: str, elapsed_s: float) -> float | None:
+def pace_of_limiters(cycles: Cycles, target: str, elapsed_s: float, enough_losses: int) -> float | None:
     """The interval at which the routers at the start of the loss would answer every probe, if they now answer few."""
     hops = count_hops(cycles, target)
-    if not hops or target not in hops[-1].addresses or hops[-1].lost < _ENOUGH_LOSSES:
+    if not hops or target not in hops[-1].addresses or hops[-1].lost < enough_losses:
         return None
     if len(hops) > 1 and hops[-1].lost > max(hops[-1].sent / 5, 3 * hops[-2].lost):
         return _UNPRIVILEGED_INTERVAL_S  # The destination may be the limiter, which shows once ping has it to itself.
