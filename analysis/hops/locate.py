@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -27,7 +27,7 @@ def locate(routes: Sequence[Route], traces: Sequence[LossTrace] = ()) -> Hops | 
     if not routes:
         return None
     ends = EndToEnd(traces if any(route.start for route in routes) else ())
-    groups = sorted(_grouped(routes), key=_weight, reverse=True)
+    groups = sorted(_grouped(_completed(routes)), key=_weight, reverse=True)
     main, *others = (_judge(group, ends) for group in groups[:_MAX_ROUTES])
     changes = [after for before, after in pairwise(routes) if _conflict(_addresses(before), _addresses(after))]
     return Hops(
@@ -52,7 +52,21 @@ def _conflict(first: Sequence[set[str]], second: Sequence[set[str]]) -> bool:
     return any(one and other and one.isdisjoint(other) for one, other in zip(first, second, strict=False))
 
 
-def _grouped(routes: Sequence[Route]) -> list[list[Route]]:
+def _completed(routes: Sequence[Route]) -> Iterator[Route]:
+    """A route that ends short of a destination which answers at other times has lost all its probes from there on."""
+    whole = next((route for route in routes if route.reached), None)
+    for route in routes:
+        whole = route if route.reached else whole
+        rest = len(whole.hops) - len(route.hops) if whole else 0
+        if whole and rest > 0 and not _conflict(_addresses(whole), _addresses(route)):
+            sent = route.hops[-1].sent
+            dark = HopCounts(sent=sent, lost=sent, dispersion=max(sent, 1))
+            yield route.model_copy(update={"reached": True, "hops": (*route.hops, *[dark] * rest)})
+        else:
+            yield route
+
+
+def _grouped(routes: Iterable[Route]) -> list[list[Route]]:
     """Those that may be one route. A hop that did not answer, or did from only some of its addresses, fits."""
     groups: dict[tuple[int, bool], list[tuple[list[set[str]], list[Route]]]] = defaultdict(list)
     for route in routes:

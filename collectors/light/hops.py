@@ -74,6 +74,8 @@ class HopProber:
             enough = _ENOUGH_LOSSES if look_s < (until - leg.start) / 4 else _ENOUGH_LATER
             if slower_s := pace_of_limiters(cycles, self._target, time.time() - leg.start, enough):
                 self.stop()
+                # If it lost the first few, mtr would take a later hop for the destination's.
+                self._max_ttl = len(count_hops(cycles, self._target))
                 # The routers' allowances are spent, and mtr's first cycle is a quick one.
                 self._sessions.wait(over, 2 * slower_s)
                 self._start("mtr_slow", slower_s, until)

@@ -83,7 +83,8 @@ def routes_in(cycles: Cycles, target: str, start: float | None = None, interval_
     """One for each stretch in which the route stayed the same. The first cycle began at `start`, if that is known."""
     routes = []
     for first, stop in pairwise([0, *_changes(cycles), len(cycles)]):
-        if hops := count_hops(cycles[first:stop], target):
+        # The cycle in which it changed belongs to neither route.
+        if hops := count_hops(cycles[first + bool(first) : stop], target):
             span = [round(start + interval_s * n, 3) if start and interval_s else None for n in (first, stop)]
             reached = target in hops[-1].addresses
             routes.append(Route(start=span[0], end=span[1], interval_s=interval_s, reached=reached, hops=hops))

@@ -32,7 +32,8 @@ def _range(route: RouteLoss, first: int, last: int) -> str:
         else:
             text += ", on the last link or at the destination itself"
     else:
-        text = f"The loss begins at one of hops {first} to {last}, and has begun by {_named(shown)}"
+        among = f"hop {first} or {last}" if last == first + 1 else f"one of hops {first} to {last}"
+        text = f"The loss begins at {among}, and shows from {_named(shown)} on"
         hiding = [hop for hop in before if hop.replies != "all"]
         if len(hiding) == len(before):
             text += f"; {_numbers(hiding)} {'answer' if len(hiding) > 1 else 'answers'} too little to tell"
