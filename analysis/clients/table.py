@@ -6,6 +6,7 @@ import pandas as pd
 
 from lossprint.analysis.clients.goodput import goodputs_bps
 from lossprint.analysis.clients.tally import ENDS, Tally
+from lossprint.analysis.clients.udp import udp_paths
 from lossprint.analysis.diagnosis.diagnose import diagnose
 from lossprint.analysis.diagnosis.limits.judge import find_limits
 from lossprint.analysis.inputs.capture import CaptureTables
@@ -14,14 +15,18 @@ from lossprint.analysis.transfer.transfer import Transfer, runs_on
 from lossprint.schema.summary.limit import LimitKind
 
 _DIAGNOSED = 20
-_COLUMNS = "src dst flows segments lost_segments loss_rate goodput_bps limit loss_rate_low loss_rate_high"
+_COLUMNS = "src dst flows segments lost_segments loss_rate goodput_bps limit loss_rate_low loss_rate_high protocol"
 
 
 def paths_table(tables: CaptureTables) -> pd.DataFrame:
-    """A row for each ordered pair of hosts that sent data, the most lossy first."""
+    """A row for each ordered pair of hosts and each protocol that sent data, the most lossy first."""
     tally = Tally.of(tables)
     table = tally.counts.assign(goodput_bps=goodputs_bps(tables, tally), limit=_limits(tables, tally))
-    return table.iloc[tally.ranking][_COLUMNS.split()].reset_index(drop=True)
+    table = table.iloc[tally.ranking].assign(protocol="tcp")
+    if len(tables.udp.flows):
+        table = pd.concat([table, udp_paths(tables.udp).assign(limit="unknown", protocol="udp")])
+        table = table.sort_values(["surely", "payload_bytes"], ascending=False, kind="stable")
+    return table[_COLUMNS.split()].reset_index(drop=True)
 
 
 def _limits(tables: CaptureTables, tally: Tally) -> list[LimitKind]:

@@ -3,7 +3,7 @@
 The Rust core does the work. docs/formats/tables.md describes every column.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -22,8 +22,28 @@ _LATER_COLUMNS = {
 
 
 @dataclass(frozen=True, kw_only=True)
+class UdpTables:
+    """A capture's UDP. It is kept apart so that no analysis of TCP can take it for a transfer."""
+
+    flows: pd.DataFrame = field(default_factory=pd.DataFrame)
+    losses: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """These two have the columns of TCP's."""
+    datagrams: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The `flow`, `time` and `lost` of each that the `judged` flows sent. Empty unless the series was asked for."""
+
+    def between(self, src: str, dst: str) -> Self:
+        """With the flows of one path. The other tables stay whole."""
+        return replace(self, flows=self.flows[(self.flows["src"] == src) & (self.flows["dst"] == dst)])
+
+    @property
+    def judged(self) -> pd.DataFrame:
+        """The flows whose losses are known."""
+        return self.flows[self.flows["lost_segments"].notna()]
+
+
+@dataclass(frozen=True, kw_only=True)
 class CaptureTables:
-    """What a capture shows. Times are epoch seconds, and a figure that the capture cannot give is NaN."""
+    """What a capture shows of TCP, and `udp`. Times are epoch seconds, and a figure that the capture cannot give is NaN."""
 
     flows: pd.DataFrame
     """One row for each direction of a connection that carried data, in order of `flow`."""
@@ -35,6 +55,7 @@ class CaptureTables:
     """The width of the bins of `series`. They are aligned on the epoch, so flows line up."""
     warnings: tuple[str, ...] = ()
     """What weakens these results. The caller shows them."""
+    udp: UdpTables = field(default_factory=UdpTables)
 
     def completed(self) -> Self:
         """Tables that the first release stored, with the later columns. Those are NaN, and so unknown."""
@@ -53,15 +74,29 @@ def read_capture(capture: Capture, *, receiver: Capture | None = None, series: b
         capture,
         receiver,
     )
-    flows, losses, bins = map(_frame, tables)
+    flows, losses, bins, datagrams = map(_frame, tables)
     # The core gives up on order where keeping it would take too much memory.
+    flows, udp_flows = _by_protocol(flows.sort_values("flow", ignore_index=True))
+    losses, udp_losses = _by_protocol(losses.sort_values("time", kind="stable", ignore_index=True))
     return CaptureTables(
-        flows=flows.sort_values("flow", ignore_index=True),
-        losses=losses.sort_values("time", kind="stable", ignore_index=True),
+        flows=_whole(flows),
+        losses=losses,
+        udp=UdpTables(flows=_whole(udp_flows), losses=udp_losses, datagrams=datagrams),
         series=bins,
         bin_s=bin_s,
         warnings=(*from_conversion, *warnings),
     )
+
+
+def _by_protocol(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    is_udp = table["protocol"] == "udp"
+    tcp, udp = table[~is_udp] if is_udp.any() else table, table[is_udp]
+    return tcp.reset_index(drop=True), udp.reset_index(drop=True)
+
+
+def _whole(flows: pd.DataFrame) -> pd.DataFrame:
+    """Counts of losses are integers, unless one is unknown."""
+    return flows if flows["lost_segments"].hasnans else flows.astype({"lost_segments": np.int64})
 
 
 def _frame(columns: "_native.Columns") -> pd.DataFrame:

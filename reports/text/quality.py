@@ -11,7 +11,7 @@ from lossprint.reports.text.numbers import counted, show
 from lossprint.schema.summary.tallies import RunTallies
 
 NONE_HELD_OUT = "No run was held out, since too few share their settings. Measure with more repeats."
-
+NOT_FROM_UDP = "it takes a capture of TCP, and this is UDP"
 
 DAMAGED_RUN = "A damaged run is left out"
 
@@ -76,6 +76,14 @@ def no_model_from(runs: Sequence[LossCounts]) -> str:
         "No loss model is fitted: the input counts each interval's losses, and does not say which packets were lost. "
         "For bursts and a model, record every probe or capture the traffic."
     )
+
+
+def why_udp_loss_is_unknown(sides: set[str]) -> str:
+    """For UDP flows that were captured at these sides."""
+    if "both" in sides:
+        return "the two captures cannot be matched, or may be the wrong way round"
+    made = "was made" if sides == {"sender"} else "has no gap, but may have been made"
+    return f"the capture {made} at the sender, where UDP shows none; add the receiver's with --receiver"
 
 
 def condensed(warnings: Sequence[str]) -> list[str]:

@@ -53,4 +53,4 @@ def capture_text(
 def capture_columns(
     capture: list[Path], receiver: list[Path], renumbered: bool, series: bool, report: Callable[[bytes, int], None]
 ) -> tuple[list[Columns], float, list[str]]:
-    """The flows, losses and series; the width of the series' bins in seconds; and the warnings."""
+    """The flows, losses, series and datagrams; the width of the series' bins in seconds; and the warnings."""

@@ -41,6 +41,9 @@ pub enum ErrorKind {
     NoTcp(Census),
     #[error("shows no TCP that can be read. It has {0}. {CAPTURE_IT_BARE}")]
     Unread(Census),
+    /// One of the three above, in a capture with a flow of UDP, and what would make that flow of use.
+    #[error("{0} {1}")]
+    OnlyUdp(Box<ErrorKind>, String),
 }
 
 impl Error {

@@ -1,7 +1,7 @@
-//! Reads packet captures as a stream of TCP segments.
+//! Reads packet captures as a stream of TCP segments and UDP datagrams.
 //!
 //! Bytes pass through four stages: `compression` is undone, `container` cuts pcap and pcapng into packets, `decode`
-//! peels each packet down to TCP, and `reader` puts the files of a set in time order. Packets are decoded where they
+//! peels each packet down to TCP or UDP, and `reader` puts the files of a set in time order. Packets are decoded where they
 //! lie in `input`'s one small buffer, so memory does not grow with the capture.
 //!
 //! The containers are parsed here rather than by a crate because they are most of the cost of a packet, and because a
@@ -11,6 +11,7 @@
 
 mod compression;
 mod container;
+mod datagram;
 mod decode;
 mod error;
 mod input;
@@ -21,6 +22,7 @@ mod traffic;
 
 pub use compression::{Decompressed, decompress};
 pub use container::MAX_RECORD_BYTES;
+pub use datagram::{DIGEST_BYTES, Datagram, HEAD_BYTES, Part};
 pub use decode::MAX_NESTING;
 pub use error::{Error, ErrorKind};
 pub use reader::{Filled, Reader};

@@ -1,4 +1,4 @@
-//! One capture, or a set of files, as a single stream of segments.
+//! One capture, or a set of files, as a single stream of segments and datagrams.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -12,7 +12,7 @@ use crate::decode::{Decoder, Further, is_decoded};
 use crate::error::Stop;
 use crate::input::Stream;
 use crate::traffic::Traffic;
-use crate::{Census, Counts, Error, ErrorKind, Segment, Warning};
+use crate::{Census, Counts, Datagram, Error, ErrorKind, Segment, Warning};
 
 const STANDARD_INPUT: &str = "-";
 
@@ -63,6 +63,8 @@ struct Source {
     name: String,
     container: Container,
     segment: Segment,
+    /// If there are any, they were read in place of a segment, and `segment` has only their time.
+    datagrams: Vec<Datagram>,
     further: Further,
     packets: u64,
     /// How often another file had an earlier segment.
@@ -72,6 +74,7 @@ struct Source {
 /// What an attempt to read one more segment came to.
 #[derive(Clone, Copy, PartialEq)]
 enum Step {
+    /// A segment, or datagrams.
     Segment,
     /// A pipe has nothing more at hand.
     Dry,
@@ -125,24 +128,58 @@ impl Reader {
         Ok(reader)
     }
 
+    /// Gives each datagram a digest, which takes longer than all its decoding.
+    pub fn with_digests(mut self) -> Self {
+        self.tally.decoder.makes_digests = true;
+        self
+    }
+
     /// The next segment, or `None` after the last. A capture that ends without any is an error that says why.
     #[inline]
     pub fn next_segment(&mut self) -> Result<Option<&Segment>, Error> {
-        while !self.step()? {}
-        Ok(self.current.as_ref().map(|source| &source.segment))
+        loop {
+            self.tally.decoder.datagrams.clear();
+            while !self.step()? {}
+            match &mut self.current {
+                Some(source) if !source.datagrams.is_empty() => source.datagrams.clear(),
+                Some(_) => return Ok(self.current.as_ref().map(|source| &source.segment)),
+                None => return self.lack_of_tcp().map_or(Ok(None), Err),
+            }
+        }
     }
 
-    /// Adds segments until there are `limit`, or a pipe has no more at hand: what has come never waits for what has not.
+    /// Adds `limit` segments and datagrams, or fewer if a pipe has no more at hand: what has come never waits for what
+    /// has not. At the end, see [`Self::lack_of_tcp`].
     #[inline]
-    pub fn read_into(&mut self, segments: &mut Vec<Segment>, limit: usize) -> Result<Filled, Error> {
-        for _ in segments.len()..limit {
+    pub fn read_into(
+        &mut self,
+        segments: &mut Vec<Segment>,
+        datagrams: &mut Vec<Datagram>,
+        limit: usize,
+    ) -> Result<Filled, Error> {
+        let mut filled = Filled::ToTheLimit;
+        for _ in 0..limit {
             if !self.step()? {
-                return Ok(Filled::UntilDry);
+                filled = Filled::UntilDry;
+                break;
             }
-            let Some(source) = &self.current else { return Ok(Filled::ToTheEnd) };
-            segments.push(source.segment);
+            match &mut self.current {
+                Some(source) if source.datagrams.is_empty() => segments.push(source.segment),
+                Some(source) => datagrams.append(&mut source.datagrams),
+                None => {
+                    filled = Filled::ToTheEnd;
+                    break;
+                }
+            }
         }
-        Ok(Filled::ToTheLimit)
+        // Those that shared a Wi-Fi aggregate with TCP.
+        datagrams.append(&mut self.tally.decoder.datagrams);
+        Ok(filled)
+    }
+
+    /// Why a capture that has been read to its end gave no segment. `None` if it gave one.
+    pub fn lack_of_tcp(&self) -> Option<Error> {
+        (self.tally.counts.segments == 0).then(|| self.why_no_segments())
     }
 
     /// Moves on to the next segment or the end. Returns false instead, once, if that may mean waiting for a pipe.
@@ -239,7 +276,6 @@ impl Reader {
                 self.wait(source.segment.time_ns, Member::Open(source));
             }
             (Some(source), false) => self.current = Some(source),
-            (None, false) if self.tally.counts.segments == 0 => return Err(self.why_no_segments()),
             (None, _) => {}
         }
         self.switch_ns = self.waiting.last().map_or(i64::MAX, |waiting| waiting.next_ns);
@@ -298,6 +334,7 @@ impl Source {
                         name,
                         container,
                         segment: Segment::default(),
+                        datagrams: Vec::new(),
                         further: Further::new(),
                         packets: 0,
                         interruptions: 0,
@@ -335,11 +372,27 @@ impl Source {
                 if tally.decoder.decode(&packet, &mut self.segment, &mut self.further) {
                     break;
                 }
+                if !tally.decoder.datagrams.is_empty() {
+                    self.take_datagrams(&mut tally.decoder.datagrams);
+                    return Ok(Step::Segment);
+                }
             }
         }
         tally.counts.segments += 1;
-        self.segment.frame = u32::try_from(self.packets + self.container.other_frames()).unwrap_or(0);
+        self.segment.frame = self.frame();
         Ok(Step::Segment)
+    }
+
+    #[inline(always)]
+    fn frame(&self) -> u32 {
+        u32::try_from(self.packets + self.container.other_frames()).unwrap_or(0)
+    }
+
+    #[inline(never)]
+    fn take_datagrams(&mut self, found: &mut Vec<Datagram>) {
+        let (frame, now) = (self.frame(), self.segment.time_ns);
+        found.iter_mut().filter(|datagram| datagram.time_ns == now).for_each(|datagram| datagram.frame = frame);
+        self.datagrams.append(found);
     }
 
     #[cold]

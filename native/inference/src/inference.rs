@@ -10,9 +10,10 @@ use crate::connection::mirror::Roles;
 use crate::connection::reuse::Membership;
 use crate::connection::{CaptureState, Connection};
 use crate::evidence::receiver::ReceiverCapture;
-use crate::output::rows::{FlowSummary, Loss};
+use crate::output::rows::{DatagramRow, FlowSummary, Loss};
 use crate::output::series::Series;
 use crate::output::warnings::Warnings;
+use crate::udp::BesideTcp;
 
 /// With this many connections open, the least promising quarter is closed.
 pub const MAX_CONNECTIONS: usize = 20_000;
@@ -48,7 +49,10 @@ pub struct Rows {
 pub struct Ending {
     pub rows: Rows,
     pub series: Option<Series>,
+    /// With the series, a [`Job`](crate::Job) gives every datagram of the UDP flows whose losses are known.
+    pub datagrams: Vec<DatagramRow>,
     pub warnings: Vec<String>,
+    pub(crate) tcp: BesideTcp,
 }
 
 /// Finds the flows and losses in one capture. It does no I/O.
@@ -61,6 +65,7 @@ pub struct Inference {
     out: Output,
     finished_flows: Ordered<FlowSummary>,
     warnings: Warnings,
+    for_udp: BesideTcp,
     since_sweep: usize,
     last_sweep: Nanos,
 }
@@ -130,7 +135,8 @@ impl Inference {
         self.release(Nanos::MAX, u64::MAX);
         self.out.series.iter_mut().for_each(|series| series.finish(&self.clock));
         self.warnings.steps_back = self.clock.steps_back;
-        Ending { rows: self.rows, series: self.out.series, warnings: self.warnings.messages() }
+        let warnings = self.warnings.messages();
+        Ending { rows: self.rows, series: self.out.series, datagrams: Vec::new(), warnings, tcp: self.for_udp }
     }
 
     #[cold]
@@ -140,6 +146,7 @@ impl Inference {
         self.warnings.add_connection(&connection);
         for (flow, summary) in connection.summaries() {
             self.warnings.add_flow(flow, &summary);
+            self.for_udp.add(&summary);
             self.finished_flows.push(summary);
         }
     }

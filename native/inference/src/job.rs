@@ -4,11 +4,12 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use lossprint_capture::Reader;
+use lossprint_capture::{Error, ErrorKind, Reader, Warning};
 
 use crate::evidence::receiver::ReceiverCaptureBuilder;
 use crate::inference::{Ending, Inference, Rows, Settings};
-use crate::read_ahead::ReadAhead;
+use crate::read_ahead::{Read, ReadAhead};
+use crate::udp::{self, Gathered};
 
 const REPORT_EVERY: Duration = Duration::from_millis(50);
 /// Inference looks for final rows as packets come. A pipe that brings too few for that in this time is a quiet one.
@@ -46,29 +47,36 @@ impl Job {
             reported = Instant::now();
             report(rows, bytes_read).continue_value().ok_or(Failure::Stopped)
         };
-        let (mut settings, mut warnings, mut read_before) =
-            (Settings { series: self.series, receiver: None }, vec![], 0);
-        if !self.receiver.is_empty() {
-            let mut reader = ReadAhead::of(Reader::open(&self.receiver).map_err(Failure::Receiver)?);
-            let mut receiver = ReceiverCaptureBuilder::default();
+        let (mut settings, mut far, mut read_before) = (Settings { series: self.series, receiver: None }, None, 0);
+        let two_ended = !self.receiver.is_empty();
+        if two_ended {
+            let mut reader = ReadAhead::of(Reader::open(&self.receiver).map_err(Failure::Receiver)?.with_digests());
+            let (mut receiver, mut datagrams) = (ReceiverCaptureBuilder::default(), Gathered::new(true));
             while let Some(batch) = reader.next_batch() {
                 batch.segments.iter().for_each(|packet| receiver.push(packet));
+                datagrams.add(&batch.datagrams, &batch.segments);
                 read_before = batch.bytes_read;
                 report_if_due(&mut Rows::default(), read_before)?;
             }
-            let theirs = reader.finish().map_err(Failure::Receiver)?;
-            warnings.extend(theirs.iter().map(|warning| format!("At the receiver: {warning}")));
+            let mut read = reader.finish().map_err(Failure::Receiver)?;
+            if let Some(error) = read.lack_of_tcp.take_if(|_| datagrams.is_empty()) {
+                return Err(Failure::Receiver(error));
+            }
+            far = Some((datagrams, read));
             settings.receiver = Some(receiver.finish());
         }
-        let (mut capture, mut inference) = (ReadAhead::of(capture), Inference::new(settings));
+        let mut capture = ReadAhead::of(if two_ended { capture.with_digests() } else { capture });
+        let (mut inference, mut datagrams) = (Inference::new(settings), Gathered::new(two_ended));
         let (mut since, mut packets) = (Instant::now(), 0);
         while let Some(batch) = capture.next_batch() {
             if self.renumbered {
                 batch.segments.iter_mut().for_each(|packet| packet.frame = 0);
+                batch.datagrams.iter_mut().for_each(|packet| packet.frame = 0);
             }
             for packet in &batch.segments {
                 inference.push(packet);
             }
+            datagrams.add(&batch.datagrams, &batch.segments);
             packets += batch.segments.len();
             let is_quiet = batch.ran_dry && packets < QUIET_PACKETS && since.elapsed() >= QUIET_FOR;
             if is_quiet {
@@ -80,8 +88,38 @@ impl Job {
             report_if_due(&mut inference.rows, read_before + batch.bytes_read)?;
         }
         let ours = capture.finish().map_err(Failure::Capture)?;
-        let mut ending = inference.finish();
-        ending.warnings.splice(..0, ours.iter().map(ToString::to_string).chain(warnings));
+        self.with_udp(inference.finish(), (datagrams, ours), far)
+    }
+
+    /// Adds UDP's rows to TCP's. A capture without TCP is a failure only if its UDP gives no rows either.
+    fn with_udp(
+        &self,
+        mut ending: Ending,
+        (near, ours): (Gathered, Read),
+        far: Option<(Gathered, Read)>,
+    ) -> Result<Ending, Failure> {
+        let (far, theirs) = far.unzip();
+        let dropped = theirs.as_ref().unwrap_or(&ours).dropped;
+        let found = udp::judge(near, far, &ending.tcp, dropped);
+        let (has_tcp, has_udp) = (ours.lack_of_tcp.is_none(), !found.streams.is_empty());
+        let (lack_at_receiver, warnings) = theirs.map(|read| (read.lack_of_tcp, read.warnings)).unwrap_or_default();
+        if !has_udp {
+            let explained = |Error { name, kind }| match found.unused.clone() {
+                Some(remedy) => Error { name, kind: ErrorKind::OnlyUdp(Box::new(kind), remedy) },
+                None => Error { name, kind },
+            };
+            ours.lack_of_tcp.map_or(Ok(()), |error| Err(Failure::Capture(explained(error))))?;
+            lack_at_receiver.map_or(Ok(()), |error| Err(Failure::Receiver(error)))?;
+        } else if ending.tcp.flows == 0 {
+            ending.warnings.clear();
+        }
+        // A VPN's packets are not left out if they were matched as UDP.
+        let matters =
+            |warning: &&Warning| has_tcp || self.receiver.is_empty() || !matches!(warning, Warning::Unread(_));
+        let theirs = warnings.iter().filter(matters).map(|warning| format!("At the receiver: {warning}"));
+        ending.warnings.splice(..0, ours.warnings.iter().filter(matters).map(ToString::to_string).chain(theirs));
+        ending.warnings.extend(found.warnings.into_iter().chain(found.unused));
+        udp::tabulate(found.streams, self.series, &mut ending);
         Ok(ending)
     }
 }

@@ -14,7 +14,8 @@
 //!
 //! `job` reads a capture and feeds `inference`. A packet's `connection` hands it to one flow as data and to the other
 //! as an ACK. Bytes that are sent again, or skipped, become an unresolved range, on which the flow gathers `evidence`
-//! until it can say which copies arrived. The others leave as rows of `output`.
+//! until it can say which copies arrived. The others leave as rows of `output`. `udp` is apart from all
+//! that: it keeps datagrams until the capture ends, and judges them then.
 
 mod base;
 mod connection;
@@ -23,11 +24,12 @@ mod inference;
 mod job;
 mod output;
 mod read_ahead;
+mod udp;
 
 pub use evidence::receiver::ReceiverCapture;
 pub use inference::{Ending, Inference, MAX_CONNECTIONS, Rows, Settings};
 pub use job::{Failure, Job};
 pub use output::loss_events::LossEvents;
-pub use output::rows::{Counts, Ends, Evidence, FlowSummary, Loss, SeriesRow, Side};
+pub use output::rows::{Counts, DatagramRow, Ends, Evidence, FlowSummary, Loss, SeriesRow, Side};
 pub use output::series::Series;
 pub use output::table;

@@ -144,8 +144,8 @@ fn capture_columns<'py>(
     renumbered: bool,
     series: bool,
     report: &Bound<'py, PyAny>,
-) -> PyResult<([Bound<'py, PyDict>; 3], f64, Vec<String>)> {
-    let (flows, losses, bins, bin_s, warnings) = supervise(report, move |report| {
+) -> PyResult<([Bound<'py, PyDict>; 4], f64, Vec<String>)> {
+    let (flows, losses, bins, datagrams, bin_s, warnings) = supervise(report, move |report| {
         let (mut flows, mut losses, mut bins) =
             (Columnar::default(), Columnar::default(), Columnar::<SeriesRow>::default());
         let mut keep = |rows: Rows| {
@@ -160,8 +160,10 @@ fn capture_columns<'py>(
         let series = ending.series.unwrap_or_default();
         let bin_s = series.width_s();
         series.into_rows().for_each(|row| bins.push(&row));
-        Ok((flows, losses, bins, bin_s, ending.warnings))
+        let mut datagrams = Columnar::default();
+        ending.datagrams.iter().for_each(|row| datagrams.push(row));
+        Ok((flows, losses, bins, datagrams, bin_s, ending.warnings))
     })?;
     let py = report.py();
-    Ok(([columns(py, flows)?, columns(py, losses)?, columns(py, bins)?], bin_s, warnings))
+    Ok(([columns(py, flows)?, columns(py, losses)?, columns(py, bins)?, columns(py, datagrams)?], bin_s, warnings))
 }

@@ -3,7 +3,7 @@
 use super::fragments::{Fragment, Payload};
 use super::{Bytes, Outcome, Skip, Walk, be16, be32, field};
 use crate::traffic::Traffic;
-use crate::{Address, Ecn};
+use crate::{Address, Ecn, Part};
 
 const HOP_BY_HOP: u8 = 0;
 const IP_IN_IP: u8 = 4;
@@ -87,7 +87,7 @@ impl Walk<'_> {
         }
         self.descend()?;
         match protocol {
-            UDP => self.udp(bytes),
+            UDP => self.udp(bytes, Part::Whole),
             GRE => self.gre(bytes),
             IP_IN_IP | IPV6_IN_IP => self.ip(bytes),
             MPLS_IN_IP => self.mpls(bytes),
@@ -132,9 +132,13 @@ impl Walk<'_> {
     #[cold]
     pub(super) fn reassemble(&mut self, fragment: Fragment<'_>) -> Outcome {
         let payload = fragment.of;
+        if payload == Payload::Ip(UDP) && fragment.offset == 0 && !fragment.last {
+            self.first_udp_fragment(fragment.bytes);
+        }
         let whole = self.decoder.fragments.add(self.segment, fragment).ok_or(Skip::Accounted)?;
         let bytes = Bytes { captured: &whole.head, wire_len: whole.len };
         match payload {
+            Payload::Ip(UDP) => self.descend().and_then(|()| self.udp(bytes, Part::Reassembled)),
             Payload::Ip(protocol) => self.protocol(protocol, bytes),
             Payload::Capwap { native } => self.capwap_frame(native, bytes),
         }

@@ -1,4 +1,4 @@
-//! From a captured packet to the TCP segment inside it.
+//! From a captured packet to the TCP segment or UDP datagram inside it.
 //!
 //! Each protocol is a method of [`Walk`] that reads its header, notes what the segment needs, and calls the method of
 //! the next.
@@ -21,7 +21,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use crate::container::Packet;
 use crate::traffic::Traffic;
-use crate::{Counts, Encapsulation, Segment};
+use crate::{Counts, Datagram, Encapsulation, Segment};
 use fragments::Fragments;
 pub(crate) use link::is_decoded;
 use retries::Retries;
@@ -56,6 +56,9 @@ pub(crate) type Further = VecDeque<Segment>;
 
 #[derive(Default)]
 pub(crate) struct Decoder {
+    /// Found and not yet taken.
+    pub datagrams: Vec<Datagram>,
+    pub makes_digests: bool,
     fragments: Fragments,
     retries: Retries,
     others: BTreeMap<Traffic, u64>,

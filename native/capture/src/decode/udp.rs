@@ -1,7 +1,10 @@
-//! Sorts UDP into tunnels that are read, tunnels that are not, and the rest.
+//! Sorts UDP into tunnels that are read, tunnels that are not, and the rest. All but the first are datagrams.
+
+use std::hash::{DefaultHasher, Hasher};
 
 use super::{Bytes, LEAST_TCP_BYTES, Outcome, Skip, Walk, be16, likeness, remote};
 use crate::traffic::Traffic;
+use crate::{DIGEST_BYTES, Datagram, HEAD_BYTES, MAX_PAYLOAD_BYTES, Part, Segment};
 
 const CAPWAP_DATA: u16 = 5247;
 
@@ -68,22 +71,79 @@ fn split(datagram: Bytes<'_>) -> Result<([u16; 2], Bytes<'_>), Skip> {
     Ok(([be16(header, 0), be16(header, 2)], payload))
 }
 
+/// The payload has the length of the whole datagram's.
+fn split_first(fragment: Bytes<'_>) -> Option<([u16; 2], Bytes<'_>)> {
+    let (ports, payload) = split(fragment).ok()?;
+    Some((ports, payload.with_len(usize::from(be16(fragment.captured, 4)).saturating_sub(8))))
+}
+
 /// Whether a datagram that begins with this fragment could hold TCP.
 pub(super) fn may_hold_tcp(fragment: Bytes<'_>) -> bool {
-    let Ok((ports, payload)) = split(fragment) else { return false };
-    let payload = payload.with_len(usize::from(be16(fragment.captured, 4)).saturating_sub(8));
-    tunnel_of(ports, payload).is_some() || kind_of(ports, payload).may_hold_tcp()
+    split_first(fragment)
+        .is_some_and(|(ports, payload)| tunnel_of(ports, payload).is_some() || kind_of(ports, payload).may_hold_tcp())
 }
 
 impl Walk<'_> {
-    pub(super) fn udp(&mut self, datagram: Bytes<'_>) -> Outcome {
+    pub(super) fn udp(&mut self, datagram: Bytes<'_>, part: Part) -> Outcome {
         let (ports, payload) = split(datagram)?;
-        let Some((tunnel, port)) = tunnel_of(ports, payload) else { return Err(kind_of(ports, payload).into()) };
+        let Some((tunnel, port)) = tunnel_of(ports, payload) else {
+            self.keep_datagram(ports, payload, part);
+            return Err(kind_of(ports, payload).into());
+        };
+        let (src, encapsulation) = (self.segment.src, self.segment.encapsulation);
         // A port is only a hint: anything may use it, and is not malformed for being no tunnel.
-        tunnel(self, ports, payload).map_err(|skip| match skip {
-            _ if ports.into_iter().any(is_plain_service) => Traffic::Udp.into(),
-            Skip::Malformed => Traffic::UdpTunnel(port).into(),
-            skip => skip,
+        tunnel(self, ports, payload).map_err(|skip| {
+            let held_ip = self.segment.src != src;
+            if !held_ip && matches!(skip, Skip::Other(_) | Skip::Malformed) {
+                self.segment.encapsulation = encapsulation;
+                self.keep_datagram(ports, payload, part);
+            }
+            match skip {
+                _ if ports.into_iter().any(is_plain_service) => Traffic::Udp.into(),
+                Skip::Malformed => Traffic::UdpTunnel(port).into(),
+                skip => skip,
+            }
         })
+    }
+
+    /// A capture that is filtered by port has no other fragments.
+    pub(super) fn first_udp_fragment(&mut self, fragment: Bytes<'_>) {
+        if let Some((ports, payload)) = split_first(fragment).filter(|&(ports, rest)| tunnel_of(ports, rest).is_none())
+        {
+            self.keep_datagram(ports, payload, Part::FirstFragment);
+        }
+    }
+
+    #[inline(never)]
+    fn keep_datagram(&mut self, ports: [u16; 2], payload: Bytes<'_>, part: Part) {
+        let Segment { time_ns, src, dst, encapsulation, interface, direction, ip_id, ttl, ecn, .. } = *self.segment;
+        let captured = &payload.captured[..payload.captured.len().min(DIGEST_BYTES)];
+        let (mut head, kept) = ([0; HEAD_BYTES], captured.len().min(HEAD_BYTES));
+        head[..kept].copy_from_slice(&captured[..kept]);
+        let digest = self.decoder.makes_digests.then(|| {
+            let mut hasher = DefaultHasher::new();
+            hasher.write(captured);
+            hasher.finish() as u32
+        });
+        self.decoder.datagrams.push(Datagram {
+            time_ns,
+            frame: 0,
+            src,
+            dst,
+            src_port: ports[0],
+            dst_port: ports[1],
+            encapsulation,
+            interface,
+            direction,
+            ip_id,
+            ttl,
+            ecn,
+            payload_len: payload.wire_len.min(MAX_PAYLOAD_BYTES as usize) as u32,
+            part,
+            is_service: ports.into_iter().any(is_plain_service),
+            captured: captured.len() as u16,
+            head,
+            digest: digest.unwrap_or(0),
+        });
     }
 }

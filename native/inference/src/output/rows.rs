@@ -48,6 +48,31 @@ impl Side {
     }
 }
 
+/// Whose sequence numbers a flow has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Numbering {
+    #[default]
+    Tcp,
+    Iperf3,
+    Iperf2,
+    /// With its SSRC.
+    Rtp(u32),
+    /// UDP that was matched by its content.
+    None,
+}
+
+impl Numbering {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tcp => "tcp",
+            Self::Iperf3 => "iperf3",
+            Self::Iperf2 => "iperf2",
+            Self::Rtp(_) => "rtp",
+            Self::None => "none",
+        }
+    }
+}
+
 /// Why a transmission is held to be lost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Evidence {
@@ -113,6 +138,7 @@ pub struct Loss {
     pub timeout: bool,
     /// 0 if this copy was not captured.
     pub frame: u32,
+    pub is_udp: bool,
 }
 
 /// A flow's counters. All but the first two count wire segments, or events.
@@ -165,6 +191,17 @@ pub struct FlowSummary {
     pub window_limited: Option<Nanos>,
     /// The innermost VLAN id, or 0.
     pub vlan: u16,
+    pub numbering: Numbering,
+    /// The captures cannot show what this UDP flow lost.
+    pub loss_unknown: bool,
+}
+
+/// One UDP datagram that was sent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct DatagramRow {
+    pub flow: u64,
+    pub time: Nanos,
+    pub lost: bool,
 }
 
 /// One flow in one bin of time.

@@ -2,20 +2,23 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from lossprint.analysis.clients.summary import busiest, hosts_of, survey
 from lossprint.analysis.clients.tally import Tally
+from lossprint.analysis.clients.udp import udp_paths, worth_reporting
 from lossprint.analysis.inputs.capture import CaptureTables, read_capture
 from lossprint.analysis.inputs.iperf import TcpTest
 from lossprint.analysis.inputs.recognise import is_capture, read_source
 from lossprint.analysis.inputs.source import Hints, Reading, Source
 from lossprint.analysis.inputs.trace import LossCounts, LossTrace
+from lossprint.analysis.inputs.udp import udp_readings
 from lossprint.analysis.transfer.steady import Steady, counters_only
 from lossprint.analysis.transfer.transfer import Transfer, data_flows, runs_on
 from lossprint.base import progress
@@ -51,6 +54,8 @@ class PathData:
     """A sentence on each run that is left out."""
     clients: Clients | None = None
     """The whole capture, if this path is the one of many that matters most."""
+    udp_flows: pd.DataFrame | None = None
+    """If the path is a capture's UDP: the flows that `listed` came from, or else those whose losses are unknown."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +120,8 @@ def find_paths(
         raise LossprintError(
             f"Nothing goes from {only[0]} to {only[1]}. Choose one of these with --path: {there}."
             if only and found
-            else "The input holds no data transfer over TCP. Capture while one is running."
+            else "The input holds no data transfer over TCP, and no UDP of iperf or RTP. Capture while one is running. "
+            "Other UDP needs the receiver's capture too, with --receiver."
         )
     return sorted(chosen, key=lambda path: (not path.leads, -path.size, path.hosts))
 
@@ -195,7 +201,8 @@ def _from_files(
     tests: Sequence[tuple[str, TcpTest, list[str]]],
     only: HostPair | None,
 ) -> Iterator[FoundPath]:
-    paths = _from_captures(sets, receiver, only)
+    with_udp: list[tuple[str, CaptureTables]] = []
+    paths = _from_captures(_read(sets, receiver, with_udp), only)
     for name, test, warnings in tests:
         # A test that was also captured only adds what the capture cannot show. Any other is a run of its own.
         if not _label_captured(paths, test):
@@ -205,21 +212,56 @@ def _from_files(
             )
             data.tests.append((name, test))
             data.warnings += [warning for warning in warnings if warning not in data.warnings]
+    tcp_bytes = 0
     for ends, data in paths.items():
         sent = sum(int(transfer.flows["payload_bytes"].sum()) for transfer in data.transfers)
+        tcp_bytes += sent
         yield FoundPath(
             ends, sent, partial(replace, data), leads=bool(data.clients and data.clients.described != "busiest")
         )
+    if with_udp:
+        yield from _from_udp(with_udp, only, tcp_bytes)
 
 
-def _from_captures(
-    sets: Sequence[Sequence[Path]], receiver: Sequence[Path], only: HostPair | None
-) -> dict[HostPair, PathData]:
+def _read(
+    sets: Sequence[Sequence[Path]], receiver: Sequence[Path], with_udp: list[tuple[str, CaptureTables]]
+) -> Iterator[tuple[str, CaptureTables]]:
+    """One capture at a time, with its name. Those that have UDP flows are also added to `with_udp`."""
+    for files in sets:
+        capture = shown(files[0]), read_capture(files, receiver=receiver or None)
+        with_udp += [capture] if len(capture[1].udp.flows) else []
+        yield capture
+
+
+def _from_udp(
+    captures: Sequence[tuple[str, CaptureTables]], only: HostPair | None, tcp_bytes: int
+) -> Iterator[FoundPath]:
+    """The most lossy of the larger paths. It leads if UDP is most of the data; the others follow any TCP."""
+
+    def load(hosts: HostPair) -> PathData:
+        own = [(name, udp, tables) for name, tables in captures if len((udp := tables.udp.between(*hosts)).flows)]
+        listed = [reading.run for name, udp, _ in own for reading in udp_readings(udp, name=name)]
+        return PathData(
+            hosts,
+            listed=[run for run in listed if isinstance(run, LossTrace)],
+            warnings=[warning for *_, tables in own for warning in tables.warnings],
+            udp_flows=pd.concat(udp.judged if listed else udp.flows for _, udp, _ in own),
+        )
+
+    table = pd.concat([udp_paths(tables.udp) for _, tables in captures], ignore_index=True)
+    table = table.sort_values("surely", ascending=False, kind="stable")
+    # Where the losses are unknown there is little to say, so it takes far more to be put before TCP.
+    weight = table["payload_bytes"].where(table["lost_segments"].notna(), table["payload_bytes"] / 10).sum()
+    for place, hosts in enumerate([only] if only and only in hosts_of(table) else worth_reporting(table)):
+        leads = place == 0 and weight > tcp_bytes
+        yield FoundPath(hosts, weight if leads else -place, partial(load, hosts), leads=leads)
+
+
+def _from_captures(captures: Iterable[tuple[str, CaptureTables]], only: HostPair | None) -> dict[HostPair, PathData]:
     """The busiest paths of each capture, and the worst of them all. The one that speaks for many has `clients`."""
     paths: dict[HostPair, PathData] = {}
     tallies, crowded = [], []
-    for files in sets:
-        tables, name = read_capture(files, receiver=receiver or None), shown(files[0])
+    for name, tables in captures:
         tallies.append(tally := Tally.of(tables))
         present = set(hosts_of(tally.counts))
         taken = [only] if only and only in present else hosts_of(busiest(tally))

@@ -95,6 +95,7 @@ def _without_capture(data: PathData) -> Diagnosis:
     lost = any(run.count for run in data.listed) or any(run.lost.sum() for run in data.counted)
     rtts = [run.rtt_s for run in runs if run.rtt_s]
     reason = "a table of losses shows no delay" if data.listed and not rtts else "only a capture shows it"
+    reason = reason if data.udp_flows is None else quality.NOT_FROM_UDP
     diagnosis = undiagnosed("none" if runs and not lost else "unknown", reason)
     if rtts:
         diagnosis.bottleneck.base_rtt_s = Estimate(min(rtts), reason="the shortest seen")
@@ -233,6 +234,8 @@ def investigate(data: PathData, options: Options) -> Findings:
     if data.counted:
         summary.bursts.count = summary.bursts.largest_size = None
         summary.bursts.mean_size = Estimate.unknown("the input does not say which packets were lost")
+    if data.udp_flows is not None:
+        sections.add_udp(summary, data.udp_flows)
     put_into_words(summary)
 
     drawn: dict[str, object] = {

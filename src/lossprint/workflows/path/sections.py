@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+import pandas as pd
+
 from lossprint import __version__
 from lossprint.analysis.bursts.grouping import Bursts, axes, find_threshold, split
 from lossprint.analysis.bursts.rates import counted_rate, rates_of_counts
@@ -11,10 +13,13 @@ from lossprint.analysis.stats import intervals
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.estimate import Estimate
 from lossprint.models.loss.file import ModelFile
+from lossprint.reports.text import quality
 from lossprint.schema.run import End, HostFacts
-from lossprint.schema.summary import ChosenModel, Host, Mmpp, Parameter, Sources
+from lossprint.schema.summary import ChosenModel, Host, Mmpp, Parameter, Sources, Summary
 from lossprint.schema.summary.losses import Losses
 from lossprint.workflows.path.inputs import PathData
+
+_PLACES = {"sender": "the sender", "receiver": "the receiver", "middle": "a point between", "both": "both ends"}
 
 
 def losses_section(traces: Sequence[LossTrace], bursts: Bursts, timelines: Sequence[Timeline]) -> Losses:
@@ -68,6 +73,20 @@ def counted_losses(runs: Sequence[LossCounts]) -> Losses:
     )
 
 
+def add_udp(summary: Summary, flows: pd.DataFrame) -> None:
+    """What a capture's UDP flows show beyond a probe's log."""
+    losses, origin = summary.losses, summary.provenance
+    origin.start, origin.end = float(flows["start"].min()), float(flows["end"].max())
+    origin.captured_at = [words for side, words in _PLACES.items() if side in set(flows["side"])]
+    losses.event_rate = Estimate.unknown(quality.NOT_FROM_UDP)
+    if losses.count is None:
+        losses.count_reason = quality.why_udp_loss_is_unknown(set(flows["side"]))
+        losses.rate = losses.per_s = Estimate.unknown(losses.count_reason)
+    else:
+        for name in ("reordered", "duplicates", "ecn_marks", "capture_missed"):
+            setattr(losses, name, int(flows[name].sum()))
+
+
 def model_section(model: ModelFile, left_out: str | None) -> ChosenModel:
     """What the page shows of model.json."""
     evidence, mmpp = model.evidence, model.mmpp
@@ -95,7 +114,6 @@ def provenance_section(
 ) -> Sources:
     """Where the data came from."""
     spans = [transfer.span for transfer in data.transfers] or [(record.start, record.end) for record in data.records]
-    places = {"sender": "the sender", "receiver": "the receiver", "middle": "a point between", "both": "both ends"}
     sides = {str(side) for transfer in data.transfers for side in transfer.main_flows["side"]}
     return Sources(
         lossprint_version=__version__,
@@ -104,7 +122,7 @@ def provenance_section(
         held_out=held_out,
         start=min((start for start, _ in spans), default=None),
         end=max((end for _, end in spans), default=None),
-        captured_at=[words for side, words in places.items() if side in sides],
+        captured_at=[words for side, words in _PLACES.items() if side in sides],
         hosts=[
             host for run in data.records[-1:] for host in (_host("sender", run.sender), _host("receiver", run.receiver))
         ],

@@ -217,6 +217,7 @@ impl Flow {
             let length = (segment.end - segment.start) as u32;
             let sees_flight = self.sees_flight() && self.acks_seen();
             self.pending.add_loss(Loss {
+                is_udp: false,
                 time: sent.time_at(segment.start),
                 ends: self.ends,
                 seq: (segment.start as u32).wrapping_add(self.renumbered_by),

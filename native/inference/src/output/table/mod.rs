@@ -8,7 +8,7 @@ use lossprint_capture::Address;
 pub use text::{Format, TextTable};
 
 use crate::base::time::Nanos;
-use crate::output::rows::{FlowSummary, Loss, SeriesRow};
+use crate::output::rows::{DatagramRow, FlowSummary, Loss, Numbering, SeriesRow};
 
 /// One value. `None` is a figure that the capture cannot give.
 #[derive(Clone, Copy)]
@@ -53,6 +53,7 @@ impl Row for Loss {
         ("rtt_after_s", |r| Seconds(r.rtt_after)),
         ("timeout", |r| Flag(r.timeout)),
         ("frame", |r| MaybeCount((r.frame > 0).then_some(r.frame.into()))),
+        ("protocol", |r| Word(if r.is_udp { "udp" } else { "tcp" })),
     ];
 }
 
@@ -73,7 +74,7 @@ impl Row for FlowSummary {
         ("segments", |r| Count(r.counts.segments)),
         ("acked_bytes", |r| Count(r.acked_bytes)),
         ("mss_bytes", |r| Count(r.mss_bytes.into())),
-        ("lost_segments", |r| Count(r.counts.lost_segments)),
+        ("lost_segments", |r| MaybeCount((!r.loss_unknown).then_some(r.counts.lost_segments))),
         ("loss_events", |r| Count(r.counts.loss_events)),
         ("retransmissions", |r| Count(r.counts.retransmissions)),
         ("needless_retransmissions", |r| Count(r.counts.needless_retransmissions)),
@@ -93,7 +94,15 @@ impl Row for FlowSummary {
         ("lost_acks", |r| MaybeCount(r.lost_acks)),
         ("largest_arrived_bytes", |r| MaybeCount(r.largest_arrived_bytes.map(u64::from))),
         ("header_bytes", |r| Count(r.header_bytes.into())),
+        ("protocol", |r| Word(if r.numbering == Numbering::Tcp { "tcp" } else { "udp" })),
+        ("numbering", |r| Word(r.numbering.name())),
+        ("ssrc", |r| MaybeCount(if let Numbering::Rtp(ssrc) = r.numbering { Some(ssrc.into()) } else { None })),
     ];
+}
+
+impl Row for DatagramRow {
+    const COLUMNS: &'static [Column<Self>] =
+        &[("flow", |r| Count(r.flow)), ("time", |r| Seconds(Some(r.time))), ("lost", |r| Flag(r.lost))];
 }
 
 impl Row for SeriesRow {

@@ -32,7 +32,7 @@ _VIEW: View = {
 
 @app.command()
 def losses(capture: CaptureArgument, receiver: ReceiverOption = None, style: FormatOption = Format.TABLE) -> None:
-    """List every TCP segment that a capture shows to be lost.
+    """List every TCP segment and UDP datagram that a capture shows to be lost.
 
     Each row is one transmission that did not arrive, dated by when it was sent. CSV and JSON have more columns.
 

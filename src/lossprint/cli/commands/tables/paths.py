@@ -17,11 +17,12 @@ _LOW, _HIGH = shown("loss_rate_low", show_percent), shown("loss_rate_high", show
 _VIEW: View = {
     "from": itemgetter("src"),
     "to": itemgetter("dst"),
+    "over": itemgetter("protocol"),
     "flows": itemgetter("flows"),
     "segments": itemgetter("segments"),
-    "lost": itemgetter("lost_segments"),
+    "lost": lambda row: row["lost_segments"] or "unknown",
     "loss rate": shown("loss_rate", show_percent),
-    "90% interval": lambda row: f"{_LOW(row)} to {_HIGH(row)}",
+    "90% interval": lambda row: f"{_LOW(row)} to {_HIGH(row)}" if row["loss_rate"] else "-",
     "goodput": shown("goodput_bps", show_rate),
     "limit": itemgetter("limit"),
 }
@@ -38,6 +39,7 @@ def paths(capture: CaptureArgument, receiver: ReceiverOption = None, style: Form
     from lossprint.workflows.captures import paths
 
     table = paths(capture, receiver=receiver or None)
+    table = table.astype({"lost_segments": "Int64"})  # A count, even beside one that is unknown.
     if style is Format.JSON:
         write_out(("[" + ",\n".join(json.dumps(plain(row)) for row in table.to_dict("records")) + "]\n").encode())
     elif style is Format.CSV:

@@ -1,0 +1,1 @@
+"""UDP for tests: recorded through the lab, and crafted."""
