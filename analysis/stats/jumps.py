@@ -6,7 +6,7 @@ latest run in windows that double, so the time is linear, and a short episode is
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -61,7 +61,8 @@ class Counts:
     def factor(self, start: int, split: int, stop: int, confidence: float = CONFIDENCE) -> Estimate:
         """The rate of the runs from `split` to `stop`, over that of those from `start` to `split`."""
         sides = slice(start, split), slice(split, stop)
-        if not len(shared := np.intersect1d(*(self.groups[side][self.exposures[side] > 0] for side in sides))):
+        earlier, later = (self.groups[side][self.exposures[side] > 0] for side in sides)
+        if not len(shared := np.intersect1d(earlier, later)):
             return Estimate.unknown("no runs on the two sides are alike")
         scatter = self._scatter(split)
         before, after = (Rate.mean([self._rate(side, group, scatter) for group in shared]) for side in sides)
@@ -128,7 +129,7 @@ class Counts:
 
 
 def _in_bursts(rate: Rate, burst: float) -> Rate:
-    return Rate(**vars(rate) | {"burst": burst, "within": rate.within.times(burst)})
+    return replace(rate, burst=burst, within=rate.within.times(burst))
 
 
 def _is_jump(factor: Estimate) -> bool:

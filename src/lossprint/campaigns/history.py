@@ -40,11 +40,9 @@ def histories(runs: Mapping[PlannedRun, RunFigures]) -> dict[HostPair, History]:
     jumps = [each["loss_rate"].jumps(FALSE_JUMP_RATE / len(counts)) for each in counts]
     steps = find_changes(list(map(_series, counts)), known=jumps)
     result = {}
-    for (path, own), kept, figures, jumped, stepped in zip(
-        by_path.items(), captured, counts, jumps, steps, strict=True
-    ):
+    for (path, own), kept, seen, jumped, stepped in zip(by_path.items(), captured, counts, jumps, steps, strict=True):
         changes = dict.fromkeys(jumped, "loss_rate") | {step.run: _FIGURES[step.figure] for step in stepped}
-        result[path] = History(own, shifts_at(changes, figures, np.array([run[1].start for run in kept])))
+        result[path] = History(own, shifts_at(changes, seen, np.array([run[1].start for run in kept])))
     return result
 
 

@@ -23,7 +23,8 @@ _MOST_DOTS = 400
 
 def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results, levels: Sequence[Level]) -> Path:
     """Write `index.html`, and return where it is."""
-    derived, paths = folder.journal.read().derived, []
+    derived = folder.journal.read().derived
+    paths: list[dict[str, Any]] = []
     for level in levels:
         if level.last_success is None:
             continue

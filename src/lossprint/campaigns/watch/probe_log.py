@@ -22,7 +22,12 @@ from lossprint.schema.campaign import Probed, ProbeFigures
 from lossprint.schema.probe import ProbeRecord
 
 _LINE, _FIGURES = TypeAdapter(Probed), TypeAdapter(ProbeFigures)
-_TYPES = {int: pa.int64(), float: pa.float64(), float | None: pa.float64(), str | None: pa.string()}
+_TYPES: dict[object, pa.DataType] = {
+    int: pa.int64(),
+    float: pa.float64(),
+    float | None: pa.float64(),
+    str | None: pa.string(),
+}
 _SCHEMA = pa.schema([*((each.name, _TYPES[each.type]) for each in fields(ProbeFigures)), ("line", pa.binary())])
 _COLUMNS = _SCHEMA.names[:-1]
 
@@ -66,7 +71,7 @@ class ProbeLog:
     def records(self, starts: Sequence[float]) -> list[ProbeRecord]:
         """The records of the probes that began at these times."""
         table = self._read(sorted(set(map(_day, starts))), ["start", "line"])
-        records = []
+        records: list[ProbeRecord] = []
         for line in table.filter(np.isin(table["start"].to_numpy(), starts))["line"].to_pylist():
             with suppress(ValidationError):
                 records += filter(None, [_LINE.validate_json(line).record])
