@@ -22,27 +22,34 @@ def _snap_bytes(address: Address) -> int:
     return 20 + (20 if address.version == 4 else 40) + 60
 
 
-def _filter(server_addresses: Sequence[Address], port: int) -> str:
+def _filter(server_addresses: Sequence[Address], port: int, protocols: str) -> str:
     """Matches the connections to one port of one server, and nothing else."""
 
     def toward(side: str) -> str:
         hosts = " or ".join(f"{side} host {str(address).partition('%')[0]}" for address in server_addresses)
         return f"({side} port {port} and ({hosts}))"
 
-    return f"tcp and ({toward('dst')} or {toward('src')})"
+    return f"({protocols}) and ({toward('dst')} or {toward('src')})"
 
 
 class Capture:
     """A capture on one host, of the connections to `port` of `addresses`. Making one asks the host to start it."""
 
     def __init__(
-        self, session: Session, survey: Survey, interface: str, addresses: Sequence[Address], port: int, limit_s: float
+        self,
+        session: Session,
+        survey: Survey,
+        interface: str,
+        addresses: Sequence[Address],
+        port: int,
+        limit_s: float,
+        protocols: str = "tcp",
     ) -> None:
         self._session = session
         self._survey = survey
         known = (compressor for program, compressor in _COMPRESSORS.items() if program in survey.programs)
         compressor, self._suffix = next(known, ("cat", ""))
-        snap, expression = _snap_bytes(addresses[0]), _filter(addresses, port)
+        snap, expression = _snap_bytes(addresses[0]), _filter(addresses, port, protocols)
         self._started = session.ask("start_capture", f"{limit_s:.0f}", interface, snap, expression, compressor)
         self._stopped = Reply()
         self._died = False

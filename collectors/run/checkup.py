@@ -22,6 +22,7 @@ _HELPERS = (
     (("ping",), "the round-trip time of the idle path is not recorded"),
     (("ip",), "the route and the interface's counters are not recorded"),
     (("traceroute", "tracepath"), "the hops are not recorded"),
+    (("mtr",), "a probe cannot find the lossy hop"),
     (("ethtool",), "offloads are not recorded"),
     (("zstd", "gzip"), "captures are not compressed"),
 )

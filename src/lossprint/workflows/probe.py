@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from lossprint.analysis.inputs.probe_run import datagrams_in
 from lossprint.base.errors import LossprintError
 from lossprint.base.progress import step
 from lossprint.base.units import show_seconds
@@ -87,8 +88,16 @@ def probe(
         kept: list[ProbeRecord] = []
         try:
             with step(f"Probing {far.name} for {show_seconds(duration_s)}", total=duration_s) as advance:
-                folder = runs and runs / run_id
-                record_probe(near, far, settings, folder, run_id=run_id, advance=advance, on_record=kept.append)
+                record_probe(
+                    near,
+                    far,
+                    settings,
+                    runs and runs / run_id,
+                    run_id=run_id,
+                    advance=advance,
+                    on_record=kept.append,
+                    read_captures=datagrams_in,
+                )
         except KeyboardInterrupt:
             if not kept:
                 raise

@@ -17,7 +17,6 @@ pytestmark = pytest.mark.lab
 
 @pytest.fixture(scope="module")
 def lossy():
-    """Outages, since a path's `loss` spares ICMP."""
     with Lab(LabPath(rtt_s=0.004, outages=Periodic(period_s=0.23, length_s=0.04)).topology()) as lab:
         yield lab
 

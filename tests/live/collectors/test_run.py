@@ -94,7 +94,7 @@ def test_records_the_hosts_and_the_path(fleet, plain):
     assert len(facts.sysctl["net.ipv4.tcp_wmem"].split()) == 3
     assert abs(facts.clock_offset_s) <= facts.clock_error_s + 1e-5
     assert record.sender.load.drops["interface_tx_dropped"] == 0
-    assert record.hops == (fleet.lab.address("b"),)
+    assert record.hops[-1] == fleet.lab.address("b")  # A probe that the path loses adds a hop.
     assert record.ping_before.rtt_min_s >= 0.02
     assert record.ping_during.received >= 3
 
