@@ -32,6 +32,7 @@ want iproute2 has ip
 want openssh-client has ssh
 if [ "$level" != check ]; then
     want iputils-ping has ping
+    want mtr-tiny has mtr
     want util-linux has nsenter
     want ns2 has ns
     for program in iperf3 tcpdump ethtool zstd; do want "$program" has "$program"; done
@@ -47,7 +48,6 @@ if [ "$level" = test ]; then
     for program in make flex bison bc; do want "$program" has "$program"; done
     want xz-utils has xz
     want moreutils has ts
-    want mtr-tiny has mtr
     want nftables has nft
     want procps has sysctl
     want locales test -e /usr/share/i18n/locales/de_DE

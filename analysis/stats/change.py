@@ -61,13 +61,15 @@ def can_test(series: Series) -> bool:
     return len(series) >= 2 * MIN_RUNS_A_SIDE
 
 
-def find_changes(paths: Sequence[Series], *, known: Sequence[Sequence[int]] = (), seed: int = 0) -> list[list[Change]]:
+def find_changes(
+    paths: Sequence[Series], *, known: Sequence[Sequence[int]] = (), seed: int = 0, rate: float = FALSE_ALARM_RATE
+) -> list[list[Change]]:
     """Each path's changes in time order. The false-alarm rate is shared between the paths (Bonferroni).
 
     `known` gives each path's runs that are already known to follow a change. Only the stretches between are searched.
     statsmodels' `multipletests` starts from finished p-values, but here the level sets how long the shuffling goes on.
     """
-    level = FALSE_ALARM_RATE / max(sum(map(can_test, paths)), 1)
+    level = rate / max(sum(map(can_test, paths)), 1)
     found = []
     for series, cuts in zip(paths, known or [()] * len(paths), strict=True):
         rng, parts = np.random.default_rng(seed), pairwise([0, *cuts, len(series)])

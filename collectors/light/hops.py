@@ -25,6 +25,7 @@ _LONGEST_INTERVAL_S = 3.0
 _FIRST_LOOK_S, _LOOK_GROWTH = 3.0, 1.3
 _ENOUGH_LOSSES, _ENOUGH_LATER = 15, 8
 """To tell which hops lose. Once a quarter of the time is gone, fewer must do."""
+_CLEARLY = 4.0
 _BELOW_LIMIT = 0.85
 
 
@@ -157,4 +158,5 @@ def _hiding(hops: Sequence[HopCounts]) -> list[int]:
     """The limiters between the last hop that loses little and the first that loses as the destination does."""
     loss = [hop.lost / max(hop.sent, 1) for hop in hops]
     first = max((n + 1 for n, share in enumerate(loss) if share < loss[-1] / 3), default=0)
-    return list(range(first, next(n for n in range(first, len(hops)) if 1 - loss[n] >= 0.7 * (1 - loss[-1]))))
+    noise = [math.sqrt((share * (1 - share) + loss[-1] * (1 - loss[-1])) / hops[-1].sent) for share in loss]
+    return list(range(first, next(n for n in range(first, len(hops)) if loss[n] <= loss[-1] + _CLEARLY * noise[n])))

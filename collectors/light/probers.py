@@ -1,7 +1,8 @@
 """The programs that can send a run's probes. Each is tried by `prepare`, run by `start`, and read by `series`."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
@@ -16,8 +17,11 @@ from lossprint.collectors.run.ends import Machine
 from lossprint.schema.probe import ProbeSettings, Program
 
 JOB = "probe"
-_SPARE_S = 60.0
+_SPARE_S = 120.0
 _PORTS = 100
+
+ReadCaptures = Callable[[Path, Path], dict[str, Series]]
+"""Gives the datagrams to each address, from the captures at the source and at the destination."""
 
 
 @dataclass
@@ -34,7 +38,9 @@ class Prober(ABC):
     address: Address
     settings: ProbeSettings
     work: Path
+    read_captures: ReadCaptures | None = None
     port: int = 0
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def rate_bps(self) -> float:

@@ -21,7 +21,8 @@ from lossprint.collectors.hosts.facts import Address, to_address
 from lossprint.collectors.hosts.host import Host, IrttServer, ShellHost
 from lossprint.collectors.hosts.session import Sessions
 from lossprint.collectors.light.hops import HopProber
-from lossprint.collectors.light.probers import JOB, Irtt, Ping, Prober
+from lossprint.collectors.light.probers import JOB, Irtt, Ping, Prober, ReadCaptures
+from lossprint.collectors.light.udp import Iperf3
 from lossprint.collectors.probes.series import Series
 from lossprint.collectors.run.ends import Machine, find_address, log_in
 from lossprint.collectors.run.folder import checksums, claimed
@@ -33,7 +34,7 @@ LIGHT_BPS = 95_000.0
 
 _LEAST_FOR_HOPS_BPS = 45_000.0
 _LAST_REPLIES_S = 1.5
-_PROBERS: tuple[type[Prober], ...] = (Irtt, Ping)
+_PROBERS: tuple[type[Prober], ...] = (Irtt, Iperf3, Ping)
 """The one that tells most comes first."""
 
 
@@ -48,19 +49,20 @@ def record_probe(
     cancel: threading.Event | None = None,
     advance: Advance = lambda seconds: None,
     on_record: Callable[[ProbeRecord], None] = lambda record: None,
+    read_captures: ReadCaptures | None = None,
 ) -> ProbeRecord:
     """Probe a path. With a `folder`, the record and the programs' output are kept there as a run.
 
     No host is locked. A destination that answers nothing is a result, and `RunError` means that there is none.
     Setting `cancel` ends the run early, with what it has. So does Ctrl-C, which is raised again once that is kept
-    and `on_record` has been given it. `advance` is told the seconds as they pass.
+    and `on_record` has been given it. `advance` is told the seconds as they pass. iperf3 needs `read_captures`.
     """
     if not isinstance(source, ShellHost):
         raise RunError(f"{source.name} is a server, which cannot send probes. Probe from local or an SSH host.")
     with claimed(folder) if folder else nullcontext(), tempfile.TemporaryDirectory(prefix="lossprint-") as work:
         clock = _Clock(cancel or threading.Event(), advance)
         with Sessions((patience or Patience()).silence_s, on_turn=clock.turn) as sessions:
-            run = _Run(sessions, Path(work), clock)
+            run = _Run(sessions, Path(work), clock, read_captures)
             record = run.record(source, destination, settings, run_id or new_run_id())
         if folder:
             _keep(Path(work), folder)
@@ -109,6 +111,7 @@ class _Run:
     sessions: Sessions
     work: Path
     clock: _Clock
+    read_captures: ReadCaptures | None
     warnings: list[str] = field(default_factory=list)
     interruption: BaseException | None = None
 
@@ -135,6 +138,8 @@ class _Run:
             why = "" if self.interruption or self.clock.cancel.is_set() else f", since {prober.program} ended: {words}"
             self.warnings.append(f"The probe was stopped after {show_seconds(elapsed_s)}{why}.")
         start = float(series.times[0]) - offset_s
+        routes = tuple(hops.routes())
+        lasts = [route.hops[-1].rtt_min_s for route in routes if route.reached]
         return ProbeRecord(
             id=run_id,
             lossprint_version=__version__,
@@ -150,12 +155,12 @@ class _Run:
             lost=int(series.is_lost.sum()),
             outcomes=series.outcomes(),
             schedule=series.schedule(max(interval_s / 2, 0.02)),
-            rtt_min_s=_rtt_s(series, 0),
+            rtt_min_s=_rtt_s(series, 0) or min(filter(None, lasts), default=None),
             rtt_median_s=_rtt_s(series, 0.5),
             rtt_max_s=_rtt_s(series, 1),
             directions=series.directions,
-            routes=tuple(hops.routes()),
-            warnings=(*self.warnings, *hops.warnings),
+            routes=routes,
+            warnings=(*self.warnings, *prober.warnings, *hops.warnings),
         )
 
     def _prepare(self, source: ShellHost, destination: Host, settings: ProbeSettings) -> Prober:
@@ -174,7 +179,8 @@ class _Run:
                 raise RunError(f"Cannot make a work folder on {name}: {room.text}. {remedy}", Cause.SETUP, name)
         wanted = "ping" if settings.program == "auto" and not far else settings.program
         kinds = [kind for kind in _PROBERS if wanted in ("auto", kind.program)]
-        return self._first_that_works([kind(self.sessions, near, far, address, settings, self.work) for kind in kinds])
+        given = self.sessions, near, far, address, settings, self.work, self.read_captures
+        return self._first_that_works([kind(*given) for kind in kinds])
 
     def _address(self, near: Machine, destination: Host, far: Machine | None, *, ipv6: bool) -> Address:
         if (name := destination.data_address()) is None and far is None:  # This machine knows its own address best.

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import cast, get_args
 
 import pandas as pd
 
@@ -16,6 +17,7 @@ from lossprint.base.names import one_of
 from lossprint.models.loss.families import FAMILIES
 from lossprint.reports.path import FIGURE_FILES
 from lossprint.schema.probe import ProbeRecord
+from lossprint.schema.process import Clock
 from lossprint.schema.settings import HostPair
 from lossprint.schema.summary import OtherPath
 from lossprint.store.layout import folder_name
@@ -39,6 +41,7 @@ def analyze(
     threshold_s: float | None = None,
     family: str | None = None,
     states: int | None = None,
+    clock: str | None = None,
     event_rtts: float = Options.event_rtts,
     include_congestion: bool = False,
     hold_out: float = 0.0,
@@ -68,6 +71,7 @@ def analyze(
         threshold_s: the gap that parts one burst from the next. Without it, it is found from the data.
         family: the loss family to fit. Without it, held-out data chooses.
         states: the number of states, for a family that has the choice.
+        clock: `time` or `packets`, if you know which the loss follows. A steady probe cannot tell, and gets time.
         event_rtts: the length of a congestion event, in round trips.
         include_congestion: also model the losses that the test caused itself.
         hold_out: the share of the runs to keep out of the model, for `validate`.
@@ -88,6 +92,7 @@ def analyze(
         threshold_s=threshold_s,
         family=family and one_of("family", family, FAMILIES),
         states=states,
+        clock=_clock(clock),
         congestion_control=congestion_control and congestion_control.lower(),
         event_rtts=event_rtts,
         include_congestion=include_congestion,
@@ -115,6 +120,7 @@ def fit(
     threshold_s: float | None = None,
     family: str | None = None,
     states: int | None = None,
+    clock: str | None = None,
     figures: str | None = None,
     seed: int = 0,
 ) -> Analysis:
@@ -125,6 +131,7 @@ def fit(
         threshold_s=threshold_s,
         family=family and one_of("family", family, FAMILIES),
         states=states,
+        clock=_clock(clock),
         figure_format=figures and figures.lower(),
         seed=seed,
     )
@@ -141,6 +148,10 @@ def analyze_probes(records: Sequence[ProbeRecord], *, seed: int, out: Path | Non
     """`analyze` for probe runs that have no folder."""
     options = Options(inputs=tuple(record.id for record in records), seed=seed)
     return _analyze([], lambda _: list(from_probes(records)), Hints(), options, out)
+
+
+def _clock(name: str | None) -> Clock | None:
+    return None if name is None else cast("Clock", one_of("clock", name, get_args(Clock)))
 
 
 def _named(inputs: Location | Sequence[Location] | pd.DataFrame) -> tuple[str, ...]:
