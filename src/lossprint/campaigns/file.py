@@ -25,7 +25,7 @@ from lossprint.base.names import spelt
 from lossprint.base.yaml_file import KeyedError, load_yaml
 from lossprint.collectors.hosts.host import Host, IrttServer, ShellHost
 from lossprint.collectors.hosts.spec import parse_target
-from lossprint.schema.probe import ProbeSettings, Program
+from lossprint.schema.probe import ProbeSettings
 from lossprint.schema.settings import HostPair, RunSettings
 
 MAX_HOSTS = 1000
@@ -138,7 +138,7 @@ class ProbesEntry(_Section):
     every_s: Annotated[Seconds, Field(ge=1, le=86_400)] = Field(default=60.0, alias="every")
     duration_s: Annotated[Seconds, Field(ge=1, le=3600)] = Field(default=20.0, alias="duration")
     interval_s: Annotated[Seconds, Field(ge=0.01, le=600)] = Field(default=0.1, alias="interval")
-    program: Annotated[Literal[Program, "auto"], BeforeValidator(_lower)] = "ping"
+    program: Annotated[Literal["ping", "irtt", "auto"], BeforeValidator(_lower)] = "ping"
     hops: bool = True
     paths: Paths = None
     parallel: Annotated[int, Field(ge=1, le=256)] = 64
