@@ -18,6 +18,7 @@ from lossprint.schema.probe import HopCounts, Route
 from lossprint.schema.summary.hops import Hop, Hops, HopVerdict, RouteLoss
 
 _FEWEST_LOSSES = 3
+_LIKELY = 0.75
 _MAX_ROUTES = 8
 _AGREES = 0.005
 
@@ -112,10 +113,9 @@ def _judge(routes: Sequence[Route], ends: EndToEnd) -> RouteLoss:
         _hop(n + 1, own, limits=found.limits[n] >= CONFIDENCE, begins=float(found.begins[n]) if named else None)
         for n, own in enumerate(by_hop)
     )
-    hidden = all(hop.replies != "all" for hop in hops[first - 1 : last - 1])
     return RouteLoss(
         verdict=verdict,
-        lossy=last if named and (hidden or found.adds[last - 1] >= CONFIDENCE) else None,
+        lossy=_lossy(found, hops, first, last) if named else None,
         range=(first, last) if named else None,
         probability=float(found.begins[first - 1 : last].sum()) if named else None,
         further=tuple(n + 1 for n in range(last, count) if named and found.adds[n] >= CONFIDENCE),
@@ -123,6 +123,14 @@ def _judge(routes: Sequence[Route], ends: EndToEnd) -> RouteLoss:
         end=routes[-1].end,
         list=hops,
     )
+
+
+def _lossy(found: Posterior, hops: Sequence[Hop], first: int, last: int) -> int | None:
+    """The likely start of the loss, or else the first hop that can show it, or that surely adds to it."""
+    if found.begins.max() >= _LIKELY:
+        return int(found.begins.argmax()) + 1
+    hidden = all(hop.replies != "all" for hop in hops[first - 1 : last - 1])
+    return last if hidden or found.adds[last - 1] >= CONFIDENCE else None
 
 
 def _counts(routes: Sequence[Route], end_to_end: Mask) -> tuple[Floats, Floats]:

@@ -184,7 +184,8 @@ class Weibull(Law):
         return np.log(self.shape / x) + self.shape * np.log(x / self.scale) + self.log_survival(x)
 
     def log_survival(self, x: Floats) -> Floats:
-        return -((x / self.scale) ** self.shape)
+        with np.errstate(over="ignore"):  # The nearly equal gaps of a probe give a huge shape.
+            return -((x / self.scale) ** self.shape)
 
     def exceeded(self, chance: Floats) -> Floats:
         return np.asarray(self.scale * (-np.log(chance)) ** (1 / self.shape))

@@ -86,8 +86,11 @@ class Prober(ABC):
         """None behind a NAT."""
         return self.address if self.address in server.survey.addresses or self.address.is_loopback else None
 
-    def _output(self, name: str) -> str:
-        self.source.session.fetch({JOB: self.work / name}, 600)
+    def _output(self, file: str, name: str) -> str:
+        """A file of the source's, which is kept under `name`. It is empty if the program wrote none."""
+        self.source.session.ask("eval", f"true >>{file}")
+        self.sessions.wait()
+        self.source.session.fetch({file: self.work / name}, 600)
         self.sessions.wait()
         return (self.work / name).read_text(errors="replace")
 
@@ -108,7 +111,7 @@ class Ping(Prober):
         return ping.probe_command(self.source.survey, self.address, count=count, interval_s=interval_s)
 
     def series(self, start: float, *, waited: bool) -> Series | None:
-        text = self._output("ping.txt")
+        text = self._output(JOB, "ping.txt")
         return ping.read_series(text, start=start, interval_s=self.settings.interval_s, waited=waited)
 
 
@@ -145,7 +148,8 @@ class Irtt(Prober):
         return irtt.client_command(self.address, self.port, **self._pace)
 
     def series(self, start: float, *, waited: bool) -> Series | None:
-        return irtt.read_series(self._output("irtt.json"), interval_s=self.settings.interval_s, waited=waited)
+        text = self._output(irtt.OUTPUT, irtt.OUTPUT)
+        return irtt.read_series(text, interval_s=self.settings.interval_s, waited=waited)
 
     @property
     def _pace(self) -> dict[str, float]:

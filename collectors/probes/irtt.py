@@ -8,6 +8,8 @@ from lossprint.collectors.hosts.facts import Address
 from lossprint.collectors.probes.series import Series, clustering, in_flight
 from lossprint.schema.probe import Counts, Directions
 
+OUTPUT = "irtt.json"
+"""An irtt that is interrupted writes its result to a file, but not to standard output."""
 MAX_PROBES = 100_000
 """irtt writes a kilobyte for each probe, and only when it ends."""
 
@@ -30,7 +32,7 @@ def check_command(address: Address, port: int, *, duration_s: float, interval_s:
 def client_command(address: Address, port: int, *, duration_s: float, interval_s: float) -> list[str]:
     """The test itself."""
     check = check_command(address, port, duration_s=duration_s, interval_s=interval_s)
-    return [*(word for word in check[:-1] if word != "-n"), "--tstamp=none", "--wait=3x1s", "-o", "-", check[-1]]
+    return [*(word for word in check[:-1] if word != "-n"), "--tstamp=none", "--wait=3x1s", "-o", OUTPUT, check[-1]]
 
 
 def read_series(text: str, *, interval_s: float, waited: bool) -> Series | None:

@@ -33,12 +33,15 @@ def _range(route: RouteLoss, first: int, last: int) -> str:
             text += ", on the last link or at the destination itself"
     else:
         among = f"hop {first} or {last}" if last == first + 1 else f"one of hops {first} to {last}"
-        text = f"The loss begins at {among}, and shows from {_named(shown)} on"
-        hiding = [hop for hop in before if hop.replies != "all"]
-        if len(hiding) == len(before):
-            text += f"; {_numbers(hiding)} {'answer' if len(hiding) > 1 else 'answers'} too little to tell"
+        text, hiding = f"The loss begins at {among}", [hop for hop in before if hop.replies != "all"]
+        likeliest = max(route.list, key=lambda hop: hop.probability or 0)
+        if likeliest.number == route.lossy and (likeliest.probability or 0) > 0.6:
+            text += f", most likely ({likeliest.probability:.0%}) at {_named(likeliest)}"
+        elif len(hiding) == len(before):
+            text += f": it shows from {_named(shown)} on, and {_numbers(hiding)} "
+            text += f"{'answer' if len(hiding) > 1 else 'answers'} too little to tell"
         else:
-            text += "; a longer probe may tell which"
+            text += f", at the latest at {_named(shown)}; a longer probe may tell which"
     return text + "".join(
         f"; it grows to {show(hop.loss_rate, 'percent')} at {_named(hop)}"
         for hop in route.list

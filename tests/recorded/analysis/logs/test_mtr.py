@@ -3,6 +3,7 @@ from itertools import count
 
 import pytest
 
+from lossprint.analysis.hops.locate import locate
 from lossprint.base.errors import LossprintError
 from tests.support.files.logs import fates, read_log
 
@@ -22,7 +23,7 @@ def raw(*cycles):
 
 def report(form, hops):
     if form == "json":
-        hubs = [{"count": 1, "host": host, "Loss%": loss, "Snt": 300, "Best": 20.0} for host, loss in hops]
+        hubs = [{"count": n, "host": h, "Loss%": loss, "Snt": 300, "Best": 20.0} for n, (h, loss) in enumerate(hops, 1)]
         return json.dumps({"report": {"mtr": {"src": "h", "dst": A}, "hubs": hubs}}, indent=2) + "\n"
     head, row, foot = {
         "text": ("Start: 2026-03-03T09:00:00+0000\nHOST: h  Loss%   Snt  Best", "  {}.|-- {}  {:.1f}%  300  20.0", ""),
@@ -65,3 +66,16 @@ def test_reports_count_only_the_destination(form):
 def test_raw_that_never_reaches_the_destination_is_refused():
     with pytest.raises(LossprintError, match="never heard from the destination"):
         read_log(raw(*["!!...."] * 4))
+
+
+@pytest.mark.parametrize("form", ["text", "wide", "json", "csv", "xml"])
+def test_reports_show_the_lossy_hop(form):
+    rows = [(HOPS[0], 40), (HOPS[1], 0), ("192.0.2.7", 10), ("???", 100), (A, 9), (A, 0)]
+    hops = locate(read_log(report(form, rows))[0].routes)
+    assert (hops.lossy, hops.list[2].address) == (3, "192.0.2.7")
+    assert [hop.replies for hop in hops.list] == ["limited", "all", "all", "none", "all"]
+
+
+def test_raw_shows_the_lossy_hop():
+    hops = locate(read_log(raw("!!!!", *["!!!", "!.!", "!!.", "!!!"] * 30))[0].routes)
+    assert (hops.lossy, [hop.lost for hop in hops.list]) == (2, [0, 30, 30])
