@@ -142,7 +142,7 @@ class Link(Description):
 class Replies(Description):
     """How a router answers traceroute and mtr. It forwards all the same."""
 
-    per_s: float | None = Field(None, gt=0, le=1e6, validation_alias="per_s")
+    per_s: float | None = Field(default=None, gt=0, le=1e6, validation_alias="per_s")
     """At most this many a second, after a burst of six."""
     loss: Fraction = 0.0
     """The share that it leaves out. With 1 it never answers."""

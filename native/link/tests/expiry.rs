@@ -49,7 +49,8 @@ fn a_limit_holds_back_replies_and_nothing_else() {
 
 #[test]
 fn pings_are_lost_without_using_up_a_transfer_s_losses() {
-    let state = |next: [u8; 2], loss| json!({"sojourn": {"law": "fixed", "length": 1}, "next": next, "loss_probability": loss});
+    let state =
+        |next: [u8; 2], loss| json!({"sojourn": {"law": "fixed", "length": 1}, "next": next, "loss_probability": loss});
     let states = [state([0, 1], 0), state([1, 0], 1)];
     let loss = json!({"clock": "packets", "scope": "link", "strike_expiry_s": 1, "states": states});
     let mut network = routed(json!({}), json!({"loss": loss}));

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from lossprint.reports.text.numbers import counted, show, show_estimate
 from lossprint.schema.summary.hops import BothWays, Hop, Hops, RouteLoss
 
-_FEW_PROBES = 200
-
 
 def _named(hop: Hop) -> str:
     return f"hop {hop.number}" + (f" ({' or '.join(hop.addresses[:3])})" if hop.addresses else "")
@@ -71,7 +69,8 @@ def verdict(route: RouteLoss) -> str:
             return f"The route from the client has {counted(len(route.list), 'hop')}: {route_text}."
     if all(hop.replies != "all" for hop in route.list[:-1]) and len(route.list) > 1:
         return "The lossy hop is unknown, since no router answers enough of its probes."
-    slow = "; mtr probes only once a second unless it runs as root" * (last.sent < _FEW_PROBES)
+    is_slow = (route.end or 0) - (route.start or 0) >= 0.9 * last.sent > 0
+    slow = "; mtr probes only once a second unless it runs as root" * is_slow
     return f"Too few of mtr's probes were lost to tell at which hop{slow}. Probe for longer."
 
 

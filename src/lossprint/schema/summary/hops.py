@@ -35,7 +35,7 @@ class RouteLoss(Section):
     """The start of the loss is `located` at one hop or within a `range`, or is `unknown`. Or the destination lost
     `none`, was `unreached`, or has `limited` its own replies. The hops of a transfer are `unprobed`."""
     lossy: int | None
-    """The first hop whose loss carries on to the end. Hops of `range` before it may answer too little to show theirs."""
+    """The first hop whose loss carries on to the end. Others of `range` may answer too little to show theirs."""
     range: tuple[int, int] | None
     """The first and last hop at which the loss may begin, with a probability of at least 90%."""
     probability: float | None
