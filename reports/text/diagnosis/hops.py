@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from lossprint.reports.text.numbers import counted, show, show_estimate
 from lossprint.schema.summary.hops import BothWays, Hop, Hops, RouteLoss
 
-_FEW_PROBES = 200
-
 
 def _named(hop: Hop) -> str:
     return f"hop {hop.number}" + (f" ({' or '.join(hop.addresses[:3])})" if hop.addresses else "")
@@ -33,12 +31,15 @@ def _range(route: RouteLoss, first: int, last: int) -> str:
             text += ", on the last link or at the destination itself"
     else:
         among = f"hop {first} or {last}" if last == first + 1 else f"one of hops {first} to {last}"
-        text = f"The loss begins at {among}, and shows from {_named(shown)} on"
-        hiding = [hop for hop in before if hop.replies != "all"]
-        if len(hiding) == len(before):
-            text += f"; {_numbers(hiding)} {'answer' if len(hiding) > 1 else 'answers'} too little to tell"
+        text, hiding = f"The loss begins at {among}", [hop for hop in before if hop.replies != "all"]
+        likeliest = max(route.list, key=lambda hop: hop.probability or 0)
+        if likeliest.number == route.lossy and (likeliest.probability or 0) > 0.6:
+            text += f", most likely ({likeliest.probability:.0%}) at {_named(likeliest)}"
+        elif len(hiding) == len(before):
+            text += f": it shows from {_named(shown)} on, and {_numbers(hiding)} "
+            text += f"{'answer' if len(hiding) > 1 else 'answers'} too little to tell"
         else:
-            text += "; a longer probe may tell which"
+            text += f", at the latest at {_named(shown)}; a longer probe may tell which"
     return text + "".join(
         f"; it grows to {show(hop.loss_rate, 'percent')} at {_named(hop)}"
         for hop in route.list
@@ -68,7 +69,8 @@ def verdict(route: RouteLoss) -> str:
             return f"The route from the client has {counted(len(route.list), 'hop')}: {route_text}."
     if all(hop.replies != "all" for hop in route.list[:-1]) and len(route.list) > 1:
         return "The lossy hop is unknown, since no router answers enough of its probes."
-    slow = "; mtr probes only once a second unless it runs as root" * (last.sent < _FEW_PROBES)
+    is_slow = (route.end or 0) - (route.start or 0) >= 0.9 * last.sent > 0
+    slow = "; mtr probes only once a second unless it runs as root" * is_slow
     return f"Too few of mtr's probes were lost to tell at which hop{slow}. Probe for longer."
 
 
