@@ -196,7 +196,7 @@ class Campaign:
 
     def _levels(self, results: "Results") -> list[Level]:
         from lossprint.campaigns.watch.levels import Levels
-        from lossprint.workflows.path.probed import judge_probes
+        from lossprint.workflows.path.level import judge_probes
 
         return list(Levels(self._plan, self._stored, results, judge_probes))
 
