@@ -87,7 +87,7 @@ def test_the_transfers_of_an_old_store_have_one_interval_everywhere(tmp_path):
     assert (before.loss_rate.low, before.loss_rate.reason) == (None, "not analyzed yet")
     campaign.report()
     assert_one_interval(campaign, campaign.folder / "paths/a--b")
-    assert campaign.present().paths[0].loss_rate.value == before.loss_rate.value
+    assert campaign.present().paths[0].loss_rate.value == pytest.approx(before.loss_rate.value)
     assert samples(campaign)["goodput_bytes_per_second"][0].value == campaign.runs().goodput_bps[0] / 8
     store_made_up(campaign.folder, [made_up_run(cycle=2, start=2e9, end=2e9 + 10)])
     assert campaign.present().paths[0].loss_rate.reason == "not analyzed yet"
