@@ -3,6 +3,7 @@
 This is all that bursts, tests and models know about a measurement, whether it came from a capture or a user's table.
 """
 
+import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -16,6 +17,7 @@ Unit = Literal["time", "packets", "bytes"]
 
 _PAUSE = 3
 """A wait of this many intervals between two probes is a pause."""
+_WAITED = 1.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +80,12 @@ class LossTrace:
         """What was declared, with the flows that the trace has."""
         return replace(self.declared, streams=self.streams)
 
+    @property
+    def fingerprint(self) -> str:
+        """The same for the same losses among as many packets, whatever the file was called."""
+        places = np.append(self.packets.at, self.packets.end) if self.packets else np.empty(0)
+        return hashlib.sha256(places.tobytes()).hexdigest()[:16]
+
     @cached_property
     def loss_runs(self) -> tuple[Ints, Ints]:
         """Which loss begins each run of consecutive ones, and the runs' sizes. Without packet numbers all are lone."""
@@ -89,10 +97,26 @@ class LossTrace:
         """The usual time between probes, pauses aside."""
         if not self.probed or self.sent is None:
             return None
-        waits = np.diff(self.sent[:-1, 0])
+        waits = self._waits_s[0] if len(self._waits_s[0]) else self._waits_s[1]
         # Stamps that are coarser than the interval make most waits 0.
         usual = waits[waits <= _PAUSE * np.median(waits[waits > 0])] if waits.any() else waits
-        return float(usual.mean()) or None
+        return float(usual.mean()) if usual.any() else None
+
+    @cached_property
+    def timeout_s(self) -> float | None:
+        """The time from a lost probe to the next, if the prober waits for each reply before it goes on."""
+        if not self.interval_s or not len(waits := self._waits_s[1]):
+            return None
+        return float(np.median(waits)) if np.quantile(waits, 0.2) > _WAITED * self.interval_s else None
+
+    @cached_property
+    def _waits_s(self) -> tuple[Floats, Floats]:
+        """Until the next probe, after those that were answered and after those that were lost."""
+        assert self.sent is not None
+        assert self.packets is not None
+        waits = np.diff(self.sent[:-1, 0])
+        lost = self.packets.at[self.packets.at < len(waits)].astype(np.intp)
+        return np.delete(waits, lost), waits[lost]
 
     @cached_property
     def pauses(self) -> Floats:
