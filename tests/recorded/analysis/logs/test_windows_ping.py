@@ -141,7 +141,7 @@ def test_a_request_that_ctrl_c_cut_short_is_no_loss():
 )
 def test_stamps(stamp):
     lines = "\n".join(ping("!!.!!")).split("\n")
-    ((trace, _, _),) = read_log("\n".join(stamp.format(n) + line for n, line in enumerate(lines)))
+    ((trace, _, _, _),) = read_log("\n".join(stamp.format(n) + line for n, line in enumerate(lines)))
     assert (trace.packets.at.tolist(), trace.time.exposure) == ([2], pytest.approx(5, abs=0.1))
 
 
