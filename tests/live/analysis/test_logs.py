@@ -17,7 +17,6 @@ pytestmark = pytest.mark.lab
 
 @pytest.fixture(scope="module")
 def lossy():
-    """Outages, since a path's `loss` spares ICMP."""
     with Lab(LabPath(rtt_s=0.004, outages=Periodic(period_s=0.23, length_s=0.04)).topology()) as lab:
         yield lab
 
@@ -49,7 +48,7 @@ def test_ping(lossy, command):
     text = output(lossy, command)
     sent, received = numbers(r"(\d+) packets transmitted, (\d+)", text)
     # The command shows that ping waited for its last reply.
-    ((trace, _, target),) = read_log(f"$ {command}\n{text}")
+    ((trace, _, target, _),) = read_log(f"$ {command}\n{text}")
     assert (target, trace.packets.end, trace.count) == (lossy.address("receiver"), sent, sent - received)
     assert trace.count > 0
     assert trace.time.exposure > 0.3
@@ -64,7 +63,7 @@ def test_fping(lossy):
     assert fates("\n".join(lines)) == fates(row) == [(lossy.address("receiver"), marks)]
     text = output(lossy, "fping -c 60 -p 40 -Q 1 {}")
     sent, received = numbers(r"%loss = (\d+)/(\d+)", text)
-    ((counts, _, _),) = read_log(text)
+    ((counts, _, _, _),) = read_log(text)
     assert (counts.sent.sum(), counts.lost.sum()) == (sent, sent - received)
 
 
@@ -94,7 +93,7 @@ def test_iperf_2(slightly_lossy, tmp_path):
     with serving(slightly_lossy, "receiver", f"exec iperf -s -u -i 0.5 > {tmp_path}/server", client="sender"):
         text = output(slightly_lossy, "iperf -u -b 5M -t 1 -c {}")
     for log in (text, (tmp_path / "server").read_text()):
-        ((counts, _, _),) = read_log(log)
+        ((counts, _, _, _),) = read_log(log)
         assert (counts.lost.sum(), counts.sent.sum()) == numbers(r"ms +(\d+)/ *(\d+)", text)
 
 
@@ -107,5 +106,5 @@ def test_iperf3(slightly_lossy, tmp_path):
             break
     received = json.loads(text)["end"]["sum_received"]
     for log in (text, (tmp_path / "server").read_text()):
-        ((counts, _, _),) = read_log(log)
+        ((counts, _, _, _),) = read_log(log)
         assert (counts.lost.sum(), counts.sent.sum()) == (received["lost_packets"], received["packets"])

@@ -14,7 +14,8 @@ from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.estimate import Estimate
 from lossprint.models.loss.file import ModelFile
 from lossprint.reports.text import quality
-from lossprint.schema.run import End, HostFacts
+from lossprint.schema.probe import ProbeRecord
+from lossprint.schema.run import End, HostFacts, RunRecord
 from lossprint.schema.summary import ChosenModel, Host, Mmpp, Parameter, Sources, Summary
 from lossprint.schema.summary.losses import Losses
 from lossprint.workflows.path.inputs import PathData
@@ -114,7 +115,8 @@ def provenance_section(
     data: PathData, *, inputs: tuple[str, ...], runs: int, held_out: list[str], seed: int
 ) -> Sources:
     """Where the data came from."""
-    spans = [transfer.span for transfer in data.transfers] or [(record.start, record.end) for record in data.records]
+    records: list[RunRecord | ProbeRecord] = [*data.records, *data.probes]
+    spans = [transfer.span for transfer in data.transfers] or [(record.start, record.end) for record in records]
     sides = {str(side) for transfer in data.transfers for side in transfer.main_flows["side"]}
     return Sources(
         lossprint_version=__version__,

@@ -163,7 +163,7 @@ def test_stamps_past_midnight_and_new_year(stamp, start):
     seconds = [2 * n for n in range(10) if n != 5]
     lines = [stamped(header, 0), *map(stamped, replies, seconds), *(stamped(line, 18) for line in totals.split("\n"))]
     for kept in (lines, lines[1:-2]):
-        ((trace, _, target),) = read_log(text(kept))
+        ((trace, _, target, _),) = read_log(text(kept))
         assert (target, trace.packets.end, trace.time.exposure) == (A, 10, pytest.approx(20))
         assert trace.time.at - trace.time.start == pytest.approx([10])
 
