@@ -13,6 +13,7 @@ from lossprint.reports.text import replay
 from lossprint.reports.text.afterword import two_burst_sizes
 from lossprint.reports.text.diagnosis import limit
 from lossprint.reports.text.model import imitation
+from lossprint.reports.text.network import variation
 from lossprint.reports.text.throughput import control_name, setting_name
 from lossprint.schema.summary import Summary
 
@@ -54,5 +55,6 @@ def write_report(summary: Summary, plots: Points, page: Path, *, figure_format: 
         "limit_names": limit.NAMES,
         "streams_help": limit.streams_help(summary),
         "two_burst_sizes": two_burst_sizes(summary),
+        "variation": variation(summary.path),
     }
     write_text(page, render_page("path.html.j2", **vars(summary), **words, figures=drawn, shown=plots["timeline"]))

@@ -37,7 +37,7 @@ def independent_chance(process: LossProcess) -> float | None:
 
 def exact_gemodel(process: LossProcess) -> Gemodel | None:
     """The process as a Gilbert-Elliott chain, if it is one."""
-    if process.clock != "packets" or len(process.states) != 2:
+    if process.law_clock != "packets" or len(process.states) != 2:
         return None
     leave = []
     for number, state in enumerate(process.states):

@@ -1,6 +1,6 @@
 """The link on which a loss model is played: in an export, a replay, a study or a lab."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from lossprint.base.errors import LossprintError
@@ -8,7 +8,7 @@ from lossprint.base.tcp import HEADER_BYTES, USUAL_MSS_BYTES, full_packet_bytes
 from lossprint.base.units import show_rate, show_seconds
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.topology import MAX_MTU, MIN_MTU
-from lossprint.schema.model import PathFacts
+from lossprint.schema.model import CapacityOverTime, Delay, PathFacts
 
 Assumption = Literal["capacity", "capacity never reached", "rtt", "queue"]
 
@@ -25,6 +25,9 @@ class Network:
     mss_bytes: int = USUAL_MSS_BYTES
     assumed: tuple[Assumption, ...] = ()
     """The figures that were neither measured nor given."""
+    delay: Delay | None = field(default=None, compare=False)
+    capacity: CapacityOverTime | None = field(default=None, compare=False)
+    """How the round trip and the rate vary, where they do and no figure was given. Only some exports play them."""
 
     def __post_init__(self) -> None:
         for name, value, low, high in (
@@ -37,10 +40,29 @@ class Network:
                 raise LossprintError(f"The path's {name} is {value:g}. Give one between {low:g} and {high:g}.")
 
     @property
+    def knows_capacity(self) -> bool:
+        """Whether the rate was measured or given."""
+        return not {"capacity", "capacity never reached"} & set(self.assumed)
+
+    @property
+    def varies(self) -> bool:
+        """Whether the round trip or the rate does."""
+        return bool(self.delay or self.capacity)
+
+    @property
+    def usual_rtt_s(self) -> float:
+        """The median, where the round trip varies."""
+        return (self.delay and self.delay.rtt_s.p50.value) or self.rtt_s
+
+    @property
     def description(self) -> str:
         """The link in a few words."""
-        rate, rtt = show_rate(self.capacity_bps), show_seconds(self.rtt_s)
-        return f"{rate}, {rtt} round trip, {self.queue_packets:,}-packet queue"
+        parts = (
+            (show_rate(self.capacity_bps), not self.knows_capacity),
+            (f"{show_seconds(self.rtt_s)} round trip", "rtt" in self.assumed),
+            (f"{self.queue_packets:,}-packet queue", "queue" in self.assumed),
+        )
+        return ", ".join(text + " (assumed)" * is_assumed for text, is_assumed in parts)
 
     @property
     def packet_bytes(self) -> int:
@@ -92,6 +114,12 @@ def network_of(
 ) -> Network:
     """The link that a model file describes. A figure that is given wins, and one that nobody knows is `usual`'s."""
     assumed: list[Assumption] = []
+    delay = path.delay if rtt_s is None and path.delay and path.delay.varies else None
+    capacity = path.capacity_over_time if rate_bps is None else None
+    if capacity:
+        rate_bps = capacity.mean_bps.value or capacity.rate_bps.p50.value
+    if delay and path.base_rtt_s is None:
+        rtt_s = delay.rtt_s.p1.value
     if rate_bps is None:
         rate_bps = path.capacity_bps or usual.capacity_bps
         if path.capacity_bps is None:
@@ -113,4 +141,4 @@ def network_of(
     if queue_packets is None:
         queue_packets = max(2 * (round(link.bdp_packets) + 1), 2 * (path.queue_packets or 0), _SMALLEST_ASSUMED_QUEUE)
         assumed.append("queue")
-    return replace(link, queue_packets=queue_packets, assumed=tuple(assumed))
+    return replace(link, queue_packets=queue_packets, assumed=tuple(assumed), delay=delay, capacity=capacity)

@@ -1,6 +1,7 @@
 """What the terminal prints after the answer: the model, its replay, and the findings that the answer left out."""
 
 from lossprint.reports.text.answer import burst_size
+from lossprint.reports.text.network import variation
 from lossprint.reports.text.numbers import show
 from lossprint.schema.summary import Summary
 
@@ -61,4 +62,4 @@ def _further_findings(summary: Summary) -> list[str]:
 def afterword(summary: Summary) -> list[str]:
     """Paragraphs."""
     model = " ".join(filter(None, (_model(summary), summary.replay.answer if summary.replay else "")))
-    return [text for text in (model, *_further_findings(summary)) if text]
+    return [text for text in (model, " ".join(variation(summary.path)), *_further_findings(summary)) if text]

@@ -25,12 +25,17 @@ def through_link(trial):
         return transfer_outcome(played, trial.measured_s)
 
 
-def through_netem(trial, folder):
+def playing_through_netem(trial, folder, **more):
     """The same transfer over a bare wire, so that its rate, delay, queue and loss all come from `netem.sh`."""
     scenario = scenario_of(trial)
     wire = scenario.topology.model_copy(update={"links": (Link(nodes=(SENDER, RECEIVER)),)})
     script = shlex.join(["sh", str(folder / "netem.sh"), *(stage.name for stage in _STAGES)])
-    with playing(dataclasses.replace(scenario, topology=wire, stages=_STAGES, script=script)) as played:
+    return playing(dataclasses.replace(scenario, topology=wire, stages=_STAGES, script=script, **more))
+
+
+def through_netem(trial, folder):
+    """The outcome of that."""
+    with playing_through_netem(trial, folder) as played:
         return transfer_outcome(played, trial.measured_s)
 
 

@@ -24,7 +24,7 @@ _FULL_SPEED = 0.92  # Of the fastest rate: slower than this with a queue, and so
 def drain(timeline: Timeline) -> pd.DataFrame:
     """The rate at which data left the bottleneck, window by window.
 
-    Columns: rate_bps, took_s, queued, crowded, lossy.
+    Columns: start, end, rate_bps, took_s, queued, crowded, lossy.
 
     A packet leaves the queue at its sending time plus its round trip, less a constant. That clock is not misled by
     ACKs that are lost, delayed or held up by a hole. `queued` says that the queue never emptied in the window, and
@@ -56,7 +56,8 @@ def drain(timeline: Timeline) -> pd.DataFrame:
     deep = rtt - (transfer.base_rtt_s or 0) > max(0.4 * timeline.longest_queue_s, 3 * NOISE_S)
     crowded = np.add.reduceat(deep[: cuts[-1]].astype(np.int64), cuts[:-1]) > 0.7 * np.diff(cuts)
     lossy = np.diff(np.searchsorted(transfer.losses["time"].to_numpy(), time[cuts])) > 0
-    return pd.DataFrame({"rate_bps": rate, "took_s": took, "queued": queued, "crowded": crowded, "lossy": lossy})
+    windows = pd.DataFrame({"rate_bps": rate, "took_s": took, "queued": queued, "crowded": crowded, "lossy": lossy})
+    return windows.assign(start=time[cuts[:-1]], end=time[cuts[1:]])
 
 
 def _sending_rate(timeline: Timeline) -> pd.DataFrame:
@@ -67,7 +68,7 @@ def _sending_rate(timeline: Timeline) -> pd.DataFrame:
     took_s = max(end - start + (timeline.typical_rtt_s or 0), transfer.bin_s)
     return pd.DataFrame(
         {"rate_bps": [bits / took_s], "took_s": took_s, "queued": False, "crowded": False, "lossy": False}
-    )
+    ).assign(start=start, end=end)
 
 
 def _outruns(windows: pd.DataFrame, steady: Mask, rate_bps: float) -> bool:

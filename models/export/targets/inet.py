@@ -4,32 +4,47 @@ import numpy as np
 
 from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError
+from lossprint.models.export.course import Steps
 from lossprint.models.export.gemodel import independent_chance
 from lossprint.models.export.target import Note, Rendering, Source
+
+MAX_LISTED_LOSSES = 2_000_000
 
 _LARGEST_PACKET_NUMBER = 2**31 - 1
 _RUN = 'inet -u Cmdenv -n ".:$INET_ROOT/src" omnetpp.ini'
 
 
 def export(source: Source) -> Rendering:
-    """A channel's error rate, a list of packets to drop, or a schedule of losses, whichever suits the model."""
-    example = ("PathExample.ned", "omnetpp.ini")
-    if (chance := independent_chance(source.process)) is not None:
-        return Rendering(files=source.fill("inet", *example, method="chance", chance=chance), run=_RUN)
+    """A channel's error rate, a list of packets to drop, or a schedule of error rates, whichever suits the model."""
+    chance, course = independent_chance(source.process), source.course(with_loss=source.has_spells)
+    names, errors, listed, nearest = ["PathExample.ned", "omnetpp.ini"], course.loss, None, None
+    notes: list[Note] = []
+    if chance is None:
+        lost = source.sample() if errors else _some_losses(source)
+        nearest = source.sampled(lost, "schedule" if errors else "sample")
+        notes.append("sample ends")
+        if source.process.scope == "flow":
+            notes.append("one sample")
+        if errors:
+            errors = Steps(np.append(errors.times_s, source.duration_s), np.append(errors.values, 0))
+        elif source.process.clock == "packets":
+            names, listed = ["PathLoss.ned", *names], lost.astype(int).tolist()
+        else:
+            notes.append("losses as outages")
+            edges_s = _runs(lost).ravel() / source.packet_rate_per_s
+            errors = Steps(edges_s, np.resize([1.0, 0.0], len(edges_s)))
+    scripted = bool(errors or course.capacity_bps or course.way_back_s)
+    names += ["path_loss.xml"] * scripted
+    files = source.fill("inet", *names, chance=chance, lost=listed, errors=errors, course=course, scripted=scripted)
+    return Rendering(files=files, run=_RUN, nearest=nearest, notes=notes, course=course)
 
-    lost = source.sample()
-    notes: list[Note] = ["sample ends"]
-    if source.process.scope == "flow":
-        notes.append("one sample")
-    if source.process.clock == "packets":
-        if source.sample_packets > _LARGEST_PACKET_NUMBER:
-            raise LossprintError(f"INET counts only {_LARGEST_PACKET_NUMBER:,} packets. Give a shorter --duration.")
-        files = source.fill("inet", "PathLoss.ned", *example, method="list", lost=lost.astype(int).tolist())
-    else:
-        notes.append("losses as outages")
-        outages_s = (_runs(lost) / source.packet_rate_per_s).tolist()
-        files = source.fill("inet", "path_loss.xml", *example, method="schedule", outages_s=outages_s)
-    return Rendering(files=files, run=_RUN, nearest=source.sampled(lost), notes=notes)
+
+def _some_losses(source: Source) -> Floats:
+    if source.process.clock == "packets" and source.sample_packets > _LARGEST_PACKET_NUMBER:
+        raise LossprintError(f"INET counts only {_LARGEST_PACKET_NUMBER:,} packets. Give a shorter --duration.")
+    if not len(lost := source.sample(MAX_LISTED_LOSSES)):
+        raise LossprintError(f"This model lost nothing in {source.duration_s:g} s. Give a longer --duration.")
+    return lost
 
 
 def _runs(lost: Floats) -> Floats:

@@ -29,6 +29,9 @@ def export(source: Source) -> Rendering:
             matrices = _matched(source)
         nearest = Nearest("fitted mmpp" if fitted else "matched mmpp", source.steady(_process(*matrices)))
     notes: list[Note] = ["counts time"] if source.process.clock == "packets" else []
+    if source.has_spells:
+        notes.append("no spells")
+    notes += source.unkept
     generator, rates = matrices
     content = {
         "format_version": FORMAT_VERSION,
@@ -44,7 +47,7 @@ def export(source: Source) -> Rendering:
         "loss_rates.csv": _csv(rates[:, None]),
         **source.fill("matrices", "example.py"),
     }
-    return Rendering(files=files, run="python3 example.py", nearest=nearest, notes=notes, has_link=False)
+    return Rendering(files=files, run="python3 example.py", nearest=nearest, notes=notes)
 
 
 def _process(generator: Floats, rates: Floats) -> LossProcess:

@@ -8,4 +8,4 @@ def export(source: Source) -> Rendering:
     """A function that puts netem on two interfaces, and a network that uses it."""
     netem = netem_of(source)
     files = source.fill("mininet", "path_loss.py", "example.py", netem=netem)
-    return Rendering(files=files, run="sudo /usr/bin/python3 example.py", nearest=netem.nearest, notes=netem.notes)
+    return netem.rendering(files, "sudo /usr/bin/python3 example.py")

@@ -10,8 +10,10 @@ _FOR_EVER = 1e15
 
 def export(source: Source) -> Rendering:
     """The player, and a TCP transfer that uses it."""
-    files = source.fill("ns2", "path_loss.tcl", "linux_tcp.tcl", "example.tcl", player=player_tcl(source.process))
-    return Rendering(files=files, run="ns example.tcl", notes=["ns-2's TCP"])
+    course, names = source.course(), ["path_loss.tcl", "linux_tcp.tcl", "example.tcl"]
+    names += ["path_changes.tcl"] * source.network.varies
+    files = source.fill("ns2", *names, player=player_tcl(source.process), course=course)
+    return Rendering(files=files, run="ns example.tcl", notes=["ns-2's TCP"], course=course)
 
 
 def player_tcl(process: LossProcess) -> str:

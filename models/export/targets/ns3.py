@@ -8,9 +8,10 @@ from lossprint.schema.process import LossProcess
 
 def export(source: Source) -> Rendering:
     """The header, and a TCP transfer that uses it."""
-    names = ("path-loss.h", "linux-tcp.h", "example.cc", "build.sh")
-    files = source.fill("ns3", *names, player=player_cpp(), process=process_cpp(source.process))
-    return Rendering(files=files, run="sh build.sh example.cc && ./example", notes=["ns-3's TCP"])
+    course, names = source.course(), ["path-loss.h", "linux-tcp.h", "example.cc", "build.sh"]
+    names += ["path-changes.h"] * source.network.varies
+    files = source.fill("ns3", *names, player=player_cpp(), process=process_cpp(source.process), course=course)
+    return Rendering(files=files, run="sh build.sh example.cc && ./example", notes=["ns-3's TCP"], course=course)
 
 
 def player_cpp() -> str:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from lossprint.base.estimate import Estimate
 from lossprint.schema.process import Clock, Scope
@@ -52,6 +52,66 @@ class ModelSummary(Record):
         )
 
 
+PERCENTILES = (1, 5, 25, 50, 75, 95, 99)
+
+
+class Levels(Record):
+    """The percentiles of a figure over time."""
+
+    p1: Figure
+    p5: Figure
+    p25: Figure
+    p50: Figure
+    p75: Figure
+    p95: Figure
+    p99: Figure
+
+    @property
+    def values(self) -> list[float]:
+        """In the order of `PERCENTILES`."""
+        return [figure.value or 0.0 for _, figure in self]
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.values != sorted(self.values) or not 0 < self.values[0] <= self.values[-1] <= 1e15:
+            raise ValueError("the percentiles must be numbers above 0 that do not fall")
+        return self
+
+
+class Varying(Record):
+    """How quickly a figure changes. Correlations are those of the samples' ranks, as normal scores."""
+
+    interval_s: Annotated[float, Field(gt=0, le=1e9)] | None = None
+    """Between samples."""
+    correlation: Figure = Estimate.unknown("it was not measured")
+    """Of one sample with the next."""
+    persistence_s: Figure = Estimate.unknown("it was not measured")
+    """The further time in which that correlation falls by a factor of e."""
+
+
+class Delay(Varying):
+    """The round trip, without any queue that the measurement built itself."""
+
+    rtt_s: Levels
+    rise_before_loss_s: Figure = Estimate.unknown("it was not measured")
+    """The median round trip just before a run of losses, less the usual one, if that is beyond chance."""
+
+    @property
+    def varies(self) -> bool:
+        """Whether nine tenths of the round trips span over 1 ms, and over 5% of the median."""
+        _, low, _, median, _, high, _ = self.rtt_s.values
+        return high - low > max(0.001, 0.05 * median)
+
+
+class CapacityOverTime(Varying):
+    """The rate at which a full link passed the transfer, where that clearly changed."""
+
+    rate_bps: Levels
+    mean_bps: Figure
+    full_share: Annotated[float, Field(ge=0, le=1)] = 1.0
+    """Of the time. The rest shows no capacity."""
+
+
 class PathFacts(Record):
     """What a replay needs to know of the path besides its loss."""
 
@@ -71,6 +131,8 @@ class PathFacts(Record):
     """If nothing named it, the one that answers loss as the sender did."""
     packet_rate_per_s: Annotated[float, Field(ge=1e-30, le=1e30)] | None = None
     """The mean rate of the packets that met one copy of the model while it was measured."""
+    delay: Delay | None = None
+    capacity_over_time: CapacityOverTime | None = None
 
 
 class Provenance(Record):

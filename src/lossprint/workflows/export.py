@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lossprint.base.errors import LossprintError
+from lossprint.base.errors import LossprintError, warn
 from lossprint.base.files import shown, write_text
 from lossprint.base.names import one_of, spelt
 from lossprint.models.export.network import network_of
@@ -15,6 +15,8 @@ from lossprint.models.loss.file import ModelFile, load_model
 from lossprint.models.loss.model import Model
 from lossprint.models.loss.play.scaling import scale_for_streams
 from lossprint.reports.text import export as words
+from lossprint.reports.text.model.imitation import shortcoming
+from lossprint.reports.text.network import exported_path, exported_variation
 
 VARIANTS = ("chosen", "mmpp", "six_state", "six_state_published")
 """The models that one file holds."""
@@ -59,7 +61,7 @@ def export(
     `to` is ns2, ns3, netem, mininet, mahimahi, inet, trace or matrices. `use` picks among the file's models, and
     `scale_streams` shortens the quiet periods for so many streams on one link, as Hacker et al. do. The rate, RTT and
     queue replace the file's. `packet_rate_per_s` is the traffic that is assumed where time must become packets.
-    `duration_s` and `seed` pick the sample for the targets that take a list of losses.
+    `duration_s` and `seed` pick the sample for the targets that take a list of losses or a schedule.
     """
     to, use = one_of("target", to, TARGETS), spelt(use, VARIANTS)
     _check_range("The number of streams", scale_streams, 1, _MAX_STREAMS)
@@ -69,6 +71,8 @@ def export(
     chosen = variant(file, use)
     process = chosen.process() if scale_streams == 1 else scale_for_streams(chosen.process(), scale_streams)
     network = network_of(file.path, rate_bps=rate_bps, rtt_s=rtt_s, queue_packets=queue_packets)
+    target, knows_packet_rate = TARGETS[to], packet_rate_per_s is not None or bool(file.path.packet_rate_per_s)
+    path = exported_path(file.path, network, target)
     if packet_rate_per_s is None:
         packet_rate_per_s = file.path.packet_rate_per_s or network.packets_per_s
     _check_range("The packet rate", packet_rate_per_s, 1e-6, 1e10)
@@ -76,16 +80,20 @@ def export(
     source = Source(
         process=process,
         network=network,
-        statement=words.statement(file, name, chosen, network, scale_streams),
+        statement=words.statement(file, name, chosen, path, scale_streams),
         packet_rate_per_s=packet_rate_per_s,
         threshold_packets=max(threshold, 1.5),
         fitted_mmpp=file.mmpp if use == "chosen" and scale_streams == 1 else None,
         duration_s=duration_s,
         seed=seed,
     )
-    rendering = TARGETS[to](source)
-    answer = words.answer(to, source, rendering)
-    about = render("about.txt.j2", target=to, statement=source.statement, answer=answer)
+    rendering = target.export(source)
+    kept = [*path[1:], *exported_variation(file.path, network, target, rendering.course)]
+    answer = words.answer(to, source, rendering, kept, knows_packet_rate=knows_packet_rate)
+    head = [line for line in source.statement if line not in kept]
+    about = render("about.txt.j2", target=to, statement=head, answer=answer, cautions=words.cautions(file, chosen))
+    if failure := warn_if_it_fails(file, chosen):
+        answer = f"{failure}\n{answer}"
     nearest = rendering.nearest
     return Export(
         target=to,
@@ -113,6 +121,13 @@ def export_each(model: Path, targets: Iterable[str], out: Path, *, seed: int = 0
 def open_model(model: Path | str | ModelFile) -> tuple[ModelFile, str]:
     """The model, and what to call it."""
     return (model, "a model made in Python") if isinstance(model, ModelFile) else (load_model(model), shown(model))
+
+
+def warn_if_it_fails(file: ModelFile, chosen: Model | None = None) -> str | None:
+    """Warn if the model does not reproduce what was measured. Gives the warning."""
+    if failure := shortcoming(file, chosen):
+        warn(failure)
+    return failure
 
 
 def variant(file: ModelFile, use: str) -> Model:

@@ -16,6 +16,7 @@ from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.real_time import registry
 from lossprint.collectors.lab.real_time.network import Lab
 from lossprint.collectors.lab.topology import Topology
+from lossprint.schema.process import LossProcess
 
 # Models bring SciPy with them, so they are imported only where one is used.
 if TYPE_CHECKING:
@@ -84,7 +85,7 @@ def fleet(hosts: Sequence[str], *, model: Path | None = None, **options: Any) ->
 
 def read_topology(path: Path) -> Topology:
     """A topology file, with the models that its links name."""
-    return Topology.load(path, read_model=lambda model: read_model(model).process())
+    return Topology.load(path, read_model=lambda model: _loss_of(read_model(model)))
 
 
 def is_topology_file(path: Path | str) -> bool:
@@ -114,11 +115,18 @@ def lab_path(model: "Path | str | ModelFile | None", **options: Any) -> LabPath:
     return path
 
 
+def _loss_of(model: "ModelFile") -> LossProcess:
+    from lossprint.workflows.export import warn_if_it_fails
+
+    warn_if_it_fails(model)
+    return model.process()
+
+
 def _copied(model: "ModelFile", given: dict[str, Any]) -> LabPath:
     from lossprint.models.export.network import nearest_lab_mtu, network_of
     from lossprint.reports.text.network import assumptions
 
-    loss = model.process()
+    loss = _loss_of(model)
     link = {name: given[name] for name in ("rate_bps", "rtt_s", "queue_packets") if name in given}
     network = network_of(model.path, **link)
     guess = None if given.get("congestion_control") else model.path.congestion_control_guess

@@ -17,6 +17,7 @@ from lossprint.models.throughput.forecast import Conditions, forecasts, timed_lo
 from lossprint.models.throughput.sockets import streams_for_utilisation
 from lossprint.reports.text.predict import CAVEATS, NEVER_FILLED
 from lossprint.schema.model import PathFacts
+from lossprint.workflows.export import warn_if_it_fails
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,9 @@ def predict(
         fitted = model if isinstance(model, ModelFile) else load_model(model)
         process, facts = fitted.process(), fitted.path
         fitted_rate = fitted.summary.losses_per_s if fitted.clock == "time" else fitted.summary.loss_rate
+        warn_if_it_fails(fitted)
+    if not rate_bps and facts.capacity_over_time:
+        rate_bps = facts.capacity_over_time.mean_bps.value
     if not rate_bps and facts.capacity_is_lower_bound:
         warn(NEVER_FILLED)
     elif not rate_bps:

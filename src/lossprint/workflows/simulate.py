@@ -23,7 +23,7 @@ from lossprint.reports.text import simulate as words
 from lossprint.schema.process import LossProcess
 from lossprint.schema.settings import MAX_DURATION_S, MAX_STREAMS, Setting
 from lossprint.store.runs import find_runs
-from lossprint.workflows.export import open_model, variant
+from lossprint.workflows.export import open_model, variant, warn_if_it_fails
 from lossprint.workflows.lab import is_topology_file, read_topology
 from lossprint.workflows.sweep import MAX_POINTS, sweep_points
 
@@ -104,9 +104,10 @@ def simulate(
     )
     process, worse = chosen.process(), None if ENGINES[engine].real_time else _at_worst(chosen)
     effort = _sized(effort, network.capacity_bps, len(settings) * (2 if worse else 1), network.packet_bytes)
+    failure = warn_if_it_fails(file, chosen)
     rows = on_path(network, process, worse, settings, effort)
     notes = (*words.of_path(file, network), words.method(effort, model_is_uncertain=worse is not None))
-    return Simulation(rows=tuple(rows), notes=notes, runs=runs)
+    return Simulation(rows=tuple(rows), notes=(failure, *notes) if failure else notes, runs=runs)
 
 
 def _settings(controls: str | Sequence[str], streams: int | Sequence[int]) -> list[Setting]:

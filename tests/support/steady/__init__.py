@@ -13,9 +13,9 @@ import numpy as np
 import lossprint
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.real_time.network import Lab
-from lossprint.models.loss.file import build_model
+from lossprint.models.loss.file import ModelFile, build_model
 from lossprint.models.simulation.engines.ns3 import compile_ns3
-from lossprint.schema.model import PathFacts
+from lossprint.schema.model import CapacityOverTime, Delay, Levels, PathFacts
 
 HERE = Path(__file__).parent
 PACKETS_PER_S = 2000
@@ -55,7 +55,108 @@ MODELS = {
         "k_state_published", loss_state_s=0.01, within_mean_s=0.002, lossless_mean_s=0.09, lossless_sd_s=0.02
     ),
 }
+
+
+def _spells(family, states=None, **parameters):
+    """A family on both clocks, from lengths in packets and rates per packet."""
+
+    def by_time(name, value):
+        if name.endswith("_per_packet"):
+            return name.removesuffix("packet") + "s", value * PACKETS_PER_S
+        return (
+            (name.removesuffix("packets") + "s", value / PACKETS_PER_S) if name.endswith("_packets") else (name, value)
+        )
+
+    timed = dict(by_time(*each) for each in parameters.items())
+    return {
+        f"{family}, by time": _model(family, clock="time", states=states, **timed),
+        f"{family}, by packets": _model(family, clock="packets", states=states, **parameters),
+    }
+
+
+def _replay(clock, lengths):
+    return ModelFile(family="replay", clock=clock, trace=tuple(lengths), path=MODELS["bernoulli"].path)
+
+
+PERIOD_PACKETS = 200
+_CYCLE = {
+    "period_packets": PERIOD_PACKETS,
+    "jitter_packets": 1,
+    "fade_packets": 5,
+    "fade_spread": 0.4,
+    "loss_in_fade": 1,
+}
+_REGIMES = {
+    "loss_1": 0.0005,
+    "bursts_1_per_packet": 0.002,
+    "loss_2": 0.003,
+    "bursts_2_per_packet": 0.008,
+    "switch_1_to_2_per_packet": 0.002,
+    "switch_2_to_1_per_packet": 0.003,
+    "burst_packets": 4,
+}
+_OUTAGES = {"outages_1_per_packet": 0.001, "outages_2_per_packet": 0.002, "outage_packets": 8, "outage_sigma": 0.4}
+_CLASS = {"outages_1_per_packet": 0.004, "outage_1_packets": 7, "outage_1_sigma": 0.6}
+TRACE = np.random.default_rng(1).geometric([0.01, 0.3], (40, 2)).ravel().astype(float)
+"""The packets that a replay delivers and loses in turn."""
+
+SPELLS = {
+    "gilbert, by time": _model(
+        "gilbert", clock="time", loss_after_delivery=0.006, loss_after_loss=0.8, step_s=1 / PACKETS_PER_S
+    ),
+    "gilbert_elliott, by time": _model(
+        "gilbert_elliott",
+        clock="time",
+        good_to_bad=0.004,
+        bad_to_good=0.1,
+        loss_when_bad=0.8,
+        loss_when_good=0.0005,
+        step_s=1 / PACKETS_PER_S,
+    ),
+    **_spells("outage", loss_between=0.001, **_CLASS),
+    **_spells(
+        "fade",
+        between_packets=250,
+        between_spread=0.5,
+        fade_packets=10,
+        fade_spread=1.2,
+        loss_in_fade=0.8,
+        loss_between=0,
+    ),
+    **_spells("cycle", **_CYCLE, fade_chance=0.9, loss_between=0.001),
+    **_spells("regimes", **_REGIMES),
+    **_spells("regimes_outages", **_REGIMES, **_OUTAGES),
+    **_spells("cycle_regimes", **_CYCLE, fade_chance_1=0.3, fade_chance_2=0.9, **_REGIMES, **_OUTAGES),
+    # The spells by time begin half a packet early, so that no packet falls on an edge.
+    "replay, by time": _replay("time", np.append(TRACE - 0.5 * (np.arange(len(TRACE)) == 0), [0.5, 0]) / PACKETS_PER_S),
+    "replay, by packets": _replay("packets", TRACE),
+}
+"""The families whose states last for a while, and give each packet a chance of loss."""
+
+MODELS |= SPELLS
 """Every family on each of its clocks, losing about 3% so that many losses come quickly."""
+
+
+def _levels(*values):
+    return Levels(**dict(zip(Levels.model_fields, values, strict=True)))
+
+
+DELAY = Delay(
+    rtt_s=_levels(0.021, 0.022, 0.026, 0.03, 0.036, 0.05, 0.07), interval_s=0.1, correlation=0.8, persistence_s=1.0
+)
+CAPACITY = CapacityOverTime(
+    rate_bps=_levels(2e6, 2e6, 3e6, 4e6, 5e6, 6e6, 6e6),
+    mean_bps=4e6,
+    interval_s=1.0,
+    correlation=0.7,
+    persistence_s=3.0,
+)
+
+
+def varying(model=None, **facts):
+    """A model, by default one that loses nothing, on a path with these facts."""
+    model = model or _model("bernoulli", loss_probability=1e-9)
+    return model.model_copy(update={"path": model.path.model_copy(update=facts)})
 
 
 def packets_for(model, losses):
@@ -64,10 +165,29 @@ def packets_for(model, losses):
 
 
 def errors(model, lost, packets):
-    """The relative errors of loss rate and burst size, against the figures that the family works out on paper."""
+    """The relative errors of loss rate and burst size, against the figures that the family works out on paper.
+
+    On paper a fade is one burst. The threshold splits a shallow one, so there the size is that of a long sample.
+    """
     threshold = model.summary.burst_threshold * (PACKETS_PER_S if model.clock == "time" else 1)
-    size = len(lost) / (1 + np.count_nonzero(np.diff(lost) >= threshold))
-    return len(lost) / packets / model.summary.loss_rate.value - 1, size / model.summary.mean_burst_size.value - 1
+
+    def size(numbers):
+        return len(numbers) / (1 + np.count_nonzero(np.diff(numbers) >= threshold))
+
+    wanted = model.summary.mean_burst_size.value
+    if model.definition().spells and threshold > 2:
+        wanted = size(np.flatnonzero(model.sample(packets_for(model, 100_000), seed=99)))
+    return len(lost) / packets / model.summary.loss_rate.value - 1, size(lost) / wanted - 1
+
+
+def replayed(packets):
+    """What a replay of `TRACE` loses of so many packets."""
+    return np.flatnonzero(np.resize(np.repeat(np.resize([0, 1], len(TRACE)), TRACE.astype(int)), packets))
+
+
+def on_cycle(lost):
+    """How near the losses lie to one phase of the cycles' period: 1 if all are at it, and about 0 for no cycle."""
+    return abs(np.mean(np.exp(2j * np.pi * lost / PERIOD_PACKETS)))
 
 
 def _numbers(command, folder):
@@ -116,6 +236,12 @@ def tc_commands(folder):
     return [
         line.split() for line in re.findall(r"^tc qdisc .* root (netem .*)$", (folder / "netem.sh").read_text(), re.M)
     ]
+
+
+def lost_to(times_s, chances, packets, *, seed=1):
+    """The packets that a schedule of loss chances takes. Each chance holds from its time until the next."""
+    held = np.append(0, chances)[np.searchsorted(times_s, np.arange(packets) / PACKETS_PER_S, side="right")]
+    return np.flatnonzero(np.random.default_rng(seed).random(packets) < held)
 
 
 def tc_parses(arguments):

@@ -49,7 +49,7 @@ def export(
             help="Packets a second to assume where time must become packets. By default, the measured rate.",
         ),
     ] = None,
-    duration: Annotated[float, duration_option("--duration", "The length of the sample, for trace and inet.")] = 600,
+    duration: Annotated[float, duration_option("--duration", "The length of a sample or a schedule.")] = 600,
     seed: SeedOption = 0,
 ) -> None:
     """Write a loss model for a simulator or emulator, with an example that runs.

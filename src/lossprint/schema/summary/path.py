@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple, Self
 
 from lossprint.base.estimate import Estimate
+from lossprint.schema.model import CapacityOverTime, Delay
 from lossprint.schema.settings import Setting
 from lossprint.schema.summary.section import Section, unstored
 
@@ -61,6 +62,8 @@ class MeasuredPath(Bottleneck):
     """True if nothing named the congestion control, and it is only a guess from `window_kept`."""
     window_kept: Estimate
     """The share of its window that a flow keeps after a loss event."""
+    delay: Delay | None = None
+    capacity_over_time: CapacityOverTime | None = None
 
 
 class Policer(Section):

@@ -19,6 +19,8 @@ from lossprint.analysis.transfer.steady import behaves_like, steady_state, windo
 from lossprint.analysis.transfer.synchronization import EVENT_RTTS, synchronization
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.analysis.transfer.transfer import Transfer
+from lossprint.analysis.variation.capacity import capacity_over_time
+from lossprint.analysis.variation.delay import delay_of_probes, delay_of_transfers
 from lossprint.base import progress
 from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import Estimate
@@ -112,6 +114,7 @@ def _measured_path(
     `kept_unnamed` is the window kept by the runs whose congestion control nothing names.
     """
     named = main.setting.congestion_control if main else None
+    changing = capacity_over_time(timelines)
     return MeasuredPath(
         **vars(diagnosis.bottleneck),
         name=str(data.hosts),
@@ -120,6 +123,9 @@ def _measured_path(
         congestion_control=main.congestion_control if main else None,
         congestion_control_inferred=bool(timelines) and named is None,
         window_kept=window_kept(timelines, named) if named else kept_unnamed,
+        delay=delay_of_probes(data.listed)
+        or (None if changing else delay_of_transfers(timelines, diagnosis.bottleneck)),
+        capacity_over_time=changing,
     )
 
 
@@ -134,6 +140,8 @@ def _path_facts(path: MeasuredPath) -> PathFacts:
         mss_bytes=path.mss_bytes,
         congestion_control=None if guessed else path.congestion_control,
         congestion_control_guess=path.congestion_control if guessed else None,
+        delay=path.delay,
+        capacity_over_time=path.capacity_over_time,
     )
 
 

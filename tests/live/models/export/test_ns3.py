@@ -2,6 +2,7 @@ import re
 import subprocess
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import lossprint
@@ -31,9 +32,14 @@ def play(tmp_path_factory):
 @pytest.mark.parametrize("name", steady.MODELS)
 def test_steady_traffic_meets_the_models_rate_and_bursts(name, play):
     packets = steady.packets_for(MODELS[name], 2500)
-    rate, size = steady.errors(MODELS[name], play(name, packets), packets)
-    assert abs(rate) < 0.15
+    lost = play(name, packets)
+    rate, size = steady.errors(MODELS[name], lost, packets)
+    assert abs(rate) < (0.2 if name in steady.SPELLS else 0.15)
     assert abs(size) < 0.12
+    if MODELS[name].family == "cycle":
+        assert steady.on_cycle(lost) > 0.9
+    if MODELS[name].family == "replay":
+        assert np.array_equal(lost, steady.replayed(packets)[: len(lost)])
 
 
 def test_the_run_number_picks_the_losses(play):
@@ -54,6 +60,30 @@ def test_the_example_runs_by_the_command_that_is_printed(tmp_path):
     mbps, lost = map(float, re.findall(r"[\d.]+", printed))
     delivered = mbps * 1e6 * 10 / 8 / 1448
     assert lost / (lost + delivered) == pytest.approx(steady.MODELS["gilbert"].summary.loss_rate.value, rel=0.4)
+
+
+def test_the_example_follows_the_paths_capacity_and_delay(tmp_path):
+    """It prints each packet's arrival, so that the link's spacing and the way back's delay show."""
+    model = steady.varying(delay=steady.DELAY, capacity_over_time=steady.CAPACITY)
+    lossprint.export(model, to="ns3", out=tmp_path, duration_s=10)
+    example = tmp_path / "example.cc"
+    tracing = """
+        Callback<void, std::string, Ptr<const Packet>> tell(
+            [](std::string event, Ptr<const Packet> packet)
+            { std::printf("%s %lu %.6f\\n", event.c_str(), packet->GetUid(), Simulator::Now().GetSeconds()); });
+        devices.Get(0)->TraceConnect("PhyRxEnd", "back", tell);
+        devices.Get(1)->TraceConnect("PhyTxBegin", "answered", tell);
+        devices.Get(1)->TraceConnect("PhyRxEnd", "arrived", tell);
+        Simulator::Run();
+    """
+    example.write_text(example.read_text().replace("Simulator::Run();", tracing))
+    *lines, result = subprocess.check_output([compile_ns3(example)], text=True).splitlines()
+    events = pd.DataFrame(map(str.split, lines)).astype({2: float}).pivot(index=1, columns=0, values=2)
+    assert float(result.split()[0]) == pytest.approx(4 * 1448 / 1500, rel=0.1)
+    rates = np.bincount(events["arrived"].dropna().astype(int))[1:] * 12_000
+    assert rates.max() > 1.8 * rates.min()
+    rtts_s = (events["back"] - events["answered"]).dropna() + 0.01
+    assert rtts_s.quantile([0.05, 0.5, 0.95]).tolist() == pytest.approx([0.022, 0.03, 0.05], rel=0.2)
 
 
 def test_a_compiler_that_cannot_find_ns3_gets_the_package_named(tmp_path, monkeypatch):

@@ -1,0 +1,1 @@
+"""What changes on a path besides its loss: the round trip and the capacity."""
