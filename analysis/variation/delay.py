@@ -21,8 +21,9 @@ _ALIKE = 1.5
 
 _WINDOW_S = 0.1
 _WINDOW_RTTS = 2
-_ROOM = 0.6  # Of what the path is known to hold without a queue.
-_LEAST_SEEN = 0.3  # Of the windows.
+_ROOM = 0.85  # Of the rate that the path is known to carry.
+_FOLLOWS = 0.25
+_LEAST_SEEN = 0.4  # Of the windows.
 
 
 def delay_of_probes(traces: Sequence[LossTrace]) -> Delay | None:
@@ -58,20 +59,23 @@ def _rise(rtts_s: Floats, before: Mask) -> Estimate:
 def delay_of_transfers(timelines: Sequence[Timeline], link: Bottleneck) -> Delay | None:
     """From the least round trip of each short window in which the transfer had too little in flight to build a queue.
 
-    None if that was seldom so.
+    None if that was seldom so, or if those round trips still rise with the flight, as in a queue that it shares.
     """
     base_s, rate_bps = link.base_rtt_s.value, link.capacity_bps.value
     if not (timelines and base_s and rate_bps):
         return None
     interval_s = max(_WINDOW_S, _WINDOW_RTTS * base_s, *(2 * each.transfer.bin_s for each in timelines))
-    series = np.concatenate([_unqueued(each, interval_s, _ROOM * rate_bps * base_s / 8) for each in timelines])
-    if np.isfinite(series).sum() < max(_FEWEST_SAMPLES, _LEAST_SEEN * len(series)):
+    series, flight = np.hstack([_unqueued(each, interval_s, rate_bps) for each in timelines])
+    if (known := np.isfinite(series)).sum() < max(_FEWEST_SAMPLES, _LEAST_SEEN * len(series)):
+        return None
+    if np.mean(normal_scores(series[known]) * normal_scores(flight[known])) > _FOLLOWS:
         return None
     rise = Estimate.unknown("TCP slows down when it loses, so only probes show it")
     return Delay(rtt_s=levels(series), rise_before_loss_s=rise, **memory(series, interval_s))
 
 
-def _unqueued(timeline: Timeline, interval_s: float, room_bytes: float) -> Floats:
+def _unqueued(timeline: Timeline, interval_s: float, rate_bps: float) -> Floats:
+    """Two rows: each window's least round trip, or NaN, and its largest flight."""
     start, end = timeline.transfer.span
     count = min(int((end - start) / interval_s), MOST_CORRELATED)
     window = np.floor((timeline.column("time") - start) / interval_s).astype(np.int64)
@@ -80,6 +84,7 @@ def _unqueued(timeline: Timeline, interval_s: float, room_bytes: float) -> Float
     series = timeline.transfer.series
     flights = series.groupby([np.floor((series["time"] - start) / interval_s), "flow"])["flight_bytes"].max()
     flight = flights.groupby(level=0).sum().reindex(np.arange(count), fill_value=0).to_numpy(dtype=np.float64)
-    # A queue outlives the flight that built it. With only a packet or two out, every ACK may be a delayed one.
-    is_clear = (np.maximum(flight, np.roll(flight, 1)) < room_bytes) & (flight > 2 * timeline.transfer.mss_bytes)
-    return np.where(is_clear & (least > 0), least, np.nan)
+    # A queue of its own stands only while the flight passes at the link's rate, by Little's law.
+    has_room = 8 * flight < _ROOM * rate_bps * least
+    # With only a packet or two out, every ACK may be a delayed one.
+    return np.array([np.where(has_room & (flight > 2 * timeline.transfer.mss_bytes), least, np.nan), flight])

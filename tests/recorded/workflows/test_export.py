@@ -1,11 +1,13 @@
 import pytest
 
 import lossprint
-from lossprint.base.errors import LossprintError
+from lossprint.base.errors import LossprintError, LossprintWarning
 from lossprint.models.export.targets import TARGETS
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.file import MmppMatrices, ModelFile, SixState, build_model
-from lossprint.schema.model import PathFacts, Provenance
+from lossprint.reports.text.model.imitation import FAILS
+from lossprint.schema.model import Evidence, PathFacts, Provenance, Ranked
+from lossprint.workflows.lab import lab_path
 from tests.support import ROOT, invoke, steady
 
 EXAMPLES = ROOT / "examples/models"
@@ -53,10 +55,56 @@ def test_what_the_file_lacks_is_assumed_aloud_and_can_be_given(tmp_path):
     model.save(tmp_path / "model.json")
     assumed = lossprint.export(tmp_path, to="netem", out=tmp_path).answer
     assert all(f"set {flag}" in assumed for flag in ("--rate", "--rtt", "--queue-packets"))
-    assert "rate 16000000bit" in (tmp_path / "netem.sh").read_text()
+    assert not any("rate" in command for command in steady.tc_commands(tmp_path))
     options = ["--rate", "12Mb/s", "--rtt", "100ms", "--queue-packets", 7]
     assert "assumed" not in invoke("export", tmp_path, "--to", "netem", "--out", tmp_path, *options).stdout
     assert "limit 57 delay 50000us rate 12000000bit" in (tmp_path / "netem.sh").read_text()
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_no_file_passes_a_guess_off_as_the_paths(target, tmp_path):
+    path = PathFacts(capacity_bps=8e6, capacity_is_lower_bound=True)
+    result = lossprint.export(
+        build_model("bernoulli", loss_probability=0.01, path=path), to=target, out=tmp_path, duration_s=1
+    )
+    for text in (file.read_text() for file in result.files):
+        assert ("16 Mb/s (assumed)" in text) == (target in ("ns2", "ns3", "inet"))
+        assert ("40 ms round trip (assumed)" in text) == (target not in ("trace", "matrices"))
+        assert "16000000" not in text or "16 Mb/s (assumed)" in text
+
+
+def failing():
+    """A model that missed its check, beside an MMPP that was not checked."""
+    row = Ranked(family="gilbert", title="Gilbert", reproduces=False, misses=("loss_rate",), verdict="chosen")
+    mmpp = MmppMatrices(generator=((0.0,),), rates=(3.0,), parameters={"rate_per_s": 3.0})
+    more = {"evidence": Evidence(losses=9, runs=1, ranking=(row,)), "advice": ("Measure longer.",), "mmpp": mmpp}
+    return steady.MODELS["gilbert"].model_copy(update=more)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_model_that_fails_its_check_says_so_everywhere(target, tmp_path):
+    with pytest.warns(LossprintWarning, match=FAILS):
+        result = lossprint.export(failing(), to=target, out=tmp_path, duration_s=5)
+    assert result.answer.startswith(FAILS)
+    assert all(file.suffix in (".csv", ".trace") or FAILS in file.read_text() for file in result.files)
+    assert "- Measure longer." in result.files[0].read_text()
+
+
+def test_only_the_model_that_is_used_is_warned_of(tmp_path):
+    assert FAILS not in lossprint.export(failing(), to="ns2", out=tmp_path, use="mmpp").answer
+    with pytest.warns(LossprintWarning, match=FAILS):
+        lossprint.predict(model=failing())
+    with pytest.warns(LossprintWarning, match=FAILS):
+        lab_path(failing())
+
+
+@pytest.mark.parametrize("name", steady.SPELLS)
+def test_the_formulas_take_spells(name):
+    rows = lossprint.predict(model=steady.SPELLS[name], streams=[1]).throughput.set_index("formula")
+    independent = lossprint.predict(
+        loss_event_rate=steady.SPELLS[name].summary.loss_rate.value, rtt_s=0.02, streams=[1]
+    )
+    assert 0.7 * independent.throughput["throughput_bps"][0] < rows.loc["mathis", "throughput_bps"] < 15e6
 
 
 def test_a_users_own_file_is_never_replaced(tmp_path):

@@ -3,13 +3,15 @@
 import pytest
 
 import lossprint
+from lossprint.collectors.lab.path import SENDER
+from lossprint.collectors.lab.virtual_time.run import run_script
 from lossprint.models.export.network import network_of
 from lossprint.models.loss.file import build_model
 from lossprint.models.simulation.compare import compare
 from lossprint.models.simulation.trial import Trial
 from lossprint.schema.model import PathFacts
 from lossprint.schema.settings import Setting
-from tests.support import netem
+from tests.support import netem, steady
 
 pytestmark = [pytest.mark.virtual, pytest.mark.needs("tc", "ethtool")]
 
@@ -38,6 +40,57 @@ def test_tcp_through_the_script_meets_the_models_loss(family, tmp_path):
     assert error["goodput_bps"] < 0.15
     assert error["loss_rate"] < 0.2
     assert error["mean_burst_size"] < 0.1
+
+
+def replay(model, duration_s, control="reno"):
+    setting = Setting(streams=1, congestion_control=control)
+    return Trial.replay("virtual", network_of(model.path), model.process(), setting, duration_s=duration_s, seed=1)
+
+
+def test_an_outage_lasts_for_its_time_however_tcp_backs_off(tmp_path):
+    """As a chain by packets, these outages leave TCP under a tenth of this."""
+    path = PathFacts(capacity_bps=4e6, base_rtt_s=0.04, queue_packets=30, packet_rate_per_s=100)
+    lengths = {"between_s": 4, "between_spread": 0.05, "fade_s": 0.5, "fade_spread": 0.05}
+    model = build_model("fade", path=path, **lengths, loss_in_fade=1, loss_between=0)
+    lossprint.export(model, to="netem", out=tmp_path)
+    trial = replay(model, 60)
+    through_link = netem.through_link(trial).whole.goodput_bps()
+    assert netem.through_netem(trial, tmp_path).whole.goodput_bps() == pytest.approx(through_link, rel=0.08)
+
+
+def test_the_player_ends_when_its_qdisc_is_deleted_or_replaced(tmp_path):
+    lossprint.export(steady.MODELS["outage, by time"], to="netem", out=tmp_path / "timed")
+    lossprint.export(steady.MODELS["bernoulli"], to="netem", out=tmp_path / "plain")
+    script = f"""
+        ip link add near type veth peer far
+        running() {{ sleep 2.1; grep -sl 'player[.]py' /proc/[0-9]*/cmdline | wc -l; }}
+        sh {tmp_path}/timed/netem.sh near far; running
+        tc qdisc del dev near root; running
+        sh {tmp_path}/timed/netem.sh near far; sh {tmp_path}/plain/netem.sh near far; running
+        tc qdisc show dev near
+    """
+    *running, qdisc = run_script(script, limit_s=300).splitlines()
+    assert running == ["1", "0", "0"]
+    assert "loss 3%" in qdisc
+
+
+def measured_through(model, folder, duration_s):
+    lossprint.export(model, to="netem", out=folder, duration_s=duration_s)
+    with netem.playing_through_netem(replay(model, duration_s), folder, captured=(SENDER,)) as played:
+        return lossprint.analyze(played.capture(SENDER)).model.path
+
+
+def test_a_capacity_that_is_played_is_measured_again(tmp_path):
+    path = measured_through(steady.varying(capacity_over_time=steady.CAPACITY, queue_packets=40), tmp_path, 40)
+    assert path.capacity_over_time.rate_bps.values[1:-1] == pytest.approx([2e6, 3e6, 4e6, 5e6, 6e6], rel=0.15)
+    assert 1 < path.capacity_over_time.persistence_s.value < 9
+    assert path.delay is None
+
+
+def test_a_delay_that_is_played_is_measured_again(tmp_path):
+    path = measured_through(steady.varying(steady.MODELS["gilbert"], delay=steady.DELAY), tmp_path, 40)
+    assert path.delay.rtt_s.values[1:-2] == pytest.approx(steady.DELAY.rtt_s.values[1:-2], rel=0.15)
+    assert path.capacity_over_time is None
 
 
 def test_the_script_gives_the_paths_rate_and_queue(tmp_path):

@@ -78,11 +78,12 @@ def test_the_example_follows_the_paths_capacity_and_delay(tmp_path):
     """
     example.write_text(example.read_text().replace("Simulator::Run();", tracing))
     *lines, result = subprocess.check_output([compile_ns3(example)], text=True).splitlines()
-    events = pd.DataFrame(map(str.split, lines)).astype({2: float}).pivot(index=1, columns=0, values=2)
+    events = pd.DataFrame(map(str.split, lines), columns=["event", "packet", "time"]).astype({"time": float})
+    times_s = {event: rows.set_index("packet")["time"] for event, rows in events.groupby("event")}
     assert float(result.split()[0]) == pytest.approx(4 * 1448 / 1500, rel=0.1)
-    rates = np.bincount(events["arrived"].dropna().astype(int))[1:] * 12_000
+    rates = np.bincount(times_s["arrived"].astype(int))[1:]
     assert rates.max() > 1.8 * rates.min()
-    rtts_s = (events["back"] - events["answered"]).dropna() + 0.01
+    rtts_s = (times_s["back"] - times_s["answered"]).dropna() + 0.01
     assert rtts_s.quantile([0.05, 0.5, 0.95]).tolist() == pytest.approx([0.022, 0.03, 0.05], rel=0.2)
 
 

@@ -12,7 +12,7 @@ from tests.support import steady
 
 def shells(folder, *command):
     """What each of Mahimahi's programs is told when path.sh runs. Stand-ins take its place, since Debian lacks it."""
-    for name, own_arguments in {"mm-delay": 1, "mm-loss": 2, "mm-onoff": 3, "mm-link": 5}.items():
+    for name, own_arguments in {"mm-delay": 1, "mm-loss": 2, "mm-onoff": 3, "mm-intermittent": 3, "mm-link": 5}.items():
         fields = " ".join(f'"${number + 1}"' for number in range(own_arguments))
         (folder / name).write_text(
             f"#!/bin/sh\nprintf '%s\\t' {name} {fields}\necho\nshift {own_arguments}\nexec \"$@\"\n"
@@ -57,6 +57,20 @@ def test_outages_give_the_rate_and_bursts_that_are_printed(name, packets_per_s, 
     assert len(lost) / 1e6 == pytest.approx(rate, rel=0.05)
     size = len(lost) / np.count_nonzero(np.diff(lost) >= threshold)
     assert size == pytest.approx(model.summary.mean_burst_size.value * (1 + result.burst_size_error), rel=0.1)
+
+
+def test_a_cycle_its_outages_and_the_rest_each_get_a_shell_and_an_unknown_rate_gets_no_link(tmp_path):
+    cycle = {"period_s": 15, "jitter_s": 0.01, "fade_s": 0.3, "fade_spread": 0.3, "loss_in_fade": 1, "fade_chance": 1}
+    outages = {"outages_1_per_s": 0.01, "outage_1_s": 2, "outage_1_sigma": 0.5}
+    model = build_model("cycle", states=3, **cycle, **outages, loss_between=0.004)
+    result = lossprint.export(model, to="mahimahi", out=tmp_path, packet_rate_per_s=100)
+    told = {name: list(map(float, rest[1:])) for name, *rest in shells(tmp_path, "true")}
+    assert told.keys() == {"mm-delay", "mm-onoff", "mm-intermittent", "mm-loss"}
+    assert told["mm-onoff"] == pytest.approx([100, 2], rel=0.03)
+    assert sum(told["mm-intermittent"]) == pytest.approx(15, abs=0.001)
+    assert told["mm-intermittent"][1] == pytest.approx(0.3, rel=0.03)
+    assert told["mm-loss"] == pytest.approx([0.004], rel=0.03)
+    assert abs(result.loss_rate_error) < 1e-6
 
 
 def test_when_a_millisecond_holds_many_packets_it_admits_that_it_has_no_bursts(tmp_path):

@@ -34,7 +34,9 @@ def test_the_format_is_that_of_the_first_release(tmp_path):
     assert np.allclose(mmpp["generator_per_s"], released["generator_per_s"])
 
 
-@pytest.mark.parametrize("name", steady.MODELS)
+@pytest.mark.parametrize(
+    "name", [name for name in steady.MODELS if name not in steady.SPELLS] + ["cycle, by time", "regimes, by packets"]
+)
 def test_any_other_family_gets_an_mmpp_of_its_rate_and_bursts(name, tmp_path):
     result, mmpp = exported(steady.MODELS[name], tmp_path)
     losses_per_s = np.dot(mmpp["stationary"], mmpp["loss_rates_per_s"])

@@ -12,6 +12,7 @@ import pytest
 
 import lossprint
 from lossprint.base.errors import LossprintError
+from lossprint.models.loss.file import build_model
 from tests.support import steady
 
 PACKETS = 600 * steady.PACKETS_PER_S
@@ -36,6 +37,7 @@ def test_the_trace_has_the_models_rate_and_bursts(name, tmp_path):
     assert abs(rate) < 0.05
     assert abs(size) < 0.10
     assert np.allclose(drops["time"] * steady.PACKETS_PER_S, drops["packet"])
+    assert np.array_equal(np.flatnonzero(steady.MODELS[name].sample(PACKETS, steady.PACKETS_PER_S)), drops["packet"])
 
 
 def test_the_seed_picks_the_sample_and_the_example_reads_it(tmp_path):
@@ -46,11 +48,30 @@ def test_the_seed_picks_the_sample_and_the_example_reads_it(tmp_path):
     assert printed.startswith(f"{len(other)} of 20000 packets lost")
 
 
-@pytest.mark.parametrize(("duration_s", "remedy"), [(1e7, "shorter"), (0.001, "longer")])
-def test_a_sample_that_is_huge_or_empty_is_refused(duration_s, remedy, tmp_path):
+@pytest.mark.parametrize(("target", "duration_s", "remedy"), [("trace", 1e7, "shorter"), ("inet", 0.001, "longer")])
+def test_a_sample_that_is_huge_or_of_no_use_is_refused(target, duration_s, remedy, tmp_path):
     with pytest.raises(LossprintError, match=f"{remedy} --duration"):
-        trace(steady.MODELS["mmpp"], tmp_path, duration_s=duration_s)
+        lossprint.export(steady.MODELS["mmpp"], to=target, out=tmp_path, duration_s=duration_s)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_trace_may_lose_nothing(tmp_path):
+    assert (
+        "Nothing was lost" in lossprint.export(steady.MODELS["mmpp"], to="trace", out=tmp_path, duration_s=0.001).answer
+    )
+    assert (tmp_path / "trace.csv").read_text() == "time,packet\n"
+
+
+def test_the_spells_beside_a_trace_and_inets_schedule_take_its_packets(tmp_path):
+    model = build_model("gilbert", clock="time", loss_after_delivery=0.01, loss_after_loss=0.8, step_s=0.001)
+    options = {"duration_s": 20, "packet_rate_per_s": steady.PACKETS_PER_S, "seed": 3}
+    drops, packets = trace(model, tmp_path, **options)["packet"], 20 * steady.PACKETS_PER_S
+    edges_s = pd.read_csv(tmp_path / "spells.csv")[["start", "end"]].to_numpy().ravel()
+    assert np.array_equal(steady.lost_to(edges_s, np.resize([1, 0], len(edges_s)), packets), drops)
+    lossprint.export(model, to="inet", out=tmp_path / "inet", **options)
+    changes = ElementTree.parse(tmp_path / "inet/path_loss.xml").getroot()
+    times_s, chances = np.array([(each.get("t").removesuffix("s"), each.get("value")) for each in changes], float).T
+    assert np.array_equal(steady.lost_to(times_s, chances, packets), drops)
 
 
 def test_inet_gets_independent_loss_as_one_directions_error_rate(tmp_path):
