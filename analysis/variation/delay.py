@@ -71,7 +71,9 @@ def delay_of_transfers(timelines: Sequence[Timeline], link: Bottleneck) -> Delay
     if np.mean(normal_scores(series[known]) * normal_scores(flight[known])) > _FOLLOWS:
         return None
     rise = Estimate.unknown("TCP slows down when it loses, so only probes show it")
-    return Delay(rtt_s=levels(series), rise_before_loss_s=rise, **memory(series, interval_s))
+    delay = Delay(rtt_s=levels(series), rise_before_loss_s=rise, **memory(series, interval_s))
+    # A lost or late ACK lengthens one window's round trip too, so only changes that last are taken for the path's.
+    return None if delay.varies and not delay.persistence_s.value else delay
 
 
 def _unqueued(timeline: Timeline, interval_s: float, rate_bps: float) -> Floats:
