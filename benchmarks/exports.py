@@ -66,6 +66,7 @@ UNDER_TCP = {
     "Bursts by time": on_path(
         "burst_renewal", mean_burst_size=3, within_mean_s=0.008, between_mean_s=0.4, between_sd_s=0.1
     ),
+    "Outages by time": on_path("outage", loss_between=0.002, outages_1_per_s=0.3, outage_1_s=0.3, outage_1_sigma=0.5),
 }
 
 SHORT_PATH = PathFacts(capacity_bps=8e6, base_rtt_s=0.02, queue_packets=50)
@@ -86,9 +87,15 @@ def in_ns3(folder):
 
 
 def in_netem(folder):
-    """The link is made too fast to matter, since frames are sent in batches. netem only counts packets."""
+    """The link is made too fast to matter, since frames are sent in batches. netem only counts packets.
+
+    So a schedule by time cannot be tried this way. It is under TCP below.
+    """
     files = {"script": shlex.quote(str(folder / "netem.sh")), "count": shlex.quote(str(steady.HERE / "count.py"))}
     for model, packets in zip(MODELS, PACKETS, strict=True):
+        if model.process().takes_what_is_sent:
+            yield None
+            continue
         lossprint.export(model, to="netem", out=folder, rate_bps=1e9, rtt_s=1e-4, queue_packets=10_000)
         yield np.array(run_script(OVER_VETH.format(packets=packets, **files), limit_s=600).split(), dtype=int)
 
@@ -111,6 +118,9 @@ def steady_traffic(names):
             played = list(PLAYERS[name](Path(folder)))
         cells, sent = [], FEWER_PACKETS if name == "lab" else PACKETS
         for model, lost, packets in zip(MODELS, played, sent, strict=True):
+            if lost is None:
+                cells.append("")
+                continue
             rate, size = steady.errors(model, lost, packets)
             met = len(lost) >= 10_000 and abs(rate) <= RATE_TARGET and abs(size) <= BURST_TARGET
             missed += not met
@@ -133,9 +143,12 @@ def tcp(folder):
     print("\n| Model | The link plays | Goodput | Loss rate | Burst size |\n|---|---|---|---|---|")
     missed = 0
     for name, model in UNDER_TCP.items():
-        exact = lossprint.export(model, to="netem", out=folder).exact
+        exact = lossprint.export(model, to="netem", out=folder).exact or model.process().takes_what_is_sent
         trials = functools.partial(replays, model, streams=2, duration_s=200, runs=10)
-        through_netem = [netem.through_netem(trial, folder) for trial in trials(model.process())]
+        through_netem = []
+        for trial in trials(model.process()):
+            lossprint.export(model, to="netem", out=folder, seed=trial.seed)
+            through_netem.append(netem.through_netem(trial, folder))
         stated = {} if exact else {"the export's chain": netem.stated_process(folder)}
         for number, (title, loss) in enumerate((stated | {"the model": model.process()}).items()):
             through_link = list(map(netem.through_link, trials(loss)))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import fft
 
+from lossprint.analysis.diagnosis.features.bottleneck import drain
 from lossprint.analysis.inputs.trace import LossTrace
 from lossprint.analysis.stats import intervals
 from lossprint.analysis.transfer.timeline import Timeline
@@ -22,7 +23,7 @@ _ALIKE = 1.5
 _WINDOW_S = 0.1
 _WINDOW_RTTS = 2
 _ROOM = 0.85  # Of the rate that the path is known to carry.
-_FOLLOWS = 0.25
+_OFTEN_QUEUED = 0.4
 _LEAST_SEEN = 0.4  # Of the windows.
 
 
@@ -59,16 +60,16 @@ def _rise(rtts_s: Floats, before: Mask) -> Estimate:
 def delay_of_transfers(timelines: Sequence[Timeline], link: Bottleneck) -> Delay | None:
     """From the least round trip of each short window in which the transfer had too little in flight to build a queue.
 
-    None if that was seldom so, or if those round trips still rise with the flight, as in a queue that it shares.
+    None if that was seldom so, or if a queue often stood, since part of that may be its own on a slower or shared link.
     """
     base_s, rate_bps = link.base_rtt_s.value, link.capacity_bps.value
     if not (timelines and base_s and rate_bps):
         return None
     interval_s = max(_WINDOW_S, _WINDOW_RTTS * base_s, *(2 * each.transfer.bin_s for each in timelines))
-    series, flight = np.hstack([_unqueued(each, interval_s, rate_bps) for each in timelines])
-    if (known := np.isfinite(series)).sum() < max(_FEWEST_SAMPLES, _LEAST_SEEN * len(series)):
+    series = np.concatenate([_unqueued(each, interval_s, rate_bps) for each in timelines])
+    if np.isfinite(series).sum() < max(_FEWEST_SAMPLES, _LEAST_SEEN * len(series)):
         return None
-    if np.mean(normal_scores(series[known]) * normal_scores(flight[known])) > _FOLLOWS:
+    if np.concatenate([drain(timeline)["queued"] for timeline in timelines]).mean() > _OFTEN_QUEUED:
         return None
     rise = Estimate.unknown("TCP slows down when it loses, so only probes show it")
     delay = Delay(rtt_s=levels(series), rise_before_loss_s=rise, **memory(series, interval_s))
@@ -77,7 +78,7 @@ def delay_of_transfers(timelines: Sequence[Timeline], link: Bottleneck) -> Delay
 
 
 def _unqueued(timeline: Timeline, interval_s: float, rate_bps: float) -> Floats:
-    """Two rows: each window's least round trip, or NaN, and its largest flight."""
+    """Each window's least round trip, or NaN."""
     start, end = timeline.transfer.span
     count = min(int((end - start) / interval_s), MOST_CORRELATED)
     window = np.floor((timeline.column("time") - start) / interval_s).astype(np.int64)
@@ -89,4 +90,4 @@ def _unqueued(timeline: Timeline, interval_s: float, rate_bps: float) -> Floats:
     # A queue of its own stands only while the flight passes at the link's rate, by Little's law.
     has_room = 8 * flight < _ROOM * rate_bps * least
     # With only a packet or two out, every ACK may be a delayed one.
-    return np.array([np.where(has_room & (flight > 2 * timeline.transfer.mss_bytes), least, np.nan), flight])
+    return np.where(has_room & (flight > 2 * timeline.transfer.mss_bytes), least, np.nan)

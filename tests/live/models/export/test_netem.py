@@ -3,15 +3,20 @@
 import pytest
 
 import lossprint
-from lossprint.collectors.lab.path import SENDER
-from lossprint.collectors.lab.virtual_time.run import run_script
+from lossprint.analysis.diagnosis.diagnose import diagnose
+from lossprint.analysis.transfer.timeline import Timeline
+from lossprint.analysis.variation.capacity import capacity_over_time
+from lossprint.analysis.variation.delay import delay_of_transfers
+from lossprint.collectors.lab.path import SENDER, CrossTraffic
+from lossprint.collectors.lab.virtual_time.run import playing, run_script
 from lossprint.models.export.network import network_of
 from lossprint.models.loss.file import build_model
 from lossprint.models.simulation.compare import compare
 from lossprint.models.simulation.trial import Trial
 from lossprint.schema.model import PathFacts
 from lossprint.schema.settings import Setting
-from tests.support import netem, steady
+from lossprint.workflows.path.inputs import load_transfers
+from tests.support import netem, steady, virtual
 
 pytestmark = [pytest.mark.virtual, pytest.mark.needs("tc", "ethtool")]
 
@@ -48,7 +53,6 @@ def replay(model, duration_s, control="reno"):
 
 
 def test_an_outage_lasts_for_its_time_however_tcp_backs_off(tmp_path):
-    """As a chain by packets, these outages leave TCP under a tenth of this."""
     path = PathFacts(capacity_bps=4e6, base_rtt_s=0.04, queue_packets=30, packet_rate_per_s=100)
     lengths = {"between_s": 4, "between_spread": 0.05, "fade_s": 0.5, "fade_spread": 0.05}
     model = build_model("fade", path=path, **lengths, loss_in_fade=1, loss_between=0)
@@ -85,6 +89,16 @@ def test_a_capacity_that_is_played_is_measured_again(tmp_path):
     assert path.capacity_over_time.rate_bps.values[1:-1] == pytest.approx([2e6, 3e6, 4e6, 5e6, 6e6], rel=0.15)
     assert 1 < path.capacity_over_time.persistence_s.value < 9
     assert path.delay is None
+
+
+@pytest.mark.parametrize(("control", "others"), [("cubic", "reno"), ("cubic", "bbr"), ("bbr", "cubic")])
+def test_a_changing_share_of_a_steady_link_is_neither_capacity_nor_delay(control, others):
+    path = {"rate_bps": 6e6, "queue_packets": 80, "cross_traffic": CrossTraffic(tcp_flows=1, congestion_control=others)}
+    stream = virtual.stream(congestion_control=control)
+    with playing(virtual.on_path(stream, duration_s=30, more={"captured": (SENDER,)}, **path)) as played:
+        timelines = [Timeline(transfer) for transfer in load_transfers(played.capture(SENDER))]
+    assert capacity_over_time(timelines) is None
+    assert delay_of_transfers(timelines, diagnose(timelines).bottleneck) is None
 
 
 def test_a_delay_that_is_played_is_measured_again(tmp_path):
