@@ -88,7 +88,7 @@ def check_changes(count: float) -> None:
     if count > MAX_CHANGES:
         raise LossprintError(
             f"That would schedule about {count:,.0f} changes, and the limit is {MAX_CHANGES:,}. "
-            "Give a shorter --duration."
+            "Give a shorter --duration, or a steady --rtt and --rate."
         )
 
 

@@ -60,11 +60,13 @@ def exported_path(path: PathFacts, network: Network, target: Target) -> list[str
     if target.link == "none":
         return []
     assumed = _assumed(network)
+    varying = " That round trip is the least of one that varied." * bool(network.delay)
+    varying += " That rate is the mean of one that varied." * bool(network.capacity)
     if target.link == "needed" or network.knows_capacity:
-        return [f"Path: {network.description}.", *assumed.values()]
+        return [f"Path: {network.description}.{varying}", *assumed.values()]
     least = f", only that it is at least {show_rate(path.capacity_bps)}" if path.capacity_bps else ""
     return [
-        f"Path: {show_seconds(network.rtt_s)} round trip{' (assumed)' * ('rtt' in assumed)}, not shaped.",
+        f"Path: {show_seconds(network.rtt_s)} round trip{' (assumed)' * ('rtt' in assumed)}, not shaped.{varying}",
         f"The capacity was not measured{least}, so there is no bottleneck; for one, set --rate, and for its buffer, "
         "set --queue-packets.",
         *([assumed["rtt"]] if "rtt" in assumed else []),

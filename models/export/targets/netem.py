@@ -7,7 +7,7 @@ import numpy as np
 
 from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError
-from lossprint.models.export.course import Course, changes_per_s
+from lossprint.models.export.course import Course, changes_per_s, check_changes, loss_steps
 from lossprint.models.export.gemodel import exact_gemodel, independent_chance, nearest_gemodel
 from lossprint.models.export.network import Network
 from lossprint.models.export.render import csv_text, decimal
@@ -24,6 +24,7 @@ _NO_LIMIT = 1_000_000
 _LONGEST_S = 86_400
 _AMPLE_CHANGES = 30_000
 _AMPLE_LOSSES = 500_000
+_TRIES, _NEAR = 32, 0.03
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +54,7 @@ def netem_of(source: Source) -> Netem:
     process, network = source.process, source.network
     notes: list[Note] = []
     if source.has_spells and expected_visits(process, 1) <= MOST_CHANGES_PER_S:
-        source = replace(source, duration_s=_schedule_length_s(source))
+        source = _typical(replace(source, duration_s=_schedule_length_s(source)))
         course, loss = source.course(with_loss=True), f"random {decimal(100 * loss_rate(process))}%"
         nearest = None if process.script else source.sampled(source.sample(), "schedule")
     else:
@@ -103,6 +104,22 @@ def _schedule_length_s(source: Source) -> float:
     )
     length_s = max(source.duration_s, round(min(ample_s, _LONGEST_S)))
     return math.ceil(length_s / process.period) * process.period if process.period else length_s
+
+
+def _typical(source: Source) -> Source:
+    """A few long spells can make much of a sample's loss, and repeating it would keep that error for good.
+
+    So of several samples that the seed picks, this takes the first or the nearest with the model's loss rate.
+    """
+    check_changes(expected_visits(source.process, source.duration_s))
+    errors: dict[int, float] = {}
+    for seed in np.random.default_rng(source.seed).integers(2**63, size=_TRIES).tolist():
+        times_s, chances = loss_steps(source.process, source.duration_s, seed)
+        rate = chances @ np.diff(times_s, append=source.duration_s) / source.duration_s
+        errors[seed] = abs(rate / source.behaviour.loss_rate - 1)
+        if errors[seed] < _NEAR:
+            break
+    return replace(source, seed=min(errors, key=errors.__getitem__))
 
 
 def _link(network: Network, times_s: Floats, course: Course | None) -> dict[str, tuple[Floats, int]]:
