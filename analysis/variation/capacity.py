@@ -47,7 +47,7 @@ def _evenly(windows: pd.DataFrame, interval_s: float) -> Floats:
     """A slow link's windows are longer, and must count for as long. NaN where the link was not full."""
     start, end = windows["start"].to_numpy(), windows["end"].to_numpy()
     moments = start[0] + interval_s * (np.arange(min((end[-1] - start[0]) // interval_s, MOST_CORRELATED)) + 0.5)
-    return _full_rates(windows)[np.searchsorted(start, moments, side="right") - 1]
+    return np.asarray(_full_rates(windows)[np.searchsorted(start, moments, side="right") - 1])
 
 
 def _is_alone(timelines: Sequence[Timeline], drains: Sequence[pd.DataFrame]) -> bool:

@@ -99,7 +99,7 @@ def step_s(figure: Varying) -> float:
 
 def _scores(figure: Varying, length_s: float, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Times, and standard normal values with the figure's memory: a part that fades, and one that is new each time."""
-    times_s = np.arange(math.ceil(length_s / step_s(figure))) * step_s(figure)
+    times_s = np.arange(math.ceil(length_s / step_s(figure)), dtype=np.float64) * step_s(figure)
     fading, fresh = rng.standard_normal((2, len(times_s)))
     persistence_s, correlation = figure.persistence_s.value or 0, figure.correlation.value or 0
     if persistence_s <= 0 or correlation <= 0:

@@ -197,4 +197,4 @@ def _varying_schedule(course: Course) -> Floats:
             f"link.trace would have {passed[-1]:,.0f} lines, and the limit is {_MOST_OPPORTUNITIES:,}. "
             "Give a shorter --duration, or a steady --rate."
         )
-    return np.ceil(1000 * np.interp(np.arange(max(passed[-1] // 1, 1)) + 1, passed, edges_s))
+    return np.asarray(np.ceil(1000 * np.interp(np.arange(max(passed[-1] // 1, 1)) + 1, passed, edges_s)))

@@ -115,7 +115,7 @@ def _typical(source: Source) -> Source:
     errors: dict[int, float] = {}
     for seed in np.random.default_rng(source.seed).integers(2**63, size=_TRIES).tolist():
         times_s, chances = loss_steps(source.process, source.duration_s, seed)
-        rate = chances @ np.diff(times_s, append=source.duration_s) / source.duration_s
+        rate = float(chances @ np.diff(times_s, append=source.duration_s)) / source.duration_s
         errors[seed] = abs(rate / source.behaviour.loss_rate - 1)
         if errors[seed] < _NEAR:
             break
