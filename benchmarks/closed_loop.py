@@ -37,7 +37,7 @@ FITTED = {
 """How many runs of each kind the fit sees. The capped ones tell loss by time from loss by packet."""
 
 STREAMS = (1, 3)
-REPLAYS = {"virtual": (24, 150), "ns2": (12, 150), "ns3": (5, 40)}
+REPLAYS = {"virtual": (24, 150), "ns2": (12, 150), "ns3": (6, 150)}
 """How many runs of how many seconds, for each path and stream count. ns-3 takes thirty times as long as ns-2."""
 
 HIDDEN = {

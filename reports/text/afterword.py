@@ -1,5 +1,6 @@
 """What the terminal prints after the answer: the model, its replay, and the findings that the answer left out."""
 
+from lossprint.models.loss.families import FAMILIES, family_named
 from lossprint.reports.text.answer import burst_size
 from lossprint.reports.text.network import variation
 from lossprint.reports.text.numbers import show
@@ -12,7 +13,8 @@ _AT_ANY_RATE = ("systemic", "outage")
 def two_burst_sizes(summary: Summary) -> str:
     """Why the model's burst size is not the measured one, which a reader would take for a contradiction."""
     measured, own = burst_size(summary), summary.model.summary.mean_burst_size.value
-    is_named = "in bursts of" in summary.model.description
+    model = summary.model
+    is_named = model.family not in FAMILIES or not family_named(model.family, model.clock).spells
     if not (measured and own and is_named) or show(own) == show(measured):
         return ""
     runs, held = summary.provenance.runs, len(summary.provenance.held_out)

@@ -214,10 +214,19 @@ class SpellFamily(Played):
         """The packets as a fit reads them."""
         return self.pieces(gaps)
 
+    def reported(self, values: Values, gaps: Gaps) -> Values:
+        """A fade that is as regular as the stages can make it owes its spread to them alone."""
+        return [
+            0.0 if parameter.name == "fade_spread" and value <= 1.001 * LEAST_SPREAD else value
+            for parameter, value in zip(self.parameters, values, strict=True)
+        ]
+
     def interval(self, parameter: Parameter, found: Estimate, gaps: Gaps) -> Estimate:
         if parameter.given:
             return Estimate(found.value, found.value, found.value)
         least = self.bounds(gaps).low[self.parameters.index(parameter)]
+        if parameter.name == "fade_spread" and not found.value:
+            return Estimate(0.0, 0.0, LEAST_SPREAD + (found.high or 0))
         # The search stopped at the least that it can tell, so the truth may be less still.
         return replace(found, low=parameter.low) if found.low is not None and found.low <= least else found
 
