@@ -50,9 +50,18 @@ python3 -IS {count} near 10.0.0.2 {packets}
 
 MODELS = list(steady.MODELS.values())
 PACKETS = [steady.packets_for(model, LOSSES) for model in MODELS]
-FEWER_PACKETS = [
-    steady.packets_for(each, LOSSES if each.family in VERY_BURSTY else LOSSES_IN_REAL_TIME) for each in MODELS
-]
+
+
+def packets_in_lab(model):
+    """Models by packets are sent ten times as fast, so the burstiest of them can have more."""
+    if model.definition().spells and model.clock == "packets":
+        return steady.packets_for(model, 2 * LOSSES)
+    return steady.packets_for(
+        model, LOSSES if model.family in VERY_BURSTY and not model.definition().spells else LOSSES_IN_REAL_TIME
+    )
+
+
+FEWER_PACKETS = list(map(packets_in_lab, MODELS))
 
 PATH = PathFacts(capacity_bps=8e6, base_rtt_s=0.05, queue_packets=50, packet_rate_per_s=400)
 on_path = functools.partial(build_model, path=PATH)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from scipy import fft
 
 from lossprint.analysis.diagnosis.features.bottleneck import drain
@@ -69,7 +70,8 @@ def delay_of_transfers(timelines: Sequence[Timeline], link: Bottleneck) -> Delay
     series = np.concatenate([_unqueued(each, interval_s, rate_bps) for each in timelines])
     if np.isfinite(series).sum() < max(_FEWEST_SAMPLES, _LEAST_SEEN * len(series)):
         return None
-    if np.concatenate([drain(timeline)["queued"] for timeline in timelines]).mean() > _OFTEN_QUEUED:
+    windows = pd.concat(map(drain, timelines))
+    if max(windows["queued"].mean(), windows["crowded"].mean()) > _OFTEN_QUEUED:
         return None
     rise = Estimate.unknown("TCP slows down when it loses, so only probes show it")
     delay = Delay(rtt_s=levels(series), rise_before_loss_s=rise, **memory(series, interval_s))
