@@ -51,6 +51,7 @@ def write_report(summary: Summary, plots: Points, page: Path, *, figure_format: 
     controls = sorted(control_name(name) if name else "an unknown congestion control" for name in used)
     words = {"controls": controls, "control_name": control_name, "setting_name": setting_name, "style_of": replay.style}
     words |= {
+        "up": plots.get("up", ()),
         "hop_remark": hops.remark,
         "hop_verdict": hops.verdict,
         "imitation": imitation,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lossprint.models.simulation.engines import ENGINES
 from lossprint.reports.figures.study import Chart, draw
-from lossprint.reports.page import render_page
+from lossprint.reports.page import Links, render_page
 from lossprint.reports.text.numbers import show
 from lossprint.schema.study import Claim, Style
 
@@ -41,7 +41,7 @@ def show_accepted(accepted: Sequence[float | None], style: Style) -> str:
     return f"above {low}" if low else f"below {high}" if high else ""
 
 
-def render_study(summary: StudySummary) -> str:
+def render_study(summary: StudySummary, up: Links = ()) -> str:
     """The page for a study's summary."""
     sections: dict[str, list[tuple[Chart, str]]] = {}
     for chart in summary.charts:
@@ -49,6 +49,7 @@ def render_study(summary: StudySummary) -> str:
     engine = ENGINES[summary.engine]
     return render_page(
         "study.html.j2",
+        up=up,
         study=summary,
         claims=summary.claims,
         engine=f"real Linux TCP in {engine.title}" if engine.linux else engine.title,

@@ -8,7 +8,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from lossprint.collectors.lab.virtual_time.kernel import cache_folder
+from lossprint.base.files import cache_folder
 from tests.support import ROOT
 
 

@@ -11,9 +11,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from lossprint.base.errors import LossprintError
+from lossprint.base.files import cache_folder
 from lossprint.base.programs import find_program, how_to_install
 from lossprint.base.progress import note, step
-from lossprint.collectors.lab.virtual_time.kernel import ADDITIONS, cache_folder, kernel_path, why_unsupported
+from lossprint.collectors.lab.virtual_time.kernel import ADDITIONS, kernel_path, why_unsupported
 
 _PACKAGE = "linux-source-6.12"
 _TOOLS = ("make", "gcc", "flex", "bison", "bc", "tar")

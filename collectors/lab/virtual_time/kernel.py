@@ -7,6 +7,7 @@ import platform
 from pathlib import Path
 
 from lossprint import _native
+from lossprint.base.files import cache_folder
 from lossprint.base.programs import find_program, how_to_install
 
 _LEAST_GLIBC = (2, 34)
@@ -15,11 +16,6 @@ _LEAST_GLIBC = (2, 34)
 _HERE = Path(__file__).parent
 ADDITIONS = (*sorted((_HERE / "linux").iterdir()), _HERE.parent / "congestion" / "scheme.h")
 """Our own part of the kernel, and its configuration."""
-
-
-def cache_folder() -> Path:
-    """It lies outside the installation, so that one build serves every checkout and upgrade."""
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lossprint").absolute()
 
 
 def kernel_path() -> Path:

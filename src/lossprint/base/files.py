@@ -15,6 +15,11 @@ FORMAT_VERSION = 1
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
 
 
+def cache_folder() -> Path:
+    """For what is slow to make. It lies outside the installation, so that it serves every checkout and upgrade."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lossprint").absolute()
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch name to write to. It takes the place of `path` only if the block ends without an error."""

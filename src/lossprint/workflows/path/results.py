@@ -13,6 +13,7 @@ from lossprint.base.errors import LossprintError
 from lossprint.base.estimate import plain
 from lossprint.base.files import replacing, write_json, write_text
 from lossprint.models.loss.file import ModelFile
+from lossprint.reports.page import Links
 from lossprint.reports.path import FIGURE_FILES, write_report
 from lossprint.reports.text.quality import DAMAGED_RUN
 from lossprint.schema.model import MODEL_FILE
@@ -51,9 +52,9 @@ class Analysis:
         return self.folder and self.folder / REPORT_FILE
 
 
-def write_results(findings: Findings, folder: Path, figure_format: str | None) -> None:
+def write_results(findings: Findings, folder: Path, figure_format: str | None, up: Links = ()) -> None:
     """Write one path's files into a folder of their own."""
-    points = plain(findings.plots)
+    points = plain({**findings.plots, "up": up})  # Kept, since `validate` writes the page again.
     with progress.step("Writing the report"):
         with replacing(folder / LOSSES_FILE) as scratch, scratch.open("wb") as file:
             findings.losses.to_parquet(file, compression="zstd", index=False)

@@ -6,8 +6,9 @@ import pytest
 
 import lossprint
 from lossprint.base.errors import LossprintError
+from lossprint.base.files import cache_folder
 from lossprint.collectors.lab.virtual_time import build
-from lossprint.collectors.lab.virtual_time.kernel import cache_folder, kernel_path
+from lossprint.collectors.lab.virtual_time.kernel import kernel_path
 from tests.support import invoke
 
 pytestmark = [pytest.mark.virtual, pytest.mark.needs("make", "gcc", "flex", "bison", "bc")]
