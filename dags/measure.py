@@ -1,5 +1,6 @@
 """The on-demand DAG: measure one path, report on it, and export and validate its model."""
 
+import time
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,12 @@ from airflow.sdk.exceptions import AirflowSkipException
 import lossprint
 from lossprint.base.names import one_of
 from lossprint.base.progress import note
+from lossprint.base.units import show_percent, show_rate, show_seconds
+from lossprint.collectors.hosts.spec import parse_host
 from lossprint.dags.settings import link, refuse_unknown, run_folder, ssh_config
+from lossprint.schema.listing import Note
 from lossprint.schema.settings import MAX_DURATION_S, MAX_STREAMS, RunSettings
+from lossprint.store.listing import noting_failure, write_note
 
 _HOST = "local, [user@]host[:port] or iperf3://host[:port]."
 _TEXT, _NUMBER = ["null", "string"], ["null", "number"]
@@ -57,7 +62,9 @@ def build() -> DAG:
         """Record the runs, fit the model and write the report."""
         params, folder = _request()
         _check(params)
-        analysis = _measure(params, folder, seed=params["seed"])
+        write_note(folder, Note(title=_title(params), time=time.time()))
+        with noting_failure(folder, "measure"):
+            analysis = _measure(params, folder, seed=params["seed"])
         note(f"{analysis.answer}\nThe report is at {link(analysis.report)}")
 
     @task
@@ -70,11 +77,12 @@ def build() -> DAG:
             raise AirflowSkipException("No target was asked for.")
         if not _has_model(folder):
             return
-        written, problems = export_each(folder / "model.json", params["export"], folder / "exports")
-        for each in written:
-            note("\n".join([each.answer, *map(link, each.files)]))
-        if problems:
-            raise lossprint.LossprintError(" ".join(problems))
+        with noting_failure(folder, "export"):
+            written, problems = export_each(folder / "model.json", params["export"], folder / "exports")
+            for each in written:
+                note("\n".join([each.answer, *map(link, each.files)]))
+            if problems:
+                raise lossprint.LossprintError(" ".join(problems))
 
     @task
     def validate() -> None:
@@ -84,8 +92,9 @@ def build() -> DAG:
             raise AirflowSkipException("No replay was asked for.")
         if not _has_model(folder):
             return
-        _measure(params, folder / "held-out", seed=_HELD_OUT_SEEDS + params["seed"])
-        note(lossprint.validate(folder / "model.json", folder / "held-out/runs", engine=params["validate"]).answer)
+        with noting_failure(folder, "validate"):
+            _measure(params, folder / "held-out", seed=_HELD_OUT_SEEDS + params["seed"])
+            note(lossprint.validate(folder / "model.json", folder / "held-out/runs", engine=params["validate"]).answer)
 
     with DAG(
         "lossprint_measure",
@@ -111,10 +120,24 @@ def _check(params: dict[str, Any]) -> None:
     from lossprint.models.simulation.engines import ENGINES
 
     refuse_unknown(params, _params())
+    hosts = [parse_host(params[end]) for end in ("source", "destination") if params[end]]
+    if len(hosts) == 1:
+        raise lossprint.LossprintError("Only one host is given. Give both, or neither for a lab path.")
     for target in params["export"] or ():
         one_of("export target", target, TARGETS)
     if params["validate"]:
         one_of("engine", params["validate"], ENGINES)
+
+
+def _title(params: dict[str, Any]) -> str:
+    if params["source"]:
+        return " → ".join([params["source"], params["destination"]][:: -1 if params["reverse"] else 1])
+    rate, rtt, loss = (
+        show_rate(params["lab_rate_bps"]),
+        show_seconds(params["lab_rtt_s"]),
+        show_percent(params["lab_loss"]),
+    )
+    return f"Emulated path: {rate}, {rtt}, {loss} loss"
 
 
 def _has_model(folder: Path) -> bool:
@@ -131,8 +154,6 @@ def _measure(params: dict[str, Any], out: Path, *, seed: int) -> Any:
     from lossprint.collectors.lab.path import LabPath
 
     source = params["source"]
-    if bool(source) != bool(params["destination"]):
-        raise lossprint.LossprintError("Only one host is given. Give both, or neither for a lab path.")
     if not source:
         source = LabPath(rate_bps=params["lab_rate_bps"], rtt_s=params["lab_rtt_s"], loss=params["lab_loss"])
     same = ("streams", "duration_s", "repeats", "congestion_control", "rate_cap_bps", "reverse", "ipv6")

@@ -16,8 +16,10 @@ _PATHS_A_TASK = 10
 def build_all() -> list[DAG]:
     """Each serves every campaign."""
     return [
-        _build_step("analyze", "Fits a model to each path that has new runs", after=RUNS, makes=MODELS),
-        _build_step("export", "Exports and validates each new model", after=MODELS, makes=EXPORTS),
+        _build_step("analyze", "Fits and exports a model of each path that has new runs", after=RUNS, makes=MODELS),
+        _build_step(
+            "export", "Validates each new model, and adds any export that it lacks", after=MODELS, makes=EXPORTS
+        ),
         _build_report(),
     ]
 

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import html
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -17,6 +18,9 @@ from lossprint.reports.text.numbers import STYLES, counted, show, show_estimate,
 
 Links = Sequence[tuple[str, str]]
 """The pages above a page, from the top down: each one's name and relative address."""
+
+LIBRARY_FILE = "vega.js"
+"""The plotting library, where a thousand pages would each hold a copy."""
 
 POLICY_BYTES = 2048
 """A page states its policy within so many bytes of its start."""
@@ -35,27 +39,44 @@ _ENVIRONMENT.globals.update(
 )
 
 
-def render_page(template: str, /, *, up: Links = (), scripts: Sequence[str] = (), **context: Any) -> str:
+def render_page(
+    template: str, /, *, up: Links = (), scripts: Sequence[str] = (), library_at: str | None = None, **context: Any
+) -> str:
     """Fill a template of `reports/templates`. `scripts` names files of `reports/scripts`, the only code that may run.
 
-    `charts.js` brings the plotting library with it.
+    `charts.js` brings the plotting library with it, unless `library_at` is the address of a copy that pages share.
     """
-    code = [files("lossprint.reports").joinpath("scripts", name).read_text(encoding="utf-8") for name in scripts]
-    if "charts.js" in scripts:
+    code = list(map(script, scripts))
+    if "charts.js" in scripts and not library_at:
         code.insert(0, library())
-    policy = _policy(base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in code)
-    return _ENVIRONMENT.get_template(template).render(**context, up=up, code=code, policy=policy, chart_config=CONFIG)
+    policy = _policy(map(_digest, code), own_origin=bool(library_at))
+    context |= {"up": up, "code": code, "library_at": library_at, "policy": policy, "chart_config": CONFIG}
+    return _ENVIRONMENT.get_template(template).render(**context)
 
 
-def served_policy(page: bytes = b"") -> str:
-    """The Content-Security-Policy header for a page that starts so. Only the scripts that it names there may run."""
-    stated = re.search(rb'<meta http-equiv="Content-Security-Policy" content="([^"]*)"', page[:POLICY_BYTES])
-    return _policy(re.findall(r"sha256-([A-Za-z0-9+/]{43}=)", stated[1].decode("latin-1") if stated else ""))
+def script(name: str) -> str:
+    """A file of `reports/scripts`."""
+    return files("lossprint.reports").joinpath("scripts", name).read_text(encoding="utf-8")
 
 
-def _policy(hashes: Iterable[str]) -> str:
-    """Pages share an origin with Airflow's API, so they may load nothing and call nothing."""
-    allowed = " ".join(f"'sha256-{digest}'" for digest in hashes) or "'none'"
+def served_policy(page: bytes = b"", added: Sequence[str] = ()) -> str:
+    """The Content-Security-Policy header for a page that starts so. Only the scripts that it names there may run.
+
+    `added` has the code that the server puts into it.
+    """
+    meta = re.search(rb'<meta http-equiv="Content-Security-Policy" content="([^"]*)"', page[:POLICY_BYTES])
+    stated = html.unescape(meta[1].decode("latin-1")) if meta else ""
+    hashes = [*re.findall(r"sha256-([A-Za-z0-9+/]{43}=)", stated), *map(_digest, added)]
+    return _policy(hashes, own_origin="'self'" in stated)
+
+
+def _digest(code: str) -> str:
+    return base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
+
+
+def _policy(hashes: Iterable[str], *, own_origin: bool) -> str:
+    """Pages share an origin with Airflow's API, so they may call nothing, and load nothing but the shared library."""
+    allowed = " ".join([*(f"'sha256-{digest}'" for digest in hashes), *["'self'"] * own_origin]) or "'none'"
     return (
         f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; img-src data:; "
         "base-uri 'none'; form-action 'none'"

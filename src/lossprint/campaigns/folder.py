@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from lossprint.analysis.inputs.capture import CaptureTables
 
 CAMPAIGN_FILE = "campaign.json"
-EXPORTS = "exports"
+HISTORY_FILE = "history.html"
 
 _RUN_NAME = re.compile(r"c(?P<cycle>\d+)-.+-s\d+-r(?P<repeat>\d+)")
 _POLL_S = 0.2

@@ -1,44 +1,45 @@
-"""Gathers the figures of a campaign's index page."""
+"""Gathers what a campaign's pages show, and writes them: the index, and each path's history."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from lossprint.analysis.mesh import suspects
 from lossprint.analysis.stats.change import FALSE_ALARM_RATE
 from lossprint.analysis.stats.jumps import FALSE_JUMP_RATE
+from lossprint.base.errors import LossprintError
 from lossprint.base.files import write_text
-from lossprint.campaigns.folder import EXPORTS, CampaignFolder
-from lossprint.campaigns.history import History
+from lossprint.base.locks import locked_if_possible
+from lossprint.campaigns import points
+from lossprint.campaigns.folder import HISTORY_FILE, CampaignFolder
 from lossprint.campaigns.plan import Plan
 from lossprint.campaigns.results import Results
 from lossprint.campaigns.status import status_of
-from lossprint.campaigns.watch.probe_history import DAYS, ProbeHistory, usable
-from lossprint.reports.index import render_index
+from lossprint.campaigns.watch.probe_history import DAYS
+from lossprint.reports.figures.vega import library
+from lossprint.reports.history import FAILED, OVERLAPPING, render_history
+from lossprint.reports.index import headline, render_index
+from lossprint.reports.page import LIBRARY_FILE
+from lossprint.schema.campaign import Failed
+from lossprint.schema.listing import Note
+from lossprint.schema.model import MODEL_FILE
 from lossprint.schema.present import Level
-
-_MOST_DOTS = 400
+from lossprint.schema.settings import HostPair
+from lossprint.store.exports import current_exports, delete_retired, retired_exports
+from lossprint.store.listing import write_note
+from lossprint.store.ownership import REPORT_FILE, SUMMARY_FILE
+from lossprint.store.results import read_stored
 
 
 def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results, levels: Sequence[Level]) -> Path:
-    """Write `index.html`, and return where it is."""
-    derived = folder.journal.read().derived
-    paths: list[dict[str, Any]] = []
-    for level in levels:
-        if level.last_success is None:
-            continue
-        analyzed, exported = (derived.get((step, level.method, level.path)) for step in ("analyze", "export"))
-        # An export from before the analysis is of an older model.
-        steps = [event for event in (analyzed, exported) if event and analyzed and event.time >= analyzed.time]
-        made = {
-            "findings": {key: value for event in steps for key, value in event.findings.items()},
-            "problems": [event.problem for event in steps if event.problem],
-            "stale": analyzed is not None and analyzed.time < level.last_success,
-        }
-        probed = level.method == "probe"
-        past = _of_probes(results.probes[level.path]) if probed else _of_transfers(results.histories[level.path])
-        paths.append(vars(level) | past | made | _links(folder, level, plan.file.analysis.export))
+    """Write `index.html` and the pages below it, and return where it is. A page comes before any link to it."""
+    pages = _Histories(title, plan, folder, results)
+    _renew(folder.root / LIBRARY_FILE, library())
+    paths = list(map(pages.write, levels))
+    measured = [path for path in paths if path["last_success"] is not None]
     planned = [level for level in levels if plan.measures(level.path, level.method)]
     overview = {
         "title": title,
@@ -48,8 +49,8 @@ def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results
         "probes_every_s": plan.file.probes and plan.file.probes.every_s,
         "probe_days": DAYS,
         "latest_runs": plan.file.analysis.latest_runs,
-        "first_start": min((path["first_start"] for path in paths), default=None),
-        "last_end": max((path["last_success"] for path in paths), default=None),
+        "first_start": min((path["first_start"] for path in measured), default=None),
+        "last_end": max((path["last_success"] for path in measured), default=None),
         "false_alarm_rate": FALSE_ALARM_RATE + FALSE_JUMP_RATE,
         "status": status_of(plan, folder, folder.journal.read(), results.runs, results.damaged),
         "failing_probes": [level for level in levels if level.method == "probe" and level.failures],
@@ -57,37 +58,87 @@ def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results
         "paths": paths,
     }
     write_text(folder.index, render_index(overview, planned={"probe": set(plan.probed), "transfer": set(plan.paths)}))
+    write_note(folder.root, Note(title=title, time=time.time(), result=headline(overview)))
+    for home, names in pages.unlinked.items():
+        delete_retired(home, names)
     return folder.index
 
 
-def _of_transfers(history: History) -> dict[str, Any]:
-    runs = [figures for _, figures in history.runs]
-    dots = [(run.start, (run.lost_segments or 0) / run.segments) for run in runs if run.segments]
-    return {"all_runs": len(runs), "overlapping": 0, "first_start": runs[0].start, "history": dots}
+class _Histories:
+    """Writes each path's history."""
+
+    def __init__(self, title: str, plan: Plan, folder: CampaignFolder, results: Results) -> None:
+        self._up = [(title, f"../../{folder.index.name}")]
+        self._plan, self._folder, self._results, self._state = plan, folder, results, folder.journal.read()
+        self._failures: defaultdict[HostPair, list[Failed]] = defaultdict(list)
+        for failure in self._state.failures:
+            self._failures[failure.run.path].append(failure)
+        self.unlinked: dict[Path, set[str]] = {}
+        """The exports of earlier models, which the new pages do not name."""
+
+    def write(self, level: Level) -> dict[str, Any]:
+        """Write the path's page, and give its row of the index."""
+        home = self._folder.path_folder(level.path, level.method)
+        if level.method == "probe":
+            latest_runs = self._plan.file.analysis.latest_runs
+            past = points.of_probes(self._results.probes[level.path], latest_runs, home, _reported(home))
+        else:
+            history, failures = self._results.histories.get(level.path), self._failures[level.path]
+            past = points.of_transfers(history, failures, self._folder, _reported(home))
+        made = past[past["series"] != FAILED]
+        overlapping = made["series"] == OVERLAPPING
+        row = vars(level) | self._findings(level) | self._links(home)
+        row |= {
+            "planned": self._plan.measures(level.path, level.method),
+            "all_runs": int(made["count"].sum()),
+            "overlapping": int(made["count"][overlapping].sum()),
+            "first_start": (made if len(made) else past)["time"].iloc[0],
+            "history": made.loc[~overlapping & (made["sent"] > 0), ["time", "count", "sent", "lost"]].to_numpy(),
+        }
+        runs_at = f"{self._folder.runs.name}/{self._folder.path_folder(level.path).name}"
+        _renew(home / HISTORY_FILE, render_history(row, past, runs_at=runs_at, up=self._up))
+        return row
+
+    def _findings(self, level: Level) -> dict[str, Any]:
+        analyzed, exported = (
+            self._state.derived.get((step, level.method, level.path)) for step in ("analyze", "export")
+        )
+        # An export from before the analysis is of an older model.
+        steps = [event for event in (analyzed, exported) if event and analyzed and event.time >= analyzed.time]
+        return {
+            "findings": {key: value for event in steps for key, value in event.findings.items()},
+            "problems": [event.problem for event in steps if event.problem],
+            "stale": analyzed is not None and analyzed.time < (level.last_success or 0),
+        }
+
+    def _links(self, home: Path) -> dict[str, Any]:
+        """The path's files that exist, relative to the index."""
+        place = home.relative_to(self._folder.root).as_posix()
+        with locked_if_possible(home, shared=True):
+            exports = current_exports(home)
+            if retired := retired_exports(home):
+                self.unlinked[home] = retired
+        report, model = (f"{place}/{name}" if (home / name).is_file() else None for name in (REPORT_FILE, MODEL_FILE))
+        return {
+            "page": f"{place}/{HISTORY_FILE}",
+            "report": report,
+            "model": model,
+            "exports": [
+                f"{place}/{name}" for target in self._plan.file.analysis.export for name in exports.get(target, ())
+            ],
+        }
 
 
-def _of_probes(history: ProbeHistory) -> dict[str, Any]:
-    """Neighbours share a dot if there are very many."""
-    made, kept = history.attempts[history.attempts["sent"] > 0], usable(history.attempts).reset_index()
-    dots = kept.groupby(kept.index // (len(kept) // _MOST_DOTS + 1)).agg({"start": "min", "lost": "sum", "sent": "sum"})
-    return {
-        "all_runs": len(made),
-        "overlapping": len(made) - len(kept),
-        "first_start": made["start"].iloc[0],
-        "history": list(zip(dots["start"], dots["lost"] / dots["sent"], strict=True)),
-    }
+def _reported(home: Path) -> set[str]:
+    """The names of the runs that a path's report rests on."""
+    with suppress(LossprintError, KeyError, TypeError):
+        return {name.rpartition("/")[2] for name in read_stored(home / SUMMARY_FILE)["provenance"]["inputs"]}
+    return set()
 
 
-def _links(folder: CampaignFolder, level: Level, targets: tuple[str, ...]) -> dict[str, Any]:
-    """The path's files that exist, relative to the index."""
-    home = folder.path_folder(level.path, level.method)
-
-    def link(file: Path) -> str | None:
-        return file.relative_to(folder.root).as_posix() if file.is_file() else None
-
-    exports = {target: sorted(filter(None, map(link, (home / EXPORTS / target).glob("*")))) for target in targets}
-    return {
-        "report": link(home / "report.html"),
-        "model": link(home / "model.json"),
-        "exports": {target: files for target, files in exports.items() if files},
-    }
+def _renew(file: Path, text: str) -> None:
+    """Most of a large campaign's pages are as they were, and reading one costs less than writing it."""
+    with suppress(OSError, ValueError):
+        if file.read_text(encoding="utf-8") == text:
+            return
+    write_text(file, text)

@@ -9,7 +9,7 @@ from pathlib import Path
 from lossprint import __version__
 from lossprint.base import progress
 from lossprint.base.errors import warn
-from lossprint.campaigns.folder import EXPORTS, CampaignFolder
+from lossprint.campaigns.folder import CampaignFolder
 from lossprint.campaigns.history import histories
 from lossprint.campaigns.plan import Plan
 from lossprint.campaigns.runner import explain
@@ -18,6 +18,7 @@ from lossprint.reports.text.quality import damaged_run
 from lossprint.schema.campaign import Derived, Method, Step
 from lossprint.schema.probe import ProbeRecord
 from lossprint.schema.settings import HostPair
+from lossprint.store.exports import EXPORTS
 
 Subject = tuple[Method, HostPair]
 """What has a model and a report of its own."""

@@ -3,14 +3,13 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 STORE_VARIABLE = "LOSSPRINT_STORE"
 
 _PLAIN = re.compile(r"[a-z0-9]+([._-][a-z0-9]+)*")
 _MAX_NAME = 60
+_MAX_DEPTH = 8
 _PAGES = ("index.html", "report.html")
 
 
@@ -38,25 +37,18 @@ def campaign_folder(file: Path) -> Path:
     return file.with_name(f"{file.stem}.results")
 
 
-@dataclass(frozen=True)
-class Page:
-    """The front page of one campaign, measurement or study."""
-
-    kind: str
-    file: Path
-    """Relative to the store."""
-    written: datetime
+def front_page(folder: Path) -> Path | None:
+    """The page that speaks for a folder."""
+    return next((folder / name for name in _PAGES if (folder / name).is_file()), None)
 
 
-def front_pages(store: Path) -> list[Page]:
-    """The front page of everything in a store, newest first."""
-    pages = []
-    for folder in store.glob("*/*/"):
-        files = [file for name in _PAGES for file in folder.glob(name)]
-        for file in files[:1] or [file for name in _PAGES for file in folder.glob(f"*/{name}")]:
-            written = datetime.fromtimestamp(file.stat().st_mtime, UTC)
-            pages.append(Page(folder.parent.name, file.relative_to(store), written))
-    return sorted(pages, key=lambda page: page.written, reverse=True)
+def page_above(store: Path, name: str) -> Path | None:
+    """The front page of this folder of the store, or of the nearest one above it, as a name in the store."""
+    place = Path(*Path(name).parts[:_MAX_DEPTH])
+    names = (folder / page for folder in (place, *place.parents) for page in _PAGES)
+    return next(
+        (each for each in names if ".." not in each.parts and not each.root and file_in(store, str(each))), None
+    )
 
 
 def file_in(store: Path, name: str) -> Path | None:

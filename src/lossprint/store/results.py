@@ -1,10 +1,11 @@
 """A results folder, which may hold the user's files too. Ours are replaced as one, and no other is touched."""
 
 import json
+import re
 import shutil
 import signal
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from threading import current_thread, main_thread
@@ -13,9 +14,10 @@ from typing import Any
 from lossprint.base.errors import LossprintError
 from lossprint.base.files import read_text
 from lossprint.base.locks import locked_folder, locked_if_possible
-from lossprint.store.ownership import MAX_BYTES, SUMMARY_FILE, check_room, written_before
+from lossprint.store.ownership import MAX_BYTES, REPORT_FILE, SUMMARY_FILE, check_room, written_before
 
 _STAGING = ".lossprint-results-"
+_UNPUBLISHED = "next"
 
 
 def read_stored(path: Path) -> dict[str, Any]:
@@ -31,22 +33,55 @@ def replacing_results(folder: Path, figures: Sequence[str], *, keep_rest: bool =
     """Yield a folder to write to. If the block ends well, its files take the place of the earlier results.
 
     The old files go before the new ones come, so even a process that is killed outright leaves no mixture.
-    With `keep_rest`, the files that were not written again stay.
+    With `keep_rest`, each file is replaced where it lies, and those that were not written again stay.
     """
+    with _writing(folder) as staging:
+        yield staging
+        # Not locked until now, since the folder may be a run that is still to be read.
+        with locked_if_possible(folder):
+            new = files_below(staging)
+            check_room(folder, figures, names=new)
+            old = [file.relative_to(folder) for file in written_before(folder, figures)]
+            with _uninterrupted():
+                if keep_rest:
+                    _overwrite(folder, staging, new)
+                else:
+                    _swap(folder, staging, new, old)
+
+
+@contextmanager
+def publishing(folder: Path, before: Callable[[list[Path]], None]) -> Iterator[Path]:
+    """Yield a folder to write to. If the block ends well, its files come into `folder` together.
+
+    This is for results that are read meanwhile: no name is missing at any moment. A process that is killed outright
+    among the moves leaves some old files, so the caller must note the work as done only afterwards.
+    `before` gets the files' names, while the folder is locked.
+    """
+    with _writing(folder) as staging:
+        (ready := staging / _UNPUBLISHED).mkdir()
+        yield ready
+        with locked_if_possible(folder), _uninterrupted():
+            before(new := files_below(ready))
+            _overwrite(folder, ready, new)
+
+
+def as_published(file: Path | str) -> str:
+    """Where a file that waits in `publishing` will be."""
+    return re.sub(rf"{re.escape(_STAGING)}[^/]+/{_UNPUBLISHED}/", "", str(file))
+
+
+def files_below(folder: Path) -> list[Path]:
+    """Their names within the folder."""
+    return sorted(file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[Path]:
     made = [place for place in (folder, *folder.parents) if not place.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with _staging(folder) as staging:
             yield staging
-            # Not locked until now, since the folder may be a run that is still to be read.
-            with locked_if_possible(folder):
-                new = [file.relative_to(staging) for file in staging.rglob("*") if file.is_file()]
-                check_room(folder, figures, names=new)
-                old = [file.relative_to(folder) for file in written_before(folder, figures)]
-                if keep_rest:  # The summary is replaced where it lies, since it vouches for the files that stay.
-                    old = [name for name in old if name in new and name.name != SUMMARY_FILE]
-                with _uninterrupted():
-                    _swap(folder, staging, new, old)
     except OSError as error:
         raise LossprintError(
             f"Cannot write to {folder}: {error.strerror or error}. Choose a folder that is writable and has room."
@@ -66,6 +101,14 @@ def _staging(folder: Path) -> Iterator[Path]:
             staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder)))
             stack.enter_context(locked_if_possible(staging))
         yield staging
+
+
+def _overwrite(folder: Path, staging: Path, new: list[Path]) -> None:
+    """The summary comes first, since it vouches for the others, and the page last."""
+    for name in new:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    for name in sorted(new, key=lambda name: (name.name != SUMMARY_FILE, name.name == REPORT_FILE)):
+        (staging / name).replace(folder / name)
 
 
 def _swap(folder: Path, staging: Path, new: list[Path], old: list[Path]) -> None:

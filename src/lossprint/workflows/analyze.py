@@ -15,6 +15,7 @@ from lossprint.base.errors import LossprintError
 from lossprint.base.files import shown
 from lossprint.base.names import one_of
 from lossprint.models.loss.families import FAMILIES
+from lossprint.reports.page import Links
 from lossprint.reports.path import FIGURE_FILES
 from lossprint.schema.probe import ProbeRecord
 from lossprint.schema.process import Clock
@@ -138,16 +139,16 @@ def fit(
     return _analyze(table, partial(find_paths, hints=hints, pipes_are_text=True), hints, options, out)
 
 
-def analyze_runs(runs: list[Path], damaged: list[str], *, out: Path, seed: int, hold_out: float) -> Analysis:
+def analyze_runs(runs: list[Path], damaged: list[str], *, out: Path, seed: int, hold_out: float, up: Links) -> Analysis:
     """`analyze` for one path of a campaign, whose report also names the runs that were set aside."""
     options = Options(inputs=_named(runs), hold_out=hold_out, seed=seed)
-    return _analyze(runs, partial(find_paths, damaged=damaged), Hints(), options, out)
+    return _analyze(runs, partial(find_paths, damaged=damaged), Hints(), options, out, up)
 
 
-def analyze_probes(records: Sequence[ProbeRecord], *, seed: int, out: Path | None = None) -> Analysis:
+def analyze_probes(records: Sequence[ProbeRecord], *, seed: int, out: Path | None = None, up: Links = ()) -> Analysis:
     """`analyze` for probe runs that have no folder."""
     options = Options(inputs=tuple(record.id for record in records), seed=seed)
-    return _analyze([], lambda _: list(from_probes(records)), Hints(), options, out)
+    return _analyze([], lambda _: list(from_probes(records)), Hints(), options, out, up)
 
 
 def _clock(name: str | None) -> Clock | None:
@@ -164,6 +165,7 @@ def _analyze(
     hints: Hints,
     options: Options,
     out: Location | None,
+    up: Links = (),
 ) -> Analysis:
     files, folder = [] if isinstance(inputs, pd.DataFrame) else as_paths(inputs), None if out is None else Path(out)
     if folder:
@@ -185,7 +187,7 @@ def _analyze(
         with replacing_results(folder, FIGURE_FILES) as staging:
             for other, place in zip(others, places, strict=True):
                 write_results(investigate(other.load(), options), staging / place, options.figure_format)
-            write_results(findings, staging, options.figure_format)
+            write_results(findings, staging, options.figure_format, up)
     return Analysis(folder=folder, sections=findings.summary, model=findings.model, losses=findings.losses)
 
 

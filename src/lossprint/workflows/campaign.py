@@ -4,10 +4,11 @@ Airflow imports this whenever it parses the DAGs, so whatever needs pandas or Sc
 """
 
 import os
-import shutil
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -16,13 +17,17 @@ from lossprint.base.files import shown
 from lossprint.base.progress import note
 from lossprint.campaigns.budget import prune
 from lossprint.campaigns.file import CampaignFile, load_campaign_file
-from lossprint.campaigns.folder import EXPORTS, CampaignFolder
+from lossprint.campaigns.folder import HISTORY_FILE, CampaignFolder
 from lossprint.campaigns.plan import Batch, Plan
 from lossprint.campaigns.runner import Runner
 from lossprint.campaigns.status import CampaignPlan, CampaignStatus, cost_of, status_of
 from lossprint.schema.campaign import Began, Step
+from lossprint.schema.model import MODEL_FILE
 from lossprint.schema.present import METRICS_ADDRESS, METRICS_PORT, Level, Present
+from lossprint.store.exports import EXPORTS, current_exports, retire_exports
 from lossprint.store.layout import campaign_folder
+from lossprint.store.ownership import check_room
+from lossprint.store.results import publishing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,7 +60,7 @@ class Campaign:
     def __init__(self, name: str, file: CampaignFile, folder: Path) -> None:
         self.folder = folder.expanduser().absolute()
         """Where the results are."""
-        self._name, self._file = name, file
+        self._name, self._file, self._title = name, file, file.title or shown(name)
         self._plan, self._stored = Plan(file), CampaignFolder(self.folder)
 
     @classmethod
@@ -152,7 +157,7 @@ class Campaign:
         if analyze:
             self.derive(results, "analyze")
             self.derive(results, "export")
-        return write_index(self._file.title or self._name, self._plan, self._stored, results, self._levels(results))
+        return write_index(self._title, self._plan, self._stored, results, self._levels(results))
 
     def runs(self) -> "pd.DataFrame":
         """One row for each whole run of every cycle, oldest first."""
@@ -295,24 +300,35 @@ class Campaign:
         results.take(step, self._analyze if step == "analyze" else self._export, share=share, shares=shares)
 
     def _analyze(self, evidence: "Evidence", out: Path) -> "Findings":
+        """The report, the model and its exports replace the old ones together."""
         from lossprint.workflows.analyze import analyze_probes, analyze_runs
+        from lossprint.workflows.export import export_each
 
-        seed, hold_out = self._file.seed, _HELD_OUT if self._file.analysis.validate_in else 0.0
-        if evidence.probes:
-            analysis = analyze_probes(evidence.probes, out=out, seed=seed)
-        else:
-            analysis = analyze_runs(evidence.runs, evidence.damaged, out=out, seed=seed, hold_out=hold_out)
-        shutil.rmtree(out / EXPORTS, ignore_errors=True)  # They are of the model that was just replaced.
+        asked, seed = self._file.analysis, self._file.seed
+        hold_out = _HELD_OUT if asked.validate_in else 0.0
+        up = [(self._title, f"../../{self._stored.index.name}"), ("History", HISTORY_FILE)]
+        check_room(out, ())
+        with publishing(out, partial(retire_exports, out, others=True)) as new:
+            if evidence.probes:
+                analysis = analyze_probes(evidence.probes, out=new, seed=seed, up=up)
+            else:
+                analysis = analyze_runs(evidence.runs, evidence.damaged, out=new, seed=seed, hold_out=hold_out, up=up)
+            if analysis.model.family:
+                with suppress(Exception):  # It must not cost the report. The export step tries again, and records why.
+                    export_each(new / MODEL_FILE, asked.export, new / EXPORTS, seed=seed)
         model = analysis.model.title if analysis.model.family else None
         return {"cause": analysis.sections.cause.verdict, "model": model}
 
     def _export(self, evidence: "Evidence", out: Path) -> "Findings":
+        """Add the targets that the model lacks, as after an edit of the file, and replay it."""
         from lossprint.workflows.export import export_each
         from lossprint.workflows.validate import validate
 
-        asked, seed = self._file.analysis, self._file.seed
+        asked, seed, made = self._file.analysis, self._file.seed, current_exports(out)
         (out / EXPORTS).mkdir(parents=True, exist_ok=True)
-        _, problems = export_each(out / "model.json", asked.export, out / EXPORTS, seed=seed)
+        with publishing(out, partial(retire_exports, out, others=False)) as new:
+            lacking = [target for target in asked.export if target not in made]
+            _, problems = export_each(out / MODEL_FILE, lacking, new / EXPORTS, seed=seed)
         findings: Findings = {}
         try:
             if asked.validate_in and evidence.runs:

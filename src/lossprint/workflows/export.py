@@ -17,6 +17,7 @@ from lossprint.models.loss.play.scaling import scale_for_streams
 from lossprint.reports.text import export as words
 from lossprint.reports.text.model.imitation import shortcoming
 from lossprint.reports.text.network import exported_path, exported_variation
+from lossprint.store.results import as_published
 
 VARIANTS = ("chosen", "mmpp", "six_state", "six_state_published")
 """The models that one file holds."""
@@ -120,7 +121,9 @@ def export_each(model: Path, targets: Iterable[str], out: Path, *, seed: int = 0
 
 def open_model(model: Path | str | ModelFile) -> tuple[ModelFile, str]:
     """The model, and what to call it."""
-    return (model, "a model made in Python") if isinstance(model, ModelFile) else (load_model(model), shown(model))
+    if isinstance(model, ModelFile):
+        return model, "a model made in Python"
+    return load_model(model), shown(as_published(model))
 
 
 def warn_if_it_fails(file: ModelFile, chosen: Model | None = None) -> str | None:

@@ -63,10 +63,15 @@ class ProbeLog:
 
     def figures(self, days: int | None = None) -> pa.Table:
         """The `ProbeFigures` of the latest days that have any, or of all, oldest first."""
-        stems = sorted(
-            {file.stem for file in self.folder.glob("????-??-??.*") if file.suffix in (".jsonl", ".parquet")}
-        )
-        return self._read(stems[-days:] if days else stems, _COLUMNS)
+        return self.figures_on(self.days()[-days:] if days else self.days())
+
+    def days(self) -> list[str]:
+        """The dates that have a file, oldest first."""
+        return sorted({file.stem for file in self.folder.glob("????-??-??.*") if file.suffix in (".jsonl", ".parquet")})
+
+    def figures_on(self, days: Sequence[str]) -> pa.Table:
+        """The `ProbeFigures` of these dates."""
+        return self._read(days, _COLUMNS)
 
     def records(self, starts: Sequence[float]) -> list[ProbeRecord]:
         """The records of the probes that began at these times."""
