@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence, Set
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,7 @@ def render_index(overview: Row, *, planned: Mapping[str, Set[tuple[str, str]]]) 
         paths=paths,
         listed=listed,
         linked_dots=sum(len(path["chart"]["dots"]) for path in listed) <= _MOST_LINKED_DOTS,
+        histories={(path["method"], path["source"], path["destination"]): path["page"] for path in rows},
         changes=changes,
         changed_paths=_pairs(path for path, _ in changes),
         recently_changed=_pairs(path for path in paths if path["recent"]),
@@ -97,7 +99,7 @@ def _ranked(overview: Row) -> list[dict[str, Any]]:
             "failing": bool(path["failures"] and path["planned"]),
             "shade": _shade(path["loss_rate"].value),
         }
-        for path in overview["paths"]
+        for path in sorted(overview["paths"], key=itemgetter("source", "destination"))
     ]
     return sorted(
         rows, key=lambda row: (row["worst"], row["recent"], row["failing"], row["loss_rate"].value or 0), reverse=True

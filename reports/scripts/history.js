@@ -39,7 +39,7 @@
       Run: point.name,
       [run === "run" ? "Setting" : "Made"]: point.series !== run && point.series,
       "Loss rate": point.sent ? `${digits(100 * point.loss)}%` : "not captured",
-      Lost: point.sent && `${whole(point.lost)} of ${whole(point.sent)} ${unit === "probes" ? "packets" : unit}`,
+      Lost: point.sent && `${whole(point.lost)} of ${whole(point.sent)} ${unit}`,
       [`Goodput${median}`]: point.goodput_bps !== null && `${digits(point.goodput_bps / 1e6)} Mb/s`,
       [`Round trip${median}`]: point.rtt_s !== null && `${digits(point.rtt_s * 1e3)} ms`,
     };
@@ -65,13 +65,15 @@
     const x = {
       field: "time",
       type: "temporal",
-      scale: { type: "utc", domain: [(start - margin) * 1000, (end + margin) * 1000] },
+      // Vega-Lite turns a plain domain of times into expressions that Vega's interpreter gets wrong.
+      scale: { type: "utc", domain: { expr: `[${(start - margin) * 1000}, ${(end + margin) * 1000}]` } },
       axis: { title: "Time (UTC)", tickCount: Math.round(width / 110), format: { ...format, quarter: "%b" } },
     };
     const top = Math.max(0, ...values.map((each) => each.value)) * 1.05 || 1;
     const y = { field: "value", type: "quantitative", title: FIGURES[figure].title, scale: { domain: [0, top], nice: true } };
     const legend = series.length > 1 ? { columns: Math.max(2, Math.floor(width / 170)) } : null;
     const bySeries = { field: "series", type: "nominal", scale: { domain: series }, legend };
+    const ink = chartConfig.title.color;
     const tooltip = { field: "told", type: "nominal" };
     const size = values.length > 500 ? 22 : 60;
     const layer = (kind, mark, encoding) => ({
@@ -84,10 +86,9 @@
     const layers = {
       pooled: layer("pooled", { filled: false, strokeWidth: 1, fill: "transparent" }, { color: bySeries, shape: bySeries }),
       single: layer("single", { opacity: 0.8 }, { color: bySeries, shape: bySeries }),
-      failed: layer("failed", { shape: "cross", angle: 45, size: 90, color: "#d55e00" }),
+      failed: layer("failed", { shape: "M-1-1L1 1M-1 1L1-1", filled: false, size: 90, color: ink }),
     };
-    const ink = chartConfig.title.color;
-    const ring = { type: "point", filled: false, size: 260, color: ink, strokeWidth: 1.5 };
+    const ring = { type: "point", filled: false, fill: null, size: 260, color: ink, strokeWidth: 1.5 };
     const marks = [
       { data: changes, mark: { type: "rule", color: ink, strokeDash: [4, 4] }, encoding: { x } },
       ...Object.entries(layers).flatMap(([kind, each]) => (drawn.has(kind) ? [each] : [])),

@@ -2,13 +2,14 @@
 "use strict";
 
 for (const list of document.querySelectorAll(".list")) {
-  const FIRST = 50;
+  const [FEW, FIRST] = [5, 50];
   const body = list.querySelector("tbody");
   const given = [...body.rows];
   const [find, only, more] = [".find", ".only", ".more"].map((name) => list.querySelector(name));
   const byText = new Intl.Collator("en", { numeric: true }).compare;
   let rows = given;
   let all = false;
+  list.querySelector(".controls").hidden = !only && rows.length <= FEW;
 
   const filter = () => {
     const words = find.value.toLowerCase().split(/\s+/);
@@ -23,7 +24,7 @@ for (const list of document.querySelectorAll(".list")) {
     const [count, total] = [found, rows.length].map((number) => number.toLocaleString("en"));
     more.hidden = all || found <= FIRST;
     more.textContent = `Show all ${count}`;
-    const said = found === rows.length ? total : found ? `${count} of ${total}` : `None of ${total}`;
+    const said = `${found ? count : "None"} of ${total}`;
     list.querySelector("output").textContent = said + (more.hidden ? "" : `; the first ${FIRST} are shown`);
   };
 

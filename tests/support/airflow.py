@@ -4,9 +4,11 @@ import functools
 import json
 import multiprocessing
 import os
+import socket
+import threading
 from concurrent.futures import ProcessPoolExecutor
 
-_PASSWORD = "for-this-test-only"
+PASSWORD = "for-this-test-only"
 
 
 class Airflow:
@@ -26,7 +28,7 @@ class Airflow:
         (self._home / "dags/mine.py").write_text(
             "from lossprint.dags import airflow_dags\nglobals().update(airflow_dags())\n"
         )
-        (self._home / "passwords.json").write_text(json.dumps({"admin": _PASSWORD}))
+        (self._home / "passwords.json").write_text(json.dumps({"admin": PASSWORD}))
         self._call(_start, self._home, self._environment)
         return self
 
@@ -52,6 +54,10 @@ class Airflow:
     def get(self, path, login=None):
         """The status, headers and text of a page. `login` is None, "token", "cookie" or "forged"."""
         return self._call(_get, path, login)
+
+    def serve(self):
+        """Serve Airflow's UI and API on loopback until the end. Gives the address."""
+        return self._call(_serve)
 
     def _call(self, function, *arguments):
         return self._process.submit(function, *arguments).result()
@@ -126,12 +132,22 @@ def _server():
     return create_app("core")
 
 
+@functools.cache
+def _serve():
+    import uvicorn
+
+    listener = socket.create_server(("127.0.0.1", 0))
+    server = uvicorn.Server(uvicorn.Config(_server(), log_config=None, lifespan="off"))
+    threading.Thread(target=server.run, args=([listener],), daemon=True).start()
+    return f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
 def _get(path, login):
     from fastapi.testclient import TestClient
 
     client, headers = TestClient(_server()), {}
     if login:
-        token = client.post("/auth/token", json={"username": "admin", "password": _PASSWORD}).json()["access_token"]
+        token = client.post("/auth/token", json={"username": "admin", "password": PASSWORD}).json()["access_token"]
         headers = {
             "token": {"Authorization": f"Bearer {token}"},
             "cookie": {"Cookie": f"_token={token}"},

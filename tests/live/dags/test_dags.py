@@ -1,14 +1,19 @@
 """The DAGs and the report route, in a real Airflow that loads them as a user's would."""
 
 import json
+import re
+import socket
 
 import pytest
+from playwright.sync_api import expect
 
 import lossprint
 from lossprint.schema.process import LossProcess
-from tests.support.airflow import Airflow
-from tests.support.campaigns import events, write_campaign
+from tests.support.airflow import PASSWORD, Airflow
+from tests.support.browser import DARK_PHONE, DESKTOP, chromium, wait_for_charts
+from tests.support.campaigns import events, made_up_run, store_made_up, write_campaign
 from tests.support.fleet import FaultyFleet
+from tests.support.site import browsing, crawl, fits, is_dark
 from tests.support.surface import broken_promises, produced
 
 DEAD = """
@@ -33,6 +38,16 @@ def airflow(tmp_path_factory):
         (airflow.store / "measurements/m/report.html").write_text("a report")
         (airflow.store / "measurements/m/way-out").symlink_to(home / "passwords.json")
         yield airflow
+
+
+def crawled(airflow):
+    def read(address):
+        status, _, text = airflow.get(address, "cookie")
+        return text.encode() if status == 200 else None
+
+    reached, dead = crawl("/lossprint/", read)
+    assert not dead
+    return reached
 
 
 def test_the_dags_and_routes_of_every_release_are_still_there(airflow):
@@ -102,6 +117,8 @@ def test_a_dead_path_does_not_sink_a_campaign_on_its_way_to_the_index(airflow):
         '"paths/a--b--probes/report.html"',
     ):
         assert text in page
+    home = f"/lossprint/campaigns/{folder.name}/paths/a--b"
+    assert {f"{home}/history.html", f"{home}/report.html", f"{home}/exports/ns3/example.cc"} <= crawled(airflow)
 
 
 @pytest.mark.lab
@@ -113,7 +130,20 @@ def test_the_on_demand_dag_measures_a_lab_path_and_exports_and_replays_its_model
     [folder] = (file.parents[1] for file in airflow.store.glob("measurements/manual*/exports/netem"))
     assert lossprint.load_model(folder / "model.json").summary.loss_rate.value == pytest.approx(0.03, rel=0.5)
     assert json.loads((folder / "summary.json").read_text())["replay"]["engine"] == "ns2"
-    assert list(folder.glob("exports/netem/*.sh"))
+    listed = airflow.get("/lossprint/", "token")[2]
+    assert "Emulated path: 10 Mb/s, 10 ms, 3% loss" in listed
+    assert f"{folder.name}/exports/netem/netem.sh" in listed
+
+
+@pytest.mark.needs("iperf3")
+def test_a_measurement_that_failed_is_listed_with_its_hosts_and_the_reason(airflow):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        server = f"iperf3://127.0.0.1:{closed.getsockname()[1]}"
+        run = airflow.run("lossprint_measure", source="local", destination=server, streams=[1], duration_s=1)
+    [row] = re.findall(r'(?s)<tr data-tags="failed">.*?</tr>', airflow.get("/lossprint/", "token")[2])
+    assert run["state"] == "failed"
+    assert re.search(rf"(?s)local → {server}.*\d\d:\d\d.*✕ failed.*127.0.0.1", row)
 
 
 @pytest.mark.lab
@@ -146,14 +176,52 @@ def test_reports_are_refused_without_a_login(airflow, path, login):
 
 
 @pytest.mark.parametrize("login", ["token", "cookie"])
-def test_reports_are_served_after_a_login_and_may_run_no_script(airflow, login):
+def test_reports_are_served_after_a_login_and_may_run_no_script_that_they_do_not_name(airflow, login):
     assert 'href="measurements/m/report.html"' in airflow.get("/lossprint/", login)[2]
     status, headers, text = airflow.get("/lossprint/measurements/m/report.html", login)
     assert (status, text) == (200, "a report")
-    assert "default-src 'none'" in headers["content-security-policy"]
+    assert "default-src 'none'; script-src 'none'" in headers["content-security-policy"]
 
 
 def test_nothing_outside_the_store_is_served(airflow):
     secret = airflow.store.parent / "passwords.json"
     for name in ("%2e%2e/passwords.json", "..%2fpasswords.json", str(secret), "measurements/m/way-out", "a%00b"):
         assert airflow.get(f"/lossprint/{name}", "token")[0] == 404
+
+
+@pytest.mark.parametrize("device", [DESKTOP, DARK_PHONE], ids=["desktop", "dark phone"])
+def test_a_link_leads_through_the_login_and_every_page_has_a_way_on(airflow, tmp_path, device):
+    name, origin = f"tour{device['viewport']['width']}", airflow.serve()
+    (tmp_path / "c.yaml").write_text(f"title: {name}\nhosts: [x, y]\npaths: mesh\n")
+    campaign = lossprint.campaign(tmp_path / "c.yaml", out=airflow.store / "campaigns" / name)
+    store_made_up(campaign.folder, [made_up_run(("x", "y"), cycle) for cycle in (1, 2, 3)])
+    campaign.report(analyze=False)
+    home = f"{origin}/lossprint/campaigns/{name}"
+    with chromium() as browser:
+        with browsing(browser, origin, "/lossprint/", **device) as tab:
+            tab.goto(link := f"{home}/paths/x--y/history.html")
+            tab.locator("input[name=username]").fill("admin")
+            tab.locator("input[name=password]").fill(PASSWORD)
+            tab.locator("button[type=submit]").click()
+            tab.wait_for_url(link)
+            wait_for_charts(tab)
+            tab.get_by_role("link", name="Loss reports").click()
+            expect(tab.get_by_role("row", name=name)).to_contain_text("x → y loses most", timeout=120_000)
+            assert (fits(tab), is_dark(tab)) == (True, device is DARK_PHONE)
+
+            tab.goto(f"{origin}/plugin/lossprint")
+            frame = tab.frame_locator("iframe")
+            frame.get_by_role("link", name=name).click()
+            frame.get_by_role("link", name="History").click()
+            frame.locator("#history svg .role-mark").first.wait_for(state="attached")
+            tab.locator('a[href$="/plugin/lossprint"]').click()
+            frame.get_by_role("heading", name="Loss reports").wait_for()
+            login = tab.context.storage_state()
+
+        with browser.new_context(storage_state=login, **device) as context:  # A 404 is itself a console message.
+            tab = context.new_page()
+            assert tab.goto(f"{home}/paths/x--y/exports/<b>.sh").status == 404
+            assert "exports/<b>.sh" in tab.inner_text(".subtitle")
+            tab.get_by_role("link", name=f"Go to campaigns/{name}").click()
+            tab.wait_for_url(f"{home}/index.html")
+            assert tab.goto(f"{home}/").url == f"{home}/index.html"

@@ -1,10 +1,11 @@
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from lossprint.store.layout import file_in, folder_name, front_pages
+from lossprint.store.layout import file_in, folder_name, page_above
 
 
 @given(st.text(), st.text())
@@ -40,5 +41,9 @@ def test_only_visible_files_inside_the_store_are_found(store):
         assert file_in(store, name) is None
 
 
-def test_each_result_has_one_front_page(store):
-    assert {str(page.file) for page in front_pages(store)} == {"campaigns/a/index.html", "studies/r/s/report.html"}
+def test_the_nearest_page_above_a_name_is_inside_the_store(store):
+    (store.parent / "index.html").touch()
+    assert page_above(store, "campaigns/a/paths/p/exports/x") == Path("campaigns/a/paths/p/report.html")
+    assert page_above(store, "campaigns/a/" + "x/" * 5000) == Path("campaigns/a/index.html")
+    for name in ("campaigns/b/x", "../x", f"{store}/campaigns/a/x", "a\0b"):
+        assert page_above(store, name) is None
