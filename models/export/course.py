@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import signal, special
+from scipy import special
 
 from lossprint.analysis.variation.series import normal_scores
 from lossprint.base.arrays import Floats
@@ -99,6 +99,8 @@ def step_s(figure: Varying) -> float:
 
 def _scores(figure: Varying, length_s: float, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Times, and standard normal values with the figure's memory: a part that fades, and one that is new each time."""
+    from scipy import signal  # It is slow to load, and every report imports this module.
+
     times_s = np.arange(math.ceil(length_s / step_s(figure)), dtype=np.float64) * step_s(figure)
     fading, fresh = rng.standard_normal((2, len(times_s)))
     persistence_s, correlation = figure.persistence_s.value or 0, figure.correlation.value or 0

@@ -39,5 +39,8 @@ def find_all(
     found = [find(timelines, diagnosis) for find in FINDERS if timelines]
     # A queue or a policer loses in step with the sender's own sawtooth and slow start.
     if diagnosis.cause.verdict not in ("congestion", "policer"):
-        found += [outage.among_probes(traces), periodic_loss.find(cycle), changed.find(traces)]
+        found += [outage.among_probes(traces), periodic_loss.find(cycle)]
+        # Losses that were wrongly put down to the test would leave a hole, so a change must show with them too.
+        if not any(own.any() for own in diagnosis.own) or changed.find([each.transfer.trace() for each in timelines]):
+            found.append(changed.find(traces))
     return sorted(filter(None, found), key=lambda finding: -finding.weight)

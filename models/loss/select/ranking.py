@@ -181,14 +181,8 @@ class Ranking:
         if not kind.costly:
             return None
         best = max(each.in_sample for each in self.candidates)
-        if (
-            best
-            <= max(
-                (each.in_sample for each in self.of("bernoulli", Poisson.name) if self.is_eligible(each)),
-                default=-np.inf,
-            )
-            + 1
-        ):
+        independent = [each.in_sample for each in self.of("bernoulli", Poisson.name) if self.is_eligible(each)]
+        if best <= max(independent, default=-np.inf) + (1 if self._seen.open_loop else self.margin):
             return "independent"
         if self._seen.open_loop or self._clock:
             return None

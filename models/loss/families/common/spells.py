@@ -40,6 +40,7 @@ _SEARCHED_PIECES = 6000
 _FITTED_PIECES = 60_000
 _TRIAL_ITERATIONS = 5
 _QUANTILES = 64
+_SPLIT = 0.02
 
 
 @dataclass(frozen=True)
@@ -242,7 +243,8 @@ class SpellFamily(Played):
             bursts[state] = visits[state] * np.mean(1 - (1 - chance[state]) ** whole * (1 - chance[state] * part))
             lasting += visits[state] * means[state]
             if 0 < chance[state] < 1:
-                # Few gaps within the spell are longer than this.
-                threshold = max(threshold, min(whole[-4], math.log(0.01) / math.log1p(-chance[state])) // 1 + 0.5)
+                # Few spells have a gap within them that is longer than this.
+                longest = 1 + math.log(_SPLIT / max(whole.mean() * chance[state], 1)) / math.log1p(-chance[state])
+                threshold = max(threshold, min(whole[-4], longest) // 1 + 0.5)
         rate, count = max(float(losses.sum()), 1e-300), max(float(bursts.sum()), 1e-300)
         return Figures(rate, max(rate / count, 1.0), max(1 - lasting, 1e-9) / count, threshold / per_unit)
