@@ -19,7 +19,8 @@ _MAX_WINDOWS = 12
 _QUANTILES = 100
 
 
-def _evenly(count: int, most: int) -> Ints:
+def evenly(count: int, most: int) -> Ints:
+    """Up to `most` of the numbers below `count`, evenly spaced."""
     return np.unique(np.linspace(0, count - 1, min(count, most)).astype(np.int64))
 
 
@@ -41,7 +42,7 @@ def run_plot(timeline: Timeline, causes: Sequence[str]) -> dict[str, object]:
     coarse = edges[:: max(len(edges) // 120, 1)]
     delivered = np.histogram(transfer.series["time"], coarse, weights=transfer.series["delivered_bytes"])[0]
     windows = timeline.flight_by_flow(edges) / transfer.mss_bytes
-    shown = _evenly(len(transfer.losses), _MAX_MARKS)
+    shown = evenly(len(transfer.losses), _MAX_MARKS)
     losses = transfer.losses.iloc[shown]
     return {
         "run": transfer.name,
@@ -68,13 +69,13 @@ def run_plot(timeline: Timeline, causes: Sequence[str]) -> dict[str, object]:
 def raster(traces: Sequence[LossTrace]) -> dict[str, object]:
     """Each run's losses, counted from its start, on its own row."""
     unit: Unit = "time" if traces[0].time else "packets"
-    chosen = [(traces[row], axis) for row in _evenly(len(traces), _MAX_ROWS) if (axis := traces[row].axis(unit))]
+    chosen = [(traces[row], axis) for row in evenly(len(traces), _MAX_ROWS) if (axis := traces[row].axis(unit))]
     most = _MAX_MARKS // max(len(chosen), 1)
     rows = [
         {
             "streams": trace.streams,
             "length": axis.end - axis.start,
-            "at": _short(axis.at[_evenly(len(axis.at), most)] - axis.start),
+            "at": _short(axis.at[evenly(len(axis.at), most)] - axis.start),
         }
         for trace, axis in chosen
     ]
@@ -95,7 +96,7 @@ def _against_law(values: Floats, fits: Sequence[LawFit], name: str, ceiling: flo
     low, high = (0.0 if name == "exponential" else values[0]), float(np.quantile(values, 0.995, method="higher"))
     edges = np.linspace(low, max(high, low + 1e-9), int(np.clip(np.sqrt(len(values)) * 1.3, 5, 40)) + 1)
     fine = np.linspace(edges[0], edges[-1], 8 * (len(edges) - 1) + 1)
-    ranks = _evenly(len(values), _QUANTILES)
+    ranks = evenly(len(values), _QUANTILES)
     chances = (ranks + 0.5) / len(values)
     return {
         "edges_s": _short(edges),
@@ -119,7 +120,7 @@ def gap_plots(traces: Sequence[LossTrace], bursts: Bursts, tests: GapStudy) -> d
         histogram = {"edges_s": _short(edges), "counts": np.histogram(everything, edges)[0]}
     sizes = np.sort(bursts.sizes)
     distinct = np.unique(sizes)
-    distinct = distinct[_evenly(len(distinct), _QUANTILES)]
+    distinct = distinct[evenly(len(distinct), _QUANTILES)]
     return {
         "all": histogram,
         "within": _against_law(tests.within, tests.within_fits, "exponential", np.inf),

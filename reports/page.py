@@ -3,10 +3,11 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from importlib.resources import files
 from typing import Any
+from urllib.parse import urlencode
 
 import jinja2
 
@@ -21,6 +22,12 @@ Links = Sequence[tuple[str, str]]
 POLICY_BYTES = 2048
 """A page states its policy within so many bytes of its start."""
 
+
+def _fragment(keys: Mapping[str, object]) -> str:
+    """The end of an address that opens a timeline at a place. A file's name need not be UTF-8."""
+    return "#" + urlencode(keys, errors="backslashreplace")
+
+
 _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.PackageLoader("lossprint.reports"),
     autoescape=True,
@@ -29,7 +36,7 @@ _ENVIRONMENT = jinja2.Environment(
     lstrip_blocks=True,
 )
 _ENVIRONMENT.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-_ENVIRONMENT.filters.update({name: partial(show, style=name) for name in STYLES}, plain=plain)
+_ENVIRONMENT.filters.update({name: partial(show, style=name) for name in STYLES}, plain=plain, fragment=_fragment)
 _ENVIRONMENT.globals.update(
     version=__version__, show=show, show_interval=show_interval, show_estimate=show_estimate, counted=counted
 )
@@ -42,7 +49,7 @@ def render_page(template: str, /, *, up: Links = (), scripts: Sequence[str] = ()
     """
     code = [files("lossprint.reports").joinpath("scripts", name).read_text(encoding="utf-8") for name in scripts]
     if "charts.js" in scripts:
-        code.insert(0, library())
+        code.insert(0, f"(() => {{{library()}\n}})();")  # Its short names would otherwise be global.
     policy = _policy(base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in code)
     return _ENVIRONMENT.get_template(template).render(**context, up=up, code=code, policy=policy, chart_config=CONFIG)
 

@@ -1,15 +1,17 @@
-"""The report on one path, drawn from its summary.json and plots.json alone."""
+"""The report on one path, drawn from its summary.json and plots.json, with the files that it offers."""
 
-from collections.abc import Callable
+import base64
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-
-from matplotlib.figure import Figure
 
 from lossprint.base.files import write_text
 from lossprint.reports.figures import flows, gaps, timeline
-from lossprint.reports.figures.style import Points, save_figure, styled, to_svg
+from lossprint.reports.figures.panel import WIDE, Panel, Points
+from lossprint.reports.figures.vega import Spec, save_figure
 from lossprint.reports.page import render_page
 from lossprint.reports.text import replay
+from lossprint.reports.text import timeline as names
 from lossprint.reports.text.afterword import two_burst_sizes
 from lossprint.reports.text.diagnosis import hops, limit
 from lossprint.reports.text.model import imitation
@@ -17,10 +19,11 @@ from lossprint.reports.text.network import variation
 from lossprint.reports.text.throughput import control_name, setting_name
 from lossprint.schema.summary import Summary
 
-FIGURES: dict[str, Callable[[Summary, Points], Figure | None]] = {
+FIGURES: dict[str, Callable[[Summary, Points], list[Panel]]] = {
     "course": timeline.overview,
     "losses-by-run": timeline.runs_raster,
     "loss-by-queue": flows.loss_by_queue,
+    "loss-by-hop": flows.loss_by_hop,
     "throughput": flows.throughput,
     "cost-to-others": flows.taken,
     "gaps": gaps.all_gaps,
@@ -38,20 +41,52 @@ FIGURES: dict[str, Callable[[Summary, Points], Figure | None]] = {
 FIGURE_FILES = [f"figures/{name}.{suffix}" for name in FIGURES for suffix in ("svg", "pdf")]
 
 
-@styled
-def write_report(summary: Summary, plots: Points, page: Path, *, figure_format: str | None = None) -> None:
+@dataclass(frozen=True)
+class Download:
+    """A file that the page holds."""
+
+    label: str
+    name: str
+    content: bytes
+
+    @property
+    def address(self) -> str:
+        """The file itself, so that its link needs neither a neighbouring file nor a script."""
+        return f"data:application/octet-stream;base64,{base64.b64encode(self.content).decode()}"
+
+
+@dataclass(frozen=True)
+class Downloads:
+    """The model and its exports."""
+
+    files: Sequence[Download] = ()
+    sample_s: float = 0.0
+    """How long the exports' lists of losses and schedules are."""
+    left_out: Sequence[str] = ()
+    """The labels of those that are too large for a page, or that cannot be made without options."""
+
+
+def write_report(
+    summary: Summary, plots: Points, downloads: Downloads, page: Path, *, figure_format: str | None = None
+) -> None:
     """Write the page and, given `svg` or `pdf`, each figure as a file under `figures/` beside it."""
-    drawn = {}
-    for name, draw in FIGURES.items():
-        if figure := draw(summary, plots):
-            drawn[name] = to_svg(figure)
-            if figure_format:
-                save_figure(figure, page.with_name("figures") / f"{name}.{figure_format}")
+    drawn = {name: panels for name, draw in FIGURES.items() if (panels := draw(summary, plots))}
+    for name, panels in drawn.items() if figure_format else ():
+        save_figure(_joined(panels), page.with_name("figures") / f"{name}.{figure_format}")
     used = {row.setting.congestion_control for row in summary.throughput.settings}
     controls = sorted(control_name(name) if name else "an unknown congestion control" for name in used)
+    watched = plots.get("watched")  # The first release stored no such thing.
     words = {"controls": controls, "control_name": control_name, "setting_name": setting_name, "style_of": replay.style}
     words |= {
         "up": plots.get("up", ()),
+        "scripts": ["copy.js", "charts.js", *["timeline-chart.js", "timeline.js"] * bool(watched)],
+        "figures": {name: [panel.spec for panel in panels] for name, panels in drawn.items()},
+        "shown": plots["timeline"],
+        "watched": watched,
+        "raster_thinned": plots["raster"] and plots["raster"]["thinned"],
+        "downloads": downloads,
+        "names": {"causes": names.CAUSES, "limits": names.LIMITS, "evidence": names.EVIDENCE},
+        "looks": timeline.CAUSE_LOOKS,
         "hop_remark": hops.remark,
         "hop_verdict": hops.verdict,
         "imitation": imitation,
@@ -60,4 +95,9 @@ def write_report(summary: Summary, plots: Points, page: Path, *, figure_format: 
         "two_burst_sizes": two_burst_sizes(summary),
         "variation": variation(summary.path),
     }
-    write_text(page, render_page("path.html.j2", **vars(summary), **words, figures=drawn, shown=plots["timeline"]))
+    write_text(page, render_page("path.html.j2", **vars(summary), **words))
+
+
+def _joined(panels: Sequence[Panel]) -> Spec:
+    apart = {"scale": {"color": "independent", "shape": "independent"}}
+    return {"vconcat" if panels[0].width == WIDE else "hconcat": [panel.spec for panel in panels], "resolve": apart}

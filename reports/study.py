@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from lossprint.models.simulation.engines import ENGINES
 from lossprint.reports.figures.study import Chart, draw
+from lossprint.reports.figures.vega import Spec
 from lossprint.reports.page import Links, render_page
 from lossprint.reports.text.numbers import show
 from lossprint.schema.study import Claim, Style
@@ -43,13 +44,14 @@ def show_accepted(accepted: Sequence[float | None], style: Style) -> str:
 
 def render_study(summary: StudySummary, up: Links = ()) -> str:
     """The page for a study's summary."""
-    sections: dict[str, list[tuple[Chart, str]]] = {}
+    sections: dict[str, list[tuple[Chart, Spec]]] = {}
     for chart in summary.charts:
         sections.setdefault(chart.section, []).append((chart, draw(chart)))
     engine = ENGINES[summary.engine]
     return render_page(
         "study.html.j2",
         up=up,
+        scripts=["charts.js"],
         study=summary,
         claims=summary.claims,
         engine=f"real Linux TCP in {engine.title}" if engine.linux else engine.title,

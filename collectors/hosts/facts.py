@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from lossprint.collectors.hosts.session import Reply
-from lossprint.schema.run import HostFacts
+from lossprint.collectors.lab.topology import Topology
+from lossprint.schema.run import HostFacts, LabLink
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
@@ -95,7 +96,18 @@ def read_route(reply: Reply) -> HostFacts:
         mtu_bytes=int(mtu) if mtu and mtu.isdecimal() else None,
         route=route,
         offloads={short: switches[name] == "on" for name, short in _OFFLOADS.items() if name in switches},
+        lab_links=_lab_links(said.get("lab", ""), str(source), route.partition(" ")[0]),
     )
+
+
+def _lab_links(described: str, *addresses: str) -> tuple[LabLink, ...] | None:
+    """Those between two addresses, if both are of the lab that is described."""
+    try:
+        lab = Topology.model_validate_json(described)
+        hosts = {lab.address(host.name, ipv6=ipv6): host.name for host in lab.hosts for ipv6 in {False, lab.ipv6}}
+        return lab.settings_between(*(hosts[address] for address in addresses))
+    except (ValueError, KeyError):
+        return None
 
 
 def _word_after(key: str, text: str) -> str | None:

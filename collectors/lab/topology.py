@@ -25,6 +25,7 @@ from lossprint.collectors.lab.parts import (
     Size,
 )
 from lossprint.schema.process import LossProcess
+from lossprint.schema.run import LabLink
 
 MAX_HOSTS = 250
 MAX_ROUTERS = 250
@@ -199,6 +200,22 @@ class Topology(Description):
                     routes[far] = [*routes[node], link]
                     found.append(far)
         return routes[destination]
+
+    def settings_between(self, source: str, destination: str) -> tuple[LabLink, ...]:
+        """What a run's record keeps of each link on a route."""
+        others = [entry for entry in self.traffic if (entry.source, entry.destination) != (source, destination)]
+        crossed = [(entry.flows, self.route(entry.source, entry.destination)) for entry in others]
+        kept = []
+        for link in self.route(source, destination):
+            settings = link.model_dump(mode="json", exclude_defaults=True, exclude={"nodes", "two_way", "loss"})
+            if link.rate_bps:
+                settings["queue_packets"] = link.queue_packets
+            if link.loss:  # A replayed trace may be megabytes long.
+                settings["loss"] = "replay" if link.loss.script else link.loss.model_dump(mode="json")
+            if flows := sum(flows for flows, route in crossed if link in route):
+                settings["other_flows"] = flows
+            kept.append(settings)
+        return tuple(kept)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

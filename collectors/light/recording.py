@@ -17,7 +17,7 @@ from lossprint.base.files import replacing
 from lossprint.base.progress import Advance
 from lossprint.base.units import show_seconds
 from lossprint.collectors.failure import Cause, Patience, RunError
-from lossprint.collectors.hosts.facts import Address, to_address
+from lossprint.collectors.hosts.facts import Address, read_route, to_address
 from lossprint.collectors.hosts.host import Host, IrttServer, ShellHost
 from lossprint.collectors.hosts.session import Sessions
 from lossprint.collectors.light.hops import HopProber
@@ -127,7 +127,7 @@ class _Run:
         began = time.time()
         waited = self._send(prober, hops if settings.hops else None, began + settings.duration_s)
         elapsed_s, offset_s = time.time() - began, near.session.clock[0] if near.session.clock else 0.0
-        said = near.session.ask("cat", f"{JOB}.err")
+        said, route = near.session.ask("cat", f"{JOB}.err"), near.session.ask("route_to", prober.address)
         self.sessions.wait()
         words = said.text.strip().rpartition("\n")[2].rstrip(".") or "it said nothing"
         series = prober.series(began + offset_s, waited=waited)
@@ -160,6 +160,7 @@ class _Run:
             rtt_max_s=_rtt_s(series, 1),
             directions=series.directions,
             routes=routes,
+            lab_links=read_route(route).lab_links,
             warnings=(*self.warnings, *prober.warnings, *hops.warnings),
         )
 

@@ -77,7 +77,11 @@ class ModelFile(Model):
 
     def save(self, path: Path | str) -> None:
         """Write the file atomically."""
-        write_json(Path(path), {"format_version": self.format_version} | self.model_dump(mode="json"))
+        write_json(Path(path), self.stored())
+
+    def stored(self) -> dict[str, Any]:
+        """What the file holds."""
+        return {"format_version": self.format_version} | self.model_dump(mode="json")
 
 
 def build_model(

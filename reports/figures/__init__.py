@@ -1,1 +1,1 @@
-"""Figures. Each function draws one, or gives None if the data for it is missing."""
+"""Figures. Each function gives the panels of one, or none if the data for it is missing."""

@@ -1,145 +1,109 @@
 """Figures of what hits flows, and of what they achieve together."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from lossprint.base.estimate import Estimate
-from lossprint.reports.figures.style import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    ORANGE,
-    PURPLE,
-    RED,
-    SKY,
-    Points,
-    legend_above,
-    one_panel,
-)
+from lossprint.reports.figures.panel import PERCENT, SHAPES, WHOLE, Dashes, Panel, Points, linear, numbers
+from lossprint.reports.figures.vega import BLUE, GREEN, GREY, INK, ORANGE, PALETTE, PURPLE, RED, SKY
 from lossprint.reports.text.numbers import counted
 from lossprint.schema.summary import Summary
 
 _FORMULA_COLOURS = {"mathis": RED, "padhye": PURPLE, "cubic": ORANGE, "n_socket": GREEN, "synchronized": INK}
-_CURVES = {"in_proportion_bps": ("in proportion", GREY), "n_socket_bps": ("N-socket curve", GREEN)}
+_CURVES: dict[str, tuple[str, str, Dashes]] = {
+    "in_proportion_bps": (GREY, "in proportion", "dashed"),
+    "n_socket_bps": (GREEN, "N-socket curve", "dash-dot"),
+}
 
 
-def _with_intervals(axes: Axes, x: Sequence[float], figures: Sequence[Estimate], scale: float, **style: Any) -> None:
-    values = np.array([figure.value for figure in figures], dtype=np.float64)
-    bounds = np.array([(figure.low, figure.high) for figure in figures], dtype=np.float64)
-    axes.errorbar(x, scale * values, scale * np.abs(bounds.T - values), capsize=2, elinewidth=1, **style)
-
-
-def loss_by_queue(summary: Summary, _: Points) -> Figure | None:
+def loss_by_queue(summary: Summary, _: Points) -> list[Panel]:
     """The chance of loss against the queueing delay that a packet met."""
     if not (rows := summary.cause.loss_by_queue):
-        return None
-    figure, axes = one_panel()
-    _with_intervals(axes, [1e3 * row.delay_s for row in rows], [row.rate for row in rows], 1e3, fmt="o-", color=BLUE)
-    axes.set(xlabel="queueing delay, ms", ylabel="loss events per 1,000 packets", ylim=(0, None))
-    return figure
+        return []
+    panel = Panel(linear("queueing delay, ms"), linear("loss events per 1,000 packets"))
+    return [panel.estimates([1e3 * row.delay_s for row in rows], [row.rate for row in rows], 1e3)]
 
 
-def flows_hit(summary: Summary, _: Points) -> Figure | None:
+def loss_by_hop(summary: Summary, _: Points) -> list[Panel]:
+    """The share of probes that each hop left unanswered. Hops that never answer are left out."""
+    rows = [hop for hop in (summary.hops.list if summary.hops else []) if hop.addresses]
+    if len(rows) < 2 or not any(hop.loss_rate.value for hop in rows):
+        return []
+    hops = linear("hop", WHOLE, domain=[0.5, rows[-1].number + 0.5], zero=False, nice=False)
+    panel = Panel(hops, linear("unanswered", PERCENT), height=150)
+    return [panel.estimates([hop.number for hop in rows], [hop.loss_rate for hop in rows])]
+
+
+def flows_hit(summary: Summary, _: Points) -> list[Panel]:
     """How many flows a congestion event hits, beside chance."""
     together = summary.synchronization
     if not (together.streams and together.share_hitting_at_least and together.share_hitting_at_least_by_chance):
-        return None
+        return []
     flows = np.arange(1, together.streams + 1)
-    figure, axes = one_panel()
+    panel = Panel(linear("flows hit", WHOLE, zero=False), linear("events that hit at least so many", PERCENT))
     for row in together.share_hitting_at_least:
-        main = row.event_rtts == together.event_rtts
-        style = {"color": BLUE, "marker": "o"} if main else {"color": SKY, "linewidth": 1}
-        dashes = ":" if row.event_rtts < together.event_rtts else "-"
-        axes.plot(flows, row.shares, dashes, label=f"{row.event_rtts:g} RTT", **style)
-    axes.plot(flows, together.share_hitting_at_least_by_chance, "--", color=RED, label="chance")
-    axes.set(xlabel="flows hit", ylabel="events that hit at least so many", ylim=(0, 1.03))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    legend_above(axes)
-    return figure
+        name = f"{row.event_rtts:g} RTT"
+        if row.event_rtts == together.event_rtts:
+            panel.line(flows, row.shares).points(flows, row.shares, name=name)
+        else:
+            panel.line(flows, row.shares, SKY, name, "dotted" if row.event_rtts < together.event_rtts else "solid")
+    return [panel.line(flows, together.share_hitting_at_least_by_chance, RED, "chance", "dashed")]
 
 
-def chance_by_window(summary: Summary, _: Points) -> Figure | None:
+def chance_by_window(summary: Summary, _: Points) -> list[Panel]:
     """The chance that an event hits a flow, against the flow's window."""
     if not (rows := summary.synchronization.chance_by_window):
-        return None
-    figure, axes = one_panel()
-    _with_intervals(axes, [row.window_packets for row in rows], [row.chance for row in rows], 1, fmt="o-", color=BLUE)
-    axes.set(xlabel="window before the event, packets", ylabel="chance of being hit", xlim=(0, None), ylim=(0, 1.03))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return figure
+        return []
+    panel = Panel(linear("window before the event, packets"), linear("chance of being hit", PERCENT, domain=[0, 1]))
+    return [panel.estimates([row.window_packets for row in rows], [row.chance for row in rows])]
 
 
-def throughput(summary: Summary, _: Points) -> Figure | None:
+def throughput(summary: Summary, _: Points) -> list[Panel]:
     """Measured goodput against the stream count, with each formula's prediction."""
     if not (sweep := summary.throughput.sweep):
-        return None
-    streams = [setting.streams for setting in sweep]
-    advice, reach = summary.recommendation, max(*streams, summary.recommendation.streams or 0, 4)
-    figure, axes = one_panel((6.0, 3.4), top=0.45)
-    for setting in sweep:
-        runs = np.array(setting.run_goodputs_bps, dtype=np.float64) / 1e6
-        if len(runs) >= 5:
-            line = {"color": GREY}
-            axes.boxplot(
-                runs,
-                positions=[setting.streams],
-                widths=reach / 25,
-                manage_ticks=False,
-                boxprops=line,
-                medianprops=line,
-                whiskerprops=line,
-                showcaps=False,
-                showfliers=False,
-            )
-        elif len(runs) > 1:
-            axes.plot(np.full(len(runs), setting.streams), runs, "_", color=GREY, markersize=9)
-    goodputs = [setting.goodput_bps for setting in sweep]
-    _with_intervals(axes, streams, goodputs, 1e-6, fmt="o-", color=BLUE, label="measured", zorder=4)
-    top = axes.get_ylim()[1]
-    for number, (name, colour) in enumerate(_FORMULA_COLOURS.items()):
-        checks = [next(check for check in setting.formulas if check.formula == name) for setting in sweep]
-        applies = np.array([check.verdict != "does not apply" for check in checks])
-        values = np.array([check.predicted_bps.value for check in checks], dtype=np.float64) / 1e6
-        if np.isfinite(values).any() and (applies.any() or name == "mathis"):
-            x = np.array(streams) + reach * 0.014 * (number + 1)
-            axes.plot(x, values, "D:", color=colour, markerfacecolor="white", label=checks[0].title, linewidth=1)
-            axes.plot(x[applies], values[applies], "D", color=colour)
-            top = max(top, min(float(np.nanmax(values)), 2 * top))
-    curves = summary.throughput.curves
+        return []
+    streams, advice, curves = [row.streams for row in sweep], summary.recommendation, summary.throughput.curves
+    reach = max(*streams, advice.streams or 0, 4)
+    checks = {
+        name: [next(check for check in row.formulas if check.formula == name) for row in sweep]
+        for name in _FORMULA_COLOURS
+    }
+    applies = {name: np.array([check.verdict != "does not apply" for check in own]) for name, own in checks.items()}
+    predicted = {
+        name: numbers([check.predicted_bps.value for check in own]) / 1e6
+        for name, own in checks.items()
+        if applies[name].any() or name == "mathis"
+    }
+    runs = [(row.streams, rate / 1e6) for row in sweep if row.runs > 1 for rate in row.run_goodputs_bps]
+    seen = [rate for row in sweep for rate in (row.goodput_bps.value, row.goodput_bps.high, *row.run_goodputs_bps)]
+    top = max(rate or 0 for rate in [*seen, *curves.get("n_socket_bps", []), advice.expected_bps.value, 1]) / 1e6
+    top = 1.1 * max([top, *(value for values in predicted.values() for value in values if value <= 2 * top)])
+    panel = Panel(
+        linear("parallel streams", WHOLE, domain=[0, reach * 1.1 + 0.3], nice=False),
+        linear("goodput, Mb/s", domain=[0, top]),
+        height=230,
+    )
+    panel.points([count for count, _ in runs], [rate for _, rate in runs], GREY, shape="stroke", size=120, filled=False)
+    panel.estimates(streams, [row.goodput_bps for row in sweep], 1e-6, name="measured", size=60)
+    for number, (name, values) in enumerate(predicted.items(), start=1):
+        x, shown, colour = np.array(streams) + reach * 0.014 * number, values <= top, _FORMULA_COLOURS[name]
+        panel.line(x, values, colour, dashes="dotted")
+        panel.points(x[shown], values[shown], colour, checks[name][0].title, SHAPES[number], filled=False)
+        panel.points(x[shown & applies[name]], values[shown & applies[name]], colour, shape=SHAPES[number])
     for key, curve in curves.items():
-        label, colour = _CURVES[key]
-        axes.plot(
-            np.arange(len(curve)) + 1, np.array(curve) / 1e6, "--", color=colour, linewidth=1, label=label, zorder=1
-        )
-    top = max(top, 1.05 * max(curves.get("n_socket_bps", [0])) / 1e6)
+        panel.line(np.arange(len(curve)) + 1, np.array(curve) / 1e6, *_CURVES[key])
     if advice.streams and not advice.measured:
-        style = {"fmt": "*", "color": BLUE, "markersize": 9, "label": "advised"}
-        _with_intervals(axes, [advice.streams], [advice.expected_bps], 1e-6, **style)
-        top = max(top, (advice.expected_bps.value or 0) / 1e6 * 1.1)
-    axes.set(xlabel="parallel streams", ylabel="goodput, Mb/s", xlim=(0, reach * 1.1 + 0.3), ylim=(0, 1.06 * top))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    legend_above(axes)
-    return figure
+        look = {"name": "advised", "shape": SHAPES[-1], "colour": BLUE, "size": 110}
+        panel.estimates([advice.streams], [advice.expected_bps], 1e-6, joined=False, **look)
+    return [panel]
 
 
-def taken(summary: Summary, _: Points) -> Figure | None:
+def taken(summary: Summary, _: Points) -> list[Panel]:
     """What competing flows would lose on a full link, against the stream count."""
     advice = summary.recommendation
     if not advice.streams:
-        return None
-    figure, axes = one_panel((4.0, 3.4))
-    for row in advice.taken_when_full:
-        axes.plot(range(1, len(row.shares) + 1), row.shares, label=counted(row.competing_flows, "flow"))
-    axes.axvline(advice.streams, color=GREY, linestyle="--", linewidth=1)
-    axes.set(xlabel="parallel streams", ylabel="throughput that the others lose", ylim=(0, 1))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    legend_above(axes)
-    return figure
+        return []
+    lose = linear("throughput that the others lose", PERCENT, domain=[0, 1])
+    panel = Panel(linear("parallel streams", WHOLE), lose, height=230)
+    for row, colour, shape in zip(advice.taken_when_full, PALETTE, SHAPES, strict=False):
+        x = np.arange(len(row.shares)) + 1
+        panel.line(x, row.shares, colour).points(x, row.shares, colour, counted(row.competing_flows, "flow"), shape)
+    return [panel.rule(GREY, x=advice.streams)]

@@ -5,12 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from lossprint.reports.figures.style import HALF, INK, PALETTE, WIDE, label_logarithmic, styled, to_svg
+from lossprint.reports.figures.panel import SHAPES, WHOLE, Dashes, Panel, linear, logarithmic, named, numbers
+from lossprint.reports.figures.vega import INK, PALETTE, Spec
 
 SeriesStyle = Literal["points", "dots", "theory", "bars", "stack"]
 
@@ -45,53 +42,46 @@ class Chart:
     wide: bool = False
 
 
-@styled
-def draw(chart: Chart) -> Markup:
-    """The chart as an element for a page."""
-    figure = Figure(figsize=WIDE if chart.wide else HALF, layout="constrained")
-    axes = figure.subplots()
-    _draw_series(axes, chart.series)
-    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
-    if chart.log:
-        axes.set(xscale="log", yscale="log")
-        for axis in (axes.xaxis, axes.yaxis):
-            label_logarithmic(axis, "{:g}".format)
-    else:
-        axes.set_ylim(bottom=chart.y_from)
-        if all(isinstance(x, int) for series in chart.series for x in series.x):
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    if chart.x_names:
-        axes.set_xticks(range(len(chart.x_names)), chart.x_names)
-        axes.grid(visible=False, axis="x")
-    # Matplotlib would list lines before error bars, whatever their order.
-    handles, labels = axes.get_legend_handles_labels()
-    if order := [labels.index(series.label) for series in chart.series if series.label]:
-        columns = len(order) if chart.wide or len(order) <= 3 else 2
-        figure.legend(handles=[handles[place] for place in order], loc="outside upper left", ncols=columns)
-    return to_svg(figure)
+_THEORIES: tuple[Dashes, ...] = ("dashed", "dotted", "dash-dot")
 
 
-def _draw_series(axes: Axes, every: Sequence[Series]) -> None:
-    bars = [series for series in every if series.style == "bars"]
-    measured = [series for series in every if series.style != "theory"]
-    theories = [series for series in every if series.style == "theory"]
+def draw(chart: Chart) -> Spec:
+    """The chart, for a page."""
+    panel = Panel(*_axes(chart), height=220)
+    bars = [series for series in chart.series if series.style == "bars"]
     floor = np.zeros(1)
-    for number, series in enumerate(measured):
-        x, y = np.array(series.x, dtype=float), np.array(series.y, dtype=float)
-        colour, label = PALETTE[number % len(PALETTE)], series.label or None
-        errors = None
-        if series.low is not None and series.high is not None:
-            errors = [y - np.array(series.low, dtype=float), np.array(series.high, dtype=float) - y]
+    for number, series in enumerate(series for series in chart.series if series.style != "theory"):
+        x, y = numbers(series.x), numbers(series.y)
+        colour, shape, name = PALETTE[number % len(PALETTE)], SHAPES[number % len(SHAPES)], series.label
+        if chart.log:
+            y[y <= 0] = np.nan
         if series.style == "bars":
             width = 0.8 / len(bars)
             x += width * (bars.index(series) - (len(bars) - 1) / 2)
-            axes.bar(x, y, width, yerr=errors, color=colour, label=label, error_kw={"lw": 0.7, "ecolor": INK})
-        elif series.style == "stack":
-            axes.fill_between(x, floor, floor + y, color=colour, alpha=0.75, lw=0, label=label)
-            floor = floor + y
-        else:
-            axes.errorbar(
-                x, y, errors, fmt="o" if series.style == "dots" else "o-", color=colour, elinewidth=0.8, label=label
+            foot = np.full(len(x), chart.y_from or 0)
+            panel.add(
+                {"type": "rect", "color": colour, "opacity": 0.55}, x=x - width / 2, x2=x + width / 2, y=y, y2=foot
             )
-    for series, dashes in zip(theories, ("--", ":", "-."), strict=False):
-        axes.plot(series.x, np.array(series.y, dtype=float), dashes, color=INK, lw=1.1, label=series.label, zorder=3)
+        elif series.style == "stack":
+            area = {"type": "area", "color": colour, "opacity": 0.75, "stroke": INK, "strokeWidth": 0.4}
+            panel.add(area, name, x=x, y=floor + y, y2=floor + 0 * y)
+            floor = floor + y
+            continue
+        elif series.style == "points":
+            panel.line(x, y, colour)
+        if series.low is not None and series.high is not None:
+            panel.whiskers(x, np.maximum(numbers(series.low), 1e-12 if chart.log else -np.inf), series.high, colour)
+        panel.points(x, y, colour, name, shape, clip=bool(chart.y_from and (y < chart.y_from).any()))
+    for series, dashes in zip((series for series in chart.series if series.style == "theory"), _THEORIES, strict=False):
+        panel.line(series.x, series.y, INK, series.label, dashes)
+    return panel.spec
+
+
+def _axes(chart: Chart) -> tuple[Spec, Spec]:
+    xs = [x for series in chart.series for x in series.x]
+    if chart.log:
+        ys = [y for series in chart.series for y in series.y]
+        return logarithmic(chart.x_label, xs, "{:g}".format), logarithmic(chart.y_label, ys, "{:g}".format)
+    x = linear(chart.x_label, WHOLE if all(isinstance(x, int) for x in xs) else None, zero=False)
+    y = linear(chart.y_label, zero=chart.y_from == 0, **{"domainMin": chart.y_from} if chart.y_from else {})
+    return named(chart.x_label, chart.x_names) if chart.x_names else x, y

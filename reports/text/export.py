@@ -127,7 +127,7 @@ def _table(wanted: Behaviour, played: Behaviour, target: str) -> list[str]:
     )
     for label, figure, style in figures if played.loss_rate else figures[:1]:
         ours, theirs = getattr(wanted, figure), getattr(played, figure)
-        rows.append((label, show(ours, style), show(theirs, style), f"{theirs / ours - 1:+.1%}"))
+        rows.append((label, show(ours, style), show(theirs, style), f"{theirs / ours - 1:+z.1%}"))
     if played.loss_rate:
         ours, theirs = wanted.between_spread, played.between_spread
         rows.append(("gaps between bursts, sd/mean", f"{ours:.2f}", f"{theirs:.2f}", f"{theirs - ours:+.2f}"))

@@ -29,7 +29,7 @@ STYLES: dict[str, Callable[[float], str]] = {
     "rate": units.show_rate,
     "bytes": units.show_bytes,
     "percent": units.show_percent,
-    "error": lambda value: f"{value:+.0%}",
+    "error": lambda value: f"{value:+.0%}" if round(value, 2) else "0%",
     "date": show_date,
     "moment": show_moment,
 }

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from lossprint.base.units import show_percent
 from lossprint.models.simulation.compare import FEWEST_RUNS, LOSS_MARGIN_FACTOR, more_replays_could_decide
 from lossprint.reports.text.model import imitation
-from lossprint.reports.text.numbers import MISSING, counted, show_estimate
+from lossprint.reports.text.numbers import MISSING, counted, show, show_estimate
 from lossprint.reports.text.throughput import setting_name
 from lossprint.schema.summary.replay import Comparison, Replay
 
@@ -57,11 +57,11 @@ def _verdict(result: Replay, engine: str) -> str:
         loss = f", and the loss rate within {show_percent(LOSS_MARGIN_FACTOR * margin)}" if loss_known else ""
         return (
             f"The model passes in {engine}: throughput is within {show_percent(margin)} of the measured "
-            f"(at worst {worst:+.0%}){loss}."
+            f"(at worst {show(worst, 'error')}){loss}."
         )
     if result.verdict == "fail":
         failures = [
-            f"with {row.title}, {FIGURES[name]} is off by {comparison.error.value:+.0%}"
+            f"with {row.title}, {FIGURES[name]} is off by {show(comparison.error.value, 'error')}"
             for row in result.loads
             for name, comparison in row.figures.items()
             if comparison.verdict == "fail"
@@ -70,7 +70,7 @@ def _verdict(result: Replay, engine: str) -> str:
         return f"The model fails in {engine}: {'; '.join(failures[:3])}{more}."
     return (
         f"There is too little data to pass or fail the model in {engine}; "
-        f"its throughput is off by at worst {worst:+.0%}."
+        f"its throughput is off by at worst {show(worst, 'error')}."
     )
 
 
@@ -105,7 +105,9 @@ def _beside(result: Replay) -> str:
     failed = dict.fromkeys(FIGURES[name] for name, figure in reference if figure.verdict == "fail")
     on = f" on {' and '.join(failed)}" if failed else ""
     worst = _worst(figure for name, figure in reference if name == "goodput_bps")
-    return f"Bernoulli loss of the same rate {outcome}{too}{on}, with throughput off by at worst {worst:+.0%}."
+    return (
+        f"Bernoulli loss of the same rate {outcome}{too}{on}, with throughput off by at worst {show(worst, 'error')}."
+    )
 
 
 def _worst(goodputs: Iterable[Comparison]) -> float:

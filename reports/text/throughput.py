@@ -52,7 +52,7 @@ def _objections(run: Achieved, path: Bottleneck) -> dict[Objection, str]:
         "above the 1% up to which timeouts are rare",
         "timeouts": "over a tenth of the loss events end in a timeout",
         "not own bottleneck": "the losses do not come from a link that these flows alone fill",
-        "large buffer": f"the buffer is {path.buffer_in_rtts or 0:.2g} of the bandwidth-delay product, "
+        "large buffer": f"the buffer holds {path.buffer_in_rtts or 0:,.0%} of the bandwidth-delay product, "
         "and the formula assumes none",
         "synchronized": "the flows are synchronized",
         "not synchronized": "the flows are not known to be synchronized",
@@ -76,7 +76,8 @@ def sweep_reason(checks: Sequence[Check]) -> str:
         return checks[0].reason
     return (
         f"it applies to {len(errors)} of {len(checks)} settings and holds in "
-        f"{sum(check.verdict == 'holds' for check in checks)}; errors run from {min(errors):+.0%} to {max(errors):+.0%}"
+        f"{sum(check.verdict == 'holds' for check in checks)}; "
+        f"errors run from {show(min(errors), 'error')} to {show(max(errors), 'error')}"
     )
 
 

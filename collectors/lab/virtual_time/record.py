@@ -64,7 +64,11 @@ def _end(played: Played, streams: range, host: str, file: Path) -> End:
             _copy_streams(plain, packed, streams)
     topology = played.scenario.topology
     address = topology.address(host, ipv6=topology.ipv6)
-    facts = HostFacts(kernel=guest_release(), interface="eth0", address=address, mtu_bytes=topology.mtu)
+    first = played.scenario.all_streams[streams[0]]
+    links = topology.settings_between(host, first.destination if host == first.source else first.source)
+    facts = HostFacts(
+        kernel=guest_release(), interface="eth0", address=address, mtu_bytes=topology.mtu, lab_links=links
+    )
     capture = CaptureFacts(file=file.name, program="virtual", missed_packets=0)
     return End(host=host, kind="lab", facts=facts, capture=capture)
 

@@ -86,7 +86,18 @@ def verdict(cause: Cause, path: Bottleneck) -> str:
 
 
 def evidence(cause: Cause) -> Iterator[str]:
-    """What was seen of each mechanism."""
+    """What was seen of each mechanism, that of the most losses first."""
+    seen: dict[LossCause, Iterator[str]] = {
+        "policer": _of_policer(cause),
+        "outage": _of_outages(cause),
+        "congestion": _of_queue(cause),
+        "systemic": _of_others(cause.queue),
+    }
+    for name in sorted(seen, key=lambda name: (name != cause.verdict, -cause.counts.get(name, 0))):
+        yield from seen[name]
+
+
+def _of_policer(cause: Cause) -> Iterator[str]:
     if (policer := cause.policer) and policer.rate_bps.high and policer.agreeing_share >= _EXACT:
         yield (
             f"A token bucket of {show(policer.bucket_bytes, 'bytes')} that fills at {show(policer.rate_bps, 'rate')} "
@@ -94,13 +105,24 @@ def evidence(cause: Cause) -> Iterator[str]:
         )
     elif policer:
         yield "Packets were lost when they came too soon after others, and no queue explains that."
+
+
+def _of_outages(cause: Cause) -> Iterator[str]:
     if found := cause.outages:
         yield (
             f"Every packet was lost during {counted(found.count, 'stretch', 'stretches')} of time, "
             f"the longest of at least {show(found.longest_s, 'seconds')}."
         )
-    if cause.queue:
-        yield from _delays(cause.queue)
+
+
+def _of_queue(cause: Cause) -> Iterator[str]:
+    if (met := cause.queue) and met.at_queue:
+        how = "evenly from a standing queue, as under active queue management" if met.managed else "with the queue"
+        yield (
+            f"{'Some loss' if met.others > met.at_queue else 'Loss'} comes {how}: "
+            f"{counted(met.at_queue, 'loss', 'losses')} met a median queueing delay of "
+            f"{show(met.at_queue_s, 'seconds')}, and all packets one of {show(met.typical_s, 'seconds')}."
+        )
     if cause.shares.get("congestion", 0) >= _WORTH_NAMING:
         yield (
             "This transfer's own packets account for the queue at those losses, so it filled the queue itself."
@@ -110,18 +132,12 @@ def evidence(cause: Cause) -> Iterator[str]:
         )
 
 
-def _delays(met: QueueEvidence) -> Iterator[str]:
-    if met.at_queue:
-        how = "evenly from a standing queue, as under active queue management" if met.managed else "with the queue"
+def _of_others(met: QueueEvidence | None) -> Iterator[str]:
+    if met and met.others:
         yield (
-            f"Loss comes {how}: {met.at_queue:,} losses met a median queueing delay of "
-            f"{show(met.at_queue_s, 'seconds')}, and all packets one of {show(met.typical_s, 'seconds')}."
-        )
-    if met.others:
-        yield (
-            f"{met.others:,} {'other ' if met.at_queue else ''}losses took no notice of the queue: they met a median "
-            f"queueing delay of {show(met.others_s, 'seconds')}, and {show(met.share_delayed_more, 'percent')} of all "
-            "packets got through a longer one."
+            f"{counted(met.others, 'loss', 'losses')} took no notice of the queue, at a median queueing delay of "
+            f"{show(met.others_s, 'seconds')}; {show(met.share_delayed_more, 'percent')} of all packets got through a "
+            "longer one."
         )
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, model_validator
 
 from lossprint.base.files import write_text
-from lossprint.schema.run import RUN_FILE, Checksum, FileName, Part, RunRecord, stored_record, validated
+from lossprint.schema.run import RUN_FILE, Checksum, FileName, LabLink, Part, RunRecord, stored_record, validated
 from lossprint.schema.settings import MAX_DURATION_S, HostPair, RunSettings
 
 MAX_PROBES = 1_000_000
@@ -114,6 +114,8 @@ class ProbeRecord(Part):
     rtt_max_s: float | None = None
     directions: Directions | None = None
     routes: tuple[Route, ...] = ()
+    lab_links: tuple[LabLink, ...] | None = None
+    """If the source is a lab's host, the links from it to the destination."""
     warnings: tuple[str, ...] = ()
     files: dict[FileName, Checksum] = {}
 

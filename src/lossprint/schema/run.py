@@ -20,6 +20,9 @@ _Record = TypeVar("_Record", bound=BaseModel)
 FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
 """A file directly inside the run folder. Pruning deletes by these names, so they may lead nowhere else."""
 
+LabLink = dict[str, Any]
+"""What was set on an emulated link, by the names of a topology's `Link`, with the `other_flows` that cross it."""
+
 
 class Part(BaseModel):
     """A part of a record."""
@@ -56,6 +59,8 @@ class HostFacts(Part):
     mtu_bytes: int | None = None
     route: str | None = None
     offloads: dict[str, bool] = {}
+    lab_links: tuple[LabLink, ...] | None = None
+    """On a lab's host, the links from it to the other end."""
     clock_offset_s: float | None = None
     """This host's clock less that of the machine that ran lossprint."""
     clock_error_s: float | None = None

@@ -13,6 +13,8 @@ SUMMARY_FILE = "summary.json"
 PLOTS_FILE = "plots.json"
 LOSSES_FILE = "losses.parquet"
 REPORT_FILE = "report.html"
+COMPARISON_FILE = "comparison.html"
+SIMULATION_FILE = "simulation.html"
 OTHER_PATHS = "paths"
 MAX_BYTES = 500_000_000
 
@@ -93,6 +95,13 @@ def check_room_for_study(folder: Path) -> None:
         raise _not_ours(folder / SUMMARY_FILE)
     if page is None or (page and (_ANY_PAGE not in page or _PATH_PAGE in page)):
         raise _not_ours(folder / REPORT_FILE)
+
+
+def check_room_for_page(file: Path) -> None:
+    """Refuse a name that anything but one of our pages has."""
+    _check_parents(file)
+    if os.path.lexists(file) and _ANY_PAGE not in (_content(file) or b""):
+        raise _not_ours(file)
 
 
 def _check_parents(file: Path) -> None:

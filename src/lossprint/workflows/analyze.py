@@ -21,13 +21,15 @@ from lossprint.schema.process import Clock
 from lossprint.schema.settings import HostPair
 from lossprint.schema.summary import OtherPath
 from lossprint.store.layout import folder_name
-from lossprint.store.ownership import OTHER_PATHS, check_room
+from lossprint.store.ownership import OTHER_PATHS, REPORT_FILE, check_room
 from lossprint.store.results import replacing_results
 from lossprint.workflows.path.inputs import FoundPath, Location, as_paths, find_paths, from_probes, from_readings
 from lossprint.workflows.path.investigate import Options, investigate
 from lossprint.workflows.path.results import Analysis, write_results
 
 __all__ = ["Analysis", "analyze", "fit"]
+
+_FROM_OTHER_PATH = f"../../{REPORT_FILE}"
 
 
 def analyze(
@@ -184,7 +186,10 @@ def _analyze(
     if folder:
         with replacing_results(folder, FIGURE_FILES) as staging:
             for other, place in zip(others, places, strict=True):
-                write_results(investigate(other.load(), options), staging / place, options.figure_format)
+                found = investigate(other.load(), options)
+                write_results(found, staging / place, options.figure_format, [(str(first.hosts), _FROM_OTHER_PATH)])
+                if findings.summary.clients:
+                    findings.clients.append(found.watched)
             write_results(findings, staging, options.figure_format)
     return Analysis(folder=folder, sections=findings.summary, model=findings.model, losses=findings.losses)
 

@@ -1,15 +1,19 @@
 """Did the change help? One measurement against another."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import median
 
 from lossprint.analysis.comparison.judge import CONFIDENCE, goodput_change, like_for_like, loss_change
 from lossprint.analysis.inputs.source import Hints
 from lossprint.base.errors import LossprintError, warn
+from lossprint.base.files import write_text
+from lossprint.reports.comparison import render_comparison
 from lossprint.reports.text import compare as text
 from lossprint.schema.comparison import Comparison, Side
 from lossprint.schema.settings import HostPair
 from lossprint.schema.summary.tallies import RunTallies
+from lossprint.store.ownership import COMPARISON_FILE, check_room_for_page
 from lossprint.workflows.path.sides import Given, Measured, Offered, name_of, offered_paths
 
 _MAX_NAMED = 5
@@ -19,6 +23,7 @@ def compare(
     a: Given,
     b: Given,
     *,
+    out: Path | str | None = None,
     path: tuple[str, str] | str | None = None,
     rows: str | None = None,
     loss_column: str | None = None,
@@ -32,8 +37,11 @@ def compare(
     """Judge B's loss rate and goodput against A's: `worse`, `better`, `same` or `unknown`.
 
     Each side is whatever `analyze` takes, what it returns, or a results folder. `path` is the (source, destination)
-    to compare, or only the destination. The other arguments describe tables, as they do for `analyze`.
+    to compare, or only the destination. `out` is a folder for the page, comparison.html. The other arguments describe
+    tables, as they do for `analyze`.
     """
+    if page := out is not None and Path(out) / COMPARISON_FILE:
+        check_room_for_page(page)
     hints = Hints(rows, loss_column, time_column, time_unit, date_order, decimal, lost, interval_s)
     wanted = HostPair("", path) if isinstance(path, str) else path and HostPair(*path)
     first, second = _one_path(_choices("A", a, wanted or None, hints), _choices("B", b, wanted or None, hints))
@@ -50,6 +58,8 @@ def compare(
     result.notes, result.answer = list(text.notes(result)), text.answer(result)
     for warning in result.warnings:
         warn(warning)
+    if page:
+        write_text(page, render_comparison(result))
     return result
 
 

@@ -1,8 +1,9 @@
 """Writes a loss model in the form that a simulator or emulator takes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from lossprint.base.errors import LossprintError, warn
 from lossprint.base.files import shown, write_text
@@ -68,9 +69,39 @@ def export(
     _check_range("The duration in seconds", duration_s, 1e-3, 1e9)
     _check_range("The seed", seed, 0, 2**63)
     file, name = open_model(model)
+    files, made = draft(
+        file,
+        name,
+        to=to,
+        use=use,
+        scale_streams=scale_streams,
+        rate_bps=rate_bps,
+        rtt_s=rtt_s,
+        queue_packets=queue_packets,
+        packet_rate_per_s=packet_rate_per_s,
+        duration_s=duration_s,
+        seed=seed,
+    )
+    failure = warn_if_it_fails(file, variant(file, use))
+    return replace(made, files=_write(Path(out), files), answer=f"{failure}\n{made.answer}" if failure else made.answer)
+
+
+def draft(
+    file: ModelFile,
+    name: str,
+    *,
+    to: str,
+    duration_s: float,
+    use: str = "chosen",
+    scale_streams: int = 1,
+    packet_rate_per_s: float | None = None,
+    seed: int = 0,
+    **link: Any,
+) -> tuple[dict[str, str], Export]:
+    """An export that is not written yet: each file's text, the one about it first. `link` is for `network_of`."""
     chosen = variant(file, use)
     process = chosen.process() if scale_streams == 1 else scale_for_streams(chosen.process(), scale_streams)
-    network = network_of(file.path, rate_bps=rate_bps, rtt_s=rtt_s, queue_packets=queue_packets)
+    network = network_of(file.path, **link)
     target, knows_packet_rate = TARGETS[to], packet_rate_per_s is not None or bool(file.path.packet_rate_per_s)
     path = exported_path(file.path, network, target)
     if packet_rate_per_s is None:
@@ -92,12 +123,10 @@ def export(
     answer = words.answer(to, source, rendering, kept, knows_packet_rate=knows_packet_rate)
     head = [line for line in source.statement if line not in kept]
     about = render("about.txt.j2", target=to, statement=head, answer=answer, cautions=words.cautions(file, chosen))
-    if failure := warn_if_it_fails(file, chosen):
-        answer = f"{failure}\n{answer}"
     nearest = rendering.nearest
-    return Export(
+    return {f"about-{to}.txt": about, **rendering.files}, Export(
         target=to,
-        files=_write(Path(out), f"about-{to}.txt", about, rendering.files),
+        files=(),
         run=rendering.run,
         exact=nearest is None,
         loss_rate_error=nearest.behaviour.loss_rate / source.behaviour.loss_rate - 1 if nearest else 0.0,
@@ -149,13 +178,13 @@ def _check_range(what: str, value: float, low: float, high: float) -> None:
         raise LossprintError(f"{what} is {value}. Give one between {low:g} and {high:g}.")
 
 
-def _write(folder: Path, about_name: str, about: str, files: dict[str, str]) -> tuple[Path, ...]:
+def _write(folder: Path, files: dict[str, str]) -> tuple[Path, ...]:
     """Write the files. Names such as `example.py` are common, so only an earlier export to this target is replaced."""
+    about_name, about = next(iter(files.items()))
     earlier = folder / about_name
     ours = earlier.is_file() and earlier.read_bytes().startswith(about.partition("\n")[0].encode())
-    if not ours and (taken := [name for name in (about_name, *files) if (folder / name).exists()]):
+    if not ours and (taken := [name for name in files if (folder / name).exists()]):
         raise LossprintError(f"{folder} already has a file {taken[0]} from somewhere else. Choose another --out.")
-    files = {about_name: about, **files}
     for name, text in files.items():
         write_text(folder / name, text)
     return tuple(folder / name for name in files)

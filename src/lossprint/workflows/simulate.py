@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from lossprint.base.errors import LossprintError
+from lossprint.base.files import shown, write_text
 from lossprint.base.names import one_of
 from lossprint.base.progress import note
 from lossprint.collectors.lab.topology import Topology
@@ -19,9 +20,11 @@ from lossprint.models.loss.play.scaling import quickened
 from lossprint.models.simulation.engine import check_effort
 from lossprint.models.simulation.engines import ENGINES
 from lossprint.models.simulation.what_if import Effort, Row, on_path, on_topology
+from lossprint.reports.simulation import render_simulation
 from lossprint.reports.text import simulate as words
 from lossprint.schema.process import LossProcess
 from lossprint.schema.settings import MAX_DURATION_S, MAX_STREAMS, Setting
+from lossprint.store.ownership import SIMULATION_FILE, check_room_for_page
 from lossprint.store.runs import find_runs
 from lossprint.workflows.export import open_model, variant, warn_if_it_fails
 from lossprint.workflows.lab import is_topology_file, read_topology
@@ -40,6 +43,11 @@ class Simulation:
     """Sentences on the path, on what was assumed, and on what the intervals allow for."""
     runs: Path | None
     """The folder of the runs, if they were kept."""
+
+    @property
+    def report(self) -> Path | None:
+        """The HTML page, which is written beside the runs."""
+        return self.runs and self.runs.with_name(SIMULATION_FILE)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -78,7 +86,7 @@ def simulate(
 
     By default that is one stream of the congestion control that was measured. The rate, RTT and queue replace the
     file's. `model` may instead be a topology file, whose own traffic is run. With `out`, every repeat is kept under
-    `out/runs` as an ordinary run, with captures and the true drops.
+    `out/runs` as an ordinary run, with captures and the true drops, and `out/simulation.html` shows the result.
     """
     engine = one_of("engine", engine, ENGINES)
     check_effort(repeats, jobs, seed)
@@ -93,9 +101,10 @@ def simulate(
         topology = read_topology(Path(model))
         _check_topology(topology, Path(model), effort)
         rows = on_topology(topology, _sized(effort, 0, 1, topology.mtu))
-        return Simulation(rows=tuple(rows), notes=(words.method(effort, model_is_uncertain=False),), runs=runs)
+        found = Simulation(rows=tuple(rows), notes=(words.method(effort, model_is_uncertain=False),), runs=runs)
+        return _with_page(found, shown(model), alternatives=False)
 
-    file, _ = open_model(model)
+    file, name = open_model(model)
     chosen = variant(file, use)
     network = network_of(file.path, rate_bps=rate_bps, rtt_s=rtt_s, queue_packets=queue_packets)
     measured = file.path.congestion_control or file.path.congestion_control_guess or "reno"
@@ -107,7 +116,14 @@ def simulate(
     failure = warn_if_it_fails(file, chosen)
     rows = on_path(network, process, worse, settings, effort)
     notes = (*words.of_path(file, network), words.method(effort, model_is_uncertain=worse is not None))
-    return Simulation(rows=tuple(rows), notes=(failure, *notes) if failure else notes, runs=runs)
+    found = Simulation(rows=tuple(rows), notes=(failure, *notes) if failure else notes, runs=runs)
+    return _with_page(found, name, alternatives=True)
+
+
+def _with_page(found: Simulation, name: str, *, alternatives: bool) -> Simulation:
+    if found.report:
+        write_text(found.report, render_simulation(name, found.rows, found.notes, alternatives=alternatives))
+    return found
 
 
 def _settings(controls: str | Sequence[str], streams: int | Sequence[int]) -> list[Setting]:
@@ -139,6 +155,7 @@ def _room_for_runs(out: Path, engine: str) -> Path:
         raise LossprintError(f"{out} is a file. Give a folder with --out.")
     if find_runs(out / "runs"):
         raise LossprintError(f"{out / 'runs'} already holds runs, which are never overwritten. Choose another --out.")
+    check_room_for_page(out / SIMULATION_FILE)
     return out / "runs"
 
 

@@ -37,6 +37,7 @@ def compare(
     fail_if_worse: Annotated[
         bool, typer.Option("--fail-if-worse", help="Exit with status 3 if loss or goodput is worse.")
     ] = False,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write comparison.html here.")] = None,
     output: FormatOption = Format.TABLE,
     rows: RowsOption = None,
     loss_column: LossColumnOption = None,
@@ -53,6 +54,8 @@ def compare(
 
     Example: lossprint compare before.pcap after.pcap
     """
+    from lossprint.base.files import shown
+    from lossprint.store.ownership import COMPARISON_FILE
     from lossprint.workflows.compare import compare
 
     ends = split_list(path, str, "--path") if path else []
@@ -61,6 +64,7 @@ def compare(
     result = compare(
         a,
         b,
+        out=out,
         path=(ends[0], ends[1]) if len(ends) == 2 else next(iter(ends), None),
         rows=rows,
         loss_column=loss_column,
@@ -77,6 +81,8 @@ def compare(
         _print_csv(result)
     else:
         _print_for_people(result)
+        if out:
+            print(f"\nReport: {shown(out / COMPARISON_FILE)}")
     if fail_if_worse and result.worse:
         raise typer.Exit(FAILED_STATUS)
 

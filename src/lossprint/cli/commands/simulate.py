@@ -29,7 +29,7 @@ def simulate(
     duration: Annotated[float, duration_option("--duration", "The length of each run.")] = 30,
     repeats: Annotated[int, typer.Option(metavar="N", help="Runs of each setting.")] = 10,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the runs here, with captures, for `analyze`.")
+        Path | None, typer.Option(metavar="DIR", help="Write a page here, and keep the runs for `analyze`.")
     ] = None,
     use: UseOption = "chosen",
     jobs: Annotated[int | None, typer.Option(metavar="N", help="Runs at once. By default, one for each core.")] = None,
@@ -83,4 +83,6 @@ def simulate(
             for row in result.rows
         ],
     )
-    typer.echo("\n".join(["", *result.notes, *([f"Runs: {result.runs}"] if result.runs else [])]))
+    typer.echo(
+        "\n".join(["", *result.notes, *([f"Runs: {result.runs}", f"Report: {result.report}"] if result.runs else [])])
+    )

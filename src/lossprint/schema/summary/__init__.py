@@ -72,6 +72,8 @@ class Sources(Section):
     end: float | None
     captured_at: list[str]
     hosts: list[Host]
+    emulated: str | None = None
+    """If the path is a lab's: a sentence that says so, and what was set."""
     seed: int
 
 

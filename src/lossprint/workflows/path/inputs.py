@@ -62,6 +62,8 @@ class PathData:
     """A sentence on each run that is left out."""
     clients: Clients | None = None
     """The whole capture, if this path is the one of many that matters most."""
+    lossy_clients: list["PathData"] = field(default_factory=list)
+    """Those of its worst paths that get no report of their own."""
     udp_flows: pd.DataFrame | None = None
     """If the path is a capture's UDP: the flows that `listed` came from, or else those whose losses are unknown."""
 
@@ -309,10 +311,15 @@ def _from_captures(captures: Iterable[tuple[str, CaptureTables]], only: HostPair
             crowded.append((tables, name, rest))
     if not only and any(tally.carries_data.sum() > 1 for tally in tallies):
         found = survey(Tally.joined(tallies))
+        worst = dict.fromkeys(HostPair(row.src, row.dst) for row in found.clients.worst)
+        unreported: dict[HostPair, PathData] = {}
         for tables, name, rest in crowded:
             for hosts in filter(rest.__contains__, dict.fromkeys([*found.paths, *paths])):
                 _add_path(paths, hosts, tables, name)
+            for hosts in (hosts for hosts in worst if hosts in rest and hosts not in paths):
+                _add_path(unreported, hosts, tables, name)
         paths[found.paths[0]].clients = found.clients
+        paths[found.paths[0]].lossy_clients = list(unreported.values())
     return paths
 
 

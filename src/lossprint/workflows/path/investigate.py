@@ -1,7 +1,7 @@
 """Runs every analysis over one path's data, in the order in which each needs the last."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -44,6 +44,7 @@ from lossprint.schema.summary.throughput import Achieved, Throughput
 from lossprint.workflows.path import sections
 from lossprint.workflows.path.inputs import PathData
 from lossprint.workflows.path.tallies import tally_runs
+from lossprint.workflows.path.watched import Watched
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +84,9 @@ class Findings:
     plots: dict[str, object]
     model: ModelFile
     losses: pd.DataFrame
+    watched: Watched
+    clients: list[Watched] = field(default_factory=list)
+    """Other paths of a busy capture that have been investigated, for the timeline to offer too."""
 
 
 def _held_out(runs: Sequence[Transfer] | Sequence[LossTrace], share: float) -> set[int]:
@@ -147,11 +151,16 @@ def _path_facts(path: MeasuredPath) -> PathFacts:
     )
 
 
-def _run_shown(timelines: Sequence[Timeline], diagnosis: Diagnosis, throughput: Throughput) -> dict[str, object]:
-    """The points of the run with the most streams and losses, in the sweep that the answer speaks of."""
-    sweep, runs = {row.setting for row in throughput.sweep}, [timeline.transfer for timeline in timelines]
-    n = max(range(len(runs)), key=lambda n: (runs[n].setting in sweep, runs[n].streams, len(runs[n].losses)))
-    return plots.run_plot(timelines[n], diagnosis.causes[n].tolist()) | {"setting": setting_name(runs[n].setting)}
+def _leading_run(transfers: Sequence[Transfer], traces: Sequence[LossTrace], throughput: Throughput) -> int:
+    """The run with the most streams and losses, in the sweep that the answer speaks of."""
+    sweep = {row.setting for row in throughput.sweep}
+    ranks = [(run.setting in sweep, run.streams, len(run.losses)) for run in transfers]
+    ranks = ranks or [(False, run.streams, run.count) for run in traces]
+    return max(range(len(ranks)), key=ranks.__getitem__, default=0)
+
+
+def _run_shown(timeline: Timeline, causes: Sequence[str]) -> dict[str, object]:
+    return plots.run_plot(timeline, causes) | {"setting": setting_name(timeline.transfer.setting)}
 
 
 def _losses_table(transfers: Sequence[Transfer], diagnosis: Diagnosis, traces: Sequence[LossTrace]) -> pd.DataFrame:
@@ -255,12 +264,13 @@ def investigate(data: PathData, options: Options) -> Findings:
         sections.add_udp(summary, data.udp_flows)
     put_into_words(summary)
 
+    leading = _leading_run(transfers, traces, throughput)
     drawn: dict[str, object] = {
-        "timeline": _run_shown(timelines, diagnosis, throughput) if timelines else None,
+        "timeline": _run_shown(timelines[leading], diagnosis.causes[leading].tolist()) if timelines else None,
         "raster": plots.raster(traces) if traces else None,
         "gaps": plots.gap_plots(traces, bursts, tests),
     }
     losses = _losses_table(transfers, diagnosis, traces)
     if len(losses) == bursts.sizes.sum():
         losses["burst"] = np.repeat(np.arange(len(bursts.sizes)), bursts.sizes)
-    return Findings(summary, drawn, model, losses)
+    return Findings(summary, drawn, model, losses, Watched(data, diagnosis, limits, leading))

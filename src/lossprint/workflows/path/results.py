@@ -21,8 +21,10 @@ from lossprint.schema.summary import Summary
 from lossprint.schema.summary.replay import Replay
 from lossprint.store.ownership import LOSSES_FILE, PLOTS_FILE, REPORT_FILE, SUMMARY_FILE, written_before
 from lossprint.store.results import read_stored, replacing_results
+from lossprint.workflows.path.downloads import downloads_of
 from lossprint.workflows.path.investigate import Findings
 from lossprint.workflows.path.sections import model_section
+from lossprint.workflows.path.watched import Watched, timelines_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,14 +56,17 @@ class Analysis:
 
 def write_results(findings: Findings, folder: Path, figure_format: str | None, up: Links = ()) -> None:
     """Write one path's files into a folder of their own."""
-    points = plain({**findings.plots, "up": up})  # Kept, since `validate` writes the page again.
     with progress.step("Writing the report"):
+        clients = [*findings.clients, *map(Watched.of_client, findings.watched.data.lossy_clients)]
+        watched = timelines_of(findings.watched, clients, {each.evidence.run for each in findings.summary.findings})
+        points = plain({**findings.plots, "watched": watched, "up": up})  # `validate` writes the page again from these.
         with replacing(folder / LOSSES_FILE) as scratch, scratch.open("wb") as file:
             findings.losses.to_parquet(file, compression="zstd", index=False)
         findings.model.save(folder / MODEL_FILE)
         write_text(folder / PLOTS_FILE, json.dumps(points, separators=(",", ":"), allow_nan=False))
         write_json(folder / SUMMARY_FILE, plain(findings.summary))
-        write_report(findings.summary, points, folder / REPORT_FILE, figure_format=figure_format)
+        downloads = downloads_of(findings.model)
+        write_report(findings.summary, points, downloads, folder / REPORT_FILE, figure_format=figure_format)
 
 
 def read_summary(folder: Path) -> Summary:
@@ -88,5 +93,5 @@ def attach_replay(folder: Path, model: ModelFile, replay: Replay) -> Path | None
     summary.warnings += [note for note in replay.notes if note.startswith(DAMAGED_RUN) and note not in summary.warnings]
     with replacing_results(folder, FIGURE_FILES, keep_rest=True) as staging:
         write_json(staging / SUMMARY_FILE, plain(summary))
-        write_report(summary, read_stored(folder / PLOTS_FILE), staging / REPORT_FILE)
+        write_report(summary, read_stored(folder / PLOTS_FILE), downloads_of(model), staging / REPORT_FILE)
     return folder / REPORT_FILE

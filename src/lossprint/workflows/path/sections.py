@@ -14,6 +14,7 @@ from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.estimate import Estimate
 from lossprint.models.loss.file import ModelFile
 from lossprint.reports.text import quality
+from lossprint.reports.text.lab import emulated
 from lossprint.schema.probe import ProbeRecord
 from lossprint.schema.run import End, HostFacts, RunRecord
 from lossprint.schema.summary import ChosenModel, Host, Mmpp, Parameter, Sources, Summary
@@ -129,11 +130,12 @@ def provenance_section(
         hosts=[
             host for run in data.records[-1:] for host in (_host("sender", run.sender), _host("receiver", run.receiver))
         ],
+        emulated=emulated(records),
         seed=seed,
     )
 
 
 def _host(role: Literal["sender", "receiver"], end: End) -> Host:
     facts = end.facts or HostFacts()
-    iperf = facts.programs.get("iperf3") or facts.programs.get("iperf")
+    iperf = next(filter(None, map(facts.programs.get, ("iperf3", "iperf2", "iperf"))), None)
     return Host(role=role, name=end.host, kernel=facts.kernel, iperf=iperf)

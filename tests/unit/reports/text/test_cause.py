@@ -71,10 +71,13 @@ def test_the_evidence_of_a_queue():
     met = QueueEvidence(0.02, 1500, 0.06, False, 40, 0.015, 0.55)
     assert list(evidence(cause("congestion", self_inflicted=True, queue=met))) == [
         "Loss comes with the queue: 1,500 losses met a median queueing delay of 60 ms, and all packets one of 20 ms.",
-        "40 other losses took no notice of the queue: they met a median queueing delay of 15 ms, "
-        "and 55% of all packets got through a longer one.",
         "This transfer's own packets account for the queue at those losses, so it filled the queue itself.",
+        "40 losses took no notice of the queue, at a median queueing delay of 15 ms; "
+        "55% of all packets got through a longer one.",
     ]
+    main, lesser = evidence(cause("systemic", queue=met._replace(at_queue=17, others=150)))
+    assert main.startswith("150 losses took no notice")
+    assert lesser.startswith("Some loss comes with the queue: 17 losses")
     managed, shared = evidence(cause("congestion", queue=met._replace(managed=True, others=0)))
     assert managed.startswith("Loss comes evenly from a standing queue, as under active queue management: 1,500 ")
     assert shared.endswith("held more than this transfer had put into it, so others were using the link.")

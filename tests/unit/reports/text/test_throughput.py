@@ -20,7 +20,7 @@ BECAUSE = {
     "heavy loss": "the loss event rate is 2%, above the 1% up to which timeouts are rare",
     "timeouts": "over a tenth of the loss events end in a timeout",
     "not own bottleneck": "the losses do not come from a link that these flows alone fill",
-    "large buffer": "the buffer is 0.3 of the bandwidth-delay product, and the formula assumes none",
+    "large buffer": "the buffer holds 30% of the bandwidth-delay product, and the formula assumes none",
     "synchronized": "the flows are synchronized",
     "not synchronized": "the flows are not known to be synchronized",
 }
