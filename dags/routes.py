@@ -36,7 +36,7 @@ app = FastAPI(dependencies=[Depends(requires_authenticated())], openapi_url=None
 @app.exception_handler(403)
 async def to_login(request: Request, error: HTTPException) -> Response:
     """Send a person to the login, which sends them back. A program gets the refusal."""
-    if "text/html" not in request.headers.get("accept", ""):
+    if not _is_browser(request):
         return await http_exception_handler(request, error)
     back = _address(request.path_params.get("name", ""))
     return RedirectResponse(f"{API_ROOT_PATH}api/v2/auth/login?{urlencode({'next': back})}", headers=_HEADERS)
@@ -49,11 +49,11 @@ def contents() -> Response:
 
 
 @app.get("/{name:path}")
-def stored_file(name: str) -> Response:
-    """A page to read, or any other file to download."""
+def stored_file(name: str, request: Request) -> Response:
+    """A page to read, or any other file to download. A program gets a page byte for byte."""
     if file := file_in(store(), name):
         with suppress(FileNotFoundError):
-            return _file(file)
+            return _page(file.read_bytes(), below=_is_browser(request)) if file.suffix == ".html" else _file(file)
     above = page_above(store(), name)
     if above and above.parent == Path(name):
         return RedirectResponse(_address(above), headers=_HEADERS)
@@ -62,8 +62,6 @@ def stored_file(name: str) -> Response:
 
 
 def _file(file: Path) -> Response:
-    if file.suffix == ".html":
-        return _page(file.read_bytes())
     kind = "text/javascript" if file.name == LIBRARY_FILE else {".json": "application/json"}.get(file.suffix)
     download = {} if kind else {"Content-Disposition": f"attachment; filename*=utf-8''{quote(os.fsencode(file.name))}"}
     kind, headers = kind or "application/octet-stream", _HEADERS | download
@@ -76,6 +74,10 @@ def _file(file: Path) -> Response:
 def _page(page: bytes, *, below: bool = True, status: int = 200) -> Response:
     page, policy = as_served(page, home=_HOME if below else None)
     return HTMLResponse(page, status, headers=_HEADERS | {"Content-Security-Policy": policy})
+
+
+def _is_browser(request: Request) -> bool:
+    return "text/html" in request.headers.get("accept", "")
 
 
 def _address(name: Path | str) -> str:

@@ -4,10 +4,11 @@ import base64
 import hashlib
 import html
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from importlib.resources import files
 from typing import Any
+from urllib.parse import urlencode
 
 import jinja2
 
@@ -25,6 +26,12 @@ LIBRARY_FILE = "vega.js"
 POLICY_BYTES = 2048
 """A page states its policy within so many bytes of its start."""
 
+
+def _fragment(keys: Mapping[str, object]) -> str:
+    """The end of an address that opens a timeline at a place. A file's name need not be UTF-8."""
+    return "#" + urlencode(keys, errors="backslashreplace")
+
+
 _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.PackageLoader("lossprint.reports"),
     autoescape=True,
@@ -33,7 +40,7 @@ _ENVIRONMENT = jinja2.Environment(
     lstrip_blocks=True,
 )
 _ENVIRONMENT.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-_ENVIRONMENT.filters.update({name: partial(show, style=name) for name in STYLES}, plain=plain)
+_ENVIRONMENT.filters.update({name: partial(show, style=name) for name in STYLES}, plain=plain, fragment=_fragment)
 _ENVIRONMENT.globals.update(
     version=__version__, show=show, show_interval=show_interval, show_estimate=show_estimate, counted=counted
 )
@@ -48,10 +55,15 @@ def render_page(
     """
     code = list(map(script, scripts))
     if "charts.js" in scripts and not library_at:
-        code.insert(0, library())
+        code.insert(0, shared_library())
     policy = _policy(map(_digest, code), own_origin=bool(library_at))
     context |= {"up": up, "code": code, "library_at": library_at, "policy": policy, "chart_config": CONFIG}
     return _ENVIRONMENT.get_template(template).render(**context)
+
+
+def shared_library() -> str:
+    """The content of `LIBRARY_FILE`."""
+    return f"(() => {{{library()}\n}})();"  # Its short names would otherwise be global.
 
 
 def script(name: str) -> str:

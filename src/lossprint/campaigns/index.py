@@ -19,10 +19,9 @@ from lossprint.campaigns.plan import Plan
 from lossprint.campaigns.results import Results
 from lossprint.campaigns.status import status_of
 from lossprint.campaigns.watch.probe_history import DAYS
-from lossprint.reports.figures.vega import library
 from lossprint.reports.history import FAILED, OVERLAPPING, render_history
 from lossprint.reports.index import headline, render_index
-from lossprint.reports.page import LIBRARY_FILE
+from lossprint.reports.page import LIBRARY_FILE, shared_library
 from lossprint.schema.campaign import Failed
 from lossprint.schema.listing import Note
 from lossprint.schema.model import MODEL_FILE
@@ -37,7 +36,7 @@ from lossprint.store.results import read_stored
 def write_index(title: str, plan: Plan, folder: CampaignFolder, results: Results, levels: Sequence[Level]) -> Path:
     """Write `index.html` and the pages below it, and return where it is. A page comes before any link to it."""
     pages = _Histories(title, plan, folder, results)
-    _renew(folder.root / LIBRARY_FILE, library())
+    _renew(folder.root / LIBRARY_FILE, shared_library())
     paths = list(map(pages.write, levels))
     measured = [path for path in paths if path["last_success"] is not None]
     planned = [level for level in levels if plan.measures(level.path, level.method)]
