@@ -30,6 +30,7 @@ _STEPS_PER_EVENT = 512
 _HIGHEST_MULTIPLE = 256
 _MOST_CELLS = 2**19
 _BAND = 64
+_EMPTY = 0.05
 _LEAST_LEVEL = 0.2
 
 
@@ -136,12 +137,20 @@ class _Spectrum:
         return best
 
     def fundamental(self, whitened: Floats, frequency: float) -> float:
-        """A multiple of a sharp cycle's frequency scores as well as it does, so look for the lines in between."""
+        """A multiple or a part of a sharp cycle's frequency can score as well as it does, so look at each line."""
 
         def excess(lines: Floats) -> float:
             return float(whitened[np.minimum(lines.round().astype(int), len(whitened) - 1)].mean()) - 1
 
-        own = excess(frequency * np.array([1.0, 2.0]))
+        numbers = np.arange(1, min(_HARMONICS[-1], int((len(whitened) - 1) / frequency)) + 1)
+        for factor in numbers[:0:-1]:
+            on, off = (excess(frequency * numbers[(numbers % factor == 0) == side]) for side in (True, False))
+            if off < _EMPTY * on and np.all(
+                whitened[(frequency * numbers[numbers % factor > 0]).round().astype(int)] < 0.3 * on
+            ):
+                frequency *= factor
+                break
+        own = excess(frequency * np.array([1.0, 2.0] if 2 * frequency < len(whitened) else [1.0]))
         for divisor in range(min(int(frequency / self._lowest), _HIGHEST_MULTIPLE), 1, -1):
             between = np.flatnonzero(np.gcd(np.arange(2 * divisor), divisor) == 1)
             if excess(frequency * between / divisor) > max(0.6 * own, 5 / math.sqrt(len(between) * self._freedom)):

@@ -2,6 +2,8 @@
 
 from lossprint.models.loss.families import FAMILIES, family_named
 from lossprint.reports.text.answer import burst_size
+from lossprint.reports.text.model.file import UNBOUNDED
+from lossprint.reports.text.model.imitation import FAILS
 from lossprint.reports.text.network import variation
 from lossprint.reports.text.numbers import show
 from lossprint.schema.summary import Summary
@@ -40,11 +42,27 @@ def _clock(summary: Summary) -> str:
     )
 
 
+def _advice(summary: Summary) -> str:
+    """A probe's answer is mostly its model, so what weakens that is said at once. A failed check is in the answer."""
+    lines = summary.model.advice if summary.model.imitation else ()
+    return " ".join(line for line in lines if not line.startswith((FAILS, UNBOUNDED)))
+
+
 def _model(summary: Summary) -> str:
     model = summary.model
     if model.family:
         return " ".join(
-            filter(None, ("Model:", model.description, model.left_out, two_burst_sizes(summary), _clock(summary)))
+            filter(
+                None,
+                (
+                    "Model:",
+                    model.description,
+                    model.left_out,
+                    two_burst_sizes(summary),
+                    _clock(summary),
+                    _advice(summary),
+                ),
+            )
         )
     if summary.losses.count is None:
         return ""

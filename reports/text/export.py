@@ -11,6 +11,7 @@ from lossprint.reports.text.model.imitation import FAILS, shortcoming
 from lossprint.reports.text.numbers import show
 
 _MAX_NAMED_INPUTS = 3
+_FEWEST_BURSTS = 10
 
 _SUBSTITUTES: dict[Substitute, str] = {
     "sample": "one sample of {source.sample_packets:,} packets",
@@ -115,6 +116,12 @@ def answer(target: str, source: Source, rendering: Rendering, path: Sequence[str
     else:
         lines = [f"{target} plays this model exactly."]
     lines += [_NOTES[note].format(**blanks) for note in rendering.notes]
+    needed_s = _FEWEST_BURSTS * source.behaviour.packets_per_burst / source.packet_rate_per_s if nearest else 0
+    if nearest and nearest.kind == "sample" and source.duration_s < needed_s:
+        lines.append(
+            f"WARNING: a sample of {show(source.duration_s, 'seconds')} is too short to show this model. "
+            f"For {_FEWEST_BURSTS} bursts, give a --duration of {show(needed_s, 'seconds')}."
+        )
     return "\n".join([*lines, *path, f"To run the example, in that folder: {rendering.run}"])
 
 

@@ -55,7 +55,8 @@ def among_probes(traces: Sequence[LossTrace]) -> Finding | None:
         first, size = trace.loss_runs
         length_s = time.at[first + size - 1] - time.at[first] + interval_s
         long = (size >= fewest) & (length_s >= _CLEAR_S)
-        runs.append(pd.DataFrame({"time": time.at[first[long]], "length_s": length_s[long]}))
+        cut = (time.at[first] <= time.start) | (time.at[first + size - 1] + 1.5 * interval_s > time.end)
+        runs.append(pd.DataFrame({"time": time.at[first], "length_s": length_s, "cut": cut})[long])
     found = pd.concat(runs)
     if found.empty:
         return None
@@ -75,6 +76,7 @@ def among_probes(traces: Sequence[LossTrace]) -> Finding | None:
         period_s=period_s(runs),
         starts=np.sort(found["time"])[:_MOST_STARTS].round(3).tolist(),
         share=share,
+        cut_short=int(found["cut"].sum()),
     )
 
 

@@ -1,6 +1,7 @@
 """Single losses at regular distances, as the Mathis formula assumes."""
 
 from lossprint.analysis.stats.laws import Law, Normal
+from lossprint.base.estimate import Estimate
 from lossprint.models.loss.families.common.family import Figures, Parameter, Values
 from lossprint.models.loss.families.common.renewal import RenewalFamily
 from lossprint.models.loss.fit.gaps import Gaps
@@ -25,6 +26,13 @@ class Periodic(RenewalFamily):
 
     def summary(self, values: Values) -> Figures:
         return Figures(1 / values[0], 1.0, values[0], 0.0)
+
+    def interval(self, parameter: Parameter, found: Estimate, gaps: Gaps) -> Estimate:
+        """Gaps that are all alike leave the likelihood no curvature to go by."""
+        if len(gaps.whole) < 3 or gaps.whole.std() > gaps.resolution or found.value is None:
+            return found
+        reach = gaps.resolution / (len(gaps.whole) if parameter == self.parameters[0] else 1)
+        return Estimate(found.value, max(found.value - reach, 0), found.value + reach)
 
     def starts(self, gaps: Gaps) -> list[Values]:
         if len(gaps.whole) < 3:

@@ -108,6 +108,7 @@ class Regimes(SpellFamily):
         bounds = outages.with_sigma_bounds(super().bounds(gaps), self.parameters, pieces)
         switches = np.array([parameter.name.startswith("switch") for parameter in self.parameters])
         bounds.low[switches], bounds.high[switches] = 1e-3 / pieces.duration.sum(), 1 / (_SHORTEST_STAY * pieces.unit)
+        bounds.low[self.states * (self._columns + self.states - 1)] = outages.SHORTEST * pieces.unit
         return bounds
 
     def canonical(self, values: Values) -> Values:

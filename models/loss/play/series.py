@@ -14,6 +14,7 @@ from lossprint.schema.process import LossProcess
 
 _ON_SCHEDULE = 0.5
 _AMPLE = 1.25
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 class Series:
@@ -45,12 +46,16 @@ class Series:
             lost = _after_waiting(steady, round(timeout_s / interval_s) - 1)
             return lost[lost < times * self.packets]
 
+        # Each turn meets a cycle in another phase, also if the series is a whole number of its periods long.
+        period_s = process.period or 0.0
+        turn_s = self.duration_s + (period_s and (_GOLDEN * period_s - self.duration_s) % period_s)
+
         def sent_before(moments_s: Floats) -> Floats:
-            turns, within_s = np.divmod(moments_s, self.duration_s)
+            turns, within_s = np.divmod(moments_s, turn_s)
             sent = turns * self.packets + np.searchsorted(self.times_s, within_s)
             return np.asarray(np.minimum(sent, times * self.packets))
 
-        return packets_taken(process, times * self.duration_s, sent_before, seed=seed)
+        return packets_taken(process, times * turn_s, sent_before, seed=seed)
 
 
 def _after_waiting(lost: Floats, skipped: int) -> Floats:

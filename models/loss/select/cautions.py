@@ -6,8 +6,10 @@ import numpy as np
 
 from lossprint.analysis.bursts.grouping import axes
 from lossprint.base.estimate import Z
+from lossprint.models.loss.families.common.spells import SpellFamily
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.model import Model
+from lossprint.models.loss.play.shares import visits_and_means
 from lossprint.models.loss.select.facts import Shortfall, ShortRuns
 
 _ROUGH_BURSTS = 30
@@ -36,3 +38,15 @@ def short_runs(seen: Observations, model: Model) -> ShortRuns | None:
     lengths = np.array([axis.end - axis.start for axis in axes(seen.runs, clock)])
     typical = float(lengths @ lengths / lengths.sum())
     return ShortRuns(typical, between, _GAPS_PER_RUN * between) if typical < 1.25 * between else None
+
+
+def spells_unresolved(model: Model, packet_rate_per_s: float | None) -> bool:
+    """Whether a good part of the loss comes in spells by time that are shorter than the packets' spacing."""
+    family = model.definition()
+    if not (isinstance(family, SpellFamily) and model.clock == "time" and packet_rate_per_s):
+        return False
+    process = family.process(model.numbers)
+    visits, means = visits_and_means(process)
+    losses = visits * means * [state.loss_probability for state in process.states]
+    short = [state for state in family.bursting() if means[state] * packet_rate_per_s < 1]
+    return bool(losses[short].sum() > losses.sum() / 4)

@@ -18,7 +18,7 @@ _SIMPLE = 2
 """A model of so few parameters that gives every figure is kept, however a richer one mimics the sample's luck."""
 _NEAR = 0.75
 _FINALISTS = 3
-_STRETCHES = ((1.25, 1.6), (0.8, 0.62))
+_STRETCH, _SLOWER_REGIMES = (1.25,), (1.6, 2.6)
 _CLEARLY, _MOST_GAINED = 0.3, 2.0
 # What a candidate pays beside its distance, in figures that are clearly off.
 _FOR_FAILING, _FOR_A_PARAMETER, _FOR_TRAILING, _FOR_NO_CYCLE, _FOR_DISPLACING = 1.5, 0.03, 0.25, 0.4, 0.4
@@ -79,10 +79,10 @@ class Checks:
         best, values = each, self._values(each)
         least = self._ranking.log_likelihood(family, values) - self._ranking.margin
         for part in dict.fromkeys(parameter.part for parameter in family.parameters if parameter.part):
-            for factors in _STRETCHES:
+            for power in (1, -1):
                 start, base = best, self._values(best)
-                for factor in factors:
-                    values = family.stretched(base, part, factor ** (2 if part == "switch" else 1))
+                for factor in _SLOWER_REGIMES if part == "switch" else _STRETCH:
+                    values = family.stretched(base, part, factor**power)
                     if self.imitation(best).distance < _NEAR or self._ranking.log_likelihood(family, values) < least:
                         break
                     tried = replace(each, settled=values)

@@ -21,7 +21,7 @@ from lossprint.models.loss.file import MmppMatrices, ModelFile, SixState
 from lossprint.models.loss.fit.fitting import fit_family
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.model import Model
-from lossprint.models.loss.select.cautions import short_runs, shortfall
+from lossprint.models.loss.select.cautions import short_runs, shortfall, spells_unresolved
 from lossprint.models.loss.select.checks import Checks
 from lossprint.models.loss.select.clock_and_scope import find_clock_and_scope
 from lossprint.models.loss.select.facts import Fit, Reason
@@ -141,6 +141,7 @@ class _Selection:
             shortfall=shortfall(self.seen, self.bursts(chosen)),
             short_runs=short_runs(self.seen, model),
             cycle=_cycle(self.seen),
+            spells_unresolved=self.seen.open_loop and spells_unresolved(model, packet_rate_per_s),
             timeout_s=next((run.timeout_s for run in self.seen.runs if run.timeout_s), None)
             if clock_facts.spells
             else None,

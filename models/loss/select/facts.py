@@ -79,6 +79,7 @@ class Fit:
     short_runs: ShortRuns | None = None
     cycle: Cycle | None = None
     """The cycle in time that the losses keep beyond chance."""
+    spells_unresolved: bool = False
     timeout_s: float | None = None
     """How long the prober waited after each loss, if that bears on the model."""
     coarse_tick_s: float | None = None

@@ -118,7 +118,7 @@ class Judge:
         """What a packet or two can do to a figure."""
         if name in ("loss_rate", "loss_after_fec"):
             return 1 / self._series.packets
-        return 0.02 if name == "lone_share" else 0.05
+        return 0.25 if name.startswith("dispersion") and self.measured[name] < 0.25 else 0.02
 
     def _log(self, name: str, value: float) -> float:
         return math.log(value + self.floor(name))

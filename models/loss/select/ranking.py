@@ -27,6 +27,7 @@ _GAIN_PER_QUEUED_STRIKE = 2.0
 _WITHOUT_BURSTS = ("bernoulli", "periodic")
 _FAR_BEHIND = 10  # In margins.
 _MARGIN = 3.0
+_LUCK = 1.0
 _MARGIN_PER_LOSS = 0.003
 _PARAMETER_PENALTY = 1.5
 """Held-out data alone is too lenient: of many richer families, one will often lead by luck."""
@@ -54,7 +55,11 @@ class Candidate:
         """How much better it predicts, less the penalty for any further parameters."""
         penalty = self.penalty_beside(other)
         alike = (self.family.clock, self.scope) == (other.family.clock, other.scope)
-        return self.held_out - other.held_out - penalty - other.allowance * (alike and penalty > 0)
+        lead = self.held_out - other.held_out
+        if self.family.spells or other.family.spells:
+            # No family predicts an outage that is unlike all others, and which fails least is luck.
+            lead = min(lead, self.in_sample - other.in_sample + max(self.family.size - other.family.size, 0) + _LUCK)
+        return lead - penalty - other.allowance * (alike and penalty > 0)
 
     def penalty_beside(self, other: "Candidate") -> float:
         """What it pays for the parameters that it has more."""
@@ -167,18 +172,22 @@ class Ranking:
             both = seen.open_loop and seen.rate_varies and not self._clock
             clocks = [clock for clock in clocks if both or clock == (self._clock or seen.first_clock)]
             return [(kind(clock, states), "link") for clock in clocks if "packets" in seen.clocks]
+        if (
+            seen.open_loop
+            and len(clocks) == 2
+            and not (self._clock or seen.rate_varies or kind.name in (self._asked, "periodic"))
+        ):
+            clocks = ["packets"]  # A steady probe's gaps in time are whole intervals, which a density overrates.
         scopes = seen.scopes[:1] if kind.same_on_any_scope else seen.scopes
         return [(kind(clock, states), scope) for clock in clocks for scope in scopes]
 
     def _not_worth_trying(self, kind: type[Family]) -> Reason | None:
         """Why a family of spells cannot win, by what the families before it have shown."""
-        if not kind.spells or kind.name == self._asked:
-            return None
         if kind.ticking:
             cycle = self._seen.sending[self._clock or self._seen.first_clock].cycle
             if not (cycle and cycle.beyond_chance):
                 return "no cycle"
-        if not kind.costly:
+        if not kind.costly or kind.name == self._asked:
             return None
         best = max(each.in_sample for each in self.candidates)
         independent = [each.in_sample for each in self.of("bernoulli", Poisson.name) if self.is_eligible(each)]
@@ -241,7 +250,7 @@ class Ranking:
         if self._seen.losses < (needed := LOSSES_PER_PARAMETER * family.size):
             raise UnsupportedError(f"it needs {needed} losses")
         data = self._folded(family.clock, scope, spells=family.spells)
-        if family.spells and sum(len(run.loss_runs[0]) for run in self._seen.runs) < (needed := 2 * family.size):
+        if family.spells and sum(len(run.loss_runs[0]) for run in self._seen.runs) < (needed := family.size):
             raise UnsupportedError(f"it needs {needed} separate runs of losses")
         values = family.fit(data.fitted)
         allowance = _GAIN_PER_QUEUED_STRIKE * self._queued_strikes(scope) if isinstance(family, Poisson) else 0.0

@@ -28,8 +28,11 @@ def _outage(finding: Finding, _: Summary) -> tuple[str, str]:
     found, period = outages(finding.count or 0, finding.mean_length_s or Estimate(None)), finding.period_s
     every = f"every {show(period, 'seconds')}"
     what = f"what recurs {every}, such as a flapping link" if period else "link flaps, route changes or handovers"
+    cut = finding.cut_short
+    which = "it" if finding.count == 1 else f"{cut:,}" if cut else ""
+    longer = f"; {which} had begun before the probing or went on after it, and so lasted longer" if cut else ""
     return (
-        f"The path passed nothing during {found}{f', one {every}' if period else ''}.",
+        f"The path passed nothing during {found}{f', one {every}' if period else ''}{longer}.",
         f"Look in the logs of the path's devices for {what}.",
     )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.select.facts import ClockFacts, Code, Fit, Reason, Shortfall, Unknown
 from lossprint.reports.text.model.description import SCOPES
@@ -9,6 +10,8 @@ from lossprint.reports.text.model.imitation import shortcoming
 from lossprint.reports.text.numbers import show
 from lossprint.schema.model import ClockFinding
 from lossprint.schema.process import Clock, Scope
+
+UNBOUNDED = "The data does not bound"
 
 _REASONS: dict[Code, str] = {
     "little data": "there is too little data",
@@ -84,15 +87,20 @@ def _advice(fit: Fit) -> Iterator[str]:
             f"so how the gaps vary is a guess. Measure longer, with runs of at least {needed}."
         )
     if unbounded := [name for name, each in model.parameters.items() if each.high is None]:
-        yield f"The data does not bound {', '.join(unbounded)}. Measure longer before you rely on that."
+        yield f"{UNBOUNDED} {', '.join(unbounded)}. Measure longer before you rely on that."
     if failure := shortcoming(model):
         yield failure
     elif model.evidence and model.evidence.ranking and model.evidence.ranking[0].reproduces is None:
         yield "What its spells take depends on how TCP answers them, so check this model with `lossprint validate`."
     if fit.cycle and model.family and not (model.trace or model.definition().ticking or model.family == "periodic"):
+        fitted = [row.family for row in (model.evidence.ranking if model.evidence else ()) if row.clock]
+        keeps = next((name for name in fitted if FAMILIES[name].ticking), None)
+        remedy = f"--family {keeps} keeps it." if keeps else "Measure longer, for a model that has it."
+        yield f"The model leaves out the cycle of {show(fit.cycle.period, 'seconds')}. {remedy}"
+    if fit.spells_unresolved:
         yield (
-            f"The model leaves out the cycle of {show(fit.cycle.period, 'seconds')}, since those that have it "
-            "imitate the rest less well. --family cycle or cycle_regimes keeps it."
+            "Its spells are shorter than the time between two probes, so their length is a guess, and faster traffic "
+            "may meet independent loss instead. Probe at a shorter interval."
         )
     if fit.timeout_s:
         yield (

@@ -46,7 +46,7 @@ def shortcoming(file: ModelFile, model: Model | None = None) -> str | None:
     """The warning on the file's own model, or on another that it holds, if that failed its check."""
     model, evidence = model or file, file.evidence
     row = next((row for row in evidence.ranking if row.family == model.family), None) if evidence else None
-    if not evidence or not row or row.reproduces is not False:
+    if not evidence or not row or row.reproduces is not False or (model is file and file.is_edited):
         return None
     if evidence.imitation and row.verdict == "chosen":
         how = misses(evidence.imitation)

@@ -3,7 +3,7 @@
 from lossprint.base.units import show_percent
 from lossprint.models.simulation.probes import MUST_PASS
 from lossprint.reports.text.model.imitation import style, title
-from lossprint.reports.text.numbers import counted, listed, show
+from lossprint.reports.text.numbers import counted, listed, show, show_estimate
 from lossprint.schema.summary.replay import Replay
 
 ALL_FITTED = "The model was fitted to these very probes, so they show how well it fits, and not how well it predicts."
@@ -36,9 +36,11 @@ def put_into_words(replay: Replay) -> None:
         ]
         replay.answer = f"The model fails against these probes: {listed(failures[:_MOST_NAMED])}."
     else:
+        rate = row.figures["loss_rate"]
         replay.answer = (
-            f"There is too little data to pass or fail the model: no figure is clearly off, but samples of this "
-            f"length are not all within {margin} of the measured."
+            "There is too little data to pass or fail the model: its samples of this length lose "
+            f"{show_estimate(rate.replayed, 'percent')}, for a measured {show(rate.measured, 'percent')}, and vary too "
+            f"much to be shown within {margin} of the measured figures or beyond."
         )
     if ALL_FITTED in replay.notes:
         replay.answer += " It was fitted to them, so that is no test of what it predicts."

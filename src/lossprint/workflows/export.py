@@ -83,7 +83,7 @@ def export(
         statement=words.statement(file, name, chosen, path, scale_streams),
         packet_rate_per_s=packet_rate_per_s,
         threshold_packets=max(threshold, 1.5),
-        fitted_mmpp=file.mmpp if use == "chosen" and scale_streams == 1 else None,
+        fitted_mmpp=file.mmpp if use == "chosen" and scale_streams == 1 and not file.is_edited else None,
         duration_s=duration_s,
         seed=seed,
     )

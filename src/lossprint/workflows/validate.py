@@ -172,6 +172,10 @@ def _held_out(data: PathData, file: ModelFile, congestion_control: str | None) -
     fitted = {*file.provenance.run_ids, *file.provenance.capture_ids}
     fitted |= {transfer.id for transfer in data.transfers if transfer.capture_id in fitted}
     kept = [run for name, run in runs.items() if name not in fitted]
+    if data.counted and all(run.lost.sum() == run.sent.sum() for run in data.counted):
+        raise LossprintError(
+            "Every one of these probes was lost, which tests no model. Give a log in which some passed."
+        )
     if not runs:
         what = "Counts of losses" if data.counted else "iperf's output"
         raise LossprintError(f"{what} alone cannot test a model. Give run folders, captures, or a log of every probe.")

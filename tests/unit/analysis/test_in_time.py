@@ -29,6 +29,12 @@ def test_a_cycle_is_found_under_other_loss_and_not_taken_for_its_multiples(perio
     assert cycle.period.value == pytest.approx(period / 10, rel=0.001)
 
 
+@pytest.mark.parametrize("every", [5, 10, 20, 77])
+def test_losses_that_are_nothing_but_a_cycle_give_its_own_period(every):
+    cycle = find_cycle([links.probes(np.arange(5000) % every == 3)], "time")
+    assert (cycle.beyond_chance, cycle.period.value, cycle.share) == (True, pytest.approx(every / 10), 1)
+
+
 def test_runs_with_phases_of_their_own_show_a_cycle_together():
     rng = np.random.default_rng(0)
     runs = [
@@ -74,6 +80,8 @@ def test_outages_are_the_runs_that_chance_cannot_explain():
     assert (found.count, found.period_s) == (4, None)
     assert found.mean_length_s.covers(2.5)
     assert found.share == pytest.approx(1 / 30, rel=0.05)
+    assert found.cut_short == 0
+    assert outage.among_probes([links.probes(links.with_outages(lost, [2900], [500]))]).cut_short == 1
 
 
 @pytest.mark.parametrize("interval_s", [0.01, 1, 30])

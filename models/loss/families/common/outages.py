@@ -17,10 +17,11 @@ from lossprint.models.loss.fit.pieces import Pieces
 from lossprint.schema.process import Exponential, Fixed, Lognormal, Sojourn, State
 
 FOR_EVER = 1e12
+SHORTEST = 1.5
+"""The least mean length of a fitted outage or burst, in packets."""
 
 _SHARPEST, _SHARPEST_OF_FEW, _WIDEST = 0.03, 0.2, 1.5
 _FEW = 8
-_SHORTEST = 1.5
 
 
 def class_parameters(family: SpellFamily, count: int) -> Iterator[Parameter]:
@@ -43,7 +44,7 @@ def with_sigma_bounds(bounds: Bounds, parameters: Sequence[Parameter], pieces: P
     sigmas = np.array([parameter.name.endswith("_sigma") for parameter in parameters])
     alike = np.sum(pieces.length > pieces.length.max() / 2) >= _FEW
     bounds.low[sigmas], bounds.high[sigmas] = _SHARPEST if alike else _SHARPEST_OF_FEW, _WIDEST
-    bounds.low[np.roll(sigmas, -1)] = _SHORTEST * pieces.unit
+    bounds.low[np.roll(sigmas, -1)] = SHORTEST * pieces.unit
     return bounds
 
 

@@ -117,11 +117,20 @@ class Mixture:
         return np.asarray(unseen * (short * from_middle / np.maximum(survival[2], _LEAST) + (1 - short) * from_random))
 
     def _log_density(self, gap: Floats) -> Floats:
-        total, *others = (law.log_density(gap) + math.log(share) for share, law in self._parts)
+        total, *others = (self._log_chance(law, gap) + math.log(share) for share, law in self._parts)
         for other in others:
             # `np.logaddexp` takes four times as long.
             total = np.maximum(total, other) + np.log(1 + np.exp(np.maximum(-np.abs(total - other), -50)))
         return total
+
+    def _log_chance(self, law: Law, gap: Floats) -> Floats:
+        """A density at whole numbers need not sum to 1, and a sharp one would win for that alone."""
+        if not self._rounding or isinstance(law, Geometric):
+            return law.log_density(gap)
+        longer, beyond = law.log_survival(np.where(gap > 1, gap - 0.5, 0)), law.log_survival(gap + 0.5)
+        with np.errstate(divide="ignore"):
+            chance = longer + np.log(-np.expm1(np.minimum(beyond - longer, 0)))
+        return np.where(np.isfinite(chance), chance, law.log_density(gap))  # Far out, the two no longer differ.
 
     def survival(self, length: Floats) -> Floats:
         """The chance that a gap is longer. On the packet clock `length` counts the packets that were delivered."""

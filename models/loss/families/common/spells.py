@@ -184,7 +184,13 @@ class SpellFamily(Played):
     def fit(self, gaps: Gaps, near: Values | None = None) -> Values:
         """Each start gets a few steps, and the best one the rest."""
         tried = [self.local_maximum(gaps, start, _TRIAL_ITERATIONS) for start in [*self.starts(gaps), near] if start]
-        return self.canonical(self.local_maximum(gaps, max(tried, key=lambda peak: peak[1])[0], SEARCH_ITERATIONS)[0])
+        found = self.local_maximum(gaps, max(tried, key=lambda peak: peak[1])[0], SEARCH_ITERATIONS)[0]
+        is_regular = any(
+            parameter.name == "fade_spread" and value <= 1.001 * _LEAST_SEARCHED_SPREAD
+            for parameter, value in zip(self.parameters, found, strict=True)
+        )
+        is_cheap = len(self.pieces(gaps).table) < _SEARCHED_PIECES / 4
+        return self.fit_all(gaps, found) if is_regular and is_cheap else self.canonical(found)
 
     def local_maximum(self, gaps: Gaps, start: Values, iterations: int) -> tuple[Values, float]:
         """Very regular lengths take many stages, so only the last fit may have them."""

@@ -49,6 +49,8 @@ class Finding(Section):
     """The part of the cycle in which its losses begin."""
     starts: list[float] | None = None
     """Of each outage, in epoch seconds."""
+    cut_short: int | None = None
+    """The outages that were under way when probing began or ended, and so lasted longer than was seen."""
     rate_bps: Estimate | None = None
     bucket_bytes: Estimate | None = None
 

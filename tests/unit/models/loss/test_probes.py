@@ -60,6 +60,16 @@ def test_a_link_that_no_family_describes_is_imitated_and_keeps_its_loss_rate(lin
     assert model.mmpp.model().process()
 
 
+@pytest.mark.parametrize("chance", [0.6, 0.95])
+def test_heavy_independent_loss_is_given_no_outages(chance):
+    assert chosen_model([links.probes(made(links.independent, packets=3000, chance=chance))]).family == "bernoulli"
+
+
+def test_a_cycle_is_not_fitted_where_there_is_none():
+    model = chosen_model([links.probes(made(links.gilbert, packets=5000))], family="cycle")
+    assert (model.family, model.advice[0]) == (None, "The cycle family cannot be fitted: the losses show no cycle.")
+
+
 def test_a_model_that_fails_names_the_figures():
     model = chosen_model([links.probes(made(links.gilbert))], family="bernoulli")
     (warning,) = (line for line in model.advice if "does not reproduce" in line)
