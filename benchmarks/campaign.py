@@ -1,4 +1,4 @@
-"""Campaigns at scale: 50 lab hosts, a plan for 500, an index over 10,000 runs, a month of probes, and changes."""
+"""Campaigns at scale: 50 lab hosts, a plan for 500, a year of 1,000 paths, a month of probes, and changes."""
 
 import argparse
 import json
@@ -20,6 +20,7 @@ from lossprint.campaigns.history import histories
 from lossprint.collectors.lab.fleet.fleet import Fleet
 from lossprint.schema.process import LossProcess
 from tests.support import cli
+from tests.support.browser import chromium
 from tests.support.campaigns import (
     bursty_run,
     clashes,
@@ -29,6 +30,7 @@ from tests.support.campaigns import (
     store_probes,
     write_campaign,
 )
+from tests.support.site import browsing
 
 AIRFLOW_MAP_LIMIT = 1024
 
@@ -97,6 +99,39 @@ def index(checks: Checks, folder: Path) -> None:
         size_mb = (lossprint.campaign(file).folder / "index.html").stat().st_size / 1e6
         what = f"An index over {len(runs):,} runs on {hosts * (hosts - 1):,} paths takes under 60 s"
         checks.add(what, f"{shown}; {size_mb:.1f} MB", wall_s < 60)
+
+
+def year(checks: Checks, folder: Path) -> None:
+    """Made-up runs, one a day on each path of a mesh, and made-up probes, one a minute on one path."""
+    rng, probed = np.random.default_rng(5), [{"source": "node-000.invalid", "destination": "node-001.invalid"}]
+    names = write_mesh(file := folder / "year.yaml", 33, probes={"paths": probed})
+    root = lossprint.campaign(file).folder
+    for number, path in enumerate(permutations(names, 2)):
+        factors = {cycle: 3 if number % 10 == 0 and cycle > 730 else 1 for cycle in range(1, 1461, 4)}
+        store_made_up(root, [bursty_run(rng, (3 + number % 37) * x, path, cycle) for cycle, x in factors.items()])
+    (log := root / "probes/node-000.invalid--node-001.invalid").mkdir(parents=True)
+    for day in range(20_255, 20_619):
+        starts, losses = range(86_400 * day, 86_400 * (day + 1), 60), rng.binomial(200, 0.01, 1440).tolist()
+        lines = ({"start": at, "end": at + 20, "sent": 200, "lost": n} for at, n in zip(starts, losses, strict=True))
+        name = time.strftime("%Y-%m-%d.jsonl", time.gmtime(starts[0]))
+        (log / name).write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    store_probes(root, [made_up_probe(rng, 86_400 * 20_619 + 60 * n, 0.01, names[:2]) for n in range(200)])
+    wall_s, shown = timed("campaign", "report", file, "--no-analyze")
+    checks.add("The pages of 1,056 paths with a year of daily runs take under 300 s", shown, wall_s < 300)
+    pages = {
+        "The index": (root / "index.html", ".paths output:not(:empty)"),
+        "A year of runs": (min(root.glob("paths/*invalid/history.html")), "#history .role-mark path"),
+        "A year of probes": (min(root.glob("paths/*--probes/history.html")), "#history .role-mark path"),
+    }
+    with chromium() as browser:
+        for name, (page, ready) in pages.items():
+            with browsing(browser, root.as_uri()) as tab:
+                began = time.monotonic()
+                tab.goto(page.as_uri())
+                tab.locator(ready).first.wait_for(state="attached")
+                wall_s, size_mb = time.monotonic() - began, page.stat().st_size / 1e6
+            shown = f"{size_mb:.2f} MB, {wall_s:.1f} s"
+            checks.add(f"{name} is under 3 MB and opens in 5 s", shown, size_mb < 3 and wall_s < 5)
 
 
 def probes(checks: Checks, folder: Path) -> None:
@@ -171,7 +206,7 @@ def flags(checks: Checks, _folder: Path) -> None:
     checks.add("A loss rate that doubles halfway is flagged", shown, found[2] >= 48)
 
 
-PARTS = {"plan": plan, "index": index, "probes": probes, "jumps": jumps, "flags": flags, "fleet": fleet}
+PARTS = {"plan": plan, "index": index, "year": year, "probes": probes, "jumps": jumps, "flags": flags, "fleet": fleet}
 
 
 def main() -> int:

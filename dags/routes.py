@@ -57,7 +57,7 @@ def stored_file(name: str, request: Request) -> Response:
     above = page_above(store(), name)
     if above and above.parent == Path(name):
         return RedirectResponse(_address(above), headers=_HEADERS)
-    page = render_missing(name, above and (above.parent.as_posix(), _address(above)), home=_HOME)
+    page = render_missing(name, (above.parent.as_posix(), _address(above)) if above else None, home=_HOME)
     return _page(page.encode(errors="backslashreplace"), status=404)
 
 

@@ -147,7 +147,7 @@ def _matrix(
 
 def _chart(path: Row, first: float, last: float) -> Row:
     """A path's history as pixels: all paths share the time axis, and each has its own scale of loss from zero."""
-    if not len(history := path["history"]):
+    if not len(history := path["history"]) or path["last_success"] is None:
         return {"dots": []}
 
     def across(moments: Any) -> Any:

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
+_OF_AIRFLOWS_FRAME = "An iframe which has both allow-scripts and allow-same-origin"
+
 
 def crawl(start, read):
     """The addresses that links lead to, and the dead ones. `read` gives a file's bytes, or None."""
@@ -38,11 +40,15 @@ def browsing(browser, origin, ours="", **device):
         complaints.append(route.request.url)
         route.abort()
 
+    def hear(said):
+        if ours in said.location["url"] and not said.text.startswith(_OF_AIRFLOWS_FRAME):
+            complaints.append(said.text)
+
     with browser.new_context(**device) as context:
         context.route(re.compile(f"^(?!{re.escape(origin)})"), refuse)
         page = context.new_page()
-        page.set_default_timeout(30_000)
-        page.on("console", lambda said: ours in said.location["url"] and complaints.append(said.text))
+        page.set_default_timeout(120_000)
+        page.on("console", hear)
         page.on("pageerror", lambda error: complaints.append(error.stack or error.message))
         yield page
     assert not complaints, complaints

@@ -27,7 +27,8 @@ def of_transfers(
     history: History | None, failures: Sequence[Failed], folder: CampaignFolder, reported: Container[str]
 ) -> pd.DataFrame:
     """`reported` names the folders of the runs that the path's report rests on."""
-    rows, setting = [], cache(name_of_setting)
+    rows: list[Sequence[object]] = []
+    setting = cache(name_of_setting)
     for run, made in history.runs if history else ():
         name = folder.run_name(run).partition("/")[2]
         series = setting(run.streams, run.congestion_control, made.rate_cap_bps, made.window_bytes, made.ipv6)

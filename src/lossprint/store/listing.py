@@ -74,10 +74,10 @@ def _entry(store: Path, kind: str, folder: Path) -> Entry:
     return Entry(
         kind=kind,
         folder=place,
-        page=page and f"{place}/{page.name}",
+        page=f"{place}/{page.name}" if page else None,
         title=note.title if note else gist.title or place.partition("/")[2],
         time=note.time if note else gist.start or (page or folder).stat().st_mtime,
-        result=gist.result or (note.result if note else ""),
+        result=note.result if note and note.result else gist.result,
         loss_rate=gist.loss_rate,
         problems=note.problems if note else {},
         exports=[f"{place}/{name}" for names in current_exports(folder).values() for name in names],

@@ -1,6 +1,7 @@
 """The index and the histories, over made-up runs, as text and in Chromium."""
 
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from lossprint.campaigns.folder import CampaignFolder
 from lossprint.reports.index import MAX_MATRIX_HOSTS
 from lossprint.schema.campaign import Failed, PlannedRun
 from lossprint.schema.settings import HostPair
+from tests.support import FIXTURES
 from tests.support.browser import DARK_PHONE, DESKTOP, chromium, wait_for_charts
 from tests.support.campaigns import made_up_run, store_made_up
 from tests.support.site import browsing, fits, is_dark
@@ -169,6 +171,19 @@ def test_a_history_without_a_loss_rate_says_why_and_messages_stay_text(browser, 
             tab.locator("#history .mark-symbol.role-mark path").first.hover(force=True)
             expect(tab.locator("#vg-tooltip-element")).to_contain_text(said)
         assert (tab.locator("img").count(), fits(tab)) == (0, True)
+
+
+def test_a_run_opens_in_its_report_which_leads_back_up(browser, tmp_path):
+    campaign = lossprint.campaign(shutil.copytree(FIXTURES / "v1/campaign/results", tmp_path / "results"))
+    index, home = campaign.report(), (campaign.folder / "paths/a--b").as_uri()
+    with browsing(browser, campaign.folder.as_uri(), **DESKTOP) as tab:
+        tab.goto(index.as_uri())
+        tab.locator(".paths circle").click()
+        tab.get_by_role("link", name="Open this run in the report").click()
+        tab.wait_for_url(f"{home}/report.html#run={campaign.runs().id[0]}*")
+        for address in (f"{home}/history.html", index.as_uri()):
+            tab.locator("nav.up a").last.click()
+            tab.wait_for_url(address)
 
 
 def test_the_answer_and_the_tables_need_no_script(browser, index):
