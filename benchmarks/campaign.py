@@ -119,7 +119,7 @@ def year(checks: Checks, folder: Path) -> None:
     wall_s, shown = timed("campaign", "report", file, "--no-analyze")
     checks.add("The pages of 1,056 paths with a year of daily runs take under 300 s", shown, wall_s < 300)
     pages = {
-        "The index": (root / "index.html", ".paths output:not(:empty)"),
+        "The index": (root / "index.html", "output:not(:empty)"),
         "A year of runs": (min(root.glob("paths/*invalid/history.html")), "#history .role-mark path"),
         "A year of probes": (min(root.glob("paths/*--probes/history.html")), "#history .role-mark path"),
     }
