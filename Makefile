@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Cargo would otherwise share the two jobs that make allows itself below.
 CARGO := cd native && MAKEFLAGS= cargo
 
-.PHONY: help install demo check test test-rust lint lint-python lint-rust bench wheel up down tools check-tools
+.PHONY: help install demo check test test-rust lint lint-python lint-rust bench picture wheel up down tools check-tools
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
@@ -54,6 +54,9 @@ test: tools ## Run every check and test
 
 bench: tools ## Run the benchmarks, or those named in ONLY="speed link"
 	@$(BIN)/python -m benchmarks $(ONLY)
+
+picture: tools ## Remake the picture in the README
+	$(BIN)/python -m scripts.picture
 
 wheel: install ## Build the wheel into dist/
 	env uv build --wheel

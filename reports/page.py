@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 import jinja2
+from markupsafe import Markup, escape
 
 from lossprint import __version__
 from lossprint.base.estimate import plain
@@ -28,6 +29,11 @@ def _fragment(keys: Mapping[str, object]) -> str:
     return "#" + urlencode(keys, errors="backslashreplace")
 
 
+def _commands(sentence: str) -> Markup:
+    """Sentences are written for a terminal, with commands between backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(sentence)))
+
+
 _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.PackageLoader("lossprint.reports"),
     autoescape=True,
@@ -36,7 +42,9 @@ _ENVIRONMENT = jinja2.Environment(
     lstrip_blocks=True,
 )
 _ENVIRONMENT.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-_ENVIRONMENT.filters.update({name: partial(show, style=name) for name in STYLES}, plain=plain, fragment=_fragment)
+_ENVIRONMENT.filters.update(
+    {name: partial(show, style=name) for name in STYLES}, plain=plain, fragment=_fragment, commands=_commands
+)
 _ENVIRONMENT.globals.update(
     version=__version__, show=show, show_interval=show_interval, show_estimate=show_estimate, counted=counted
 )

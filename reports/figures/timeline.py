@@ -5,7 +5,7 @@ import numpy as np
 from lossprint.reports.figures.panel import WHOLE, WIDE, Panel, Points, Values, labelled, linear, numbers
 from lossprint.reports.figures.vega import BLUE, GREEN, GREY, INK, ORANGE, PALETTE, PURPLE, RED, SKY
 from lossprint.reports.text.numbers import counted
-from lossprint.reports.text.timeline import CAUSES
+from lossprint.reports.text.page.timeline import CAUSES
 from lossprint.schema.summary import Summary
 from lossprint.schema.summary.path import Bottleneck, Cause
 

@@ -10,7 +10,19 @@ const SPANS = { time: "seconds since the start", packets: "packets sent", interv
 const digits = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 const counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 const known = (value) => (Number.isFinite(value) ? value : null);
-const largest = (rows, field) => vega.max(rows, (row) => known(row[field])) ?? 0;
+const largest = (rows, field) => rows.reduce((most, row) => Math.max(most, row[field] || 0), 0);
+const range = (first, after) => Array.from({ length: after - first }, (_, n) => first + n);
+
+/** How many of the ascending values lie below `bound`. */
+function below(values, bound) {
+  let [low, high] = [0, values.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (values[middle] < bound) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
 
 /** The largest of the units that suits the value, as its size and its name. */
 const unitFor = (value, units) => units.findLast(([size]) => value >= size) ?? units[0];
@@ -31,7 +43,7 @@ function columns({ run, from, to }, count, narrowest = 0) {
   const first = Math.max(Math.floor(from / width) - 1, 0);
   const after = Math.min(Math.ceil(to / width) + 1, Math.ceil(run.length / width - 1e-6));
   const found = [];
-  let row = vega.bisectLeft(bins.bin, first * joined);
+  let row = below(bins.bin, first * joined);
   for (let number = first; number < after; number++) {
     const [start, end] = [number * width, Math.min((number + 1) * width, run.length)];
     const begin = row;
@@ -93,7 +105,7 @@ function describeLoss(run, row) {
     "Sequence number": String(losses.seq[row]),
     Frame: losses.frame[row] ? String(losses.frame[row]) : "–",
     "Round trip": show(losses.rtt_s[row], SECONDS),
-    Cause: names.causes[words.cause[losses.cause[row]]],
+    "Likeliest cause": names.causes[words.cause[losses.cause[row]]],
     Evidence: [names.evidence[evidence] ?? evidence, ...remarks].filter(Boolean).join("; "),
   };
 }
@@ -114,6 +126,20 @@ const lanes = (domain) => ({ field: "lane", type: "nominal", scale: { domain }, 
 const withUnit = (name) => ({ labelExpr: `datum.label + " ${name}"`, format: ",~r" });
 const DASHED = { color: INK, strokeDash: [5, 4], strokeWidth: 1.2 };
 
+/** Whether one tall peak would flatten all the rest. It must not be cut off, so the scale is then logarithmic. */
+function towers(peak, values) {
+  const sorted = Float64Array.from(values.filter((value) => value > 0)).sort();
+  return peak > 6 * sorted[Math.floor(0.75 * sorted.length)];
+}
+
+function logarithmic(bottom, top, unit, most) {
+  const within = (steps) =>
+    range(-6, 9).flatMap((power) => steps.map((step) => Number(`${step}e${power}`))).filter((tick) => tick >= bottom && tick <= top);
+  const values = [[1, 2, 5], [1, 3]].map(within).find((ticks) => ticks.length <= most) ?? within([1]);
+  const axis = { ...SIDE, values, tickCount: values.length + 1, labelExpr: `format(datum.value, ",~r") + " ${unit}"` };
+  return { scale: { type: "log", domain: [bottom, top], nice: false }, axis };
+}
+
 function byCause({ run }) {
   const causes = Object.keys(looks).filter((cause) => run.words.cause?.includes(cause));
   if (!causes.length) return { color: { value: RED }, tooltip: { field: "tip" } };
@@ -123,17 +149,33 @@ function byCause({ run }) {
   return { color: channel(0), shape: channel(1), tooltip: { field: "tip" } };
 }
 
-function goodputPanel({ run, path }, { coarse }) {
+/** Data comes in flights, so columns alone would show dips that are only their own beat against the flights. */
+function smoothed(fine, reach) {
+  return fine.map(({ t }, n) => {
+    let [sum, weights] = [0, 0];
+    for (let away = 1 - reach; away < reach; away++) {
+      const weight = Number.isFinite(fine[n + away]?.goodput) ? reach - Math.abs(away) : 0;
+      [sum, weights] = [sum + (weight && weight * fine[n + away].goodput), weights + weight];
+    }
+    return { t, goodput: sum / weights };
+  });
+}
+
+function goodputPanel({ run, path, from, to }, { fine }) {
   if (!run.bins.delivered_bytes) return null;
   const [bound, rate] = path.ceiling ?? [];
-  const peak = largest(coarse, "goodput");
+  const column = fine[0].end - fine[0].start;
+  const reach = Math.max(Math.round(Math.min(Math.max(2 * run.pace, (to - from) / 150), (to - from) / 25) / column), 1);
+  const rates = smoothed(fine, reach);
+  const peak = largest(rates, "goodput");
   const top = 1.1 * Math.max(peak, rate ?? 0);
   const [size, unit] = unitFor(top, RATES);
   const y = field("y", upTo(top / size, withUnit(unit)));
-  const values = coarse.map(({ t, goodput }) => ({ t, y: known(goodput / size) }));
-  const layers = [layer(values, { type: "line", color: BLUE, interpolate: coarse.length < 40 ? "step" : "linear" }, { y })];
+  const values = rates.map(({ t, goodput }) => ({ t, y: known(goodput / size) }));
+  const layers = [layer(values, { type: "line", color: BLUE, interpolate: reach > 1 ? "linear" : "step" }, { y })];
   if (bound) layers.push({ ...layer([{ y: rate / size }], { type: "rule", ...DASHED }, { y }), across: true });
-  return { title: "Goodput", key: bound && `dashed: the ${bound}, ${show(rate, RATES)}`, height: 80, layers };
+  const key = `over ${show(reach * column, SECONDS)}${bound ? `; dashed: ${bound}, ${show(rate, RATES)}` : ""}`;
+  return { title: "Goodput", key, height: 90, layers };
 }
 
 function sharePanel({ run }, { coarse }) {
@@ -151,17 +193,11 @@ function roundTripPanel(view, { fine, width }) {
   if (!run.bins.rtt_low_s?.some(Number.isFinite)) return null;
   const timed = fine.filter(({ high }) => high > 0);
   const met = run.losses.rtt_s ? rows.filter((row) => run.losses.rtt_s[row] > 0) : [];
-  const top = Math.max(largest(timed, "high"), vega.max(met, (row) => run.losses.rtt_s[row]) ?? 0) || run.pace;
+  const top = met.reduce((most, row) => Math.max(most, run.losses.rtt_s[row]), largest(timed, "high")) || run.pace;
   const [size, unit] = unitFor(top / 10, SECONDS);
-  // One tall peak would flatten all the rest, and must not be cut off.
-  const isLog = top > 6 * vega.quantile(timed, 0.75, ({ high }) => high);
-  const bottom = isLog ? Math.max(vega.min(timed, ({ low }) => low), 1e-5) / 1.2 : 0;
-  const ticks = vega.range(-6, 6).flatMap((power) => (top > 100 * bottom ? [1] : [1, 2, 5]).map((n) => n * 10 ** power));
-  const y = field("y", upTo((1.12 * top) / size, withUnit(unit)));
-  if (isLog) {
-    y.scale = { type: "log", domain: [bottom / size, (1.3 * top) / size], nice: false };
-    y.axis = { ...y.axis, values: ticks, labelExpr: `format(datum.value, ",~r") + " ${unit}"` };
-  }
+  const isLog = towers(top, timed.map(({ high }) => high));
+  const bottom = isLog ? Math.max(Math.min(...timed.map(({ low, high }) => low || high)), 1e-5) / 1.2 : 0;
+  const y = field("y", isLog ? logarithmic(bottom / size, (1.3 * top) / size, unit, 6) : upTo((1.12 * top) / size, withUnit(unit)));
   const pause = 3 * Math.max(run.pace, fine[0].end - fine[0].start);
   const values = timed.flatMap(({ t, low, high }, n) => [
     ...(t - timed[n - 1]?.t > pause ? [{ t: t - pause / 2, y: null, low: null }] : []),
@@ -173,30 +209,32 @@ function roundTripPanel(view, { fine, width }) {
   const layers = [
     layer(values, { type: "area", color: SKY, stroke: SKY, strokeWidth: 1.2, strokeJoin: "round" }, { y, y2: { field: "low" } }),
     layer(alone.filter((point) => point.y), { type: "point", color: SKY, size: 14 }, { y }),
-    layer(marks, { type: "point", size: 30, clip: false }, { y, ...byCause(view) }),
+    layer(marks, { type: "point", size: 42, clip: false }, { y, ...byCause(view) }),
   ];
   const key = [marks.length && "marks: losses, at the delay they met", isLog && "log scale"].filter(Boolean).join("; ");
   return { title: "Round trip", key, height: 120, layers };
 }
 
-function flightPanel({ run }, { fine }) {
+function flightPanel({ run, from, to }, { fine }) {
   if (!run.bins.flight_bytes) return null;
   const [flight, window] = [largest(fine, "flight"), largest(fine, "window")];
   const top = 1.1 * Math.max(flight, Math.min(window, 2 * flight)) || window;
-  const [size, unit] = unitFor(top / 3, BYTES);
-  const y = field("y", upTo(top / size, withUnit(unit)));
-  const values = (name) => fine.map((column) => ({ t: column.t, y: known(column[name] / size) }));
-  const closed = fine.filter((column) => column.closed).map(({ t }) => ({ t, y: 0 }));
+  const isLog = towers(flight, fine.map((column) => column.flight));
+  const bottom = isLog ? Math.max(top / 1000, Math.min(...fine.map((column) => column.flight || top)) / 2) : 0;
+  const [size, unit] = unitFor(isLog ? 10 * bottom : top / 3, BYTES);
+  const y = field("y", isLog ? logarithmic(bottom / size, top / size, unit, 4) : upTo(top / size, withUnit(unit)));
+  const values = (name) => fine.map((column) => ({ t: column.t, y: known(Math.max(column[name], bottom) / size), foot: bottom / size }));
+  const closed = fine.filter(({ closed, t }) => closed && t >= from && t <= to).map(({ t }) => ({ t, y: bottom / size }));
   const layers = [
-    layer(values("flight"), { type: "area", color: BLUE, opacity: 0.45, interpolate: "step" }, { y: { ...y, stack: null } }),
+    layer(values("flight"), { type: "area", color: BLUE, opacity: 0.45, interpolate: "step" }, { y, y2: { field: "foot" } }),
     layer(values("window"), { type: "line", interpolate: "step", ...DASHED }, { y }),
-    layer(closed, { type: "point", shape: "triangle-up", color: RED, size: 60 }, { y }),
+    layer(closed, { type: "point", shape: "triangle-up", color: RED, size: 50, clip: false }, { y }),
   ];
   const inSight = fine.some((column) => column.window < top);
   const key = inSight
     ? `dashed: the receiver's window${closed.length ? "; ▲ it closed" : ""}`
     : window ? `the receiver's window is far above, at ${show(window, BYTES)}` : "the receiver's window is not known";
-  return { title: "In flight", key, height: 80, layers };
+  return { title: "In flight", key: key + (isLog ? "; log scale" : ""), height: 90, layers };
 }
 
 function limitPanel({ run, from, to }) {
@@ -223,8 +261,8 @@ function lossPanel(view, { width }) {
   const lane = (row) => labels.get(flowOf(run, row)) ?? "other flows";
   const domain = [...new Set(labels.values()), ...(run.flows.length > MOST_LANES ? ["other flows"] : [])];
   const marks = lossMarks(view, width, lane).map((mark) => ({ ...mark, lane: lane(mark.row) }));
-  const layers = [layer(marks, { type: "point", size: 44, clip: false }, { y: lanes(domain), ...byCause(view) })];
-  return { title: "Losses", key: run.losses.seq && "by flow and cause", height: 8 + 15 * domain.length, layers };
+  const layers = [layer(marks, { type: "point", size: 56, clip: false }, { y: lanes(domain), ...byCause(view) })];
+  return { title: "Losses", key: run.losses.seq && "by flow and likeliest cause", height: 8 + 15 * domain.length, layers };
 }
 
 function columnTip(run, column) {

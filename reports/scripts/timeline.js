@@ -48,7 +48,7 @@ async function enter(path, run = path.runs.find((each) => each.leads) ?? path.ru
   section.ariaBusy = true;
   await unpack(run);
   Object.assign(view, { path, run, moment: undefined });
-  offer(pathChoice, paths.map((each, n) => [n, each.name]), paths.indexOf(path));
+  offer(pathChoice, paths.map((each, n) => [n, `${each.name}, ${counted(each.runs.reduce((sum, { lost }) => sum + lost, 0), "loss", "losses")}`]), paths.indexOf(path));
   offer(runChoice, path.runs.map((each, n) => [n, runName(each)]), path.runs.indexOf(run));
   offer(causeChoice, [["", "all"], ...(run.words.cause ?? []).map((cause, code) => [code, names.causes[cause]])], "", 3);
   offer(flowChoice, [["", "all"], ...run.flows.slice(0, MOST_FLOWS).map((flow) => [flow, flow])], "", 3);
@@ -74,7 +74,7 @@ function zoom(from, to) {
   view.to = span === run.length ? span : view.from + span;
   const at = run.losses.at ?? [];
   // Times are whole microseconds, and a bound that was typed must hold its own.
-  view.rows = vega.range(vega.bisectLeft(at, view.from - 1e-7), vega.bisectRight(at, view.to + 1e-7)).filter(isChosen);
+  view.rows = range(below(at, view.from - 1e-7), below(at, view.to + 1e-7)).filter(isChosen);
   view.page = 0;
   byId("view-from").value = Number(view.from.toFixed(6));
   byId("view-to").value = Number(view.to.toFixed(6));
@@ -87,9 +87,15 @@ function isChosen(row) {
   return (!cause || view.run.losses.cause[row] === Number(cause)) && (!flow || flowOf(view.run, row) === flow);
 }
 
-/** The same, as something that the reader did: the address then leads back here. */
-function go(from, to) {
-  zoom(from, to);
+/** Bounds with no more digits than a chart can show. */
+function rounded(from, to) {
+  const unit = 10 ** Math.floor(Math.log10(Math.max(to - from, 1e-4) / 100));
+  return [Math.floor(from / unit + 1e-6) * unit, Math.ceil(to / unit - 1e-6) * unit];
+}
+
+/** As `zoom`, for something that the reader did: the address then leads back here. */
+function go(from, to, { exactly = false } = {}) {
+  zoom(...(exactly ? [from, to] : rounded(from, to)));
   const place = { run: view.run.id, from: byId("view-from").value, to: byId("view-to").value };
   history.replaceState(null, "", `#${new URLSearchParams(view.path === paths[0] ? place : { path: view.path.name, ...place })}`);
 }
@@ -112,7 +118,7 @@ function toLoss(direction) {
   // Near an end the view cannot be centred on a loss, so the search goes on from the one that was marked.
   const here = view.moment >= from && view.moment <= to ? view.moment : middle;
   const mark = isWhole ? -direction * Infinity : here + direction * Math.max(span / 50, 5e-7);
-  let row = direction > 0 ? vega.bisectRight(at, mark) : vega.bisectLeft(at, mark) - 1;
+  let row = below(at, mark) - (direction < 0);
   while (row in at && !isChosen(row)) row += direction;
   if (row in at) centreOn((view.moment = at[row]), span);
 }
@@ -148,6 +154,7 @@ function list() {
     return element("tr", element("td", button), ...rest.map((text) => element("td", text)));
   });
   const headings = shown.length ? Object.keys(describeLoss(run, shown[0])).map((text) => element("th", text)) : [];
+  byId("losses").classList.toggle("dated", headings.length > 3 && headings[1].textContent === "Time, UTC");
   byId("losses").replaceChildren(element("thead", element("tr", ...headings)), element("tbody", ...lines));
   const [back, on, note] = byId("losses-pages").children;
   byId("losses-pages").hidden = rows.length <= PAGE_ROWS;
@@ -211,7 +218,7 @@ async function follow(fragment) {
   if (Number.isFinite(at)) {
     view.moment = Math.max(at - run.origin, 0);
     const half = Math.max(span || 0, Math.min(40 * run.pace, run.length / 4), run.length / 50) / 2;
-    zoom(view.moment - half, view.moment + half);
+    zoom(...rounded(view.moment - half, view.moment + half));
   } else if (from < to && Number.isFinite(to - from)) zoom(from, to);
   else zoom(0, run.length);
   if (isPlace) {
@@ -236,7 +243,7 @@ for (const input of section.querySelectorAll("input")) {
   input.addEventListener("change", () => {
     const [from, to] = [byId("view-from").valueAsNumber, byId("view-to").valueAsNumber];
     const span = view.to - view.from;
-    if (from < to) go(Math.max(from, 0), Math.min(to, view.run.length));
+    if (from < to) go(Math.max(from, 0), Math.min(to, view.run.length), { exactly: true });
     else if (Number.isNaN(from + to)) go(view.from, view.to);
     else if (input.id === "view-from") go(from, from + span);
     else go(to - span, to);

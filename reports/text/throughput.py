@@ -38,6 +38,8 @@ def _objections(run: Achieved, path: Bottleneck) -> dict[Objection, str]:
         verb = "answers loss like" if run.congestion_control_inferred else "uses"
         return f"the sender {verb} {control_name(run.congestion_control)}, not {control_name(expected)}"
 
+    products = path.buffer_in_rtts or 0
+    buffer = f"{show(products)} times" if products >= 2 else f"{products:.0%} of"
     return {
         "not captured": "no capture shows the losses and the round trip",
         "not reno": other_than("reno"),
@@ -52,8 +54,7 @@ def _objections(run: Achieved, path: Bottleneck) -> dict[Objection, str]:
         "above the 1% up to which timeouts are rare",
         "timeouts": "over a tenth of the loss events end in a timeout",
         "not own bottleneck": "the losses do not come from a link that these flows alone fill",
-        "large buffer": f"the buffer holds {path.buffer_in_rtts or 0:,.0%} of the bandwidth-delay product, "
-        "and the formula assumes none",
+        "large buffer": f"the buffer holds {buffer} the bandwidth-delay product, and the formula assumes none",
         "synchronized": "the flows are synchronized",
         "not synchronized": "the flows are not known to be synchronized",
     }

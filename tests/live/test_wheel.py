@@ -62,4 +62,4 @@ def test_the_installed_wheel_measures_analyzes_exports_and_runs_a_study(wheel, t
     run("-m", "lossprint", "study", "scalable-tcp", "--preset", "tiny", "--out", "study")
     assert json.loads((tmp_path / "played" / "summary.json").read_text())["cause"]["verdict"] == "systemic"
     assert any((tmp_path / "ns3").glob("*.h"))
-    assert "<svg" in (tmp_path / "study" / "report.html").read_text()
+    assert "function drawChart" in (tmp_path / "study" / "report.html").read_text()

@@ -48,3 +48,8 @@ def wait_for_charts(page):
     """Until every chart that is not folded away is drawn."""
     for chart in page.locator(".chart:visible").all():
         chart.locator("svg .role-mark").first.wait_for(state="attached")
+
+
+def wait_for_timeline(page):
+    """Until the timeline shows what was last asked of it."""
+    page.locator("#timeline-view[aria-busy=false]").wait_for()

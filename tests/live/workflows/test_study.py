@@ -31,7 +31,7 @@ def test_a_tiny_study(tmp_path, name):
     assert low <= result.claims.set_index("id").ours[claim] <= high
     assert json.loads((tmp_path / "summary.json").read_text()) == result.summary
     page = result.report.read_text()
-    assert page.count("<svg") == len(result.summary["charts"])
+    assert page.count(" data-spec ") == len(result.summary["charts"])
     assert len(re.findall('class="badge', page)) == len(result.claims) == result.claims.id.nunique()
 
 

@@ -24,7 +24,7 @@ def test_every_command_s_help_has_an_example():
 def test_help_loads_no_heavy_library():
     code = "import sys; from lossprint.cli.app import build; build(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert {"numpy", "pandas", "scipy", "matplotlib", "airflow"} & set(loaded) == set()
+    assert {"numpy", "pandas", "scipy", "vl_convert", "airflow"} & set(loaded) == set()
 
 
 @pytest.mark.parametrize("name", COMMANDS)

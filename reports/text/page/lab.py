@@ -51,7 +51,7 @@ def _parts(link: LabLink) -> Iterator[str]:
     if loss := link.get("loss"):
         yield "the losses of a recorded trace" if loss == "replay" else _loss(LossProcess.model_validate(loss))
     if policer := link.get("policer"):
-        yield f"a policer of {show(policer['rate_bps'], 'rate')} with a bucket of {show(policer['bucket_bytes'], 'bytes')}"
+        yield f"a {show(policer['rate_bps'], 'rate')} policer with a {show(policer['bucket_bytes'], 'bytes')} bucket"
     for key, name in (("outages", "an outage"), ("stalls", "a stall")):
         if each := link.get(key):
             yield f"{name} of {show(each['length_s'], 'seconds')} every {show(each['period_s'], 'seconds')}"

@@ -1,0 +1,1 @@
+"""Words that only a path's page needs."""
