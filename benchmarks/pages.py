@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 import lossprint
-from benchmarks.analysis import bursty_times
 from tests.support import ROOT
 from tests.support.browser import DESKTOP, chromium, visited, wait_for_timeline
+from tests.support.traces import bursty_times
 
 USUAL_MB, MOST_MB, MOST_OPENING_S = 3, 10, 5
 

@@ -212,7 +212,7 @@ class Topology(Description):
                 settings["queue_packets"] = link.queue_packets
             if link.loss:  # A replayed trace may be megabytes long.
                 settings["loss"] = "replay" if link.loss.script else link.loss.model_dump(mode="json")
-            if flows := sum(flows for flows, route in crossed if link in route):
+            if link.rate_bps and (flows := sum(flows for flows, route in crossed if link in route)):
                 settings["other_flows"] = flows
             kept.append(settings)
         return tuple(kept)

@@ -54,7 +54,7 @@ def draw(chart: Chart) -> Spec:
         x, y = numbers(series.x), numbers(series.y)
         colour, shape, name = PALETTE[number % len(PALETTE)], SHAPES[number % len(SHAPES)], series.label
         if chart.log:
-            y[y <= 0] = np.nan
+            x[x <= 0], y[y <= 0] = np.nan, np.nan
         if series.style == "bars":
             width = 0.8 / len(bars)
             x += width * (bars.index(series) - (len(bars) - 1) / 2)

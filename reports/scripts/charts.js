@@ -6,9 +6,12 @@ const chartConfig = JSON.parse(document.getElementById("chart-config").textConte
 /** Draw a Vega-Lite specification in place of what `element` showed before, and resolve to its Vega view. */
 async function drawChart(element, spec) {
   element.drawn?.finalize();
+  const own = ["role", "aria-label"].map((name) => [name, element.getAttribute(name)]);
   // `ast` has expressions interpreted, since the page's policy forbids compiling them.
   const options = { mode: "vega-lite", config: chartConfig, renderer: "svg", actions: false, ast: true };
   element.drawn = await vegaEmbed(element, spec, { ...options, defaultStyle: false, tooltip: { theme: "page" } });
+  // Vega has named the element "Vega visualization".
+  for (const [name, value] of own) if (value) element.setAttribute(name, value);
   return element.drawn.view;
 }
 

@@ -45,7 +45,8 @@ def _route(links: Sequence[LabLink]) -> str:
 def _parts(link: LabLink) -> Iterator[str]:
     if rate_bps := link.get("rate_bps"):
         yield show(rate_bps, "rate")
-        yield f"a {link.get('queue', {}).get('kind', 'drop-tail')} queue of {counted(link['queue_packets'], 'packet')}"
+        kind = link.get("queue", {}).get("kind", "drop-tail")
+        yield f"a {kind.upper() if kind == 'red' else kind} queue of {counted(link['queue_packets'], 'packet')}"
     if delay_s := link.get("delay_s"):
         yield f"{show(delay_s, 'seconds')} of delay one way"
     if loss := link.get("loss"):

@@ -44,6 +44,8 @@ def test_the_guide(fleet, tmp_path):
     assert sorted(read_run(run).settings.streams for run in find_runs(tmp_path / "results")) == [1, 2, 4]
     count = json.loads((tmp_path / "results/summary.json").read_text())["losses"]["count"]
     assert f"{count} losses; see" in printed
+    assert "This path is emulated. It was set to " in (page := (tmp_path / "results/report.html").read_text())
+    assert ("10 Mb/s" in page, "% random loss" in page, ", iperf 3." in page) == (True, True, True)
     assert count >= 0.9 * sum(read_run(run).retransmissions for run in find_runs(tmp_path / "results")) > 10
     assert_left_clean(fleet, "near", "far")
 

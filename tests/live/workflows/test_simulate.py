@@ -9,6 +9,7 @@ import lossprint
 from lossprint.base.errors import LossprintError
 from lossprint.collectors.lab.virtual_time.run import guest_release
 from lossprint.models.loss.file import build_model
+from lossprint.reports.text.page.lab import emulated
 from lossprint.schema.model import PathFacts
 from lossprint.schema.run import read_run
 from lossprint.workflows.path.inputs import load_transfers
@@ -78,6 +79,8 @@ def test_kept_runs_are_analyzed_are_never_overwritten_and_differ_from_the_next_o
     assert record.goodput_bps == first.table["goodput_bps"][0]
     assert record.id != read_run(other).id  # or `validate` would take them for runs that were fitted
     assert_found_losses_are_the_drops(run)
+    assert "2 multtcp:2 streams would get" in first.report.read_text()
+    assert "% random loss" in emulated([record])
     with pytest.raises(LossprintError, match="already holds runs"):
         lossprint.simulate(LOSSY, out=tmp_path / "other")
 

@@ -2,7 +2,6 @@
 
 import io
 import json
-import socket
 
 import pandas as pd
 import pytest
@@ -10,23 +9,7 @@ import pytest
 import lossprint
 from tests.support import invoke
 from tests.support.files import wire
-
-SENDER, LOSSY = wire.HOSTS[4][0], "198.51.100.7"
-
-
-def connection(number, receiver, *, loses):
-    """The crafted transfer to another host and port. Without its loss, it ends after three segments."""
-    frames = wire.transfer()
-    for frame in frames if loses else frames[:6] + frames[13:16]:
-        head = frame.data[:24].replace(socket.inet_aton(wire.HOSTS[4][1]), socket.inet_aton(receiver))
-        head = head[:20] + head[20:].replace((40000).to_bytes(2), (40000 + number).to_bytes(2))
-        yield wire.Frame(frame.time_ns + number * 10**8, head + frame.data[24:])
-
-
-def written(file, receivers):
-    frames = [f for n, host in enumerate(receivers) for f in connection(n, host, loses=host == LOSSY)]
-    file.write_bytes(wire.pcap(frames, 101))
-    return file
+from tests.support.files.crowd import LOSSY, SENDER, written
 
 
 @pytest.fixture(scope="module")
