@@ -4,6 +4,7 @@ import base64
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from lossprint.base.files import write_text
 from lossprint.reports.figures import flows, gaps, timeline
@@ -76,8 +77,11 @@ def write_report(
     used = {row.setting.congestion_control for row in summary.throughput.settings}
     controls = sorted(control_name(name) if name else "an unknown congestion control" for name in used)
     watched = plots.get("watched")  # The first release stored no such thing.
-    words = {"controls": controls, "control_name": control_name, "setting_name": setting_name, "style_of": replay.style}
-    words |= {
+    words: dict[str, Any] = {
+        "controls": controls,
+        "control_name": control_name,
+        "setting_name": setting_name,
+        "style_of": replay.style,
         "up": plots.get("up", ()),
         "scripts": ["copy.js", "charts.js", *["timeline-chart.js", "timeline.js"] * bool(watched)],
         "figures": {name: [panel.spec for panel in panels] for name, panels in drawn.items()},

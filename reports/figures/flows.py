@@ -72,7 +72,7 @@ def throughput(summary: Summary, _: Points) -> list[Panel]:
         for name, own in checks.items()
         if applies[name].any() or name == "mathis"
     }
-    runs = [(row.streams, rate / 1e6) for row in sweep if row.runs > 1 for rate in row.run_goodputs_bps]
+    runs = [(row.streams, (rate or 0) / 1e6) for row in sweep if row.runs > 1 for rate in row.run_goodputs_bps]
     seen = [rate for row in sweep for rate in (row.goodput_bps.value, row.goodput_bps.high, *row.run_goodputs_bps)]
     top = max(rate or 0 for rate in [*seen, *curves.get("n_socket_bps", []), advice.expected_bps.value, 1]) / 1e6
     top = 1.1 * max([top, *(value for values in predicted.values() for value in values if value <= 2 * top)])

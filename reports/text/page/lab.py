@@ -27,7 +27,7 @@ def emulated(records: Sequence[RunRecord | ProbeRecord]) -> str | None:
 def _set_up(record: RunRecord | ProbeRecord) -> str | None:
     if isinstance(record, ProbeRecord):
         return None if record.lab_links is None else _route(record.lab_links)
-    there, back = (end.facts and end.facts.lab_links for end in (record.sender, record.receiver))
+    there, back = (end.facts.lab_links if end.facts else None for end in (record.sender, record.receiver))
     if there is not None:
         hurt = [{key: link[key] for key in _WAY_BACK if key in link} for link in back or ()]
         return _route(there) + (f"; on the way back, {_route(hurt)}" if any(hurt) else "")
