@@ -1,5 +1,6 @@
 """The programs that can send a run's probes. Each is tried by `prepare`, run by `start`, and read by `series`."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -40,6 +41,8 @@ class Prober(ABC):
     work: Path
     read_captures: ReadCaptures | None = None
     port: int = 0
+    began: float = 0.0
+    """When the program was last started."""
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -61,6 +64,7 @@ class Prober(ABC):
 
     def start(self) -> None:
         """Ask the source to begin."""
+        self.began = time.time()
         self.source.session.tell("start", JOB, self._limit_s, *self.command())
 
     @property

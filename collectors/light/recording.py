@@ -124,13 +124,12 @@ class _Run:
             )
         rate_bps = max(LIGHT_BPS - prober.rate_bps, _LEAST_FOR_HOPS_BPS)
         hops = HopProber(self.sessions, near, prober.address, self.work, interval_s=interval_s, rate_bps=rate_bps)
-        began = time.time()
-        waited = self._send(prober, hops if settings.hops else None, began + settings.duration_s)
-        elapsed_s, offset_s = time.time() - began, near.session.clock[0] if near.session.clock else 0.0
+        waited = self._send(prober, hops if settings.hops else None, time.time() + settings.duration_s)
+        elapsed_s, offset_s = time.time() - prober.began, near.session.clock[0] if near.session.clock else 0.0
         said = near.session.ask("cat", f"{JOB}.err")
         self.sessions.wait()
         words = said.text.strip().rpartition("\n")[2].rstrip(".") or "it said nothing"
-        series = prober.series(began + offset_s, waited=waited)
+        series = prober.series(prober.began + offset_s, waited=waited)
         if series is None:
             raise self.interruption or self._failure(prober, words)
         stopped = elapsed_s < settings.duration_s - 2 * interval_s

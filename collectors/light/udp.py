@@ -1,6 +1,7 @@
 """iperf3's UDP mode as a probe. Captures at both ends show what became of each datagram."""
 
 import math
+import time
 from dataclasses import replace
 
 from lossprint.collectors.failure import Cause, RunError
@@ -13,7 +14,7 @@ from lossprint.collectors.run.ends import Machine
 from lossprint.schema.probe import Counts, Directions
 
 _BOTH_WAYS = (3, 7)
-_ATTEMPTS, _CONNECT_S = 6, 3.0
+_ATTEMPTS, _CONNECT_S = 8, 5.0
 _LAST_DATAGRAMS_S = 0.5
 
 
@@ -57,7 +58,8 @@ class Iperf3(Prober):
 
     def command(self) -> list[str]:
         interval_s = self.settings.interval_s
-        words = ["-c", self.address, "-p", self.port, "-u", "-t", math.ceil(self.settings.duration_s), "-i", 0]
+        # iperf3 flushes its output only with a report, and `_connects` waits to read it.
+        words = ["-c", self.address, "-p", self.port, "-u", "-t", math.ceil(self.settings.duration_s), "-i", 1]
         words += ["-l", self.payload_bytes, "-b", max(round(8 * self.payload_bytes / interval_s), 1), "--forceflush"]
         words += ["--bidir", "--pacing-timer", round(min(interval_s, 1) * 1e5)] if self._both_ways else []
         return ["iperf3", *map(str, words)]
@@ -101,7 +103,7 @@ class Iperf3(Prober):
         self.sessions.wait()
         client.ended.pop(JOB, None)
         super().start()
-        for _ in range(round(_CONNECT_S / 0.2)):
+        while time.time() < self.began + _CONNECT_S:
             streams = client.ask("grep", "-c", " connected to ", JOB)
             self.sessions.wait(lambda: False, 0.1)
             if streams.text == str(1 + self._both_ways):

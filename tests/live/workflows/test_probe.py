@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import lossprint
+from lossprint.analysis.inputs.probe_run import datagrams_in
 from lossprint.collectors.hosts.spec import parse_target
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.real_time.network import Lab
@@ -83,6 +84,15 @@ def test_a_far_end_that_takes_part_tells_the_direction(fleet, program, ends):
     assert_left_clean(fleet, "a", "b")
 
 
+@pytest.mark.needs("iperf3", "tcpdump")
+def test_iperf3_probes_for_longer_than_it_may_take_to_connect(fleet):
+    hosts = ssh_host(fleet, "a"), ssh_host(fleet, "c")
+    settings = ProbeSettings(duration_s=6, program="iperf3", hops=False)
+    record = record_probe(*hosts, settings, read_captures=datagrams_in)
+    assert (record.stopped, record.lost) == (False, 0)
+    assert record.sent == pytest.approx(60, abs=10)
+
+
 @pytest.mark.needs("irtt")
 def test_someone_else_s_irtt_server_and_a_cancelled_run(fleet):
     target, cancel = parse_target(f"irtt://{fleet.lab.address('c')}:2200"), threading.Event()
@@ -129,6 +139,17 @@ def test_max_loss_sets_the_status(fleet):
     words = ["--duration", "2s", "--interval", "10ms", "--no-hops", "--ssh-config", fleet.ssh_config, "--max-loss"]
     assert "is above --max-loss 1%" in invoke("probe", "a", "b", *words, "1%", status=3).stderr
     invoke("probe", "a", "b", *words, "50%")
+
+
+def test_options_that_cannot_do_what_was_meant_are_pointed_out():
+    said = invoke("probe", "127.0.0.1:443", "--duration", "1s", "--no-hops", "--max-loss", "1").stderr
+    assert "port 443 is not probed" in said
+    assert "For one percent, write 1%" in said
+
+
+def test_a_name_that_does_not_resolve_is_given_as_it_was_typed(fleet):
+    with pytest.raises(lossprint.LossprintError, match=r"no IPv4 address for typo\.invalid"):
+        record_probe(ssh_host(fleet, "a"), parse_target("typo.invalid", name="upstream"), ProbeSettings())
 
 
 def test_a_destination_without_a_route_is_an_error(fleet, tmp_path):
