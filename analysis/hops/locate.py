@@ -15,9 +15,12 @@ from lossprint.base.arrays import Floats, Mask
 from lossprint.base.estimate import CONFIDENCE, Estimate
 from lossprint.collectors.probes.series import clustering
 from lossprint.schema.probe import HopCounts, Route
+from lossprint.schema.settings import MAX_DURATION_S
 from lossprint.schema.summary.hops import Hop, Hops, HopVerdict, RouteLoss
 
 _FEWEST_LOSSES = 3
+_TELLING_LOSSES = 15
+"""Among one hop's probes, to tell whether it loses as the destination does."""
 _LIKELY = 0.75
 _MAX_ROUTES = 8
 _AGREES = 0.005
@@ -113,12 +116,16 @@ def _judge(routes: Sequence[Route], ends: EndToEnd) -> RouteLoss:
         _hop(n + 1, own, limits=found.limits[n] >= CONFIDENCE, begins=float(found.begins[n]) if named else None)
         for n, own in enumerate(by_hop)
     )
+    # Until some losses are seen, it is not known which routers will matter.
+    doubtful = hops[first - 1 : last - 1] if losses >= _FEWEST_LOSSES else hops[-1:]
+    is_open = verdict in ("range", "unknown")
     return RouteLoss(
         verdict=verdict,
         lossy=_lossy(found, hops, first, last) if named else None,
         range=(first, last) if named else None,
         probability=float(found.begins[first - 1 : last].sum()) if named else None,
         further=tuple(n + 1 for n in range(last, count) if named and found.adds[n] >= CONFIDENCE),
+        needs_s=_needs_s(routes, doubtful, hops[-1], ends.during(routes)) if is_open else None,
         start=routes[0].start,
         end=routes[-1].end,
         list=hops,
@@ -131,6 +138,18 @@ def _lossy(found: Posterior, hops: Sequence[Hop], first: int, last: int) -> int 
         return int(found.begins.argmax()) + 1
     hidden = all(hop.replies != "all" for hop in hops[first - 1 : last - 1])
     return last if hidden or found.adds[last - 1] >= CONFIDENCE else None
+
+
+def _needs_s(routes: Sequence[Route], doubtful: Sequence[Hop], last: Hop, end_to_end: Mask) -> float | None:
+    """How long it takes the slowest of the doubtful hops to show the loss, at the pace at which it has answered."""
+    watched_s = sum((route.end or 0) - (route.start or 0) for route in routes)
+    replies = min((hop.sent - hop.lost for hop in doubtful if hop.lost < hop.sent), default=0)
+    if not (watched_s > 0 and replies):
+        return None
+    share = (last.lost + int(end_to_end.sum())) / (last.sent + len(end_to_end))
+    # Where time enough has passed, a router leaves out replies at random, or chance was against us.
+    needs_s = watched_s * max(_TELLING_LOSSES / (share * replies), 2)
+    return 60.0 * math.ceil(needs_s / 60) if needs_s <= MAX_DURATION_S else None
 
 
 def _counts(routes: Sequence[Route], end_to_end: Mask) -> tuple[Floats, Floats]:

@@ -39,7 +39,7 @@ def _range(route: RouteLoss, first: int, last: int) -> str:
             text += f": it shows from {_named(shown)} on, and {_numbers(hiding)} "
             text += f"{'answer' if len(hiding) > 1 else 'answers'} too little to tell"
         else:
-            text += f", at the latest at {_named(shown)}; a longer probe may tell which"
+            text += f", at the latest at {_named(shown)}"
     return text + "".join(
         f"; it grows to {show(hop.loss_rate, 'percent')} at {_named(hop)}"
         for hop in route.list
@@ -71,7 +71,18 @@ def verdict(route: RouteLoss) -> str:
         return "The lossy hop is unknown, since no router answers enough of its probes."
     is_slow = (route.end or 0) - (route.start or 0) >= 0.9 * last.sent > 0
     slow = "; mtr probes only once a second unless it runs as root" * is_slow
-    return f"Too few of mtr's probes were lost to tell at which hop{slow}. Probe for longer."
+    return f"Too few of mtr's probes were lost to tell at which hop{slow}."
+
+
+def _how_long(route: RouteLoss) -> str:
+    if route.needs_s:
+        minutes = round(route.needs_s / 60)
+        length = counted(minutes, "minute") if minutes < 120 else counted(round(minutes / 60), "hour")
+        return f"A probe of about {length} {'may narrow that down' if route.range else 'may tell'}."
+    doubtful = route.list[route.range[0] - 1 : route.range[1] - 1] if route.range else route.list[:-1]
+    if route.verdict not in ("range", "unknown") or not doubtful:
+        return ""
+    return f"A longer probe {'will not' if all(hop.replies == 'none' for hop in doubtful) else 'may'} tell more."
 
 
 def _own_replies(route: RouteLoss) -> str:
@@ -102,7 +113,7 @@ def _routes(hops: Hops) -> str:
 
 def sentences(hops: Hops) -> tuple[str, ...]:
     """The verdict, and what else the hops show."""
-    return tuple(filter(None, (verdict(hops), _own_replies(hops), _routes(hops))))
+    return tuple(filter(None, (verdict(hops), _how_long(hops), _own_replies(hops), _routes(hops))))
 
 
 def remark(route: RouteLoss, hop: Hop) -> str:

@@ -45,6 +45,22 @@ def test_verdicts(lost, verdict, lossy, span):
     assert (hops.verdict, hops.lossy, hops.range) == (verdict, lossy, span)
 
 
+@pytest.mark.parametrize(
+    ("lost", "needs_s", "advice"),
+    [
+        ((0, 540, 12, 12, 12), 780, "A probe of about 13 minutes may narrow that down."),  # 15 / (2% of 1 a second)
+        ((540, 0, 1, 1, 1), 960, "A probe of about 16 minutes may tell."),  # 1 in 600, of under 10 a second
+        ((0, 600, 30, 30, 30), None, "A longer probe will not tell more."),
+        ((540, 0, 30, 30, 30), None, None),
+        ((540, 0, 0, 0, 0), None, None),
+    ],
+)
+def test_an_open_verdict_says_how_long_to_probe(lost, needs_s, advice):
+    hops = locate([route(*lost, start=START, end=START + 60)])
+    assert hops.needs_s == needs_s
+    assert [each for each in sentences(hops) if each.startswith("A ")] == [advice] * bool(advice)
+
+
 def test_a_second_lossy_hop_is_named_too():
     hops = locate([route(0, 30, 28, 150, 140)])
     assert (hops.lossy, hops.further) == (2, (4,))

@@ -42,6 +42,8 @@ class RouteLoss(Section):
     """That of `range`."""
     further: tuple[int, ...]
     """Later hops that add more loss."""
+    needs_s: float | None = None
+    """About how long a probe would narrow down a `range`, or a verdict of `unknown`. Null if none is likely to."""
     start: float | None
     end: float | None
     list: tuple[Hop, ...]
