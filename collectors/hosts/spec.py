@@ -40,9 +40,11 @@ def parse_target(
     spec: str, *, name: str | None = None, address: str | None = None, ssh_config: Path | None = None
 ) -> Host:
     """Read where probes go: as `parse_host`, or `irtt://host[:port]`. A mere name needs no SSH server behind it."""
-    if not spec.startswith("irtt://"):
+    if spec.startswith("iperf3://"):
+        return parse_host(spec, name=name, address=address)
+    scheme, _, host, port = _split(spec, "irtt")
+    if scheme != "irtt":
         return parse_host(spec, name=name, address=address, ssh_config=ssh_config)
-    _, _, host, port = _split(spec, "irtt")
     return IrttServer(name or spec, _checked(address) or host, port)
 
 

@@ -187,6 +187,8 @@ def _for_capacity(summary: Summary) -> str:
 def _for_unknown(summary: Summary) -> str:
     if summary.limit.shares:
         return "Capture a longer transfer at the sender, from its handshake on"
+    if summary.losses.rate.value == 1:
+        return "Check the address, and that the far end is up and lets such packets in"
     if summary.throughput.runs or summary.losses.count:
         return "To learn the cause and what it costs, capture a TCP transfer at its sender"
     return ""

@@ -66,7 +66,9 @@ def fail_if_above(loss_rate: Estimate, max_loss: float | None) -> None:
     if loss_rate.value > max_loss:
         note(f"The loss rate, {units.show_percent(loss_rate.value)}, is above --max-loss {limit}.")
         raise typer.Exit(FAILED_STATUS)
-    if max_loss and (loss_rate.high or 1) > max_loss:
+    if max_loss == 1:
+        warn("--max-loss is 100%, which no loss rate is above. For one percent, write 1%.")
+    elif max_loss and (loss_rate.high or 1) > max_loss:
         warn(f"The loss rate passes --max-loss {limit}, but may be up to {units.show_percent(loss_rate.high or 1)}.")
 
 

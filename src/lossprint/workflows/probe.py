@@ -7,11 +7,12 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from lossprint.analysis.inputs.probe_run import datagrams_in
-from lossprint.base.errors import LossprintError
+from lossprint.base.errors import LossprintError, warn
 from lossprint.base.progress import step
 from lossprint.base.units import show_seconds
-from lossprint.collectors.hosts.host import Host
+from lossprint.collectors.hosts.host import Host, IrttServer
 from lossprint.collectors.hosts.spec import parse_host, parse_target
+from lossprint.collectors.hosts.ssh import SshHost
 from lossprint.collectors.lab.path import RECEIVER, SENDER, LabPath
 from lossprint.collectors.lab.real_time.network import Lab
 from lossprint.collectors.lab.run import lab_host
@@ -85,6 +86,9 @@ def probe(
     with _hosts(source, destination, address, config, ipv6=settings.ipv6) as (near, far):
         if runs:
             _check_folder(runs, HostPair(near.name, far.name))
+        unused = port or (far.port if isinstance(far, SshHost) else None)
+        if unused and settings.program == "ping" and not isinstance(far, IrttServer):
+            warn(f"ping has no ports, so port {unused} is not probed. Only irtt and iperf3 use one.")
         kept: list[ProbeRecord] = []
         try:
             with step(f"Probing {far.name} for {show_seconds(duration_s)}", total=duration_s) as advance:

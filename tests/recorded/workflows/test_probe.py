@@ -78,6 +78,12 @@ def test_probe_runs_can_be_compared(tmp_path):
     assert lossprint.compare(stored(tmp_path / "a", 0.01), stored(tmp_path / "b", 0.08)).loss_rate.verdict == "worse"
 
 
+def test_a_destination_that_never_answers_is_not_worth_a_capture(tmp_path):
+    answer = lossprint.analyze(stored(tmp_path, 1)).answer
+    assert "Check the address" in answer
+    assert "capture a TCP transfer" not in answer
+
+
 def test_a_damaged_record_is_named(tmp_path):
     file = stored(tmp_path, 0.01) / "run.json"
     file.write_text(file.read_text().replace('"sent":3000', '"sent":2999'))
@@ -88,6 +94,7 @@ def test_a_damaged_record_is_named(tmp_path):
     ("words", "problem"),
     [
         (["a b"], "is not a host"),
+        (["http://127.0.0.1/"], "irtt://example.net:2112"),
         (["irtt://a:0"], "irtt://example.net:2112"),
         (["iperf3://127.0.0.1", "127.0.0.1"], "cannot send probes"),
         (["127.0.0.1", "--interval", "1ms"], "The interval is from"),
