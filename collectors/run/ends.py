@@ -75,8 +75,8 @@ def find_address(sessions: Sessions, client: Machine, host: Host, server: Machin
             if candidate and candidate.version == version and not candidate.is_loopback:
                 return candidate
     raise RunError(
-        f"{client.name} finds no IPv{version} address for {name or host.name}. Check the name, give the address itself, "
-        f"or measure {'without' if ipv6 else 'over'} IPv6.",
+        f"{client.name} finds no IPv{version} address for {name or host.name}. "
+        f"Check the name, give the address itself, or measure {'without' if ipv6 else 'over'} IPv6.",
         Cause.SETUP if server else Cause.UNREACHABLE,
         host.name,
     )
