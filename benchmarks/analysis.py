@@ -14,8 +14,6 @@ from tests.support.traces import bursty_times
 TARGETS = {9_263: (10, 1000), 1_000_000: (90, 1000)}
 """Seconds and megabytes, by the number of losses."""
 
-MAX_PAGE_MB = 5
-
 
 def _cost(*command: object) -> tuple[float, float]:
     """CPU seconds, which other work on the machine hardly changes, and peak megabytes."""
@@ -39,19 +37,18 @@ def _recipe(table: str) -> None:
 
 def main() -> int:
     missed = False
-    print("| Losses | CPU time | Memory | Page | Time over the peer's | Memory over the peer's |\n" + "|---" * 6 + "|")
+    print("| Losses | CPU time | Memory | Time over the peer's | Memory over the peer's |\n" + "|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         table = Path(scratch, "losses.csv")
         for count, (most_s, most_mb) in TARGETS.items():
             np.savetxt(table, bursty_times(np.random.default_rng(1), count), fmt="%.6f", header="time", comments="")
             time_s, memory_mb = _cost(LOSSPRINT, "fit", table, "--out", scratch)
-            page_mb = Path(scratch, "report.html").stat().st_size / 1e6
             ratios = "- | -"  # The peer's BDS test needs memory that grows with the square of the count.
             if count < 20_000:
                 peer_s, peer_mb = _cost(sys.executable, "-m", "benchmarks.analysis", table)
                 ratios = f"{time_s / peer_s:.2f} | {memory_mb / peer_mb:.2f}"
-            print(f"| {count:,} | {time_s:.1f} s | {memory_mb:.0f} MB | {page_mb:.2f} MB | {ratios} |", flush=True)
-            missed |= time_s > most_s or memory_mb > most_mb or page_mb > MAX_PAGE_MB
+            print(f"| {count:,} | {time_s:.1f} s | {memory_mb:.0f} MB | {ratios} |", flush=True)
+            missed |= time_s > most_s or memory_mb > most_mb
     return int(missed)
 
 

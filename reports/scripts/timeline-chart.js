@@ -283,7 +283,9 @@ function timelineSpec(view, outerWidth) {
   const { run, from, to, moment } = view;
   const width = outerWidth - AXIS_WIDTH - 12;
   const coarse = columns(view, Math.min(width / 4, 150), Math.min(run.pace, (to - from) / 25));
-  const shared = { width, coarse, fine: columns(view, width / 2) };
+  const fine = columns(view, width / 2);
+  if (fine.length === 1) fine.splice(0, 1, { ...fine[0], t: from }, { ...fine[0], t: to }); // A curve needs two points.
+  const shared = { width, coarse, fine };
   const panels = [goodputPanel, sharePanel, roundTripPanel, flightPanel, limitPanel, lossPanel]
     .map((panel) => panel(view, shared))
     .filter(Boolean);

@@ -100,37 +100,45 @@ function go(from, to, { exactly = false } = {}) {
   history.replaceState(null, "", `#${new URLSearchParams(view.path === paths[0] ? place : { path: view.path.name, ...place })}`);
 }
 
+/** The marked moment if it is in view, and else the middle. Near an end of the run a view cannot be centred on it. */
+function pivot() {
+  const { moment, from, to } = view;
+  return moment >= from && moment <= to ? moment : (from + to) / 2;
+}
+
 function centreOn(moment, span) {
   go(moment - span / 2, moment + span / 2);
 }
 
-/** A stretch in which a loss stands apart from its neighbours, or at least a tenth of the present one. */
+/** Mark a loss, and zoom in on it at least tenfold. */
 function closeUp(row) {
   const { run, from, to } = view;
-  centreOn(run.losses.at[row], Math.min((to - from) / 10, 20 * run.pace));
+  view.moment = run.losses.at[row];
+  centreOn(view.moment, Math.min((to - from) / 10, 20 * run.pace));
 }
 
 function toLoss(direction) {
   const { run, from, to } = view;
   const at = run.losses.at ?? [];
   const isWhole = to - from >= run.length;
-  const [span, middle] = [isWhole ? Math.min(20 * run.pace, run.length / 4) : to - from, (from + to) / 2];
-  // Near an end the view cannot be centred on a loss, so the search goes on from the one that was marked.
-  const here = view.moment >= from && view.moment <= to ? view.moment : middle;
-  const mark = isWhole ? -direction * Infinity : here + direction * Math.max(span / 50, 5e-7);
+  const span = isWhole ? Math.min(20 * run.pace, run.length / 4) : to - from;
+  const mark = isWhole ? -direction * Infinity : pivot() + direction * Math.max(span / 50, 5e-7);
   let row = below(at, mark) - (direction < 0);
   while (row in at && !isChosen(row)) row += direction;
   if (row in at) centreOn((view.moment = at[row]), span);
 }
 
 const MOVES = {
-  in: (from, to, span) => go(from + span / 3, to - span / 3),
+  in: (from, to, span) => centreOn(pivot(), span / 3),
   out: (from, to, span) => go(from - span, to + span),
   earlier: (from, to, span) => go(from - span / 2, to - span / 2),
   later: (from, to, span) => go(from + span / 2, to + span / 2),
   next: () => toLoss(1),
   previous: () => toLoss(-1),
-  whole: () => go(0, view.run.length),
+  whole: () => {
+    view.moment = undefined;
+    go(0, view.run.length);
+  },
 };
 const KEYS = { "+": "in", "=": "in", "-": "out", ArrowLeft: "earlier", ArrowRight: "later", n: "next", p: "previous", 0: "whole" };
 const move = (name) => MOVES[name](view.from, view.to, view.to - view.from);
@@ -147,7 +155,6 @@ function list() {
     const [first, ...rest] = Object.values(describeLoss(run, row));
     const button = Object.assign(element("button", first), { type: "button", title: "Zoom in on this loss" });
     button.addEventListener("click", () => {
-      view.moment = run.losses.at[row];
       closeUp(row);
       chart.focus();
     });
