@@ -4,6 +4,7 @@ import base64
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from lossprint.base.files import write_text
 from lossprint.reports.figures import flows, gaps, timeline
@@ -11,11 +12,11 @@ from lossprint.reports.figures.panel import WIDE, Panel, Points
 from lossprint.reports.figures.vega import Spec, save_figure
 from lossprint.reports.page import render_page
 from lossprint.reports.text import replay
-from lossprint.reports.text import timeline as names
 from lossprint.reports.text.afterword import two_burst_sizes
 from lossprint.reports.text.diagnosis import hops, limit
 from lossprint.reports.text.model import imitation
 from lossprint.reports.text.network import variation
+from lossprint.reports.text.page import timeline as names
 from lossprint.reports.text.throughput import control_name, setting_name
 from lossprint.schema.summary import Summary
 
@@ -76,8 +77,11 @@ def write_report(
     used = {row.setting.congestion_control for row in summary.throughput.settings}
     controls = sorted(control_name(name) if name else "an unknown congestion control" for name in used)
     watched = plots.get("watched")  # The first release stored no such thing.
-    words = {"controls": controls, "control_name": control_name, "setting_name": setting_name, "style_of": replay.style}
-    words |= {
+    words: dict[str, Any] = {
+        "controls": controls,
+        "control_name": control_name,
+        "setting_name": setting_name,
+        "style_of": replay.style,
         "up": plots.get("up", ()),
         "scripts": ["copy.js", "charts.js", *["timeline-chart.js", "timeline.js"] * bool(watched)],
         "figures": {name: [panel.spec for panel in panels] for name, panels in drawn.items()},

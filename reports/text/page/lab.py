@@ -27,7 +27,7 @@ def emulated(records: Sequence[RunRecord | ProbeRecord]) -> str | None:
 def _set_up(record: RunRecord | ProbeRecord) -> str | None:
     if isinstance(record, ProbeRecord):
         return None if record.lab_links is None else _route(record.lab_links)
-    there, back = (end.facts and end.facts.lab_links for end in (record.sender, record.receiver))
+    there, back = (end.facts.lab_links if end.facts else None for end in (record.sender, record.receiver))
     if there is not None:
         hurt = [{key: link[key] for key in _WAY_BACK if key in link} for link in back or ()]
         return _route(there) + (f"; on the way back, {_route(hurt)}" if any(hurt) else "")
@@ -45,13 +45,14 @@ def _route(links: Sequence[LabLink]) -> str:
 def _parts(link: LabLink) -> Iterator[str]:
     if rate_bps := link.get("rate_bps"):
         yield show(rate_bps, "rate")
-        yield f"a {link.get('queue', {}).get('kind', 'drop-tail')} queue of {counted(link['queue_packets'], 'packet')}"
+        kind = link.get("queue", {}).get("kind", "drop-tail")
+        yield f"a {kind.upper() if kind == 'red' else kind} queue of {counted(link['queue_packets'], 'packet')}"
     if delay_s := link.get("delay_s"):
         yield f"{show(delay_s, 'seconds')} of delay one way"
     if loss := link.get("loss"):
         yield "the losses of a recorded trace" if loss == "replay" else _loss(LossProcess.model_validate(loss))
     if policer := link.get("policer"):
-        yield f"a policer of {show(policer['rate_bps'], 'rate')} with a bucket of {show(policer['bucket_bytes'], 'bytes')}"
+        yield f"a {show(policer['rate_bps'], 'rate')} policer with a {show(policer['bucket_bytes'], 'bytes')} bucket"
     for key, name in (("outages", "an outage"), ("stalls", "a stall")):
         if each := link.get(key):
             yield f"{name} of {show(each['length_s'], 'seconds')} every {show(each['period_s'], 'seconds')}"
