@@ -74,7 +74,9 @@ def _step_s(traces: Sequence[LossTrace]) -> float:
     own = [step_s for trace in traces if (step_s := trace.interval_s or max(trace.rtt_s or 0, _FINEST_STEP_S))]
     usual_s, tick_s = float(np.median(own)) if own else _FINEST_STEP_S, resolution(gaps(traces))
     is_probed = all(trace.interval_s for trace in traces)
-    return usual_s if is_probed or not tick_s else tick_s * math.ceil(usual_s / tick_s)
+    if is_probed and own:
+        return max(own)
+    return tick_s * math.ceil(usual_s / tick_s) if tick_s else usual_s
 
 
 def _follows_the_sender(cycle: Cycle, traces: Sequence[LossTrace]) -> bool:

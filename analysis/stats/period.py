@@ -150,9 +150,9 @@ class _Spectrum:
             ):
                 frequency *= factor
                 break
-        own = excess(frequency * np.array([1.0, 2.0] if 2 * frequency < len(whitened) else [1.0]))
+        own = excess(frequency * np.arange(1, min(4, len(whitened) // frequency) + 1))
         for divisor in range(min(int(frequency / self._lowest), _HIGHEST_MULTIPLE), 1, -1):
             between = np.flatnonzero(np.gcd(np.arange(2 * divisor), divisor) == 1)
-            if excess(frequency * between / divisor) > max(0.6 * own, 5 / math.sqrt(len(between) * self._freedom)):
+            if excess(frequency * between / divisor) > max(0.45 * own, 5 / math.sqrt(len(between) * self._freedom)):
                 return frequency / divisor
         return frequency

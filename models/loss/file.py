@@ -63,15 +63,6 @@ class ModelFile(Model):
     """What to measure next, and what to beware of."""
     provenance: Provenance = Provenance()
 
-    @property
-    def is_edited(self) -> bool:
-        """Whether the fitted parameters were changed since, so that the evidence is no longer about them."""
-        rates = self.summary.loss_rate, self.summary.losses_per_s
-        fitted = self.evidence and self.evidence.ranking
-        return bool(fitted) and not any(
-            rate.low is not None or (rate.value is not None and rate.reason) for rate in rates
-        )
-
     def _packet_rate_per_s(self) -> float | None:
         return self.path.packet_rate_per_s
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from lossprint.base.arrays import Mask
 from lossprint.base.errors import LossprintError
@@ -62,6 +62,7 @@ class Model(Record):
     """Of the family `replay`: the lengths, on its clock, of the spells that deliver and that lose, in turn."""
     summary: ModelSummary = ModelSummary.unknown("there is no model")
     """Worked out from the parameters where it is missing or does not agree with them."""
+    _edited: bool = PrivateAttr(default=False)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -87,6 +88,9 @@ class Model(Record):
         checked = "loss_rate" if by_share else "losses_per_s", "mean_burst_size"
         figures = [(getattr(fresh, name).value, getattr(self.summary, name).value) for name in checked]
         if not all(new is None or math.isclose(new, old or 0, rel_tol=1e-6) for new, old in figures):
+            self._edited = any(
+                None not in (new, old) and not math.isclose(new, old, rel_tol=1e-6) for new, old in figures
+            )
             self.summary = fresh
         return self
 
@@ -97,6 +101,11 @@ class Model(Record):
     def values(self) -> Mapping[str, float]:
         """The parameters as plain numbers."""
         return {name: each.value for name, each in self.parameters.items() if each.value is not None}
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether the parameters had been changed since the summary was made, and so since any evidence was."""
+        return self._edited
 
     @property
     def numbers(self) -> Values:

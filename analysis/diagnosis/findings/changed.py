@@ -21,7 +21,7 @@ from lossprint.schema.summary.findings import Finding
 
 _BLOCKS = 32
 _FEWEST_LOSSES = 20
-_LEVEL = 0.01
+_LEVEL = 0.003
 _FACTOR = 2
 
 

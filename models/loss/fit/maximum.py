@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
 from lossprint.base.arrays import Floats
+from lossprint.base.estimate import Z
 
 Terms = Callable[[Floats], Floats]
 """Parameters in, a log-likelihood for each gap out."""
@@ -15,6 +16,7 @@ Terms = Callable[[Floats], Floats]
 _STEP = 1e-6
 _HESSIAN_STEP = 1e-3
 _HESSIAN_DROP = 0.05
+_DROP_AT_THE_BOUND = 3.0  # In log-likelihood, as for a count of 0.
 _REACH = 16.0  # How far, in natural logarithms, a parameter may move from where it starts.
 _CLOSE_ENOUGH = 0.03  # Of a standard error.
 _NO_GAIN = 0.03
@@ -99,8 +101,12 @@ def covariances(terms: Terms, values: Floats, bounds: Bounds) -> list[Floats]:
     # Forward differences, since a parameter may lie at the edge of its range.
     information = -approx_hess1(np.zeros(len(values)), lambda move: gain(move).sum(), 1.0)
     scores = np.array([gain(move) for move in np.eye(len(values))])
-    if np.linalg.eigvalsh(information)[0] <= 0:  # At the edge of its range the likelihood need not be a peak.
-        information = scores @ scores.T
+    # At the edge of its range the likelihood need not be a peak. There it is its slope that bounds a parameter.
+    at_edge = (values - bounds.low < size) | (bounds.high - values < size)
+    slopes = np.diag(at_edge * np.minimum(scores.sum(axis=1), 0) ** 2 * (Z / _DROP_AT_THE_BOUND) ** 2)
+    information += slopes
+    if np.linalg.eigvalsh(information)[0] <= 0:
+        information = scores @ scores.T + slopes
     inverse = np.linalg.inv(information + 1e-12 * np.eye(len(values)))
     count = min(_ERROR_BLOCKS, len(here))
     blocks = np.add.reduceat(scores - scores.mean(axis=1, keepdims=True), np.arange(count) * len(here) // count, axis=1)

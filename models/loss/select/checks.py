@@ -15,7 +15,7 @@ from lossprint.schema.model import Traits
 from lossprint.schema.process import LossProcess
 
 _SIMPLE = 2
-"""A model of so few parameters that gives every figure is kept, however a richer one mimics the sample's luck."""
+"""A model of so few parameters that ties and misses at most one figure is kept: a richer one would only mimic luck."""
 _NEAR = 0.75
 _FINALISTS = 3
 _STRETCH, _SLOWER_REGIMES = (1.25,), (1.6, 2.6)
@@ -45,7 +45,14 @@ class Checks:
         first = ranking.preferred([each for each in tied if self.reproduces(each) is not False] or tied)
         if not self.judge:
             return first
-        if self.reproduces(first) and (first.family.size <= _SIMPLE or self.imitation(first).distance < _NEAR):
+        simplest = ranking.preferred(tied)
+        if (
+            simplest.family.size <= _SIMPLE
+            and self.imitation(simplest).figures
+            and len(self.imitation(simplest).misses) <= 1
+        ):
+            return simplest
+        if self.reproduces(first) and self.imitation(first).distance < _NEAR:
             return first
 
         has_cycle = any(each.family.ticking for each in eligible)

@@ -70,7 +70,7 @@ class Judge:
             allowed = _TYPICAL_LONGEST if name == "longest_run" else _TYPICAL
             noise = _STANDARD_ERRORS * self._noise(name)
             if name.startswith("dispersion") and real > median:  # A variance strays less far up than down.
-                noise = math.log1p(noise)
+                noise = math.log1p(1.25 * noise)
             agrees = self.within(name, own[name]) and off <= max(allowed, noise)
             tail = (min(np.sum(own[name] <= real), np.sum(own[name] >= real)) + 1) / (count + 1)
             rarity = min(math.log(_UNUSUAL / tail, 4), 1)

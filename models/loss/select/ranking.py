@@ -137,6 +137,7 @@ class Ranking:
         leads = all(
             min(candidate.lead_over(each), candidate.in_sample - each.in_sample) > 2 * self.margin for each in spells
         )
+        leads &= not any(run.timeout_s for run in seen.runs)  # A prober's timeouts make every outage look alike.
         return None if self._clock or seen.rate_varies or leads else "steady probe"
 
     def best_of(self, name: str) -> Candidate:

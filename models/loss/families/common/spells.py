@@ -186,7 +186,7 @@ class SpellFamily(Played):
         tried = [self.local_maximum(gaps, start, _TRIAL_ITERATIONS) for start in [*self.starts(gaps), near] if start]
         found = self.local_maximum(gaps, max(tried, key=lambda peak: peak[1])[0], SEARCH_ITERATIONS)[0]
         is_regular = any(
-            parameter.name == "fade_spread" and value <= 1.001 * _LEAST_SEARCHED_SPREAD
+            parameter.name.endswith("_spread") and value <= 1.001 * _LEAST_SEARCHED_SPREAD
             for parameter, value in zip(self.parameters, found, strict=True)
         )
         is_cheap = len(self.pieces(gaps).table) < _SEARCHED_PIECES / 4

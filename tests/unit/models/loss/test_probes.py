@@ -98,7 +98,7 @@ def test_a_named_family_keeps_its_usual_clock_unless_told():
 def test_probes_at_two_intervals_show_the_clock(clock):
     truth = SPELLS["gilbert by time"]
     runs = [
-        links.probes(truth.sample(15_000, rate_per_s=rate if clock == "time" else 10, seed=rate), 1 / rate)
+        links.probes(truth.sample(6000, rate_per_s=rate if clock == "time" else 10, seed=rate), 1 / rate)
         for rate in (5, 40)
     ]
     model = chosen_model(runs)
