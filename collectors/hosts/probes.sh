@@ -45,9 +45,10 @@ route_to() {
     section link; ip -o link show dev "$interface"
     section offloads; ethtool -k "$interface" 2>/dev/null
     # A lab's host, however it is reached, has a route that names its lab (lab/real_time/registry.py).
+    # One with its own /tmp sees the lab's folder at the second place (wiring.py).
     section lab
     while read -r _ mark _ _ _ _ lab _; do
-        [ "$mark" = C61313C6 ] && cat /tmp/lossprint-labs-*/"$lab"/topology.json
+        [ "$mark" = C61313C6 ] && { cat /tmp/lossprint-labs-*/"$lab"/topology.json || cat /run/lab/topology.json; }
     done 2>/dev/null </proc/net/route
     return 0
 }

@@ -80,7 +80,7 @@ def test_kept_runs_are_analyzed_are_never_overwritten_and_differ_from_the_next_o
     assert record.id != read_run(other).id  # or `validate` would take them for runs that were fitted
     assert_found_losses_are_the_drops(run)
     assert "2 multtcp:2 streams would get" in first.report.read_text()
-    assert "% random loss" in emulated([record])
+    assert "50 ms of delay one way and 2% loss from a model" in emulated([record])
     with pytest.raises(LossprintError, match="already holds runs"):
         lossprint.simulate(LOSSY, out=tmp_path / "other")
 
