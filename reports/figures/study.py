@@ -82,6 +82,6 @@ def _axes(chart: Chart) -> tuple[Spec, Spec]:
     if chart.log:
         ys = [y for series in chart.series for y in series.y]
         return logarithmic(chart.x_label, xs, "{:g}".format), logarithmic(chart.y_label, ys, "{:g}".format)
-    x = linear(chart.x_label, WHOLE if all(isinstance(x, int) for x in xs) else None, zero=False)
+    x = linear(chart.x_label, WHOLE if all(isinstance(x, int) for x in xs) else None, zero=False, padding=8, nice=False)
     y = linear(chart.y_label, None, zero=chart.y_from == 0, **{"domainMin": chart.y_from} if chart.y_from else {})
     return named(chart.x_label, chart.x_names) if chart.x_names else x, y
