@@ -74,5 +74,5 @@ def study(
         if result.summary["fell_behind"]:
             typer.echo("† The lab fell behind real time in a trial behind this figure.")
         if preset is Preset.TINY:
-            typer.echo("The tiny preset runs each trial once and ends it before TCP settles, so it gives no verdicts.")
+            typer.echo("The tiny preset ends each trial before TCP settles, so trust none of its verdicts.")
         typer.echo(f"\nReport: {result.report}")
