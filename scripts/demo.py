@@ -23,7 +23,7 @@ from lossprint.collectors.lab.virtual_time.run import why_no_guest
 from lossprint.models.loss.file import ModelFile, build_model
 from lossprint.models.simulation.engines import ENGINES
 from lossprint.reports.text.numbers import show
-from lossprint.reports.text.replay import STYLES, show_error
+from lossprint.reports.text.replay import show_error, style
 from lossprint.schema.model import MODEL_FILE
 from lossprint.schema.settings import RunSettings
 from lossprint.workflows.path.results import Analysis
@@ -97,7 +97,7 @@ def print_replay(validation: Validation) -> None:
         for name in ("goodput_bps", "mean_burst_size"):
             figure = setting.figures[name]
             errors = [show_error(each) for each in (figure, figure.bernoulli) if each]
-            rows.append([setting.streams, figure.title, show(figure.measured, STYLES[name]), *errors])
+            rows.append([setting.streams, figure.title, show(figure.measured, style(name)), *errors])
     header = ["Streams", "", "Measured", "Error with the model", "With Bernoulli loss"]
     engine = ENGINES[validation.replay.engine].title
     print_table(header, rows, title=f"Held-out runs, replayed in {engine} (90% intervals)")

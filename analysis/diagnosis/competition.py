@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lossprint.analysis.diagnosis.calibration import calibration
 from lossprint.analysis.diagnosis.causes import CAUSES
-from lossprint.analysis.diagnosis.features.loss.background import background
+from lossprint.analysis.diagnosis.features.loss.background import as_usual, background
 from lossprint.analysis.diagnosis.features.loss.packets import packets_of
 from lossprint.analysis.diagnosis.features.loss.view import View
 from lossprint.analysis.transfer.timeline import Timeline
@@ -102,7 +102,10 @@ def compete(timelines: Sequence[Timeline], aside: Sequence[Mask]) -> Contest | N
     found = likeliest if verdict == "mixed" else np.where(of_losses.max(axis=1) >= _SURE, likeliest, verdict)
     if verdict in ("congestion", "mixed") and np.count_nonzero(found == "systemic") >= _REAL_COUNT:
         found = np.where((found == "congestion") & background(whole), "systemic", found)
-    found = np.where(packets.opening[packets.lost] & (verdict != "policer"), "congestion", found)
+    opening = packets.opening[packets.lost]
+    found = np.where(opening & (verdict != "policer"), "congestion", found)
+    if verdict == "systemic":
+        found = np.where(opening & as_usual(packets)[packets.run[packets.lost]], "systemic", found)
     in_order = found[np.lexsort([packets.loss[packets.lost], packets.run[packets.lost]])]
     by_run = np.split(in_order, np.cumsum([len(marks) for marks in aside])[:-1])
     return Contest(

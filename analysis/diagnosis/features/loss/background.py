@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lossprint.analysis.diagnosis.features.loss.packets import Packets
 from lossprint.analysis.diagnosis.features.loss.queueing import buffer_end
 from lossprint.analysis.diagnosis.features.loss.view import View
 from lossprint.base.arrays import Mask
@@ -33,3 +34,20 @@ def background(view: View) -> Mask:
     expected = round(np.count_nonzero(packets.lost & away) * sent / packets.count[away].sum())
     marks[np.argsort(np.where(judged, met, np.inf), kind="stable")[:expected]] = True
     return marks & judged
+
+
+def as_usual(packets: Packets) -> Mask:
+    """For each run, whether what looks like slow start's overflow is no more than the path loses anyway.
+
+    Any loss ends a slow start, and so meets the longest queue of its run.
+    """
+    losses, usual = np.count_nonzero(packets.losses), np.zeros(len(packets.firsts), dtype=bool)
+    per_packet = losses / max(packets.count[packets.judged].sum(), 1)
+    per_s = losses / max(np.maximum.reduceat(packets.time, packets.firsts).sum(), 1e-3)
+    burst = losses / max(np.count_nonzero(packets.onsets), 1)
+    for run in np.unique(packets.run[packets.opening]):
+        own = packets.run == run
+        times = packets.time[own & packets.opening]
+        sent = packets.count[own & (packets.time >= times.min()) & (packets.time <= times.max())].sum()
+        usual[run] = len(times) <= 2 * (max(per_packet * sent, per_s * np.ptp(times)) + burst)
+    return usual
