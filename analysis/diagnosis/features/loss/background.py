@@ -44,7 +44,7 @@ def as_usual(packets: Packets) -> Mask:
     losses, usual = np.count_nonzero(packets.losses), np.zeros(len(packets.firsts), dtype=bool)
     per_packet = losses / max(packets.count[packets.judged].sum(), 1)
     per_s = losses / max(np.maximum.reduceat(packets.time, packets.firsts).sum(), 1e-3)
-    burst = losses / max(np.count_nonzero(packets.onsets), 1)
+    burst = losses / max(int(packets.onsets.sum()), 1)
     for run in np.unique(packets.run[packets.opening]):
         own = packets.run == run
         times = packets.time[own & packets.opening]
