@@ -193,7 +193,7 @@ def of_trace(trace: LossTrace, *, most_bins: int, most_losses: int) -> Track:
         origin=axis.start,
         length=length,
         step=grid.step,
-        pace=step,
+        pace=step if sent is None else max(step, length / max(sent[-1, 1] - sent[0, 1], 1)),
         lost=len(lost_at),
         bins=bins,
         losses={"at": lost_at[kept]} | ({"packet": trace.packets.at[kept]} if trace.packets else {}),

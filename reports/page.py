@@ -35,7 +35,8 @@ def _fragment(keys: Mapping[str, object]) -> str:
 
 def _commands(sentence: str) -> Markup:
     """Sentences are written for a terminal, with commands between backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(sentence)))
+    escaped = str(escape(sentence))  # As `Markup` it would escape the tags too.
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escaped))
 
 
 _ENVIRONMENT = jinja2.Environment(

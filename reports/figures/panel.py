@@ -21,7 +21,8 @@ Dashes = Literal["solid", "dashed", "dotted", "dash-dot"]
 SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left", "triangle-right")
 WIDE = 860
 PERCENT: Spec = {"format": ".3~%"}
-WHOLE: Spec = {"format": "d", "tickMinStep": 1}
+WHOLE: Spec = {"format": "d", "tickMinStep": 1, "labelExpr": "datum.value % 1 ? '' : datum.label"}
+"""On a very short axis Vega still puts ticks at the halves."""
 
 _DASHES = {"solid": (), "dashed": (6, 4), "dotted": (2, 3), "dash-dot": (8, 3, 2, 3)}
 # Pieces of line for the legend, as where each begins and how long it is.

@@ -24,8 +24,8 @@ function below(values, bound) {
   return low;
 }
 
-/** The largest of the units that suits the value, as its size and its name. */
-const unitFor = (value, units) => units.findLast(([size]) => value >= size) ?? units[0];
+/** The largest of the units that suits the value, as its size and its name. 999.9 ms would read "1,000 ms". */
+const unitFor = (value, units) => units.findLast(([size]) => value >= 0.9995 * size) ?? units[0];
 const SECONDS = [[1e-6, "µs"], [1e-3, "ms"], [1, "s"]];
 const RATES = [[1, "b/s"], [1e3, "kb/s"], [1e6, "Mb/s"], [1e9, "Gb/s"]];
 const BYTES = [[1, "B"], [1e3, "kB"], [1e6, "MB"], [1e9, "GB"]];

@@ -87,9 +87,9 @@ function isChosen(row) {
   return (!cause || view.run.losses.cause[row] === Number(cause)) && (!flow || flowOf(view.run, row) === flow);
 }
 
-/** Bounds with no more digits than a chart can show. */
+/** Bounds with no more digits than a chart can show. Packets and intervals are whole. */
 function rounded(from, to) {
-  const unit = 10 ** Math.floor(Math.log10(Math.max(to - from, 1e-4) / 100));
+  const unit = 10 ** Math.floor(Math.log10(Math.max(to - from, view.run.unit === "time" ? 1e-4 : 100) / 100));
   return [Math.floor(from / unit + 1e-6) * unit, Math.ceil(to / unit - 1e-6) * unit];
 }
 

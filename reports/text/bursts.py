@@ -18,9 +18,10 @@ def cautions(bursts: BurstSummary) -> list[str]:
     lines = [_CAUTIONS[doubt] for doubt in bursts.doubts]
     if bursts.short_runs:
         run_s, cycle_s = bursts.short_runs
+        needed_s = math.ceil(max(10 * cycle_s, 2 * run_s))
         lines.append(
             f"Runs of {show(run_s, 'seconds')} hold too few whole gaps between bursts, which come about every "
-            f"{show(cycle_s, 'seconds')}. Measure longer: use runs of at least {show(math.ceil(10 * cycle_s))} s."
+            f"{show(cycle_s, 'seconds')}. Measure longer: use runs of at least {show(needed_s)} s."
         )
     return lines
 

@@ -210,6 +210,21 @@ def test_a_page_says_where_it_thins(browser, tmp_path, monkeypatch, heading):
         assert "100 of this run's 500 losses" in page.inner_text("#timeline-help")
         page.locator("#losses button").nth(3).click()
         assert "losses from" in counted(page) or "1 loss from" in counted(page)
+        if heading == "lost":
+            page.keyboard.press("+")
+            assert all(bound.is_integer() for bound in in_view(page))
+
+
+def test_the_next_loss_of_a_udp_capture_shows_its_neighbours_and_commands_are_set_as_code(browser, tmp_path):
+    folder = FIXTURES / "udp/iperf3"
+    report = lossprint.analyze(folder / "sender.pcap.xz", receiver=folder / "receiver.pcap.xz", out=tmp_path).report
+    with visited(browser, report) as page:
+        assert page.locator("p > code", has_text="lossprint measure --streams").count() == 1
+        assert "<code>" not in page.inner_text("main")
+        wait_for_timeline(page)
+        page.get_by_role("button", name="Next loss").click()
+        start, end = in_view(page)
+        assert end - start == pytest.approx(20 / 500, rel=0.1)  # 20 datagrams, of 500 a second.
 
 
 def test_a_probe_s_page_draws_its_hops(browser, tmp_path):

@@ -17,6 +17,10 @@ def test_each_doubt_about_the_bursts_is_a_caution():
     assert summary(bursts={"doubts": (), "short_runs": None}).bursts.cautions == []
 
 
+def test_the_advised_run_is_longer_than_those_that_were_too_short():
+    assert summary(bursts={"doubts": (), "short_runs": (16, 1.2)}).bursts.cautions[0].endswith("at least 32 s.")
+
+
 @pytest.mark.parametrize(
     ("count", "p_value", "effect_size", "text"),
     [
