@@ -68,8 +68,6 @@ def test_a_drag_lists_its_losses_and_the_filters_find_them_in_wireshark(browser,
     with visited(browser, example.report, **DESKTOP) as page:
         assert counted(page) == "167 losses in this run"
         chart = page.locator("#timeline-chart")
-        shapes = chart.locator(".role-legend-symbol path").evaluate_all("all => all.map(x => x.getAttribute('d'))")
-        assert len(set(shapes)) == 2  # Colour is not all that tells the causes apart.
         assert "1,000 ms" in chart.text_content()  # Slow start's peak.
         chart.scroll_into_view_if_needed()
         box = chart.bounding_box()
@@ -149,7 +147,16 @@ def test_figures_are_saved_under_their_released_names(example):
     saved = {file.stem: file.read_text() for file in (example.folder / "figures").iterdir()}
     assert {"course", "gaps", "gaps-within", "throughput", "windows", "losses-by-flow"} <= saved.keys()
     assert all(">Nothing to draw<" not in svg and "role-mark" in svg for svg in saved.values())
-    assert ">loss: congestion<" in saved["course"]
+    assert ">loss: random or bursty<" in saved["course"]
+
+
+def test_colour_is_not_all_that_tells_the_causes_apart(browser, tmp_path):
+    analysis = lossprint.analyze(FIXTURES / "recordings/outages-and-queue/sender.pcap.xz", out=tmp_path)
+    with visited(browser, analysis.report, **DESKTOP) as page:
+        wait_for_timeline(page)
+        symbols = page.locator("#timeline-chart .role-legend-symbol path")
+        shapes = symbols.evaluate_all("all => all.map(x => x.getAttribute('d'))")
+    assert len(set(shapes)) == analysis.losses["cause"].nunique() > 1
 
 
 def test_a_finding_jumps_to_its_place(browser, tmp_path):
