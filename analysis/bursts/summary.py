@@ -75,7 +75,7 @@ def _scale(bursts: Bursts, unit: Unit, *, two_scales: bool) -> Scale:
     return Scale(
         two_scales=two_scales,
         count=len(bursts.sizes),
-        mean_size=intervals.mean(bursts.sizes.astype(np.float64), what="bursts"),
+        mean_size=intervals.mean(bursts.sizes.astype(np.float64), what="bursts").through(lambda size: max(size, 1)),
         largest_size=int(bursts.sizes.max(initial=0)),
         within=Gaps.model_validate(within),
         between=Gaps.model_validate({**between, f"mean_{suffix}": apart.mean, f"sd_{suffix}": apart.sd}),

@@ -9,16 +9,20 @@ from lossprint.reports.text.numbers import show
 from lossprint.schema.summary import Summary
 
 _NOTICEABLE = 0.05
+_FAR_MORE = 1.5
 _AT_ANY_RATE = ("systemic", "outage")
 
 
 def two_burst_sizes(summary: Summary) -> str:
-    """Why the model's burst size is not the measured one, which a reader would take for a contradiction."""
+    """Why the model's burst size is not the measured one, which a reader would take for a contradiction.
+
+    A model of spells names no burst size, and it is its loss rate that may need the words.
+    """
     measured, own = burst_size(summary), summary.model.summary.mean_burst_size.value
     model = summary.model
     is_named = model.family not in FAMILIES or not family_named(model.family, model.clock).spells
     if not (measured and own and is_named) or show(own) == show(measured):
-        return ""
+        return _two_loss_rates(summary)
     runs, held = summary.provenance.runs, len(summary.provenance.held_out)
     reasons = [f"it was fitted to only {runs - held} of the {runs} runs"] * (held > 0)
     reasons += ["that figure counts every loss"] * bool(summary.model.left_out)
@@ -28,6 +32,16 @@ def two_burst_sizes(summary: Summary) -> str:
         close = "close in packets" if gap_s is None else f"under {show(gap_s, 'seconds')} apart"
         reasons = [f"that figure joins all losses that are {close}, while the model's is the mean of its own bursts"]
     return f"Its burst size differs from the measured {show(measured)}: {', and '.join(reasons)}." if reasons else ""
+
+
+def _two_loss_rates(summary: Summary) -> str:
+    """Why a model of outages loses far more than TCP did."""
+    model, measured = summary.model, summary.losses.rate.value
+    own = model.summary.loss_rate.value
+    if model.family not in FAMILIES or model.imitation or model.clock != "time" or not (own and measured):
+        return ""
+    is_far = family_named(model.family, model.clock).spells and own > _FAR_MORE * measured
+    return "That is what steady traffic loses; this sender lost less, since it stops sending when it loses." * is_far
 
 
 def _clock(summary: Summary) -> str:

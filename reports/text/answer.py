@@ -39,7 +39,8 @@ def _how_much(summary: Summary) -> str:
         pace = f", {show_estimate(losses.per_s)} a second" if losses.per_s.value else ""
         text = f"There {'was' if losses.count == 1 else 'were'} {counted(losses.count, 'loss', 'losses')}{pace}"
     # Slow start's overflow is a burst too, and says nothing of the path's own loss.
-    is_own = summary.cause.verdict != "systemic" or summary.cause.bursty
+    # Nor do the retransmissions of a sender that backs off in an outage.
+    is_own = summary.cause.bursty if summary.cause.verdict == "systemic" else summary.cause.verdict != "outage"
     if (size := burst_size(summary)) and is_own:
         apart = bursts.between.mean_s
         text += f", in {counted(bursts.count or 0, 'burst')} of {show(size)} on average"

@@ -88,3 +88,10 @@ def test_one_early_burst_among_several_runs_does_not_size_the_buffer():
     found = diagnose([early, *(transfers.random_loss(seed=seed) for seed in range(3))])
     assert (found.cause.verdict, found.cause.slow_start_losses) == ("systemic", 10)
     assert "never overflowed" in found.bottleneck.queue_packets.reason
+
+
+def test_the_burst_that_ends_a_slow_start_is_no_overflow_if_the_path_loses_such_bursts_anyway():
+    time = transfers.paced()
+    lost = (time % 1 > 0.5) & (time % 1 < 0.512)
+    cause = diagnose([Timeline(transfers.transfer(time, lost, queue_s=0.05 * ((time > 0.4) & (time < 0.6))))]).cause
+    assert (cause.verdict, cause.slow_start_losses, cause.counts["congestion"]) == ("systemic", 0, 0)
