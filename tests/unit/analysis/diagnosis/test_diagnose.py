@@ -92,6 +92,7 @@ def test_one_early_burst_among_several_runs_does_not_size_the_buffer():
 
 def test_the_burst_that_ends_a_slow_start_is_no_overflow_if_the_path_loses_such_bursts_anyway():
     time = transfers.paced()
-    lost = (time % 1 > 0.5) & (time % 1 < 0.512)
+    starts = np.append(0.5, np.random.default_rng(0).uniform(2, time[-1], 30))
+    lost = ((time > starts[:, None]) & (time < starts[:, None] + 0.01)).any(axis=0)
     cause = diagnose([Timeline(transfers.transfer(time, lost, queue_s=0.05 * ((time > 0.4) & (time < 0.6))))]).cause
     assert (cause.verdict, cause.slow_start_losses, cause.counts["congestion"]) == ("systemic", 0, 0)
