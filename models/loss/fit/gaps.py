@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lossprint.base.arrays import Floats, Ints, Mask
+from lossprint.base.arrays import Floats, Mask
 from lossprint.models.loss.fit.pieces import Pieces, Sending
 from lossprint.schema.process import Clock
 
@@ -44,8 +44,8 @@ class Gaps:
 
     Consecutive losses share a place and a fold, so that no outage is cut in two.
     """
-    fold: Ints
-    row: Ints
+    fold: NDArray[np.int8]
+    row: NDArray[np.int32]
     """Each gap's number among all, before any were left out."""
     log_weight: Floats
     """Added to a gap's log-likelihood, it gives the log-probability of what was seen (see `observations`)."""
