@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from lossprint.analysis.bursts.grouping import Bursts, axes
-from lossprint.analysis.inputs.trace import LossCounts, LossTrace, Unit
+from lossprint.analysis.inputs.trace import LossCounts, LossTrace, Unit, end_to_end, runs_among
 from lossprint.analysis.stats import intervals
 from lossprint.base.arrays import Floats, Ints
 from lossprint.base.estimate import CONFIDENCE, Estimate, Z
@@ -29,10 +29,9 @@ def counted_rate(traces: Sequence[LossTrace], unit: Unit, bursts: Bursts) -> Est
     seen = sum(max(len(axis.at) - (not axis.edges_known), 0) for axis in found)
     # A probe's losses do not come in its pauses, so its time is best cut by packets.
     cut = axes(traces, "packets") if all(trace.probed for trace in traces) else found
-    begins = np.cumsum([0, *(axis.end - axis.start for axis in cut)])
-    at = np.concatenate([axis.at - axis.start + begin for axis, begin in zip(cut, begins[:-1], strict=True)])
+    at, edges = end_to_end(cut)
     sizes = np.concatenate([trace.loss_runs[1] for trace in traces]) if _run_together(bursts) else bursts.sizes
-    spread = dispersion(at, float(begins[-1]), sizes, whole=unit == "packets")
+    spread = dispersion(at, float(edges[-1]), sizes, whole=unit == "packets")
     if unit == "packets":
         return intervals.share(min(seen, exposure) / spread, exposure / spread)
     return intervals.rate(seen, exposure, dispersion=spread)
@@ -53,16 +52,16 @@ def dispersion(at: Floats, length: float, sizes: Ints, *, whole: bool) -> float:
     if not len(sizes) or length <= 0:
         return 1.0
     delivered = max(1 - len(at) / length, 1 / length) if whole else 1.0
-    at_random = float(sizes @ sizes.astype(np.float64) / sizes.sum())
+    at_random = _size_met(sizes)
     if delivered < _MOSTLY_DELIVERED:
         # Bursts then run into each other by chance, and only what exceeds that is evidence of clustering.
-        at_random = max(min(at_random, _of_runs(at)) * delivered / (2 - delivered), 1.0)
+        at_random = max(min(at_random, _size_met(runs_among(at)[1])) * delivered / (2 - delivered), 1.0)
     counts = np.histogram(at, _CUTS, (0, length))[0].astype(np.float64)
     return intervals.variance_of_sum(counts, at_random * len(at) * delivered) / (len(at) * delivered)
 
 
-def _of_runs(at: Floats) -> float:
-    sizes = np.diff(np.flatnonzero(np.diff(at, prepend=-np.inf, append=np.inf) > 1))
+def _size_met(sizes: Ints) -> float:
+    """The mean size of a loss's own burst, which is the dispersion of such bursts if they come at random."""
     return float(sizes @ sizes.astype(np.float64) / sizes.sum())
 
 

@@ -4,6 +4,7 @@ This is all that bursts, tests and models know about a measurement, whether it c
 """
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -89,8 +90,7 @@ class LossTrace:
     @cached_property
     def loss_runs(self) -> tuple[Ints, Ints]:
         """Which loss begins each run of consecutive ones, and the runs' sizes. Without packet numbers all are lone."""
-        first = np.flatnonzero(np.diff(self.packets.at, prepend=-np.inf) > 1) if self.packets else np.arange(self.count)
-        return first, np.diff(first, append=self.count)
+        return runs_among(self.packets.at) if self.packets else (np.arange(self.count), np.ones(self.count, np.int64))
 
     @cached_property
     def interval_s(self) -> float | None:
@@ -155,6 +155,18 @@ class LossCounts:
     watched_s: float | None = None
     rtt_s: float | None = None
     """The shortest round trip."""
+
+
+def runs_among(lost: Floats) -> tuple[Ints, Ints]:
+    """Which of these ascending packet numbers begins each run of consecutive ones, and the runs' sizes."""
+    first = np.flatnonzero(np.diff(lost, prepend=-np.inf) > 1)
+    return first, np.diff(first, append=len(lost))
+
+
+def end_to_end(axes: Sequence[Axis]) -> tuple[Floats, Floats]:
+    """The losses of runs that are laid one after another from 0, and where each run begins and the last ends."""
+    edges = np.cumsum([0, *(axis.end - axis.start for axis in axes)])
+    return np.concatenate([axis.at - axis.start + begin for axis, begin in zip(axes, edges[:-1], strict=True)]), edges
 
 
 def evenly(count: int, interval_s: float | None) -> Floats | None:

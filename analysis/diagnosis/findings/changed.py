@@ -9,9 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
+from lossprint.analysis.bursts.grouping import axes
 from lossprint.analysis.bursts.rates import dispersion
 from lossprint.analysis.diagnosis.features.evidence import moments
-from lossprint.analysis.inputs.trace import LossTrace
+from lossprint.analysis.inputs.trace import LossTrace, end_to_end, runs_among
 from lossprint.analysis.stats import intervals
 from lossprint.analysis.stats.change import Series, find_changes
 from lossprint.base.arrays import Floats
@@ -30,11 +31,9 @@ def find(traces: Sequence[LossTrace]) -> Finding | None:
     usable = [trace for trace in traces if trace.time and trace.packets and trace.packets.edges_known]
     runs = max(by_setting(usable, lambda trace: trace.setting).values(), key=len, default=[])
     runs = sorted(runs, key=lambda run: run.time.start if run.time else 0)
-    axes = [run.packets for run in runs if run.packets]
     if sum(run.count for run in runs) < _FEWEST_LOSSES:
         return None
-    begins = np.cumsum([0, *(axis.end for axis in axes)])
-    lost = np.concatenate([axis.at + begin for axis, begin in zip(axes, begins[:-1], strict=True)])
+    lost, begins = end_to_end(axes(runs, "packets"))
     counts, edges = np.histogram(lost, _BLOCKS, (0, begins[-1]))
     (changes,) = find_changes([Series(counts[:, None].astype(float), np.zeros(_BLOCKS, dtype=np.int64))], rate=_LEVEL)
     places = [_likeliest(lost, edges, change.run) for change in changes]
@@ -69,8 +68,7 @@ def _likeliest(lost: Floats, edges: Floats, block: int) -> float:
 
 def _rate(lost: Floats, start: float, end: float) -> Estimate:
     own = lost[(lost >= start) & (lost < end)] - start
-    sizes = np.diff(np.flatnonzero(np.diff(own, prepend=-np.inf, append=np.inf) > 1)) if len(own) else np.empty(0, int)
-    spread = dispersion(own, end - start, sizes, whole=True)
+    spread = dispersion(own, end - start, runs_among(own)[1], whole=True)
     return intervals.share(len(own) / spread, (end - start) / spread)
 
 

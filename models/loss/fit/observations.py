@@ -14,7 +14,7 @@ import numpy as np
 
 from lossprint.analysis.bursts.grouping import axes, find_threshold, resolution, split
 from lossprint.analysis.bursts.rates import counted_rate
-from lossprint.analysis.inputs.trace import Axis, LossTrace
+from lossprint.analysis.inputs.trace import Axis, LossTrace, end_to_end
 from lossprint.base.arrays import Floats, Ints
 from lossprint.base.estimate import Estimate
 from lossprint.models.loss.fit.gaps import (
@@ -186,10 +186,8 @@ class Observations:
     def _openers_and_blocks(self) -> tuple[Ints, Ints]:
         """For each loss, the one that began its run of consecutive losses, and its block of the measurement."""
         sizes = np.concatenate([run.loss_runs[1] for run in self.runs])
-        found = axes(self.runs, self.clocks[-1])
-        begins = np.cumsum([0, *(axis.end - axis.start for axis in found)])
-        at = np.concatenate([axis.at - axis.start + begin for axis, begin in zip(found, begins[:-1], strict=True)])
-        blocks = np.minimum(at * HELD_OUT_BLOCKS / begins[-1], HELD_OUT_BLOCKS - 1).astype(np.int64)
+        at, edges = end_to_end(axes(self.runs, self.clocks[-1]))
+        blocks = np.minimum(at * HELD_OUT_BLOCKS / edges[-1], HELD_OUT_BLOCKS - 1).astype(np.int64)
         return np.repeat(np.cumsum(sizes) - sizes, sizes), blocks
 
     def _ranks(self, run: LossTrace, stream: LossTrace) -> Floats:

@@ -21,7 +21,7 @@ class Series:
     """The runs must number their packets. `rate_per_s` stands in for times that they lack."""
 
     def __init__(self, runs: Sequence[LossTrace], rate_per_s: float | None = None) -> None:
-        self.lost, self.packets = lost_packets(runs)
+        self.lost, self.packets = _lost_packets(runs)
         self._runs, self._rate_per_s = runs, rate_per_s or 1.0
         self.duration_s = sum(
             run.time.end - run.time.start if run.time else _count(run) / self._rate_per_s for run in runs
@@ -67,7 +67,7 @@ def _after_waiting(lost: Floats, skipped: int) -> Floats:
     return np.asarray(lost[kept] - skipped * np.arange(len(kept)))
 
 
-def lost_packets(runs: Sequence[LossTrace]) -> tuple[Floats, int]:
+def _lost_packets(runs: Sequence[LossTrace]) -> tuple[Floats, int]:
     """The lost packets, numbered from 0 through all the runs, and how many were sent."""
     begins = np.cumsum([0, *map(_count, runs)])
     axes = [run.packets for run in runs if run.packets]

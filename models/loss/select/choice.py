@@ -92,10 +92,11 @@ class _Selection:
 
     def bursts(self, chosen: Candidate) -> int:
         """How many separate bursts the model rests on."""
-        family = chosen.family.at_packet_rate(self.seen.packet_rate_per_s(chosen.scope))
-        if self.seen.open_loop and family.spells:  # A spell may be a whole regime, whose losses each tell something.
+        # A spell may be a whole regime, whose losses each tell something.
+        if self.seen.open_loop and chosen.family.spells:
             gaps = self.seen.gaps("packets")
             return self.seen.losses - int(np.sum(gaps.whole < max(_CLUMP / gaps.rate, 1.5)))
+        family = chosen.family.at_packet_rate(self.seen.packet_rate_per_s(chosen.scope))
         gaps = self.seen.gaps(family.clock, chosen.scope)
         tick = self.seen.tick_s if gaps.clock == "time" else 0
         # Losses too few for a burst family may still be one clump, which a simpler family takes for many events.

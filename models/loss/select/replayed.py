@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from lossprint.analysis.bursts.grouping import axes
+from lossprint.analysis.inputs.trace import end_to_end
 from lossprint.base.arrays import Floats
 from lossprint.base.errors import LossprintError
 from lossprint.models.loss.families.replay import MAX_LENGTHS, Replay
 from lossprint.models.loss.fit.observations import Observations
 from lossprint.models.loss.model import Model
-from lossprint.models.loss.play.series import Series, lost_packets
+from lossprint.models.loss.play.series import Series
 from lossprint.schema.process import Clock
 
 
@@ -17,9 +19,7 @@ def replay_of(seen: Observations, clock: Clock | None) -> Model:
     if "packets" in seen.clocks and (seen.open_loop or clock == "packets"):
         edges = _edges_of_runs(seen, clock)
     else:
-        axes = [run.time for run in seen.runs if run.time]
-        begins = np.cumsum([0, *(axis.end - axis.start for axis in axes)])
-        strikes = np.concatenate([axis.at - axis.start + begin for axis, begin in zip(axes, begins, strict=False)])
+        strikes, begins = end_to_end(axes(seen.runs, "time"))
         # What follows the last loss comes before the first, since every second spell must end in a strike.
         edges = np.append(strikes[-1] - begins[-1], np.repeat(strikes, 2))
     if len(edges) > MAX_LENGTHS:
@@ -32,11 +32,10 @@ def replay_of(seen: Observations, clock: Clock | None) -> Model:
 
 def _edges_of_runs(seen: Observations, clock: Clock) -> Floats:
     """Where each spell begins, and the last ends. By time, the edges lie midway between packets."""
-    lost, packets = lost_packets(seen.runs)
-    numbers = np.concatenate([[0], np.setxor1d(lost, lost + 1), [packets, packets]])
+    series = Series(seen.runs)
+    numbers = np.concatenate([[0], np.setxor1d(series.lost, series.lost + 1), [series.packets] * 2])
     if clock == "packets":
         return numbers
-    series = Series(seen.runs)
     times_s = np.append(series.times_s, series.duration_s)
     middles_s = np.concatenate([[0], (times_s[:-1] + times_s[1:]) / 2])
     return np.append(middles_s[numbers[:-2].astype(np.intp)], [series.duration_s] * 2)

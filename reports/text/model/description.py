@@ -6,7 +6,7 @@ from lossprint.models.loss.families.common.spells import SpellFamily
 from lossprint.models.loss.model import Model
 from lossprint.models.loss.play.shares import visits_and_means
 from lossprint.reports.text.numbers import listed, show
-from lossprint.schema.process import Scope
+from lossprint.schema.process import Clock, Scope
 
 SCOPES: dict[Scope, str] = {"link": "the link", "flow": "each flow"}
 
@@ -26,7 +26,8 @@ def description(model: Model) -> str:
         rate = f"{show(summary.losses_per_s)} losses a second"
         apart = show(summary.between_bursts_s, "seconds")
     elif model.trace:
-        return f"{where}: {show(summary.loss_rate, 'percent')} of packets, over {_length(model, sum(model.trace))}."
+        length = show_length(sum(model.trace), model.clock)
+        return f"{where}: {show(summary.loss_rate, 'percent')} of packets, over {length}."
     else:
         rate = f"{show(summary.loss_rate, 'percent')} of packets"
         apart = f"{show(summary.between_bursts_packets)} packets"
@@ -35,8 +36,9 @@ def description(model: Model) -> str:
     return f"{where}: {rate}, {shape}, on average {apart} apart."
 
 
-def _length(model: Model, length: float) -> str:
-    return show(length, "seconds") if model.clock == "time" else f"{show(length)} packets"
+def show_length(length: float | None, clock: Clock | None) -> str:
+    """In seconds or in packets."""
+    return show(length, "seconds") if clock == "time" else f"{show(length)} packets"
 
 
 def _spells(model: Model, family: SpellFamily) -> str:
@@ -48,15 +50,15 @@ def _spells(model: Model, family: SpellFamily) -> str:
         rates[means[state], process.states[state].loss_probability] += visits[state] / (visits @ means)
     kinds = [
         (
-            f"outages of {_length(model, mean)}"
+            f"outages of {show_length(mean, model.clock)}"
             if depth > 0.95
-            else f"fades of {_length(model, mean)} that lose {depth:.0%}"
+            else f"fades of {show_length(mean, model.clock)} that lose {depth:.0%}"
         )
-        + f" about every {_length(model, 1 / rate)}"
+        + f" about every {show_length(1 / rate, model.clock)}"
         for (mean, depth), rate in rates.items()
         if rate * mean * depth >= _WORTH_NAMING * (model.summary.loss_rate.value or 0)
     ]
-    cycle = f", on a cycle of {_length(model, process.period)}" if process.period else ""
+    cycle = f", on a cycle of {show_length(process.period, model.clock)}" if process.period else ""
     levels = sorted(
         state.loss_probability
         for state in process.states[: min(family.bursting()[0], len(process.states) - 2 * family.ticking)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lossprint.models.loss.families import FAMILIES
 from lossprint.models.loss.file import ModelFile
 from lossprint.models.loss.select.facts import ClockFacts, Code, Fit, Reason, Shortfall, Unknown
-from lossprint.reports.text.model.description import SCOPES
+from lossprint.reports.text.model.description import SCOPES, show_length
 from lossprint.reports.text.model.imitation import shortcoming
 from lossprint.reports.text.numbers import show
 from lossprint.schema.model import ClockFinding
@@ -81,7 +81,7 @@ def _advice(fit: Fit) -> Iterator[str]:
         tentative = f"The choice of family is tentative, and the loss rate may be {error} off. "
         yield (tentative if model.family else "") + _measure_more(short, clock)
     if fit.short_runs:
-        typical, between, needed = (_length(each, clock) for each in fit.short_runs)
+        typical, between, needed = (show_length(each, clock) for each in fit.short_runs)
         yield (
             f"Runs of {typical} are too short for bursts about {between} apart: hardly a gap was seen whole, "
             f"so how the gaps vary is a guess. Measure longer, with runs of at least {needed}."
@@ -120,14 +120,10 @@ def _measure_more(short: Shortfall, clock: Clock) -> str:
     aim = f"A rough model needs about {short.needed} separate bursts or lone losses"
     if short.more is None:
         return f"{aim}; the data has {short.bursts}. Measure longer, until {short.needed - short.bursts} more are seen."
-    watched, more = _length(short.watched, clock), _length(short.more, clock)
+    watched, more = show_length(short.watched, clock), show_length(short.more, clock)
     if not short.bursts:
         return f"No loss was seen in {watched}. {aim}: measure longer, at least {more} more."
     return f"{aim}; {watched} showed {short.bursts}. Measure longer: about {more} more."
-
-
-def _length(length: float | None, clock: Clock) -> str:
-    return show(length, "seconds") if clock == "time" else f"{show(length)} packets"
 
 
 def _case(clock: Clock, scope: Scope) -> str:
