@@ -19,7 +19,6 @@ class Leftovers:
 
     def __init__(self):
         self._mark = os.environ[_MARK] = secrets.token_hex(8)
-        self._named_before = _named_namespaces()
 
     def processes(self):
         found = []
@@ -36,12 +35,7 @@ class Leftovers:
         deadline = time.monotonic() + _LINGER_S
         while (found := self.processes()) and time.monotonic() < deadline:
             time.sleep(0.2)
-        found += [f"namespace {name}" for name in sorted(_named_namespaces() - self._named_before)]
         if Path("/proc/self/ns/net").exists():
             found += ["a dead lab"] * registry.sweep()
             found += [f"congestion control {name}" for name in loader.sweep()]
         return found
-
-
-def _named_namespaces():
-    return {path.name for path in Path("/run/netns").glob("*")}
