@@ -13,7 +13,7 @@ from lossprint.base import progress
 from lossprint.base.programs import find_program, how_to_install
 from lossprint.base.units import show_number, show_rate, show_seconds
 from lossprint.cli import terminal
-from lossprint.cli.commands.analyze import print_analysis, print_paragraphs
+from lossprint.cli.answer import print_analysis, print_paragraphs
 from lossprint.cli.common import print_table
 from lossprint.collectors.lab.path import LabPath
 from lossprint.collectors.lab.real_time.support import why_no_lab

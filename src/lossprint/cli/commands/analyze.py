@@ -1,116 +1,31 @@
 """`lossprint analyze`."""
 
-import shutil
-import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from lossprint.base.errors import warn
-from lossprint.cli.common import SeedOption, duration_option, fraction_option, print_table, split_list
+from lossprint.cli.answer import print_analysis
+from lossprint.cli.common import SeedOption, fraction_option, split_list
+from lossprint.cli.input_options import (
+    ClockOption,
+    DateOrderOption,
+    DecimalOption,
+    FamilyOption,
+    FiguresOption,
+    IntervalOption,
+    LossColumnOption,
+    LostOption,
+    ResultsOption,
+    RowsOption,
+    StatesOption,
+    ThresholdOption,
+    TimeColumnOption,
+    TimeUnitOption,
+)
 from lossprint.cli.process import loading
 
-if TYPE_CHECKING:
-    from lossprint.schema.summary.hops import Hops
-    from lossprint.workflows.path.results import Analysis
-
 app = typer.Typer()
-
-_MAX_NAMED = 8
-
-ThresholdOption = Annotated[
-    float | None,
-    duration_option("--threshold", "The gap that parts bursts. The paper uses 1s. [default: from the data]"),
-]
-FamilyOption = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME", help="The loss family, such as mmpp, or replay for the trace itself. [default: the best]"
-    ),
-]
-StatesOption = Annotated[
-    int | None, typer.Option(metavar="K", help="The number of states of a --family such as mmpp or regimes.")
-]
-ClockOption = Annotated[
-    Literal["time", "packets"] | None,
-    typer.Option(help="What the loss follows, if you know. [default: from the data; time for steady probes]"),
-]
-FiguresOption = Annotated[Literal["svg", "pdf"] | None, typer.Option(help="Also save each figure as a file.")]
-ResultsOption = Annotated[
-    Path | None,
-    typer.Option("--out", metavar="DIR", help="The folder to write to. Without it, only the answer is printed."),
-]
-RowsOption = Annotated[
-    Literal["losses", "probes", "counts", "received"] | None,
-    typer.Option(help="What a table's row is: a loss, a probe, an interval's counts, or a packet that arrived."),
-]
-LossColumnOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The column that shows what was lost: a flag, status, RTT or count.")
-]
-TimeColumnOption = Annotated[str | None, typer.Option(metavar="NAME", help="The column with the times.")]
-TimeUnitOption = Annotated[
-    Literal["s", "ms", "us", "ns", "min", "h", "d", "hhmmss", "hhmm"] | None,
-    typer.Option(help="The unit of those times."),
-]
-DateOrderOption = Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="For dates like 01/02/2026.")]
-DecimalOption = Annotated[Literal[".", ","] | None, typer.Option(help="For numbers like 1,234.")]
-LostOption = Annotated[int | None, typer.Option(min=0, max=1, help="The value that marks a loss in a 0/1 series.")]
-IntervalOption = Annotated[
-    float | None,
-    duration_option("--interval", "The time between probes, if the file gives neither times nor the number sent."),
-]
-
-
-def print_paragraphs(text: str) -> None:
-    """Print text at a width that is easy to read."""
-    width = min(shutil.get_terminal_size((100, 24)).columns, 100)
-    for paragraph in text.split("\n\n"):
-        print(textwrap.fill(paragraph, width, break_on_hyphens=False, break_long_words=False), end="\n\n")
-
-
-def _print_hops(hops: "Hops") -> None:
-    from lossprint.reports.text.diagnosis.hops import remark
-    from lossprint.reports.text.numbers import show, show_estimate
-
-    rows = [
-        (
-            hop.number,
-            ", ".join(hop.addresses) or None,
-            f"{hop.sent:,}",
-            show_estimate(hop.loss_rate, "percent") if hop.addresses else None,
-            hop.rtt_s and show(hop.rtt_s, "seconds"),
-            remark(hops, hop),
-        )
-        for hop in hops.list
-    ]
-    print_table(("hop", "address", "probes", "unanswered", "round trip", ""), rows)
-    print()
-
-
-def print_analysis(analysis: "Analysis") -> None:
-    """The answer that the report opens with, the model and further findings, and where the files are."""
-    from lossprint.reports.text.path.afterword import afterword
-    from lossprint.reports.text.path.clients import opening
-
-    summary = analysis.sections
-    for warning in (*summary.warnings, *(summary.bursts.cautions if summary.model.family else ())):
-        warn(warning)
-    if not opening(summary):  # That names the path itself, after speaking of them all.
-        print(summary.path.name, end="\n\n")
-    print_paragraphs("\n\n".join([analysis.answer, *afterword(summary)]))
-    if summary.hops and summary.hops.verdict != "unprobed" and len(summary.hops.list) > 1:
-        _print_hops(summary.hops)
-    if analysis.folder:
-        print(f"Report: {analysis.report}")
-        if summary.model.family:
-            print(f"Model:  {analysis.folder / 'model.json'}")
-    else:
-        print("For the report and the model, add --out DIR.")
-    if others := summary.other_paths:
-        where = f"in {analysis.folder / 'paths'}" if analysis.folder else "for --path or --out"
-        more = f", and {len(others) - _MAX_NAMED} more" if len(others) > _MAX_NAMED else ""
-        print(f"Other paths, {where}: {', '.join(other.name for other in others[:_MAX_NAMED])}{more}")
 
 
 @app.command()

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lossprint.cli.commands.analyze import (
+from lossprint.cli.answer import print_paragraphs
+from lossprint.cli.common import FAILED_STATUS, Format, FormatOption, print_table, split_list
+from lossprint.cli.input_options import (
     DateOrderOption,
     DecimalOption,
     IntervalOption,
@@ -17,9 +19,7 @@ from lossprint.cli.commands.analyze import (
     RowsOption,
     TimeColumnOption,
     TimeUnitOption,
-    print_paragraphs,
 )
-from lossprint.cli.common import FAILED_STATUS, Format, FormatOption, print_table, split_list
 
 if TYPE_CHECKING:
     from lossprint.schema.comparison import Comparison

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from lossprint.cli.commands.analyze import (
+from lossprint.cli.answer import print_analysis
+from lossprint.cli.common import SeedOption
+from lossprint.cli.input_options import (
     ClockOption,
     DateOrderOption,
     DecimalOption,
@@ -20,9 +22,7 @@ from lossprint.cli.commands.analyze import (
     ThresholdOption,
     TimeColumnOption,
     TimeUnitOption,
-    print_analysis,
 )
-from lossprint.cli.common import SeedOption
 from lossprint.cli.process import loading
 
 app = typer.Typer()

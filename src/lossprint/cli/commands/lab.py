@@ -131,7 +131,7 @@ def measure(
     """
     counts = split_list(streams, int, "--streams")
 
-    from lossprint.cli.commands.analyze import print_analysis
+    from lossprint.cli.answer import print_analysis
     from lossprint.workflows.lab import lab_path
     from lossprint.workflows.measure import measure
 

@@ -72,7 +72,7 @@ def measure(
     counts = split_list(streams, int, "--streams")
     caps = split_list(rate_cap, _rate_cap, "--rate-cap", "2Mb/s,8Mb/s,none")
 
-    from lossprint.cli.commands.analyze import print_analysis
+    from lossprint.cli.answer import print_analysis
     from lossprint.workflows.measure import measure
 
     analysis = measure(

@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from lossprint.cli.commands.analyze import ResultsOption, print_analysis
+from lossprint.cli.answer import print_analysis
 from lossprint.cli.commands.measure import Ipv6Option, SshConfigOption
 from lossprint.cli.common import MaxLossOption, SeedOption, duration_option, fail_if_above
+from lossprint.cli.input_options import ResultsOption
 
 app = typer.Typer()
 

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lossprint.cli.commands.analyze import (
+from lossprint.cli.commands.export import ModelArgument, QueueOption, RateOption, RttOption, UseOption
+from lossprint.cli.common import FAILED_STATUS, Format, FormatOption, SeedOption, fraction_option, print_table
+from lossprint.cli.input_options import (
     DateOrderOption,
     DecimalOption,
     IntervalOption,
@@ -18,8 +20,6 @@ from lossprint.cli.commands.analyze import (
     TimeColumnOption,
     TimeUnitOption,
 )
-from lossprint.cli.commands.export import ModelArgument, QueueOption, RateOption, RttOption, UseOption
-from lossprint.cli.common import FAILED_STATUS, Format, FormatOption, SeedOption, fraction_option, print_table
 
 if TYPE_CHECKING:
     from lossprint.schema.summary.replay import Replay
