@@ -42,6 +42,7 @@ def reading_ahead(file: Path) -> Iterator[None]:
     if not (file.is_file() and file.stat().st_size >= _WORTHWHILE_BYTES):
         yield
         return
+    usual_s = sys.getswitchinterval()
     sys.setswitchinterval(_SWITCH_S)
     with ThreadPoolExecutor(1) as thread:
         _under_way[file] = _Reading(file, thread)
@@ -49,6 +50,7 @@ def reading_ahead(file: Path) -> Iterator[None]:
         try:
             yield
         finally:
+            sys.setswitchinterval(usual_s)
             if unused := _under_way.pop(file, None):
                 unused.wanted = False
 

@@ -134,7 +134,9 @@ class Transfer:
     @cached_property
     def _sending_by_flow(self) -> dict[int, Sending]:
         flow = self.series["flow"].to_numpy()
-        rows = {int(each): np.flatnonzero(flow == each) for each in np.sort(self.main_flows["flow"])}
+        rows = {
+            int(each): np.arange(*np.searchsorted(flow, [each, each + 1])) for each in np.sort(self.main_flows["flow"])
+        }
         return {each: Sending(self.series, own) for each, own in rows.items() if len(own)}
 
     def trace(self, keep: Mask | None = None) -> LossTrace:
