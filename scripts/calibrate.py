@@ -57,8 +57,9 @@ def sample(case: Case) -> Sample:
     if view is None or found.cause not in CAUSES:
         return found
     if found.cause == "policer" and (fitted := policed(view)):
-        found.errors["policer rate"] = _error(fitted[0], facts["policer_bps"])
-        found.errors["policer bucket"] = _error(fitted[1], facts["bucket_bytes"])
+        name = "near policer" if view.is_near else "policer"
+        found.errors[f"{name} rate"] = _error(fitted[0], facts["policer_bps"])
+        found.errors[f"{name} bucket"] = _error(fitted[1], facts["bucket_bytes"])
     found.figures, packets = competition.path_figures(view), view.packets
     true = [truth.causes_of(timeline.transfer.losses, case.drops) for timeline in timelines]
     causes = [true[run][loss] for run, loss in zip(packets.run[packets.lost], packets.loss[packets.lost], strict=True)]
@@ -106,8 +107,8 @@ def learn(samples: Sequence[Sample]) -> calibration.Calibration:
     return calibration.Calibration(
         path=path,
         loss=regress(losses.drop(columns="cause"), losses["cause"], weight=10 / _LOSSES_A_PATH),
-        policer_rate=reach["policer rate"],
-        policer_bucket=reach["policer bucket"],
+        policer=calibration.Reach(rate=reach["policer rate"], bucket=reach["policer bucket"]),
+        near_policer=calibration.Reach(rate=reach["near policer rate"], bucket=reach["near policer bucket"]),
         shaper_bucket=reach["shaper bucket"],
     )
 

@@ -37,6 +37,13 @@ class Regression(BaseModel):
         return np.asarray(softmax(scores, axis=-1))
 
 
+class Reach(BaseModel):
+    """How many times its own measure of doubt each figure's error stayed within, on nine policers in ten."""
+
+    rate: float
+    bucket: float
+
+
 class Calibration(BaseModel):
     """All of them."""
 
@@ -44,10 +51,11 @@ class Calibration(BaseModel):
     """Which cause has the most losses."""
     loss: Regression
     """Which cause one loss has."""
-    policer_rate: float
-    policer_bucket: float
+    policer: Reach
+    near_policer: Reach
+    """For a path that `View.is_near`."""
     shaper_bucket: float
-    """How many times its own measure of doubt each fitted figure's error stayed within, on nine paths in ten."""
+    """The same for a shaper's bucket."""
 
 
 @cache

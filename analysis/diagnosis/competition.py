@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from lossprint.analysis.diagnosis.calibration import calibration
 from lossprint.analysis.diagnosis.causes import CAUSES
 from lossprint.analysis.diagnosis.features.loss.background import as_usual, background
+from lossprint.analysis.diagnosis.features.loss.darkness import outlasts_chance, too_brief
 from lossprint.analysis.diagnosis.features.loss.packets import packets_of
 from lossprint.analysis.diagnosis.features.loss.view import View
 from lossprint.analysis.transfer.timeline import Timeline
@@ -44,6 +45,15 @@ def odds_of_path(probabilities: Floats) -> dict[str, Floats]:
     """What the path as a whole says, as figures for one of its losses."""
     odds = np.log((probabilities + _SMALLEST) / (1 - probabilities + _SMALLEST))
     return {f"odds of {cause}": odds[..., place] for place, cause in enumerate(CAUSES)}
+
+
+def _of_losses(view: View, of_path: Floats) -> Floats:
+    """The path's main cause weighs much with each loss, but cannot make an outage of it or undo one."""
+    chances = calibration().loss.probabilities(loss_marks(view) | odds_of_path(of_path))
+    is_outage = np.array([*CAUSES]) == "outage"
+    chances[too_brief(view.packets, view.runs)] *= ~is_outage
+    chances[outlasts_chance(view.packets, view.runs, bursty=[*CAUSES][of_path.argmax()] == "systemic")] = is_outage
+    return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
 
 def _verdict(of_path: Floats, of_losses: Floats) -> CauseVerdict:
@@ -92,7 +102,7 @@ def compete(timelines: Sequence[Timeline], aside: Sequence[Mask]) -> Contest | N
     if np.count_nonzero(view.packets.lost) < sum(map(len, aside)):
         whole = view.over(packets_of(timelines, aside))
     packets = whole.packets
-    of_losses = calibration().loss.probabilities(loss_marks(whole) | odds_of_path(of_path))
+    of_losses = _of_losses(whole, of_path)
     verdict = _verdict(of_path, of_losses[packets.judged[packets.lost]])
     if packets.count.sum() < _FEWEST_PACKETS:
         return Contest(view, of_path, "unknown", [np.full(len(marks), "unknown") for marks in aside])
@@ -100,6 +110,7 @@ def compete(timelines: Sequence[Timeline], aside: Sequence[Mask]) -> Contest | N
         verdict = "unknown"
     likeliest = np.array([*CAUSES])[of_losses.argmax(axis=1)]
     found = likeliest if verdict == "mixed" else np.where(of_losses.max(axis=1) >= _SURE, likeliest, verdict)
+    found = np.where((found == "outage") & too_brief(packets, whole.runs), "unknown", found)
     if verdict in ("congestion", "mixed") and np.count_nonzero(found == "systemic") >= _REAL_COUNT:
         found = np.where((found == "congestion") & background(whole), "systemic", found)
     opening = packets.opening[packets.lost]

@@ -10,13 +10,14 @@ import pandas as pd
 
 from benchmarks.support.checks import Checks
 from benchmarks.support.virtual_paths import pairs, truth
-from benchmarks.support.virtual_paths.corpus import BENCHMARK, Case, each
+from benchmarks.support.virtual_paths.corpus import BENCHMARK, NEAR_BENCHMARK, Case, each
 from lossprint.analysis.diagnosis.diagnose import diagnose
 from lossprint.analysis.diagnosis.findings import find_all
 from lossprint.analysis.diagnosis.limits.judge import find_limits
 from lossprint.base.estimate import Estimate
 
-RIGHT, WRONG = 0.95, 0.02
+SETS = {"Far paths": (BENCHMARK, 0.95, 0.02), "Near paths": (NEAR_BENCHMARK, 0.9, 0.05)}
+"""The seeds, the least share of right answers, and the most of wrong ones."""
 BANDS = [0.25, 0.5, 0.7, 0.85, 0.95, 0.99, 1]
 
 
@@ -54,14 +55,14 @@ def judged(case: Case) -> dict[str, Any]:
     }
 
 
-def report(paths: pd.DataFrame) -> int:
+def report(paths: pd.DataFrame, least_right: float, most_wrong: float) -> int:
     checks = Checks()
     for name in ("cause", "limit"):
         print(pd.crosstab(paths[f"true {name}"], paths[name]).to_string(), end="\n\n")
         right = paths[f"{name} right"]
         wrong = ~right & ~paths[name].isin(["unknown", "mixed"])
-        checks.add(f"{name}: right", f"{right.mean():.1%}", right.mean() >= RIGHT)
-        checks.add(f"{name}: wrong", f"{wrong.mean():.1%}", wrong.mean() <= WRONG)
+        checks.add(f"{name}: right", f"{right.mean():.1%}", right.mean() >= least_right)
+        checks.add(f"{name}: wrong", f"{wrong.mean():.1%}", wrong.mean() <= most_wrong)
     bands = paths.groupby(pd.cut(paths["probability"], BANDS), observed=True)
     print(bands.agg(paths=("seed", "size"), given=("probability", "mean"), right=("likeliest right", "mean")).round(3))
     covered = paths[["policer's rate", "policer's bucket", "shaper's bucket", "outages' length"]].astype(float)
@@ -76,8 +77,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, help="A folder in which to keep the paths, and find them again.")
     keep = parser.parse_args().keep
+    missed = 0
     with tempfile.TemporaryDirectory() as scratch:
-        missed = report(pd.DataFrame(each(judged, keep or Path(scratch), BENCHMARK)))
+        for title, (seeds, *bounds) in SETS.items():
+            print(f"\n{title}\n")
+            missed |= report(pd.DataFrame(each(judged, keep or Path(scratch), seeds)), *bounds)
     return missed | (not pairs.main())
 
 

@@ -9,11 +9,11 @@ import pandas as pd
 
 from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.base.arrays import Floats, Ints, Mask
+from lossprint.base.tcp import TIMER_S
 
 _CARRIED = 0.95  # Flows that together carry less than the rest of the bytes are chatter beside the transfer.
 _MAX_SCALE = 14  # RFC 7323, 2.3.
 _MIN_TOUCHES = 5
-_TIMER_S = 0.15  # No stack's retransmission timer exceeds two round trips by less.
 
 
 def judged_flows(transfer: Transfer) -> pd.DataFrame:
@@ -201,4 +201,4 @@ class Moments:
         length = self.time[self.following(heard)] - self.time[began]
         # What a stall held back has a round trip as long as the stall, so the usual one is the measure.
         rtt_s = np.minimum(self.rtt_s[began], np.median(self.rtt_s))
-        return np.where(out & (length > 2 * rtt_s + _TIMER_S + self.bin_s), length, 0)
+        return np.where(out & (length > 2 * rtt_s + TIMER_S + self.bin_s), length, 0)

@@ -13,6 +13,8 @@ from lossprint.models.loss.file import build_model
 from lossprint.schema.process import Exponential, LossProcess, State
 
 CONTROLS = {"cubic": 45, "reno": 20, "bbr": 20, "htcp": 3, "westwood": 3, "illinois": 3, "bic": 3, "highspeed": 3}
+NEAR_FROM = 1_000_000
+"""Seeds from this one on draw paths within a site or a town, whose round trip is shorter than a bin of the series."""
 _CROSS = ("cross-sender", "cross-receiver")
 _OLD_STACK = {"net.ipv4.tcp_recovery": 0, "net.ipv4.tcp_early_retrans": 0}
 _ETHERNET_BYTES = 14
@@ -323,7 +325,7 @@ def short_transfers(d: Draft) -> None:
 def reordering(d: Draft) -> None:
     _ample(d)
     d.stream["window_bytes"] = round((2 * d.product / d.streams + 20) * d.mtu)
-    held_s = max(d.rtt_s * d.between(0.1, 2), 4 / d.packets_per_s)
+    held_s = max(d.rtt_s * d.between(0.1, 2), 4 / d.packets_per_s, 1e-4)
     d.link["reordering"] = Reordering(probability=d.between(0.003, 0.25), delay_s=held_s)
     if d.chance(0.3):
         d.link["ack_loss"] = d.between(0.05, 0.4)
@@ -381,13 +383,17 @@ KINDS: dict[Callable[[Draft], None], float] = {
 """With how often each is drawn."""
 
 
-def _plain(rng: random.Random) -> Draft:
+def _plain(rng: random.Random, near: bool) -> Draft:
     """Fast paths are near and their runs short, so that no run has many more packets than another."""
     d = Draft(rng, 0, 0, rng.choices([1500, 1280, 9000], [90, 5, 5])[0], 0, "", 1)
     d.rate_bps = d.between(1e5, 1e9) if d.chance(0.35) else d.between(4e5, 5e7)
+    if near:
+        d.rate_bps = d.between(2e6, 1e9)
     d.mtu = min(d.mtu, 1500) if d.rate_bps < 2e7 else d.mtu
     d.duration_s = min(max(d.between(3000, 30_000) / d.packets_per_s, 1.5), 120)
     d.rtt_s = d.between(min(0.008, d.duration_s / 600), min(0.6, d.duration_s / 60))
+    if near:
+        d.rtt_s = d.between(1e-4, 0.008)
     [d.control] = rng.choices([*CONTROLS], [*CONTROLS.values()])
     [d.streams] = rng.choices([1, 2, 4, 8], [65, 13, 13, 9] if d.rate_bps > 2e6 else [85, 15, 0, 0])
     return d
@@ -395,7 +401,7 @@ def _plain(rng: random.Random) -> Draft:
 
 def draw(seed: int) -> tuple[Scenario, dict[str, Any]]:
     """The measured streams come first in the scenario."""
-    d = _plain(random.Random(seed))
+    d = _plain(random.Random(seed), seed >= NEAR_FROM)
     [kind] = d.rng.choices([*KINDS], [*KINDS.values()])
     kind(d)
     old = d.control != "bbr" and d.chance(0.35)
@@ -428,7 +434,7 @@ def draw(seed: int) -> tuple[Scenario, dict[str, Any]]:
             f"tc -batch - <<END\n{commands.replace('DEV', f'stage{n}')}\nEND\n"
             for n, (_, commands) in enumerate(d.stages)
         ),
-        jitter_s=min(d.between(2e-5, 2e-4) if d.chance(0.7) else d.between(2e-4, 5e-3), d.rtt_s / 5),
+        jitter_s=min(d.between(2e-5, 2e-4) if d.chance(0.7) else d.between(2e-4, 5e-3), max(d.rtt_s / 5, 2e-4)),
     )
     drawn = {name: getattr(d, name) for name in ("rate_bps", "rtt_s", "mtu", "duration_s", "control", "streams")}
     noise = {name: getattr(path, name) for name in ("offloads", "sack", "timestamps", "ipv6", "ack_loss")}

@@ -1,8 +1,10 @@
-"""The sizes of an everyday TCP segment."""
+"""The sizes of an everyday TCP segment, and the length of its timer."""
 
 HEADER_BYTES = 52
 """IPv4, TCP and the timestamp option."""
 USUAL_MSS_BYTES = 1500 - HEADER_BYTES
+TIMER_S = 0.15
+"""No stack's retransmission timer exceeds two round trips by less."""
 
 _USUAL_MTUS = (576, 1280, 1492, 1500, 9000, 9001)
 

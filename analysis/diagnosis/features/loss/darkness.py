@@ -10,11 +10,15 @@ from lossprint.analysis.diagnosis.features.loss.packets import Packets, packets_
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.arrays import Floats, Ints, Mask
 from lossprint.base.estimate import Estimate
+from lossprint.base.tcp import TIMER_S
 from lossprint.schema.summary.path import Outages
 
 _SHORTEST_S = 0.08
+_DRAINED = 1.2  # Of the round trip with the queue.
 _MANY = 8
 _STRAYS = 4
+_FEWEST_TIMEOUTS = 2
+_BY_CHANCE = 1e-4
 
 
 class LostRuns(NamedTuple):
@@ -54,8 +58,37 @@ def lost_runs(packets: Packets) -> LostRuns:
         size=last - first + 1,
         lasted_s=lasted_s,
         silent=time[after] - time[first] > np.maximum(packets.rtt[first], _SHORTEST_S),
-        lasting=lasted_s > np.maximum(1.2 * loaded_s, _SHORTEST_S),
+        lasting=lasted_s > np.maximum(_DRAINED * loaded_s, _SHORTEST_S),
     )
+
+
+def outlasts_chance(packets: Packets, runs: LostRuns, *, bursty: bool) -> Mask:
+    """The losses in runs that took more of the timer's retransmissions than the path's other loss explains.
+
+    A queue has drained by then, and a bucket has filled, so each is a new trial. `bursty` says that the other loss may
+    go on from one packet to the next, however long the wait.
+    """
+    run = np.repeat(np.arange(len(runs.size)), runs.size)
+    drained_s = np.maximum(_DRAINED * (packets.base + packets.met)[runs.first], TIMER_S)
+    waited = (np.diff(packets.time[packets.lost], prepend=0) > drained_s[run]) & (np.diff(run, prepend=-1) == 0)
+    timeouts = np.bincount(run, waited)
+    others = runs.size[timeouts < _FEWEST_TIMEOUTS]
+    chance = (others.sum() + 1) / (packets.count.sum() + 1)
+    if bursty:
+        chance = max(chance, 1 - (len(others) + 1) / (others.sum() + 2))
+    return np.repeat((timeouts >= _FEWEST_TIMEOUTS) & (len(timeouts) * chance**timeouts < _BY_CHANCE), runs.size)
+
+
+def too_brief(packets: Packets, runs: LostRuns) -> Mask:
+    """The losses with packets passing so soon on both sides that no outage fits between."""
+    has_room = (packets.time[runs.after] - packets.time[runs.before] > _SHORTEST_S) | (runs.after == runs.last)
+    episode = np.cumsum(_opens(packets, runs.first, runs.last))
+    return np.repeat(np.bincount(episode, has_room)[episode] == 0, runs.size)
+
+
+def _opens(packets: Packets, first: Ints, last: Ints) -> Mask:
+    """A needless copy, or a packet whose fate is unknown, may seem to have passed in the middle of an outage."""
+    return np.append(True, packets.ordinal[first[1:]] - packets.ordinal[last[:-1]] > _STRAYS)[: len(first)]
 
 
 def surely_dark(packets: Packets) -> Ints:
@@ -76,8 +109,7 @@ def outages(timeline: Timeline, marks: Mask) -> pd.DataFrame:
     runs, time, losses = lost_runs(packets), packets.time, timeline.transfer.losses
     kept = marks[packets.loss[runs.first]] | marks[packets.loss[runs.last]]
     first, last, before, after = (rows[kept] for rows in runs[:4])
-    # A needless copy, or a packet whose fate is unknown, may seem to have passed in the middle of one.
-    opens = np.append(True, packets.ordinal[first[1:]] - packets.ordinal[last[:-1]] > _STRAYS)[: len(first)]
+    opens = _opens(packets, first, last)
     closes = np.roll(opens, -1)
     first, before, last, after = first[opens], before[opens], last[closes], after[closes]
     found = pd.DataFrame(

@@ -55,7 +55,8 @@ def policed(view: View) -> tuple[Fitted, Fitted] | None:
 def policer(view: View) -> Policer:
     """Between two of its drops a policer passes no more than its rate, which bounds that rate if no bucket fits."""
     if fitted := policed(view):
-        rate, size = fitted[0].estimate(calibration().policer_rate), fitted[1].estimate(calibration().policer_bucket)
+        reach = calibration().near_policer if view.is_near else calibration().policer
+        rate, size = fitted[0].estimate(reach.rate), fitted[1].estimate(reach.bucket)
     else:
         rates = rates_between_losses(view.packets, 100)
         least = np.quantile(rates, 0.95) if len(rates) else view.packets_per_s * np.mean(view.packets.size)

@@ -12,6 +12,8 @@ from lossprint.analysis.diagnosis.features.loss.separation import Cut, best_cut,
 from lossprint.analysis.transfer.timeline import NOISE_S
 from lossprint.base.arrays import Floats, Mask
 
+_NEAR_S = 0.01
+
 
 @dataclass(frozen=True)
 class View:
@@ -41,6 +43,11 @@ class View:
     def runs(self) -> LostRuns:
         """The runs of lost packets."""
         return lost_runs(self.packets)
+
+    @cached_property
+    def is_near(self) -> bool:
+        """Whether a round trip fits into a bin of the series, which then hides when the packets left."""
+        return bool(self.packets.base.min() < _NEAR_S)
 
     @cached_property
     def noise_s(self) -> float:

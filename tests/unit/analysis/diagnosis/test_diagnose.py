@@ -43,6 +43,29 @@ def test_a_cause_is_the_verdict_from_seven_tenths_of_all_runs_losses(outage_s, v
     assert cause.verdict == verdict
 
 
+def queue_with_a_blackout(retries_s):
+    """Sawteeth that overflow a queue. At the top of one the path goes dark, and takes only the timer's copies."""
+    leaves = transfers.paced()
+    place = np.arange(len(leaves)) % transfers.PACKETS_PER_S
+    queue_s = (0.2 + 0.8 * place / transfers.PACKETS_PER_S) * transfers.BUFFER_PACKETS / transfers.PACKETS_PER_S
+    time, lost, cut = 1 + leaves - queue_s, place == transfers.PACKETS_PER_S - 2, 10 * transfers.PACKETS_PER_S - 1
+    time = np.concatenate([time[:cut], time[cut] + np.array(retries_s), time[cut:] + 2 * retries_s[-1]])
+    lost, queue_s = (np.insert(each, cut, [value] * len(retries_s)) for each, value in ((lost, True), (queue_s, 0)))
+    return Timeline(transfers.transfer(time, lost, queue_s=queue_s))
+
+
+def test_timeouts_that_are_lost_again_and_again_are_an_outage_even_at_a_full_queue():
+    cause = diagnose([queue_with_a_blackout([0.25, 0.75, 1.75])]).cause
+    assert (cause.verdict, cause.counts["congestion"], cause.counts["outage"]) == ("congestion", 19, 4)
+    assert cause.outages.mean_length_s.covers(2.5)
+
+
+def test_a_queues_lone_drops_are_no_part_of_an_outage_that_lost_more():
+    found = diagnose([transfers.full_queue(), transfers.dark([5, 12], 1.5)])
+    assert found.cause.verdict == "outage"
+    assert ("outage" in found.causes[0], set(found.causes[1])) == (False, {"outage"})
+
+
 def test_outages_are_counted_and_timed_over_all_runs():
     outages = diagnose([transfers.dark([3, 9], 0.1), transfers.dark([5], 0.4)]).cause.outages
     assert (outages.count, outages.mean_length_s.value, outages.longest_s) == pytest.approx((3, 0.2, 0.398))
