@@ -22,7 +22,7 @@ from lossprint.base.arrays import Floats, Mask
 from lossprint.base.estimate import Estimate
 from lossprint.models.loss.fit.gaps import FOLDS, HELD_OUT_BLOCKS, Gaps
 from lossprint.models.loss.fit.pieces import Sending
-from lossprint.models.loss.fit.stream import WatchedTime, slots
+from lossprint.models.loss.fit.stream import WatchedTime, reaction, slots
 from lossprint.schema.process import Clock, Scope
 
 _FINEST_TICK_S = 1e-6
@@ -149,7 +149,7 @@ class Observations:
                 watched_time = WatchedTime(axis)
                 ends, widths = slots(stream, watched_time)
                 length, is_silent, silences = _timed(watched_time, ends, np.append(widths / 2, 0))
-                weight = np.append(np.log(widths), 0)
+                weight = np.append(np.log(widths) - reaction(stream, watched_time, widths), 0)
             else:
                 watched_time = WatchedTime(self.untied(axis, rng))
                 length, is_silent, silences = _timed(watched_time, watched_time.watched(watched_time.axis.at), 0.0)

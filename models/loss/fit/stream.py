@@ -83,3 +83,20 @@ def slots(trace: LossTrace, watched_time: WatchedTime) -> tuple[Floats, Floats]:
     inside = np.minimum(lost, counts[-1] - 1)
     widths = np.interp(inside + 1, counts, knots) - np.interp(inside, counts, knots)
     return np.interp(lost + 1, counts, knots), np.maximum(widths, 1e-9)
+
+
+def reacts_within_a_bin(trace: LossTrace) -> bool:
+    """Whether TCP's round trip is so short that it slows within the very bin that holds a loss."""
+    return bool(not trace.probed and trace.rtt_s and trace.rtt_s < _SMOOTHING_S[0])
+
+
+def reaction(trace: LossTrace, watched_time: WatchedTime, widths: Floats) -> float:
+    """By how much the lost packets' slots may have been widened by the sender's answer to them, as a logarithm.
+
+    Loss by packet too then seems to favour the slow moments, so that is no evidence for time. The difference between
+    runs still is.
+    """
+    assert trace.packets is not None
+    if not (reacts_within_a_bin(trace) and len(widths) and watched_time.length):
+        return 0.0
+    return max(float(np.log(widths * trace.packets.exposure / watched_time.length).mean()), 0.0)

@@ -7,6 +7,7 @@ from typing import get_args
 
 from lossprint.base.tcp import USUAL_MSS_BYTES
 from lossprint.models.loss.fit.observations import Observations
+from lossprint.models.loss.fit.stream import reacts_within_a_bin
 from lossprint.models.loss.select.facts import ClockFacts, Unknown
 from lossprint.models.loss.select.ranking import Candidate, Ranking
 from lossprint.models.loss.select.sweep import (
@@ -18,6 +19,8 @@ from lossprint.schema.model import Case, ClockFinding, SweepPoint
 from lossprint.schema.process import Clock, Scope
 
 _ODDS_TO_RULE_OUT = 100
+_REACTION_PER_LOSS = 0.1
+"""What models by time can gain from a sender that rests at once after each loss, which makes the gaps look regular."""
 
 _CASES: list[tuple[Clock, Scope]] = list(product(get_args(Clock), get_args(Scope)))
 
@@ -28,12 +31,14 @@ def find_clock_and_scope(
     """Compare the best model of each case. A case is ruled out at odds of 100 to 1 on held-out data."""
     behind = _behind(seen, ranking)
     limit = max(math.log(_ODDS_TO_RULE_OUT), 1.5 * ranking.margin)
+    reaction = _REACTION_PER_LOSS * ranking.losses * any(map(reacts_within_a_bin, seen.runs))
+    limits = {"time": limit, "packets": limit + reaction * (chosen.family.clock == "time")}
 
     def possible(clock: Clock, scope: Scope) -> bool:
         # A case that the data cannot show stands or falls with the cases that would look just like it.
         clocks = [clock] if seen.rate_varies else seen.clocks
         scopes = [scope] if "flow" in seen.scopes else seen.scopes
-        return any(behind.get((c, s), math.inf) <= limit for c in clocks for s in scopes)
+        return any(behind.get((c, s), math.inf) <= limits[c] for c in clocks for s in scopes)
 
     chosen_case = chosen.family.clock, chosen.scope
     spells = chosen.family.spells and chosen.family.clock == "time"

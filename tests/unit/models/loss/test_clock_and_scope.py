@@ -10,6 +10,7 @@ from lossprint.models.loss.file import build_model
 from lossprint.models.loss.play.player import play
 from lossprint.schema.process import Fixed, LossProcess, Normal, State
 from tests.support.loss_models import KNOWN, chosen_model, reno_run, sampled
+from tests.support.synthetic import transfers
 
 BURSTS = {"mean_burst_size": 3, "within_mean_s": 0.04, "between_mean_s": 1.5, "between_sd_s": 0.4}
 SWEPT = {
@@ -50,6 +51,18 @@ def test_the_sawtooth_of_one_stream_shows_the_clock_and_does_not_fake_one(name):
     assert model.family == name
     assert model.evidence.clock_and_scope.clock_known
     assert model.six_state.rate_matched.summary.losses_per_s.value == pytest.approx(model.evidence.traits.rate)
+
+
+def on_a_lan(rest_s):
+    """A sender of ten packets a millisecond, which loses 1% of them by chance and rests at once after each."""
+    lost = np.random.default_rng(0).random(30_000) < 0.01
+    time = np.cumsum(np.where(np.roll(lost, 1), rest_s, 0.0001))
+    return chosen_model([replace(transfers.transfer(time, lost).trace(), rtt_s=0.0002)])
+
+
+def test_a_sender_that_slows_within_the_bin_of_its_loss_does_not_fake_a_clock():
+    assert on_a_lan(rest_s=0.0015).family == "bernoulli"
+    assert ("packets", "link") in possible(on_a_lan(rest_s=0.004))
 
 
 def test_one_stream_leaves_the_scope_open():
