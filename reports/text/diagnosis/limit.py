@@ -30,6 +30,7 @@ _TROUBLES: dict[str, tuple[LimitKind, ...]] = {
     "bufferbloat": ("capacity", "receiver_window", "send_buffer"),
 }
 """The limits under which each kind of finding is the real trouble."""
+_MEND = "Find and mend the link that drops packets, by its error counters or with mtr"
 _WORTH_NAMING = 0.05
 _NEARLY_FULL = 0.8
 _BEYOND = 1.1  # A bound that is closer to what the transfer got says nothing new.
@@ -181,6 +182,8 @@ def _for_capacity(summary: Summary) -> str:
         return "Add capacity, or move this transfer or the other traffic to another time or path"
     if _overflows(summary):
         return "Pace the sender, or give the bottleneck a longer queue"
+    if summary.cause.verdict == "systemic" and summary.limit.shares.get("loss", 0) >= _WORTH_NAMING:
+        return f"{_MEND}; beyond that, only a faster link or less data will shorten the transfer"
     return "Only a faster link, or less data, will shorten the transfer"
 
 
@@ -203,7 +206,7 @@ def remedy(summary: Summary) -> str:
     scaling = "Check that window scaling is on, and raise" if unscaled else "Raise"
     remedies: dict[LimitKind, str] = {
         "capacity": _for_capacity(summary),
-        "loss": "Find and mend the link that drops packets, by its error counters or with mtr",
+        "loss": _MEND,
         "policer": "Pace or shape the sender to just below the policer's rate, or have that rate raised",
         "reordering": "Keep each flow's packets on one path and in one queue",
         "receiver_window": f"{scaling} the receiver's socket buffer until its window is {_needs(limit)}",

@@ -38,6 +38,12 @@ def test_the_whole_answer():
     ]
 
 
+@pytest.mark.parametrize(("cause", "mend"), [("systemic", True), ("congestion", False)])
+def test_a_full_link_that_also_loses_at_random_is_to_be_mended(cause, mend):
+    text = held("capacity", cause, shares={"capacity": 0.9, "loss": 0.1}).answer[1]
+    assert text.startswith("Find and mend the link") == mend
+
+
 @pytest.mark.parametrize("name", get_args(LimitKind))
 def test_every_limit_gets_five_sentences_at_most_and_streams_only_where_they_help(name):
     text = " ".join(held(name).answer)
