@@ -12,6 +12,7 @@ from lossprint.base.errors import LossprintError
 from lossprint.base.files import shown
 from lossprint.base.progress import note
 from lossprint.campaigns.file import CampaignFile, load_campaign_file
+from lossprint.campaigns.folder import CampaignFolder
 from lossprint.campaigns.plan import Batch
 from lossprint.dags.assets import RUNS, announce, campaign_named
 from lossprint.dags.settings import TASK_DEFAULTS, campaign_files, link, max_mapped_tasks, refuse_unknown, store
@@ -24,33 +25,53 @@ _PROBES = {"priority_weight": 100, "weight_rule": "absolute"}
 
 
 def build_all() -> list[DAG]:
-    """The DAGs of all campaign files. A file that cannot be used gets a DAG that fails with the reason."""
+    """The DAGs of all campaign files. Those of a file that cannot be used fail with the reason."""
     by_name: dict[str, list[Path]] = {}
     for file in campaign_files():
         by_name.setdefault(file.stem, []).append(file)
     dags = []
     for name, (file, *twins) in by_name.items():
-        try:
-            if twins:
-                raise LossprintError(f"{file} and {twins[0]} would be the same campaign. Rename one.")
-            settings = load_campaign_file(file, check_targets=False)
-            if settings.paths != ():
-                dags.append(_build(name, file, settings))
-            if settings.probes:
-                dags.append(_build_probes(name, file, settings.title, settings.probes.every_s))
-        except LossprintError as error:
-            dags.append(_build_broken(name, shown(str(error))))
+        settings, problem = _read(name, file, twins)
+        if settings and settings.paths != ():
+            dags.append(_build(name, file, settings, problem))
+        elif problem:
+            dags.append(_build_broken(name, problem))
+        if settings and settings.probes:
+            dags.append(_build_probes(name, file, settings.title, settings.probes.every_s, problem))
     return dags
+
+
+def _read(name: str, file: Path, twins: list[Path]) -> tuple[CampaignFile | None, str | None]:
+    """With a problem come the settings of the last run, since Airflow kills the tasks that leave their DAG."""
+    try:
+        if twins:
+            raise LossprintError(f"{file} and {twins[0]} would be the same campaign. Rename one.")
+        return load_campaign_file(file, check_targets=False), None
+    except LossprintError as error:
+        problem = shown(str(error))
+    try:
+        return CampaignFolder(stored_campaign(store(), name)).load_settings()[1], problem
+    except LossprintError:
+        return None, problem
+
+
+def _labels(title: str, problem: str | None, *tags: str) -> dict[str, Any]:
+    return {
+        "description": problem[:1000] if problem else title,
+        "tags": {"lossprint", "campaign", *tags, *["broken"] * bool(problem)},
+    }
 
 
 def _dag_id(name: str) -> str:
     return f"lossprint_campaign_{folder_name(name)}"
 
 
-def _build(name: str, file: Path, settings: CampaignFile) -> DAG:
+def _build(name: str, file: Path, settings: CampaignFile, problem: str | None) -> DAG:
     @task
     def plan() -> list[dict[str, int]]:
         """Open a cycle, and cut it into no more batches than Airflow can map."""
+        if problem:
+            raise AirflowFailException(problem)
         refuse_unknown(get_current_context()["params"], ["again"])
         campaign = Campaign(name, load_campaign_file(file), stored_campaign(store(), name))
         cycle = campaign.open_cycle(again=get_current_context()["params"]["again"] or campaign.status().complete)
@@ -87,15 +108,14 @@ def _build(name: str, file: Path, settings: CampaignFile) -> DAG:
 
     with DAG(
         _dag_id(name),
-        description=settings.title or shown(name),
         schedule=CronTriggerTimetable(settings.schedule, timezone="UTC") if settings.schedule else None,
         catchup=False,  # The past cannot be measured.
         max_active_runs=1,
         max_active_tasks=max(settings.limits.workers, 2),
         default_args=_TRANSFERS,
         params={"again": Param(False, type="boolean", description="Begin a new cycle even if the last lacks runs.")},
-        tags={"lossprint", "campaign"},
         auto_register=False,
+        **_labels(settings.title or shown(name), problem),
     ) as dag:
         batches = plan()
         measured = measure.expand(batch=batches)
@@ -106,16 +126,18 @@ def _build(name: str, file: Path, settings: CampaignFile) -> DAG:
     return dag
 
 
-def _build_probes(name: str, file: Path, title: str | None, every_s: float) -> DAG:
+def _build_probes(name: str, file: Path, title: str | None, every_s: float, problem: str | None) -> DAG:
     def opened() -> Campaign:
+        if problem:
+            raise AirflowFailException(problem)
         return Campaign(name, load_campaign_file(file, check_targets=False), stored_campaign(store(), name))
 
     # The next run is the retry.
     @task(retries=0)
     def probe() -> None:
         """Probe each path once, and fail if no probe could be made."""
-        if problem := opened().probe(only_due=False):
-            raise LossprintError(problem)
+        if failure := opened().probe(only_due=False):
+            raise LossprintError(failure)
 
     @task(trigger_rule=TriggerRule.ALL_DONE, outlets=[RUNS], retries=0)
     def publish() -> None:
@@ -126,13 +148,12 @@ def _build_probes(name: str, file: Path, title: str | None, every_s: float) -> D
 
     with DAG(
         f"lossprint_probes_{folder_name(name)}",
-        description=title or shown(name),
         schedule=DeltaTriggerTimetable(timedelta(seconds=every_s)),
         catchup=False,
         max_active_runs=1,
         default_args=_PROBES,
-        tags={"lossprint", "campaign", "probes"},
         auto_register=False,
+        **_labels(title or shown(name), problem, "probes"),
     ) as dag:
         # Airflow judges a run by its last tasks. `judge` takes no worker, and makes the run red if `probe` failed.
         probe() >> [publish(), EmptyOperator(task_id="judge")]
@@ -148,11 +169,10 @@ def _build_broken(name: str, problem: str) -> DAG:
     # It has a schedule so that it turns red, instead of merely falling silent.
     with DAG(
         _dag_id(name),
-        description=problem[:1000],
         schedule=CronTriggerTimetable("@hourly", timezone="UTC"),
         catchup=False,
-        tags={"lossprint", "campaign", "broken"},
         auto_register=False,
+        **_labels(name, problem),
     ) as dag:
         read_file()
     return dag

@@ -77,6 +77,19 @@ def test_a_campaign_that_measured_nothing_is_red(airflow):
     assert run["events"] == {"lossprint_runs": {"campaigns": ["dead"]}}  # So the index shows the failures.
 
 
+@pytest.mark.needs("ssh")
+def test_a_file_that_breaks_later_keeps_its_tasks_and_begins_nothing_new(airflow):
+    file = airflow.campaigns / "spoilt.yaml"
+    file.write_text(DEAD)
+    lossprint.campaign(file, out=airflow.store / "campaigns/spoilt").open_cycle(again=False)
+    file.write_text(DEAD + "durration: 5s\n")
+    dag, run = airflow.dags()["lossprint_campaign_spoilt"], airflow.run("lossprint_campaign_spoilt")
+    file.unlink()
+    assert ("broken" in dag["tags"], "durration" in dag["description"], dag["cron"]) == (True, True, "0 */6 * * *")
+    assert (run["state"], run["tasks"]["plan"], "measure" in run["tasks"]) == ("failed", ["failed"], True)
+    assert events(airflow.store / "campaigns/spoilt", "started") == []
+
+
 @pytest.mark.needs("ping")
 def test_probes_have_a_dag_of_their_own_which_renews_the_reports_only_now_and_then(airflow):
     hosts = "hosts: {here: local, lo: {host: 127.0.0.1, probe_only: true}}\n"
