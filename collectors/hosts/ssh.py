@@ -59,9 +59,15 @@ class SshHost(ShellHost):
         if re.search(r"Host key verification failed|HOST IDENTIFICATION HAS CHANGED", stderr):
             cause, what = Cause.SETUP, "its host key is unknown or has changed"
             remedy = f"Check the key with the host's owner, and accept it by running: {by_hand}"
+        elif exposed := re.search(r'Load key "(.*)": bad permissions', stderr):
+            cause, what = Cause.SETUP, "ssh ignores a key that other users can read"
+            remedy = f"Make it private by running: {shlex.join(['chmod', '600', exposed[1]])}"
         elif re.search(r"Permission denied \(|Too many authentication failures", stderr):
             cause, what = Cause.SETUP, "it refused the login"
-            remedy = f"Install your key there with ssh-copy-id, so that this asks for no password: {by_hand}"
+            remedy = (
+                "Install your key there with ssh-copy-id, or name it as IdentityFile in the SSH config, so that this "
+                f"asks for no password: {by_hand}"
+            )
         else:
             cause, what = Cause.UNREACHABLE, stderr.strip().rpartition("\n")[2].rstrip(".") or "it did not answer"
             remedy = f"Check that the host is up and that this works: {by_hand}"
@@ -88,6 +94,8 @@ class SshHost(ShellHost):
             errors="replace",
             check=False,
         )
+        if done.returncode < 0:
+            raise RunError(f"ssh was killed before it could log in to {self.name}. Try again.", Cause.UNREACHABLE)
         if done.returncode:
             raise RunError(
                 f"ssh cannot read its settings for {self.name}: {done.stderr.strip()} Mend the SSH config.",

@@ -6,6 +6,7 @@ import pytest
 from lossprint.collectors.failure import Cause, RunError
 from lossprint.collectors.hosts.session import Sessions
 from lossprint.collectors.hosts.spec import parse_host
+from lossprint.collectors.hosts.ssh import SshHost
 from lossprint.collectors.lab.fleet.fleet import Fleet
 
 pytestmark = [pytest.mark.lab, pytest.mark.root, pytest.mark.needs("sshd", "ssh-keygen")]
@@ -63,6 +64,21 @@ def test_a_refused_login_is_not_worth_a_retry(fleet, tmp_path, stranger):
     with pytest.raises(RunError, match=r"refused the login.*ssh-copy-id") as raised:
         connection(fleet, tmp_path, IdentityFile=stranger)
     assert not raised.value.retry
+
+
+def test_a_key_that_others_can_read_is_named(fleet, tmp_path, stranger):
+    exposed = tmp_path / "exposed"
+    exposed.write_bytes(stranger.read_bytes())
+    exposed.chmod(0o644)
+    with pytest.raises(RunError, match=f"other users can read.*chmod 600 {exposed}"):
+        connection(fleet, tmp_path, IdentityFile=exposed)
+
+
+def test_a_killed_ssh_is_not_blamed_on_the_config(tmp_path):
+    (tmp_path / "config").write_text('Match exec "kill $PPID"\n')
+    with pytest.raises(RunError, match="ssh was killed") as raised:
+        SshHost("a", hostname="127.0.0.1", config=tmp_path / "config").command(["true"])
+    assert raised.value.retry
 
 
 def test_a_bad_config_is_named(fleet, tmp_path):
