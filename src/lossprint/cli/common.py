@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated, Any, TypeVar
 
 import typer
@@ -32,6 +33,14 @@ class Format(StrEnum):
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
 SeedOption = Annotated[int, typer.Option("--seed", min=0, help="The same input and seed give the same output.")]
+
+
+def names_in(registry: str) -> Callable[[], list[str]]:
+    """An option's `autocompletion`, from `module:NAME` below lossprint. Only `--completion` has to import that."""
+    return lambda: list(resolve_name(f"lossprint.{registry}"))
+
+
+ENGINE_NAMES = names_in("models.simulation.engines:ENGINES")
 
 
 def _quantity_option(read: Callable[[str], float], metavar: str, flag: str, help_text: str) -> Any:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from lossprint.cli.common import duration_option
+from lossprint.cli.common import duration_option, names_in
 
 ThresholdOption = Annotated[
     float | None,
@@ -14,7 +14,9 @@ ThresholdOption = Annotated[
 FamilyOption = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME", help="The loss family, such as mmpp, or replay for the trace itself. [default: the best]"
+        metavar="NAME",
+        help="The loss family, such as mmpp, or replay for the trace itself. [default: the best]",
+        autocompletion=names_in("models.loss.families:FAMILIES"),
     ),
 ]
 StatesOption = Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lossprint.cli.common import OutOption, SeedOption, duration_option, rate_option
+from lossprint.cli.common import OutOption, SeedOption, duration_option, names_in, rate_option
 
 app = typer.Typer()
 
@@ -13,7 +13,10 @@ ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.js
 UseOption = Annotated[
     str,
     typer.Option(
-        "--use", metavar="NAME", help="Which of the file's models: chosen, mmpp, six_state or six_state_published."
+        "--use",
+        metavar="NAME",
+        help="Which of the file's models: chosen, mmpp, six_state or six_state_published.",
+        autocompletion=names_in("workflows.export:VARIANTS"),
     ),
 ]
 RateOption = Annotated[float | None, rate_option("--rate", "The link's rate, in place of the file's.")]
@@ -28,7 +31,13 @@ QueueOption = Annotated[
 def export(
     model: ModelArgument,
     to: Annotated[
-        str, typer.Option("--to", metavar="TARGET", help="ns2, ns3, netem, mininet, mahimahi, inet, trace or matrices.")
+        str,
+        typer.Option(
+            "--to",
+            metavar="TARGET",
+            help="ns2, ns3, netem, mininet, mahimahi, inet, trace or matrices.",
+            autocompletion=names_in("models.export.targets:TARGETS"),
+        ),
     ],
     out: OutOption,
     use: UseOption = "chosen",

@@ -8,7 +8,15 @@ import typer
 
 from lossprint.base.estimate import plain
 from lossprint.cli.commands.export import QueueOption, RateOption, RttOption, UseOption
-from lossprint.cli.common import Format, FormatOption, SeedOption, duration_option, print_table, split_list
+from lossprint.cli.common import (
+    ENGINE_NAMES,
+    Format,
+    FormatOption,
+    SeedOption,
+    duration_option,
+    print_table,
+    split_list,
+)
 
 app = typer.Typer()
 
@@ -18,7 +26,9 @@ def simulate(
     model: Annotated[
         Path, typer.Argument(metavar="MODEL", help="A model.json or its folder, or a topology file with traffic.")
     ],
-    engine: Annotated[str, typer.Option(metavar="NAME", help="virtual, ns2, ns3 or lab.")] = "virtual",
+    engine: Annotated[
+        str, typer.Option(metavar="NAME", help="virtual, ns2, ns3 or lab.", autocompletion=ENGINE_NAMES)
+    ] = "virtual",
     congestion_control: Annotated[
         str | None, typer.Option(metavar="NAMES", help="Such as cubic,bbr. By default, the one that was measured.")
     ] = None,

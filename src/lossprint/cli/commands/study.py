@@ -29,7 +29,12 @@ def study(
     ],
     out: common.OutOption,
     engine: Annotated[
-        str | None, typer.Option(metavar="NAME", help="virtual, ns2 or lab. By default virtual, if it is built.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="virtual, ns2 or lab. By default virtual, if it is built.",
+            autocompletion=common.ENGINE_NAMES,
+        ),
     ] = None,
     preset: Annotated[
         Preset, typer.Option(help="Seconds, to see that it runs; a few minutes; or the paper's whole design.")

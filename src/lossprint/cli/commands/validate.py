@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lossprint.cli.commands.export import ModelArgument, QueueOption, RateOption, RttOption, UseOption
-from lossprint.cli.common import FAILED_STATUS, Format, FormatOption, SeedOption, fraction_option, print_table
+from lossprint.cli.common import (
+    ENGINE_NAMES,
+    FAILED_STATUS,
+    Format,
+    FormatOption,
+    SeedOption,
+    fraction_option,
+    print_table,
+)
 from lossprint.cli.input_options import (
     DateOrderOption,
     DecimalOption,
@@ -41,7 +49,12 @@ def validate(
     ],
     engine: Annotated[
         str | None,
-        typer.Option("--engine", metavar="NAME", help="virtual, ns2, ns3 or lab. By default virtual, if it is built."),
+        typer.Option(
+            "--engine",
+            metavar="NAME",
+            help="virtual, ns2, ns3 or lab. By default virtual, if it is built.",
+            autocompletion=ENGINE_NAMES,
+        ),
     ] = None,
     use: UseOption = "chosen",
     repeats: Annotated[
