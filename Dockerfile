@@ -6,9 +6,10 @@ ARG DEBIAN_IMAGE=debian:bookworm-slim
 FROM $DEBIAN_IMAGE AS libraries
 ENV PATH=/opt/lossprint/venv/bin:$PATH
 WORKDIR /home/lossprint
-# Workers drive other hosts over SSH, and replay models in ns-2.
+# Workers drive other hosts over SSH, probe from `local`, and replay models in ns-2.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates curl ns2 openssh-client python3-venv \
+    && apt-get install --yes --no-install-recommends \
+       ca-certificates curl iproute2 iputils-ping mtr-tiny ns2 openssh-client python3-venv \
     && rm -rf /var/lib/apt/lists/*
 COPY pyproject.toml uv.lock /opt/lossprint/
 RUN python3 -m venv /tmp/tools && /tmp/tools/bin/pip install --no-cache-dir uv \

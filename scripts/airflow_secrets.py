@@ -30,7 +30,10 @@ if __name__ == "__main__":
     try:
         write_env(Path(".env"))
     except FileExistsError:
-        sys.exit("error: .env exists already, and a database may depend on its secrets. Delete it to get new ones.")
+        sys.exit(
+            "error: .env exists already. Keep it, since Airflow's database opens only with its secrets. "
+            "docs/guides/fleet.md says how to replace them."
+        )
     for folder in ("campaigns", "ssh"):  # Docker would create these as root.
         Path(folder).mkdir(mode=0o700, exist_ok=True)
     print("Wrote .env. Log in as admin with its LOSSPRINT_ADMIN_PASSWORD.")

@@ -9,7 +9,7 @@ LOSS = {"a": 0.01, "b": 0.02, "c": 0.025, "d": 0.04}
 """Of the data and the pings that each host sends over the second network."""
 
 _FIND_CLIENT = "for _ in $(seq 100); do pgrep -f '^iperf3 .*-c ' && break; sleep 0.2; done"
-_PATTERN = 6000
+_PATTERN, _LOST_IN_A_BLOCK = 6000, 5
 # The address moves to a bridge, so that packets are lost after tcpdump has seen them and unknown to TCP, as on a path.
 _START = """
 data=$(ip -o address show to "$DATA_ADDRESS" | cut -d' ' -f2)
@@ -58,9 +58,11 @@ class Hosts:
             self._docker("network", "connect", self._data_network, container)
             address = f'{{{{(index .NetworkSettings.Networks "{self._data_network}").IPAddress}}}}'
             self.addresses[name] = self._docker("inspect", "--format", address, container).strip()
-            # One in each block, so that even a short run meets the true rate.
-            rng, block = random.Random(name), round(1 / LOSS[name])
-            lost = [first + rng.randrange(block) for first in range(0, _PATTERN, block)]
+            # A fixed number in each block, so that even a short run meets the true rate. With only one, the gaps would
+            # be as even as RED's.
+            rng, block = random.Random(name), round(_LOST_IN_A_BLOCK / LOSS[name])
+            blocks = (range(first, first + block) for first in range(0, _PATTERN, block))
+            lost = [number for numbers in blocks for number in rng.sample(numbers, _LOST_IN_A_BLOCK)]
             settings = {
                 "DATA_ADDRESS": self.addresses[name],
                 "PATTERN": _PATTERN,

@@ -66,7 +66,7 @@ def test_a_campaign_beside_one_of_the_first_release_ends_in_models_exports_and_r
     index, modelled = stack.stored("mesh/index.html").decode(), []
     for path in ("a--b", "b--c", "c--d", "d--a", "d--a--probes"):
         assert f'"paths/{path}/report.html' in index
-        # A transfer keeps its host's queue full, so now and then its losses pass for its own and get no model.
+        # Two seconds of random loss on a full link can pass for congestion, which gets no model.
         if json.loads(stack.stored(f"mesh/paths/{path}/model.json"))["family"]:
             modelled.append(path)
             assert f'"paths/{path}/exports/ns3/example.cc' in index
@@ -74,6 +74,13 @@ def test_a_campaign_beside_one_of_the_first_release_ends_in_models_exports_and_r
     assert "d--a--probes" in modelled
     assert len(modelled) > 1
     eventually("a report of the old run", lambda: stack.stored("fleet/paths/a--b/report.html"))
+
+
+def test_a_worker_gives_the_status_and_the_results_and_can_probe(stack):
+    stack.follow("Operate it")
+    assert "a → b" in stack.said[-1]
+    assert lossprint.campaign(stack.folder / "mesh.results").status().complete
+    stack.compose("exec", "-T", "worker", "lossprint", "probe", "a", "--duration=2s", "--max-loss=50%")
 
 
 def test_prometheus_has_each_path_and_alerts_on_the_lossy(stack):
@@ -145,6 +152,24 @@ def test_a_worker_is_killed_and_a_host_is_cut_off_each_in_mid_run(stack, hosts):
     assert dropped(stack, "west") > before
 
 
+def test_a_campaigns_file_is_spoilt_in_mid_run(stack, hosts):
+    def is_broken():
+        return "broken" in [tag["name"] for tag in stack.api.call(f"dags/{EAST}")["tags"]]
+
+    file = stack.folder / "campaigns/east.yaml"
+    east, sound = stack.trigger(EAST), file.read_text()
+    eventually("a transfer", lambda: hosts.transfer("c"))
+    stack.compose("pause", "worker")
+    file.write_text(f"{sound}durration: 5s\n")
+    stack.compose("restart", "dag-processor")  # Which reads the files at once.
+    eventually("the error to be seen", is_broken)
+    stack.compose("unpause", "worker")
+    assert east() == "success"
+    file.write_text(sound)
+    stack.compose("restart", "dag-processor")
+    eventually("the mended file to be read", lambda: not is_broken())
+
+
 def test_the_scheduler_is_killed_and_postgresql_restarts_each_in_mid_run(stack, hosts):
     west = stack.trigger(WEST)
     eventually("a transfer", lambda: hosts.transfer("a"))
@@ -187,7 +212,7 @@ def volumes(stack, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(("name", "cycles"), [("mesh", [4]), ("west", [3] * 4), ("east", [3] * 3), ("fleet", [2])])
+@pytest.mark.parametrize(("name", "cycles"), [("mesh", [4]), ("west", [3] * 4), ("east", [3] * 4), ("fleet", [2])])
 def test_no_run_is_lost_or_doubled(volumes, name, cycles):
     folder = volumes / "store/campaigns" / name
     entered = Counter(json.dumps(event["run"]) for event in events(folder, "finished"))
