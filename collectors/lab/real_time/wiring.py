@@ -141,7 +141,8 @@ def _write_etc(spec: Spec, folder: Path) -> None:
     files = {
         "hosts": ["127.0.0.1 localhost", "::1 localhost", *(f"{h['address']} {h['name']}" for h in spec["hosts"])],
         "passwd": [f"{user}:*:{uid}:{gid}::/run/home:{shutil.which('bash', path='/bin') or '/bin/sh'}", *others],
-        "shadow": [f"{user}:*:::::::"],
+        # PAM refuses an account that has no line here, so sudo needs the others too.
+        "shadow": [f"{line.partition(':')[0]}:*:::::::" for line in (user, *others)],
     }
     (folder / "etc").mkdir()
     for name, lines in files.items():

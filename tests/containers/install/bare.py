@@ -24,6 +24,7 @@ def repository(folder):
         if (ROOT / name).exists():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(ROOT / name, folder / name, follow_symlinks=False)
+    folder.chmod(0o755)  # As a clone is. A temporary folder is private.
     someone = "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"
     for words in (["init"], ["add", "--all", "--force"], [*someone, "commit", "--message", "As it is now"]):
         run("git", *words, cwd=folder)

@@ -12,11 +12,12 @@ def run(lab, host, *argv):
 
 def processes_on(lab, host):
     """The ids of the processes in a host's network namespace."""
-    (namespace,) = (Path(word.removeprefix("--net=")).readlink() for word in lab.command(host, []) if "--net=" in word)
+    # Another user's ns/net takes CAP_SYS_PTRACE to read, which a container lacks. Each namespace has its own net/dev.
+    devices = int(run(lab, host, "stat", "--format=%i", "/proc/self/net/dev").stdout)
     found = []
     for process in Path("/proc").iterdir():
         with suppress(OSError):
-            if process.name.isdigit() and (process / "ns/net").readlink() == namespace:
+            if process.name.isdigit() and (process / "net/dev").stat().st_ino == devices:
                 found.append(int(process.name))
     return found
 

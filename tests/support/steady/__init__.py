@@ -222,11 +222,14 @@ def in_lab(model, packets, *, seed=1):
     """Play the model on the lab's link, in real time."""
     path = LabPath(rate_bps=100e6, rtt_s=0.002, queue_packets=100_000, loss=model.process(), seed=seed)
     per_second = PACKETS_PER_S * (1 if model.clock == "time" else 10)  # A model by packets need not be waited for.
-    with Lab(path.topology()) as lab:
-        send = [sys.executable, "-IS", HERE / "send.py", lab.address("receiver"), str(packets), str(per_second)]
-        # Linux shares the CPU by session. Starved in ours, the sender would stall, and strikes would lapse.
-        subprocess.run(lab.command("sender", send), check=True, start_new_session=True)
-        drops = lab.drops()
+    for slower in (1, 2, 4):  # On a busy machine the link can miss packets, which a model then never sees.
+        with Lab(path.topology()) as lab:
+            send = [sys.executable, "-IS", HERE / "send.py", lab.address("receiver"), packets, per_second // slower]
+            # Linux shares the CPU by session. Starved in ours, the sender would stall, and strikes would lapse.
+            subprocess.run(lab.command("sender", [*map(str, send)]), check=True, start_new_session=True)
+            seen, drops = lab.report().links[0].data_packets, lab.drops()
+        if seen >= packets or model.clock == "time":
+            break
     # Each packet's number is in its port.
     return np.unwrap(drops.loc[drops["cause"] == "systemic", "dst_port"].to_numpy(dtype=int) - 1, period=65_535)
 
