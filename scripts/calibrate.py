@@ -25,8 +25,8 @@ from lossprint.base.estimate import CONFIDENCE
 from lossprint.base.files import write_text
 
 _LOSSES_A_PATH = 40
-_PENALTY = 1.2
-"""On the squared weights of standardized figures. With it, held-out paths' probabilities are calibrated."""
+_PENALTY = 5.0
+"""On the squared weights of standardized figures. Held-out paths do as well with less, but real captures do worse."""
 
 
 @dataclass
@@ -69,8 +69,8 @@ def sample(case: Case) -> Sample:
     return found
 
 
-def regress(figures: pd.DataFrame, causes: Sequence[str], *, weight: float = 1.0) -> calibration.Regression:
-    """By penalized likelihood, which statsmodels has only with the lasso. Each row counts `weight`."""
+def regress(figures: pd.DataFrame, causes: Sequence[str]) -> calibration.Regression:
+    """By penalized likelihood, which statsmodels has only with the lasso."""
     low, high = figures.quantile(0.002), figures.quantile(0.998)
     clipped = figures.clip(low, high, axis="columns")
     mean, spread = clipped.mean(), clipped.std().replace(0, 1)
@@ -81,8 +81,8 @@ def regress(figures: pd.DataFrame, causes: Sequence[str], *, weight: float = 1.0
     def cost(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(-1, len(CAUSES))
         logs = special.log_softmax(rows @ weights, axis=1)
-        slope = weight * rows.T @ (np.exp(logs) - true) + 2 * penalty * weights
-        return -weight * logs[true].sum() + (penalty * weights**2).sum(), slope.ravel()
+        slope = rows.T @ (np.exp(logs) - true) + 2 * penalty * weights
+        return -logs[true].sum() + (penalty * weights**2).sum(), slope.ravel()
 
     best = optimize.minimize(cost, np.zeros(rows.shape[1] * len(CAUSES)), jac=True, method="L-BFGS-B").x
     intercepts, *rest = best.reshape(-1, len(CAUSES))
@@ -106,7 +106,7 @@ def learn(samples: Sequence[Sample]) -> calibration.Calibration:
     reach = pd.DataFrame([one.errors for one in samples]).quantile(CONFIDENCE).round(2)
     return calibration.Calibration(
         path=path,
-        loss=regress(losses.drop(columns="cause"), losses["cause"], weight=10 / _LOSSES_A_PATH),
+        loss=regress(losses.drop(columns="cause"), losses["cause"]),
         policer=calibration.Reach(rate=reach["policer rate"], bucket=reach["policer bucket"]),
         near_policer=calibration.Reach(rate=reach["near policer rate"], bucket=reach["near policer bucket"]),
         shaper_bucket=reach["shaper bucket"],

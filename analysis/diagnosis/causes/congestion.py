@@ -65,9 +65,21 @@ def _of_a_full_buffer(view: View) -> dict[str, float]:
         "room that the queue had left": max(np.log((longest_s + view.noise_s) / (lost_at_s + view.noise_s)), 0),
         "losses at the end of a buffer": wall * there,
         "losses short of the end of a buffer": wall * (1 - there),
-        "losses at the top": float(np.mean(packets.met[packets.losses] > 0.8 * view.top_s)),
+        "losses at the top": view.lost_at_the_top,
         "onsets at one delay": float(np.quantile(onsets, 0.2) / np.quantile(onsets, 0.8)),
         "slow start overflowed": float(packets.opening.any()),
+    }
+
+
+def _against_the_standing_queue(view: View) -> dict[str, float]:
+    """A sender's bursts raise each bin's longest delay, wherever the buffer ends. They leave its shortest alone."""
+    packets, real, firsts = view.packets, view.realness(view.top_s), view.runs.first
+    met, standing = packets.met[packets.losses], np.sort(packets.standing[packets.judged])
+    depths = np.clip(packets.met[firsts[packets.judged[firsts]]] / view.top_s, 0, 1)
+    return {
+        "rank of losses by standing queue": leaning(np.searchsorted(standing, met) / len(standing)) * real,
+        "losses over the standing queue": leaning((met > np.quantile(standing, 0.95)).astype(np.float64), 0.05) * real,
+        "depth at which runs begin": leaning(depths) * real,
     }
 
 
@@ -87,7 +99,9 @@ def _of_a_managed_queue(view: View, any_queue: dict[str, float]) -> dict[str, fl
 def evidence(view: View) -> dict[str, float]:
     """How loss depends on delay."""
     any_queue = _of_any_queue(view)
-    return any_queue | _of_a_full_buffer(view) | _of_a_managed_queue(view, any_queue)
+    return (
+        any_queue | _of_a_full_buffer(view) | _against_the_standing_queue(view) | _of_a_managed_queue(view, any_queue)
+    )
 
 
 def marks(view: View) -> dict[str, Floats]:

@@ -6,6 +6,8 @@ queue can each do that once, but they also lose packets in small runs, as an out
 
 import numpy as np
 
+from lossprint.analysis.diagnosis.features.loss.darkness import SHORTEST_S
+from lossprint.analysis.diagnosis.features.loss.separation import leaning
 from lossprint.analysis.diagnosis.features.loss.view import View
 from lossprint.base.arrays import Floats
 
@@ -27,7 +29,13 @@ def evidence(view: View) -> dict[str, float]:
     episodes = 1 + np.count_nonzero(
         packets.ordinal[runs.first[judged][1:]] - packets.ordinal[runs.last[judged][:-1]] > _APART_PACKETS
     )
+    # Under a deep queue an outage can be over within a round trip, and so silence nobody.
+    long = judged & (runs.size >= _MANY / 2) & (runs.lasted_s > SHORTEST_S)
+    brief = packets.time[runs.after] - packets.time[runs.before] <= SHORTEST_S
     return {
+        "brief runs": leaning(brief[judged].astype(np.float64)),
+        "lost in long runs below the top": runs.size[long].sum() / total * (1 - view.lost_at_the_top),
+        "lost in silences at the top": runs.size[silent].sum() / total * view.lost_at_the_top,
         "lost in silences": runs.size[silent].sum() / total,
         "lost in lasting runs": runs.size[lasting].sum() / total,
         "lost in long lasting runs": runs.size[lasting & (runs.size >= _MANY)].sum() / total,

@@ -13,7 +13,9 @@ from lossprint.base.estimate import Estimate
 from lossprint.base.tcp import TIMER_S
 from lossprint.schema.summary.path import Outages
 
-_SHORTEST_S = 0.08
+SHORTEST_S = 0.08
+"""Anything shorter is a burst, and no outage."""
+
 _DRAINED = 1.2  # Of the round trip with the queue.
 _MANY = 8
 _STRAYS = 4
@@ -57,8 +59,8 @@ def lost_runs(packets: Packets) -> LostRuns:
         after=after,
         size=last - first + 1,
         lasted_s=lasted_s,
-        silent=time[after] - time[first] > np.maximum(packets.rtt[first], _SHORTEST_S),
-        lasting=lasted_s > np.maximum(_DRAINED * loaded_s, _SHORTEST_S),
+        silent=time[after] - time[first] > np.maximum(packets.rtt[first], SHORTEST_S),
+        lasting=lasted_s > np.maximum(_DRAINED * loaded_s, SHORTEST_S),
     )
 
 
@@ -81,7 +83,7 @@ def outlasts_chance(packets: Packets, runs: LostRuns, *, bursty: bool) -> Mask:
 
 def too_brief(packets: Packets, runs: LostRuns) -> Mask:
     """The losses with packets passing so soon on both sides that no outage fits between."""
-    has_room = (packets.time[runs.after] - packets.time[runs.before] > _SHORTEST_S) | (runs.after == runs.last)
+    has_room = (packets.time[runs.after] - packets.time[runs.before] > SHORTEST_S) | (runs.after == runs.last)
     episode = np.cumsum(_opens(packets, runs.first, runs.last))
     return np.repeat(np.bincount(episode, has_room)[episode] == 0, runs.size)
 
@@ -94,7 +96,7 @@ def _opens(packets: Packets, first: Ints, last: Ints) -> Mask:
 def surely_dark(packets: Packets) -> Ints:
     """For one run whose delays are unknown, the losses that only an outage explains."""
     runs = lost_runs(packets)
-    sure = (runs.size >= _MANY) & runs.silent & (runs.lasted_s > _SHORTEST_S)
+    sure = (runs.size >= _MANY) & runs.silent & (runs.lasted_s > SHORTEST_S)
     return packets.loss[packets.lost][runs.of_losses(sure) > 0]
 
 
@@ -120,7 +122,7 @@ def outages(timeline: Timeline, marks: Mask) -> pd.DataFrame:
             "most_s": time[after] - time[before],
         }
     )
-    return found[found["most_s"] > _SHORTEST_S]
+    return found[found["most_s"] > SHORTEST_S]
 
 
 def summed(runs: Sequence[pd.DataFrame]) -> Outages | None:

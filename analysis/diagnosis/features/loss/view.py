@@ -72,6 +72,11 @@ class View:
         return float(max(np.quantile(packets.delay, 0.99), np.quantile(packets.met[packets.lost], 0.9), 1e-4))
 
     @cached_property
+    def lost_at_the_top(self) -> float:
+        """The share of the losses that met about that queue."""
+        return float(np.mean(self.packets.met[self.packets.losses] > 0.8 * self.top_s))
+
+    @cached_property
     def loneness(self) -> float:
         """From -0.5 to 0.5, how many of the losses have no other within three packets."""
         gaps = np.diff(self.packets.ordinal[self.packets.losses])

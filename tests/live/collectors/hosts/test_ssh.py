@@ -66,9 +66,9 @@ def test_a_refused_login_is_not_worth_a_retry(fleet, tmp_path, stranger):
     assert not raised.value.retry
 
 
-def test_a_key_that_others_can_read_is_named(fleet, tmp_path, stranger):
+def test_a_key_that_others_can_read_is_named(fleet, tmp_path):
     exposed = tmp_path / "exposed"
-    exposed.write_bytes(stranger.read_bytes())
+    exposed.write_bytes((fleet.lab.folder / "user_key").read_bytes())
     exposed.chmod(0o644)
     with pytest.raises(RunError, match=f"other users can read.*chmod 600 {exposed}"):
         connection(fleet, tmp_path, IdentityFile=exposed)

@@ -6,10 +6,11 @@ from lossprint.analysis.transfer.timeline import Timeline
 from tests.support.synthetic import transfers
 
 
-@pytest.mark.parametrize("chance", [0.003, 0.02, 0.1])
-def test_independent_loss_earns_its_verdict(chance):
+@pytest.mark.parametrize(("chance", "least"), [(0.003, 0.9), (0.02, 0.9), (0.1, 0.8)])
+def test_independent_loss_earns_its_verdict(chance, least):
+    """No path of the calibration loses over 6% at random, so beyond that the verdict is less sure."""
     cause = diagnose([transfers.random_loss(chance)]).cause
-    assert cause.probabilities["systemic"] > 0.9
+    assert cause.probabilities["systemic"] > least
     assert not cause.bursty
 
 
