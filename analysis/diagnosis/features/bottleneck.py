@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from lossprint.analysis.diagnosis.features.held_acks import held_bytes
 from lossprint.analysis.stats import intervals
 from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
 from lossprint.base.arrays import Floats, Mask
@@ -53,6 +54,8 @@ def drain(timeline: Timeline) -> pd.DataFrame:
         # Under a fixed window, jitter too gives a steady rate and a little delay.
         floor = np.maximum(floor, _JITTER * (transfer.base_rtt_s or 0))
     queued = np.minimum.reduceat(slack[: cuts[-1]], cuts[:-1]) > floor
+    if queued.any():
+        queued &= held_bytes(transfer, time[cuts]) < np.diff(passed[cuts]) / 2
     deep = rtt - (transfer.base_rtt_s or 0) > max(0.4 * timeline.longest_queue_s, 3 * NOISE_S)
     crowded = np.add.reduceat(deep[: cuts[-1]].astype(np.int64), cuts[:-1]) > 0.7 * np.diff(cuts)
     lossy = np.diff(np.searchsorted(transfer.losses["time"].to_numpy(), time[cuts])) > 0

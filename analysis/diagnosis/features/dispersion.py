@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from lossprint.analysis.transfer.timeline import Timeline
+from lossprint.analysis.diagnosis.features.held_acks import held_rows
+from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
 from lossprint.base.arrays import Floats
 from lossprint.base.estimate import Estimate, Z
 
@@ -44,10 +45,18 @@ def _timed_bins(timeline: Timeline) -> Floats:
     return np.asarray(bins[:, np.isfinite(bins).all(axis=0) & ~(sending.total("reordered") > 0)])
 
 
+def _times_the_receiver(timeline: Timeline, base_s: float) -> bool:
+    """Whether round trips are long because the receiver holds its ACKs back."""
+    if (timeline.typical_rtt_s or 0) < 2 * base_s + NOISE_S / 2:
+        return False
+    delivered = timeline.transfer.series["delivered_bytes"].to_numpy()
+    return bool(delivered[held_rows(timeline.transfer)].sum() > delivered.sum() / 2)
+
+
 def trains(timeline: Timeline) -> pd.DataFrame:
     """Runs of packets that kept the link busy while its queue grew. Columns: rate_bps, error (relative), packets."""
     (first, last, least, most, before, after), base_s = _timed_bins(timeline), timeline.transfer.base_rtt_s
-    if not len(first) or base_s is None:
+    if not len(first) or base_s is None or _times_the_receiver(timeline, base_s):
         return pd.DataFrame({"rate_bps": [], "error": [], "packets": []})
     backlog = first[1:] < (last + most)[:-1] - base_s
     # A bin's longest round trip may be a delayed ACK's, so a wide bin stands only for its first packet.

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lossprint.analysis.diagnosis.features.available import Available
+from lossprint.analysis.diagnosis.features.held_acks import held_rows
 from lossprint.analysis.diagnosis.features.moments import Moments
 from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.base.arrays import Floats, Ints, Mask
@@ -18,9 +19,13 @@ _MIN_BINS = 3
 GROWING = 0.2
 """Segments a round trip, from which a window counts as growing. A congestion window gains at least half of one."""
 
+NEAR_S = 0.01
+"""Below this round trip, a queue of a tenth of it is within the hosts' own delay."""
+
 _WAKING_S = 0.1
 _AROUND = 4  # Slots on either side, over which habits are judged.
 _RATE_PACKETS = 20
+_HOSTS_S = 1e-4  # What two hosts may add to a round trip once they are busy.
 
 
 @dataclass(frozen=True)
@@ -149,6 +154,27 @@ class Slots:
         share = self.total(self.moments.window_full_s) / self.length_s
         repairing = self.flight < 0.75 * self.peak
         return np.asarray((share > 0.1) & ~repairing & (self.count_of_losses == 0) & (self.silence_s == 0))
+
+    @cached_property
+    def acks_held(self) -> Mask:
+        """Whether the window is full, and the receiver answers much of it with each ACK."""
+        held = self.total(self.moments.column("delivered_bytes") * held_rows(self.transfer)[self.moments.rows])
+        return np.asarray(self.window_full & (self.around(held) > self.around(self.count("delivered_bytes")) / 2))
+
+    @cached_property
+    def lingers_s(self) -> Floats:
+        """By how much a full window takes longer to turn over than the idle path's round trip can explain. Else 0.
+
+        That time is spent in a queue or at the receiver, and a larger window may only add to it.
+        """
+        out = self.around(self.total(self.moments.unacked * self.moments.lasts_s) * self.window_full)
+        turn_s = out / np.maximum(self.around(self.count("delivered_bytes")), 1)
+        # A window of two or three segments waits for delayed ACKs, which a larger one would not.
+        counts = self.window_full & (self.window >= 3.5 * self.mss)
+        base_s = self.moments.base_rtt_s
+        # On a short path, the queue of a full link is too short to show by itself.
+        usual_s = base_s * (1.5 if base_s < NEAR_S else 2) + _HOSTS_S
+        return np.where(counts, np.maximum(turn_s - usual_s, 0), 0)
 
     @cached_property
     def path_goodput_bps(self) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lossprint.analysis.diagnosis.features.slots import Slots
+from lossprint.analysis.diagnosis.features.slots import NEAR_S, Slots
 from lossprint.analysis.diagnosis.limits.claim import Claim, strongest
 from lossprint.base.arrays import Ints, Mask
 
@@ -12,6 +12,9 @@ _NOISE_S = 0.001
 _MIN_QUEUE = 0.1  # Of the base round trip.
 _MIN_QUEUED = 0.2  # Of the slots.
 _MIN_MARKS = 3
+_MIN_CUTS = 15
+_FLAT = 0.95  # Of the top rate.
+_OF_LINGERING = 0.25  # With less of that time in the queue, the receiver has taken the rest.
 
 
 def _queue_stands(slots: Slots, share: float) -> Mask:
@@ -26,7 +29,22 @@ def _queue_stands(slots: Slots, share: float) -> Mask:
     noise_s = np.clip(2 * rows.base_rtt_s, _NOISE_S / 4, _NOISE_S)
     # With only a packet or two out, every ACK may be a delayed one.
     telling = (slots.rounds >= 1) & (slots.silence_s == 0) & (slots.around(slots.flight > 2 * slots.mss) > 0)
+    telling &= ~slots.acks_held & (waited_s >= _OF_LINGERING * slots.lingers_s)
     return np.asarray(telling & (waited_s - behind_s > max(share * rows.base_rtt_s, noise_s)))
+
+
+def _at_ceiling(slots: Slots) -> Mask:
+    """Whether the rate keeps to one top though losses keep cutting the window, with some delay that no cut drains.
+
+    This shows a full link whose queue is too short to tell from the hosts' own delay.
+    """
+    cut = slots.count_of_losses > 0
+    if np.count_nonzero(cut) < _MIN_CUTS or slots.moments.base_rtt_s >= NEAR_S:
+        return np.zeros(len(cut), dtype=bool)
+    rates = slots.path_goodput_bps
+    top = rates >= _FLAT * np.quantile(rates, 0.95)
+    delayed = np.median(slots.rtt_s[cut]) > (1 + _MIN_QUEUE) * slots.moments.base_rtt_s
+    return np.asarray(top & delayed & (top[cut].mean() > 0.5))
 
 
 def claims(slots: Slots) -> Ints:
@@ -44,7 +62,7 @@ def claims(slots: Slots) -> Ints:
     return strongest(
         {
             Claim.SETBACK: slots.after("congestion") | (marked & (slots.last_setback < 0)),
-            Claim.QUEUE: (queued | (used >= _FULL)) & ~policed,
+            Claim.QUEUE: (queued | (used >= _FULL) | _at_ceiling(slots)) & ~policed,
             Claim.FULL: full & ~policed & ~slots.paused,
         }
     )

@@ -6,7 +6,8 @@ from lossprint.analysis.diagnosis.features.slots import Slots
 from lossprint.analysis.diagnosis.limits.claim import Claim, strongest
 from lossprint.base.arrays import Ints
 
-_SHRUNK = 0.7  # Of the widest window so far.
+_SHRUNK, _DENTED = 0.7, 0.9  # Of the widest window so far.
+_READING_S = 0.001
 
 
 def claims(slots: Slots) -> Ints:
@@ -17,8 +18,13 @@ def claims(slots: Slots) -> Ints:
     rows = slots.moments
     closed = slots.total(rows.closed * rows.lasts_s) > slots.length_s / 2
     most, least = slots.most(rows.least_window), -slots.most(-rows.least_window)
-    low = slots.window < _SHRUNK * slots.by_flow(np.nan_to_num(most), "cummax") - slots.mss / 2
+    waits = slots.acks_held & (slots.lingers_s > _READING_S)
+    widest = slots.by_flow(np.nan_to_num(most), "cummax")
+    low = slots.window < np.where(waits, _DENTED, _SHRUNK) * widest - slots.mss / 2
     moves = (most - least >= slots.mss / 2) & (slots.flight >= 0.75 * slots.peak)
     # Each read opens the window wide for a moment, so the neighbours have a say.
-    habit = slots.around(closed | (slots.window_full & low & moves)) >= slots.around(slots.window_full | closed) / 3
+    habit = (
+        slots.around(closed | (slots.window_full & low & (moves | waits)))
+        >= slots.around(slots.window_full | closed) / 3
+    )
     return strongest({Claim.HOST: slots.window_full & habit, Claim.STOPPED: closed & ~slots.paused})

@@ -6,5 +6,5 @@ from lossprint.base.arrays import Ints
 
 
 def claims(slots: Slots) -> Ints:
-    """The window is full. If it has also shrunk, the reader's claim comes first."""
-    return strongest({Claim.HOST: slots.window_full})
+    """The window is full, and explains the rate. If it has also shrunk, the reader's claim comes first."""
+    return strongest({Claim.HOST: slots.window_full & (slots.lingers_s == 0)})

@@ -28,4 +28,5 @@ def claims(slots: Slots) -> Ints:
     cap_bps = (slots.transfer.declared.rate_cap_bps or np.inf) * slots.transfer.streams
     capped = slots.around(slots.path_goodput_bps * slots.length_s) > _CAPPED * cap_bps * slots.around(slots.length_s)
     idle = (empty > _EMPTY) & (slots.rests | ~slots.waits_for_acks)
-    return strongest({Claim.HOST: capped | idle | (free & paced), Claim.STOPPED: empty > 1 - _EMPTY})
+    held = (capped | idle | (free & paced)) & ~slots.window_full
+    return strongest({Claim.HOST: held, Claim.STOPPED: empty > 1 - _EMPTY})

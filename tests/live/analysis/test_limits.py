@@ -34,17 +34,47 @@ PATHS = {
 }
 
 
-@pytest.mark.parametrize("name", PATHS)
-def test_the_limit_is_named(name):
-    link, sender = PATHS[name]
-    topology = LabPath(rtt_s=0.04, seed=1, **{"rate_bps": RATE_BPS, "queue_packets": 300} | link).topology()
+def limit_of(link, sender, duration_s):
+    topology = LabPath(seed=1, **{"rtt_s": 0.04, "rate_bps": RATE_BPS, "queue_packets": 300} | link).topology()
     stream = replace(Stream(source=SENDER, destination=RECEIVER, congestion_control="cubic"), **sender)
     scenario = Scenario(
-        topology=topology.model_copy(update={"traffic": ()}), streams=(stream,), duration_s=8, captured=(SENDER,)
+        topology=topology.model_copy(update={"traffic": ()}),
+        streams=(stream,),
+        duration_s=duration_s,
+        captured=(SENDER,),
     )
     with playing(scenario) as played:
         timelines = [Timeline(transfer) for transfer in load_transfers(played.capture(SENDER))]
-    limit = find_limits(timelines, diagnose(timelines)).summary()
+    return find_limits(timelines, diagnose(timelines)).summary()
+
+
+@pytest.mark.parametrize("name", PATHS)
+def test_the_limit_is_named(name):
+    limit = limit_of(*PATHS[name], 8)
     assert limit.verdict == name, limit.shares
     if name in ("capacity", "receiver_window", "send_buffer"):
         assert limit.available_bps.covers(RATE_BPS * 1448 / 1500)
+
+
+@pytest.mark.parametrize("reading", [Pace(16_384, 0.005), Pace(50_000, 0.015)])
+def test_a_slow_reader_nearby_does_not_pass_for_a_slow_link(reading):
+    limit = limit_of({"rtt_s": 0.001, "rate_bps": 1e8}, {"reading": reading, "receive_buffer_bytes": 40_000}, 2)
+    assert limit.verdict == "receiver_application", limit.shares
+    assert limit.available_bps.high is None or limit.available_bps.high > 9e7
+
+
+def test_a_window_that_fills_a_link_nearby_is_not_blamed():
+    limit = limit_of({"rtt_s": 0.0005, "rate_bps": 4e8}, {"window_bytes": 64_000}, 1)
+    assert limit.goodput_bps.value > 3.6e8
+    assert limit.verdict in ("capacity", "unknown"), limit.shares
+
+
+def test_a_small_window_nearby_is_still_blamed():
+    assert limit_of({"rtt_s": 0.002, "rate_bps": 4e8}, {"window_bytes": 30_000}, 1).verdict == "receiver_window"
+
+
+def test_random_loss_that_leaves_a_link_nearby_full_is_not_blamed():
+    link = {"rtt_s": 0.0002, "rate_bps": 1e8, "loss": LossProcess.independent(0.015)}
+    limit = limit_of(link, {"congestion_control": "reno"}, 2)
+    assert limit.goodput_bps.value > 8.7e7
+    assert limit.verdict == "capacity", limit.shares

@@ -32,6 +32,8 @@ class Round:
     window: int = 500
     """What the receiver offers as it goes out, in segments."""
     queue_s: float = 0.0
+    held_s: float = 0.0
+    """For how long the receiver holds back the one ACK that answers it."""
     prompted: bool = True
     short: bool = False
     lost: str | None = None
@@ -60,10 +62,11 @@ def _acks(segments, window):
 def _rows(rounds):
     time, out, before = 0.0, 0, None
     for each in rounds:
-        size, rtt_s = each.segments * MSS, RTT_S + each.queue_s
+        size, rtt_s = each.segments * MSS, RTT_S + each.queue_s + each.held_s
         # What is sent after a loss goes out beyond the hole.
         unacked = size + (before.segments * MSS if before and before.lost and out else 0)
         yield _acks(out, each.window) | {
+            **({"acks": 1} if before and before.held_s else {}),
             "time": time,
             "sent_segments": each.segments,
             **dict.fromkeys(["sent_bytes", "flight_bytes", "unacked_bytes"], size),

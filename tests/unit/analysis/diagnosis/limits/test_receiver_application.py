@@ -13,3 +13,8 @@ def test_a_window_that_closes(handshake):
 def test_a_window_that_swings_well_below_its_widest():
     rounds = [Round(60, window=60), *[Round(12, window=12), Round(16, window=16)] * 20]
     assert judged(rounds).shares["receiver_application"] > 0.9
+
+
+def test_a_shrunken_window_that_one_late_ack_answers():
+    rounds = [Round(24, window=24), *[Round(20, window=20, held_s=0.15)] * 40]
+    assert judged(rounds).shares["receiver_application"] > 0.9

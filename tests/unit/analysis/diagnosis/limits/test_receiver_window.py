@@ -21,3 +21,9 @@ def test_a_scale_is_not_made_up_to_fit():
 
 def test_a_clamp_below_the_handshake_s_offer_is_no_slow_reader():
     assert judged([Round(10, window=45), *[Round(20, window=20)] * 40]).verdict == "receiver_window"
+
+
+def test_a_window_that_takes_many_round_trips_to_turn_over_is_not_blamed():
+    limit = judged([Round(20, window=20, held_s=0.15)] * 40)
+    assert limit.verdict == "unknown"
+    assert "a full link or a slow reader" in limit.verdict_reason
