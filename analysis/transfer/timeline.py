@@ -13,6 +13,8 @@ from lossprint.base.arrays import Floats, Ints
 
 NOISE_S = 0.001
 """Delay up to this much may be the hosts' doing rather than a queue's."""
+NEAR_S = 0.01
+"""A shorter round trip fits into a bin of the series, and a tenth of it is within that noise."""
 
 _SPIKE_S = 0.02
 _MAX_SLOW_START_ROUNDS = 30

@@ -10,13 +10,17 @@ import pandas as pd
 
 from benchmarks.support.checks import Checks
 from benchmarks.support.virtual_paths import pairs, truth
-from benchmarks.support.virtual_paths.corpus import BENCHMARK, NEAR_BENCHMARK, Case, each
+from benchmarks.support.virtual_paths.corpus import BENCHMARK, MANY_BENCHMARK, NEAR_BENCHMARK, Case, each
 from lossprint.analysis.diagnosis.diagnose import diagnose
 from lossprint.analysis.diagnosis.findings import find_all
 from lossprint.analysis.diagnosis.limits.judge import find_limits
 from lossprint.base.estimate import Estimate
 
-SETS = {"Far paths": (BENCHMARK, 0.95, 0.02), "Near paths": (NEAR_BENCHMARK, 0.9, 0.05)}
+SETS = {
+    "Far paths": (BENCHMARK, 0.95, 0.02),
+    "Near paths": (NEAR_BENCHMARK, 0.9, 0.05),
+    "Many streams": (MANY_BENCHMARK, 0.9, 0.05),
+}
 """The seeds, the least share of right answers, and the most of wrong ones."""
 BANDS = [0.25, 0.5, 0.7, 0.85, 0.95, 0.99, 1]
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lossprint.analysis.diagnosis.features.available import Available
 from lossprint.analysis.diagnosis.features.held_acks import held_rows
 from lossprint.analysis.diagnosis.features.moments import Moments
+from lossprint.analysis.transfer.timeline import NEAR_S
 from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.base.arrays import Floats, Ints, Mask
 
@@ -18,9 +19,6 @@ _ROUNDS = 2
 _MIN_BINS = 3
 GROWING = 0.2
 """Segments a round trip, from which a window counts as growing. A congestion window gains at least half of one."""
-
-NEAR_S = 0.01
-"""Below this round trip, a queue of a tenth of it is within the hosts' own delay."""
 
 _WAKING_S = 0.1
 _AROUND = 4  # Slots on either side, over which habits are judged.

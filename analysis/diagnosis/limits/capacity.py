@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from lossprint.analysis.diagnosis.features.slots import NEAR_S, Slots
+from lossprint.analysis.diagnosis.features.slots import Slots
 from lossprint.analysis.diagnosis.limits.claim import Claim, strongest
+from lossprint.analysis.transfer.timeline import NEAR_S, NOISE_S
 from lossprint.base.arrays import Ints, Mask
 
 _FULL = 0.9
 _NEARLY_FULL = 0.7
-_NOISE_S = 0.001
 _MIN_QUEUE = 0.1  # Of the base round trip.
 _MIN_QUEUED = 0.2  # Of the slots.
 _MIN_MARKS = 3
@@ -26,7 +26,7 @@ def _queue_stands(slots: Slots, share: float) -> Mask:
     behind_s = (
         8 * np.maximum(covered - 2 * slots.mss, 0) / (rate.value or rate.low or np.inf) if rows.is_complete else 0
     )
-    noise_s = np.clip(2 * rows.base_rtt_s, _NOISE_S / 4, _NOISE_S)
+    noise_s = np.clip(2 * rows.base_rtt_s, NOISE_S / 4, NOISE_S)
     # With only a packet or two out, every ACK may be a delayed one.
     telling = (slots.rounds >= 1) & (slots.silence_s == 0) & (slots.around(slots.flight > 2 * slots.mss) > 0)
     telling &= ~slots.acks_held & (waited_s >= _OF_LINGERING * slots.lingers_s)

@@ -15,7 +15,7 @@ import pandas as pd
 from xopen import xopen
 
 from benchmarks.support.virtual_paths import truth
-from benchmarks.support.virtual_paths.draw import NEAR_FROM, draw
+from benchmarks.support.virtual_paths.draw import HEAVY_FROM, MANY_FROM, NEAR_FROM, draw
 from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.files import write_json
 from lossprint.collectors.lab.path import SENDER
@@ -24,9 +24,15 @@ from lossprint.workflows.path.inputs import load_transfers
 
 T = TypeVar("T")
 
-CALIBRATION = [*range(3000), *range(NEAR_FROM, NEAR_FROM + 1500)]
+CALIBRATION = [
+    *range(3000),
+    *range(NEAR_FROM, NEAR_FROM + 1500),
+    *range(MANY_FROM, MANY_FROM + 600),
+    *range(HEAVY_FROM, HEAVY_FROM + 100),
+]
 BENCHMARK = range(300_000, 301_000)
 NEAR_BENCHMARK = range(NEAR_FROM + 300_000, NEAR_FROM + 300_500)
+MANY_BENCHMARK = range(MANY_FROM + 300_000, MANY_FROM + 300_300)
 """Seeds. Nothing is learnt from the benchmarks'."""
 
 

@@ -15,6 +15,10 @@ from lossprint.schema.process import Exponential, LossProcess, State
 CONTROLS = {"cubic": 45, "reno": 20, "bbr": 20, "htcp": 3, "westwood": 3, "illinois": 3, "bic": 3, "highspeed": 3}
 NEAR_FROM = 1_000_000
 """Seeds from this one on draw paths within a site or a town, whose round trip is shorter than a bin of the series."""
+MANY_FROM = 2_000_000
+"""From this one on, they draw transfers of many streams instead, whose sum is as steady as what a policer passes."""
+HEAVY_FROM = 3_000_000
+"""From this one on, they draw only random loss that is as heavy as a policer's, on near and far paths in turn."""
 _CROSS = ("cross-sender", "cross-receiver")
 _OLD_STACK = {"net.ipv4.tcp_recovery": 0, "net.ipv4.tcp_early_retrans": 0}
 _ETHERNET_BYTES = 14
@@ -230,6 +234,13 @@ def random_loss(d: Draft) -> None:
         d.slowed(d.streams * _mathis(d, chance))
 
 
+def heavy_loss(d: Draft) -> None:
+    _ample(d)
+    _lossy(d, d.between(0.06, 0.2))
+    if d.control != "bbr":
+        d.duration_s = max(d.duration_s, 30)
+
+
 def overflow_then_random(d: Draft) -> None:
     """Slow start reaches the end of the queue before it meets the path's own loss."""
     d.rtt_s = max(d.rtt_s, min(d.between(30, 200) / d.packets_per_s, d.duration_s / 40))
@@ -399,11 +410,29 @@ def _plain(rng: random.Random, near: bool) -> Draft:
     return d
 
 
+def _many(d: Draft, kind: Callable[[Draft], None]) -> None:
+    """Give a draft many streams, and then its fault."""
+    d.streams, d.rate_bps = round(d.between(10, 64)), d.between(2e7, 1e9)
+    d.duration_s = max(d.between(20_000, 100_000) / d.packets_per_s, 1.5)
+    d.rtt_s = d.between(0.001, min(0.2, d.duration_s / 40))
+    if kind is not random_loss or d.control == "bbr":
+        kind(d)
+        return
+    # So many streams would fill an ordinary link whatever they lost.
+    d.rate_bps, duration_s = min(d.rate_bps * d.between(1, 30), 3e9), d.duration_s
+    kind(d)
+    d.duration_s = min(d.duration_s, 2 * duration_s)
+
+
 def draw(seed: int) -> tuple[Scenario, dict[str, Any]]:
     """The measured streams come first in the scenario."""
-    d = _plain(random.Random(seed), seed >= NEAR_FROM)
-    [kind] = d.rng.choices([*KINDS], [*KINDS.values()])
-    kind(d)
+    heavy = seed >= HEAVY_FROM
+    d = _plain(random.Random(seed), bool(seed % 2) if heavy else NEAR_FROM <= seed < MANY_FROM)
+    [kind] = [heavy_loss] if heavy else d.rng.choices([*KINDS], [*KINDS.values()])
+    if MANY_FROM <= seed < HEAVY_FROM:
+        _many(d, kind)
+    else:
+        kind(d)
     old = d.control != "bbr" and d.chance(0.35)
     usual = {
         "rate_bps": d.rate_bps,

@@ -9,10 +9,8 @@ from lossprint.analysis.diagnosis.features.loss.bucket import Bucket, debts, fit
 from lossprint.analysis.diagnosis.features.loss.darkness import LostRuns, lost_runs
 from lossprint.analysis.diagnosis.features.loss.packets import Packets
 from lossprint.analysis.diagnosis.features.loss.separation import Cut, best_cut, leaning, ranks
-from lossprint.analysis.transfer.timeline import NOISE_S
+from lossprint.analysis.transfer.timeline import NEAR_S, NOISE_S
 from lossprint.base.arrays import Floats, Mask
-
-_NEAR_S = 0.01
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class View:
     @cached_property
     def is_near(self) -> bool:
         """Whether a round trip fits into a bin of the series, which then hides when the packets left."""
-        return bool(self.packets.base.min() < _NEAR_S)
+        return bool(self.packets.base.min() < NEAR_S)
 
     @cached_property
     def noise_s(self) -> float:
