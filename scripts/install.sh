@@ -10,7 +10,7 @@ cd "$(dirname "$0")/.."
 level=${1:-use}
 # rustup's cargo comes before the distribution's, which is often too old.
 PATH="$PWD/.tools/bin:$PWD/.tools/compose/bin:$HOME/.cargo/bin:$PATH:/usr/sbin:/sbin"
-oldest_rust=91
+oldest_rust=$(grep '^rust-version' native/Cargo.toml | cut -d'"' -f2 | cut -d. -f2)
 missing=
 
 say() { printf '%s\n' "$*" >&2; }

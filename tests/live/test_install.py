@@ -27,6 +27,8 @@ def install(tmp_path):
     for name in ("scripts/other_versions.sh", ".venv/bin/python"):
         script(tmp_path / name, "")
     shutil.copy(ROOT / "scripts/install.sh", tmp_path / "scripts")
+    (tmp_path / "native").mkdir()
+    shutil.copy(ROOT / "native/Cargo.toml", tmp_path / "native")
     for name in NOTED:
         script(tmp_path / "bin" / name, f'echo {name} "$@" >>"$HOME/ran"')
     for name, text in {"cargo": "echo cargo 1.65.0", "sudo": 'exec "$@"'}.items():
