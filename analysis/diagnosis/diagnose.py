@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lossprint.analysis.diagnosis.causes import CAUSES, random_loss
 from lossprint.analysis.diagnosis.competition import LIKELY, Contest, compete
 from lossprint.analysis.diagnosis.features.bottleneck import capacity, describe, drain, filled_alone, is_uneven
+from lossprint.analysis.diagnosis.features.held_acks import times_the_receiver
 from lossprint.analysis.diagnosis.features.loss import darkness, policing, queueing
 from lossprint.analysis.diagnosis.features.loss.packets import packets_of
 from lossprint.analysis.diagnosis.features.too_large import too_large
@@ -100,11 +101,15 @@ def diagnose(timelines: Sequence[Timeline]) -> Diagnosis:
     aside = [too_large(timeline.transfer) for timeline in timelines]
     seen = [n for n, timeline in enumerate(timelines) if shows_delay(timeline)]
     contest = compete([timelines[n] for n in seen], [aside[n] for n in seen])
+    # A policer's mark is a loss without delay. Held ACKs release bursts, and hide the queue that those overflow.
+    if held := bool(contest and contest.verdict == "policer" and all(times_the_receiver(timelines[n]) for n in seen)):
+        contest = None
     judged = dict(zip(seen, contest.labels, strict=True)) if contest else {}
     causes = [judged[n] if n in judged else _without_delay(each, aside[n]) for n, each in enumerate(timelines)]
     counts = {cause: sum(int(np.count_nonzero(labels == cause)) for labels in causes) for cause in get_args(LossCause)}
     total, unseen = sum(counts.values()), sum(len(labels) for n, labels in enumerate(causes) if n not in judged)
     verdict, doubt = _verdict(contest, counts, sum(map(np.count_nonzero, aside)), unseen)
+    doubt = "held ACKs" if held and doubt == "no delay" else doubt
 
     drains = [drain(timeline) for timeline in timelines]
     rate, is_bound = capacity(drains)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from lossprint.analysis.diagnosis.features.held_acks import held_rows
-from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
+from lossprint.analysis.diagnosis.features.held_acks import times_the_receiver
+from lossprint.analysis.transfer.timeline import Timeline
 from lossprint.base.arrays import Floats
 from lossprint.base.estimate import Estimate, Z
 
@@ -23,6 +23,7 @@ _MIN_AGREEING = 0.25
 _ENOUGH_PACKETS = 100
 _SLOWER = 0.6
 _MAX_UNSURE = 0.35
+_BEYOND, _MIN_FASTER = 1.4, 3
 _NOISY = "the link was never full, and the delay varies too much for bursts to show its rate"
 UNEVEN = "short bursts pass faster than lasting traffic, as through a shaper or a shared link"
 _FEW_TRAINS = "the link was never full, and too few bursts show its rate"
@@ -45,18 +46,10 @@ def _timed_bins(timeline: Timeline) -> Floats:
     return np.asarray(bins[:, np.isfinite(bins).all(axis=0) & ~(sending.total("reordered") > 0)])
 
 
-def _times_the_receiver(timeline: Timeline, base_s: float) -> bool:
-    """Whether round trips are long because the receiver holds its ACKs back."""
-    if (timeline.typical_rtt_s or 0) < 2 * base_s + NOISE_S / 2:
-        return False
-    delivered = timeline.transfer.series["delivered_bytes"].to_numpy()
-    return bool(delivered[held_rows(timeline.transfer)].sum() > delivered.sum() / 2)
-
-
 def trains(timeline: Timeline) -> pd.DataFrame:
     """Runs of packets that kept the link busy while its queue grew. Columns: rate_bps, error (relative), packets."""
     (first, last, least, most, before, after), base_s = _timed_bins(timeline), timeline.transfer.base_rtt_s
-    if not len(first) or base_s is None or _times_the_receiver(timeline, base_s):
+    if not len(first) or base_s is None or times_the_receiver(timeline):
         return pd.DataFrame({"rate_bps": [], "error": [], "packets": []})
     backlog = first[1:] < (last + most)[:-1] - base_s
     # A bin's longest round trip may be a delayed ACK's, so a wide bin stands only for its first packet.
@@ -74,6 +67,14 @@ def trains(timeline: Timeline) -> pd.DataFrame:
     clear = (packets >= _MIN_PACKETS) & (rise_s > np.maximum(_MIN_RISE * took_s, 3 * noise_s)) & (error < _MAX_ERROR)
     rate_bps = 8 * timeline.transfer.packet_bytes * (packets - _UNTIMED_PACKETS / 2) / took_s
     return pd.DataFrame({"rate_bps": rate_bps, "error": error, "packets": packets}).loc[np.flatnonzero(clear)]
+
+
+def _outran(timeline: Timeline, rate_bps: float) -> int:
+    """The bins whose packets were all acknowledged sooner than a link of this rate could have carried them."""
+    first, last, _, most, before, after = _timed_bins(timeline)
+    took_s = last - first + most - (timeline.transfer.base_rtt_s or 0) + _CLOCK_S
+    packets = after - before - 1 - _UNTIMED_PACKETS
+    return int(np.count_nonzero((packets >= _FEW) & (8 * timeline.transfer.packet_bytes * packets > rate_bps * took_s)))
 
 
 def burst_capacity(timelines: Sequence[Timeline], at_least_bps: float) -> Estimate:
@@ -108,6 +109,7 @@ def burst_capacity(timelines: Sequence[Timeline], at_least_bps: float) -> Estima
     delayed = float((every["packets"] * (value / every["rate_bps"] - 1)).quantile(0.75))
     unsure = 2 * max(delayed, 0) / np.average(weight[chosen], weights=precision)
     low = max(float(value / np.exp(reach)), at_least_bps)
-    if unsure > _MAX_UNSURE or np.count_nonzero(_SLOWER * np.exp(rate - error) > value) >= 2:
+    refuted = sum(_outran(timeline, _BEYOND * value) for timeline in timelines) >= _MIN_FASTER
+    if refuted or unsure > _MAX_UNSURE or np.count_nonzero(_SLOWER * np.exp(rate - error) > value) >= 2:
         return Estimate(None, low, None, _NOISY)
     return Estimate(value, low, float(value * np.exp(reach) / (1 - unsure)))

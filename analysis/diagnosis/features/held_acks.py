@@ -6,6 +6,7 @@ long, even round trips and a steady rate, as a full link does. But a queue passe
 
 import numpy as np
 
+from lossprint.analysis.transfer.timeline import NOISE_S, Timeline
 from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.base.arrays import Floats, Mask
 
@@ -28,3 +29,11 @@ def held_bytes(transfer: Transfer, edges: Floats) -> Floats:
     rows = held_rows(transfer)
     time, delivered = (transfer.series[name].to_numpy()[rows] for name in ("time", "delivered_bytes"))
     return np.histogram(time, edges, weights=delivered.astype(np.float64))[0]
+
+
+def times_the_receiver(timeline: Timeline) -> bool:
+    """Whether most ACKs are such, and the usual round trip is long for it."""
+    if (timeline.typical_rtt_s or 0) < 2 * (timeline.transfer.base_rtt_s or 0) + NOISE_S / 2:
+        return False
+    delivered = timeline.transfer.series["delivered_bytes"].to_numpy()
+    return bool(delivered[held_rows(timeline.transfer)].sum() > delivered.sum() / 2)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from lossprint.analysis.diagnosis.features.available import Available
 from lossprint.analysis.diagnosis.features.held_acks import held_rows
 from lossprint.analysis.diagnosis.features.moments import Moments
-from lossprint.analysis.transfer.timeline import NEAR_S
+from lossprint.analysis.transfer.timeline import NEAR_S, NOISE_S
 from lossprint.analysis.transfer.transfer import Transfer
 from lossprint.base.arrays import Floats, Ints, Mask
 
@@ -154,25 +154,39 @@ class Slots:
         return np.asarray((share > 0.1) & ~repairing & (self.count_of_losses == 0) & (self.silence_s == 0))
 
     @cached_property
-    def acks_held(self) -> Mask:
-        """Whether the window is full, and the receiver answers much of it with each ACK."""
-        held = self.total(self.moments.column("delivered_bytes") * held_rows(self.transfer)[self.moments.rows])
-        return np.asarray(self.window_full & (self.around(held) > self.around(self.count("delivered_bytes")) / 2))
-
-    @cached_property
-    def lingers_s(self) -> Floats:
-        """By how much a full window takes longer to turn over than the idle path's round trip can explain. Else 0.
-
-        That time is spent in a queue or at the receiver, and a larger window may only add to it.
-        """
-        out = self.around(self.total(self.moments.unacked * self.moments.lasts_s) * self.window_full)
-        turn_s = out / np.maximum(self.around(self.count("delivered_bytes")), 1)
-        # A window of two or three segments waits for delayed ACKs, which a larger one would not.
-        counts = self.window_full & (self.window >= 3.5 * self.mss)
+    def _beyond_the_path_s(self) -> Floats:
+        """By how much data takes longer to be acknowledged, by Little's law, than the idle path can explain."""
+        flowing = (self.silence_s == 0) & (self.flight >= 0.75 * self.peak)
+        out, delivered = (
+            self.total(self.moments.unacked * self.moments.lasts_s) * flowing,
+            self.count("delivered_bytes"),
+        )
+        # A slot's own figure is rough, and its neighbours' may be of another spell.
+        turn_s = np.minimum(out / np.maximum(delivered, 1), self.around(out) / np.maximum(self.around(delivered), 1))
         base_s = self.moments.base_rtt_s
         # On a short path, the queue of a full link is too short to show by itself.
         usual_s = base_s * (1.5 if base_s < NEAR_S else 2) + _HOSTS_S
-        return np.where(counts, np.maximum(turn_s - usual_s, 0), 0)
+        return np.asarray(turn_s - usual_s)
+
+    @cached_property
+    def acks_held(self) -> Mask:
+        """Whether the receiver answers much of what is out with each ACK, and that makes the round trip long."""
+        held = self.total(self.moments.column("delivered_bytes") * held_rows(self.transfer)[self.moments.rows])
+        others = self.count("delivered_bytes") - held
+        mostly = (held > others) | (self.around(held) > self.around(others))
+        # Offloads answer each of several streams in one piece too, while together they fill a queue.
+        alone = (self.transfer.streams == 1) & (self._beyond_the_path_s > NOISE_S)
+        return np.asarray(mostly & (self.window_full | alone))
+
+    @cached_property
+    def lingers_s(self) -> Floats:
+        """The extra time that a full window's data, or data whose ACKs are held, spends on its way. Else 0.
+
+        It waits in a queue or at the receiver, and a larger window may only add to that.
+        """
+        # A window of two or three segments waits for delayed ACKs, which a larger one would not.
+        counts = (self.window_full & (self.window >= 3.5 * self.mss)) | self.acks_held
+        return np.where(counts, np.maximum(self._beyond_the_path_s, 0), 0)
 
     @cached_property
     def path_goodput_bps(self) -> Floats:

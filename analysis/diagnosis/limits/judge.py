@@ -26,10 +26,7 @@ _ELSEWHERE = "it takes a capture of both directions at the sender"
 _OLD_TABLES = "the stored tables are from an earlier release; analyze the capture itself"
 _UNEXPLAINED = "for most of the time, nothing that the capture shows explains the rate"
 _UNEXPLAINED_LOSS = "losses held it back, and their cause is unknown"
-_LINGERS = (
-    "the receiver's window was full, but data took far longer than the path's round trip to be acknowledged, as with "
-    "a full link or a slow reader; repeat the transfer with a larger receive buffer, or to a program that only reads"
-)
+LINGERS = "data took far longer than the path's round trip to be acknowledged, as with a full link or a slow reader"
 
 
 def _wall_share(slots: Slots) -> Floats:
@@ -46,7 +43,7 @@ def held_by(slots: Slots) -> pd.DataFrame:
     """One row a slot, with the `limit` that held it and the figures that a summary needs."""
     claims = np.array([claims(slots) for claims in LIMITS.values()])
     # Without the sender's writes and pauses, a weak claim cannot be told from a limit at the sender. Nor does
-    # one of the congestion window's matter while the receiver's is full.
+    # the last cut of the congestion window explain data that lingers.
     needed = np.where(slots.moments.is_complete & (slots.lingers_s == 0), Claim.RAMP, Claim.QUEUE)
     winner = np.where(claims.max(axis=0) >= needed, claims.argmax(axis=0), len(LIMITS))
     return pd.DataFrame(
@@ -129,7 +126,7 @@ def _why_unknown(runs: Sequence[RunLimits], unexplained: pd.DataFrame) -> str:
     if any(run.timeline.transfer.series["unacked_bytes"].isna().all() for run in runs):
         return _OLD_TABLES
     if np.average(unexplained["lingers"], weights=unexplained["wall_s"]) > 0.5:
-        return _LINGERS
+        return LINGERS
     after_loss = np.average(unexplained["after_loss"], weights=unexplained["wall_s"]) > 0.5
     return _UNEXPLAINED_LOSS if after_loss else _UNEXPLAINED
 

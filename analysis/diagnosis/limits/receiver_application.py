@@ -4,10 +4,11 @@ import numpy as np
 
 from lossprint.analysis.diagnosis.features.slots import Slots
 from lossprint.analysis.diagnosis.limits.claim import Claim, strongest
+from lossprint.analysis.transfer.timeline import NOISE_S
 from lossprint.base.arrays import Ints
 
 _SHRUNK, _DENTED = 0.7, 0.9  # Of the widest window so far.
-_READING_S = 0.001
+_RADIO_S = 0.006  # Wi-Fi takes less for the most packets that it sends in one piece.
 
 
 def claims(slots: Slots) -> Ints:
@@ -18,7 +19,7 @@ def claims(slots: Slots) -> Ints:
     rows = slots.moments
     closed = slots.total(rows.closed * rows.lasts_s) > slots.length_s / 2
     most, least = slots.most(rows.least_window), -slots.most(-rows.least_window)
-    waits = slots.acks_held & (slots.lingers_s > _READING_S)
+    waits = slots.acks_held & (slots.lingers_s > NOISE_S)
     widest = slots.by_flow(np.nan_to_num(most), "cummax")
     low = slots.window < np.where(waits, _DENTED, _SHRUNK) * widest - slots.mss / 2
     moves = (most - least >= slots.mss / 2) & (slots.flight >= 0.75 * slots.peak)
@@ -27,4 +28,7 @@ def claims(slots: Slots) -> Ints:
         slots.around(closed | (slots.window_full & low & (moves | waits)))
         >= slots.around(slots.window_full | closed) / 3
     )
-    return strongest({Claim.HOST: slots.window_full & habit, Claim.STOPPED: closed & ~slots.paused})
+    # With room in its buffer the window stays wide, and only the ACKs wait for the program.
+    whole = slots.count("delivered_bytes") > slots.count("acks") * slots.peak / 3
+    late = slots.acks_held & whole & (slots.lingers_s > _RADIO_S) & ~slots.window_full & ~slots.rests
+    return strongest({Claim.HOST: (slots.window_full & habit) | late, Claim.STOPPED: closed & ~slots.paused})

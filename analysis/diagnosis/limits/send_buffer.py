@@ -27,4 +27,4 @@ def claims(slots: Slots) -> Ints:
     meets &= slots.over_flow(meets) >= _MIN_SLOTS
     # A buffer's worth goes out and then waits. If no such pause shows in a long round trip, the sender is pacing.
     refilled = np.where(np.isnan(slots.own_clock), slots.rtt_s < _SHOWS_PAUSES_S, slots.waits_for_acks)
-    return strongest({Claim.HOST: meets & refilled & (peak < 7 / 8 * slots.window)})
+    return strongest({Claim.HOST: meets & refilled & (peak < 7 / 8 * slots.window) & ~slots.acks_held})

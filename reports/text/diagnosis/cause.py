@@ -29,6 +29,8 @@ def why_unknown(cause: Cause) -> str | None:
     match cause.doubt:
         case "no delay":
             return "too little is seen of the delay at the losses; capture a longer transfer, both ways, at the sender"
+        case "held ACKs":
+            return "the receiver's late ACKs hide whether a queue or a policer drops; send to a program that only reads"
         case "few losses":
             return "there are too few losses to tell; measure for longer"
         case "size":
@@ -144,9 +146,10 @@ def _of_others(met: QueueEvidence | None) -> Iterator[str]:
 def left_out(cause: Cause, own: int) -> str:
     """That the model omits the `own` losses which the test caused itself."""
     how = "overrunning the policer" if cause.verdict == "policer" else "filling the queue"
+    caused = "seems to have caused" if cause.verdict == "unknown" else "caused"
     if own == (total := sum(cause.counts.values())):
         return (
-            f"No loss model is fitted: the test caused every loss itself, by {how}, and a simulator's own link will do "
-            "the same. To model those losses anyway, use --include-congestion."
+            f"No loss model is fitted: the test {caused} every loss itself, by {how}, and a simulator's own link will "
+            "do the same. To model those losses anyway, use --include-congestion."
         )
-    return f"The model leaves out the {own:,} of {total:,} losses that the test caused itself, by {how}."
+    return f"The model leaves out the {own:,} of {total:,} losses that the test {caused} itself, by {how}."

@@ -1,5 +1,6 @@
 """What held a transfer back, what that costs, and what to do about it. Each is one sentence."""
 
+from lossprint.analysis.diagnosis.limits.judge import LINGERS
 from lossprint.base.estimate import Estimate
 from lossprint.reports.text.numbers import show, show_estimate, show_interval
 from lossprint.reports.text.path.throughput import setting_name
@@ -162,7 +163,7 @@ def _needs(limit: Limit) -> str:
         return _size(needed.value) + (f" ({_size(needed.low or 0)} to {_size(needed.high or 0)})" if wide else "")
     if needed and needed.low and needed.low > 2 * (limit.window_bytes or 0):
         return f"at least {_size(needed.low)}"
-    return f"{_size(2 * limit.window_bytes)} or more" if limit.window_bytes else "larger"
+    return f"{_size(2 * limit.window_bytes)} or more as a first step" if limit.window_bytes else "larger"
 
 
 def _trouble(summary: Summary) -> Finding | None:
@@ -188,6 +189,8 @@ def _for_capacity(summary: Summary) -> str:
 
 
 def _for_unknown(summary: Summary) -> str:
+    if summary.limit.verdict_reason == LINGERS:
+        return "Repeat the transfer to a program that only reads, such as iperf3, with a large receive buffer"
     if summary.limit.shares:
         return "Capture a longer transfer at the sender, from its handshake on"
     if summary.losses.rate.value == 1:
@@ -206,7 +209,7 @@ def remedy(summary: Summary) -> str:
     scaling = "Check that window scaling is on, and raise" if unscaled else "Raise"
     remedies: dict[LimitKind, str] = {
         "capacity": _for_capacity(summary),
-        "loss": _MEND,
+        "loss": f"{_MEND}, once the cause is confirmed" if summary.cause.verdict == "unknown" else _MEND,
         "policer": "Pace or shape the sender to just below the policer's rate, or have that rate raised",
         "reordering": "Keep each flow's packets on one path and in one queue",
         "receiver_window": f"{scaling} the receiver's socket buffer until its window is {_needs(limit)}",

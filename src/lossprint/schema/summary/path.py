@@ -10,7 +10,7 @@ from lossprint.schema.summary.section import Section, unstored
 Mechanism = Literal["systemic", "congestion", "policer", "outage"]
 LossCause = Literal[Mechanism, "unknown"]
 CauseVerdict = Literal[LossCause, "mixed", "none"]
-Doubt = Literal["no delay", "few losses", "close", "size"]
+Doubt = Literal["no delay", "held ACKs", "few losses", "close", "size"]
 Together = Literal["synchronized", "not synchronized", "one flow", "too little data"]
 
 

@@ -54,6 +54,12 @@ def test_bursts_show_a_link_that_was_never_full():
     assert rate.high / rate.low < 1.3
 
 
+def test_a_rate_is_not_given_if_other_packets_passed_much_faster():
+    held_up, quick = [spread(20)] * 3, [np.zeros(8)] * 3
+    assert burst_capacity(bursts(*held_up), 1e5).covers(12e6)
+    assert burst_capacity(bursts(*held_up, *quick), 1e5).value is None
+
+
 def test_delayed_acks_do_not_slow_them():
     delayed = [spread(9) + 0.04 * (np.arange(9) == 8)] * 30
     assert burst_capacity(bursts(spread(20), spread(20), *delayed), 1e6).covers(12e6)
