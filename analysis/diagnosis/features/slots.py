@@ -58,11 +58,15 @@ class Slots:
         """The sum of a column of the series."""
         return self.total(self.moments.column(name))
 
+    @cached_property
+    def _neighbours(self) -> tuple[Ints, Ints]:
+        slot = np.arange(len(self.firsts))
+        first, beyond = np.searchsorted(self.flow, self.flow), np.searchsorted(self.flow, self.flow, side="right")
+        return np.maximum(slot - _AROUND, first), np.minimum(slot + _AROUND + 1, beyond)
+
     def around(self, values: Floats | Mask) -> Floats:
         """The sum over the slot and its neighbours in the flow."""
-        sums, slot = np.append(0, np.cumsum(values)), np.arange(len(values))
-        low = np.maximum(slot - _AROUND, np.searchsorted(self.flow, self.flow))
-        high = np.minimum(slot + _AROUND + 1, np.searchsorted(self.flow, self.flow, side="right"))
+        sums, (low, high) = np.append(0, np.cumsum(values)), self._neighbours
         return np.asarray(sums[high] - sums[low])
 
     def over_flow(self, values: Floats | Mask) -> Floats:
