@@ -161,10 +161,8 @@ class Slots:
     def _beyond_the_path_s(self) -> Floats:
         """By how much data takes longer to be acknowledged, by Little's law, than the idle path can explain."""
         flowing = (self.silence_s == 0) & (self.flight >= 0.75 * self.peak)
-        out, delivered = (
-            self.total(self.moments.unacked * self.moments.lasts_s) * flowing,
-            self.count("delivered_bytes"),
-        )
+        out = self.total(self.moments.unacked * self.moments.lasts_s) * flowing
+        delivered = self.count("delivered_bytes")
         # A slot's own figure is rough, and its neighbours' may be of another spell.
         turn_s = np.minimum(out / np.maximum(delivered, 1), self.around(out) / np.maximum(self.around(delivered), 1))
         base_s = self.moments.base_rtt_s

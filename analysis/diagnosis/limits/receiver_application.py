@@ -23,11 +23,9 @@ def claims(slots: Slots) -> Ints:
     widest = slots.by_flow(np.nan_to_num(most), "cummax")
     low = slots.window < np.where(waits, _DENTED, _SHRUNK) * widest - slots.mss / 2
     moves = (most - least >= slots.mss / 2) & (slots.flight >= 0.75 * slots.peak)
+    unread = slots.window_full & low & (moves | waits)
     # Each read opens the window wide for a moment, so the neighbours have a say.
-    habit = (
-        slots.around(closed | (slots.window_full & low & (moves | waits)))
-        >= slots.around(slots.window_full | closed) / 3
-    )
+    habit = slots.around(closed | unread) >= slots.around(slots.window_full | closed) / 3
     # With room in its buffer the window stays wide, and only the ACKs wait for the program.
     whole = slots.count("delivered_bytes") > slots.count("acks") * slots.peak / 3
     late = slots.acks_held & whole & (slots.lingers_s > _RADIO_S) & ~slots.window_full & ~slots.rests
