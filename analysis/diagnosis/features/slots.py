@@ -23,6 +23,7 @@ GROWING = 0.2
 _WAKING_S = 0.1
 _AROUND = 4  # Slots on either side, over which habits are judged.
 _RATE_PACKETS = 20
+_INTACT = 0.75  # Of the unacknowledged bytes. With less in flight, a hole is being repaired.
 _HOSTS_S = 1e-4  # What two hosts may add to a round trip once they are busy.
 
 
@@ -144,6 +145,11 @@ class Slots:
         return self.most(self.moments.column("flight_bytes"))
 
     @cached_property
+    def intact(self) -> Mask:
+        """Whether most of what was unacknowledged is known to have been in flight, and not lost or SACKed."""
+        return self.flight >= _INTACT * self.peak
+
+    @cached_property
     def window(self) -> Floats:
         """The receiver's window, averaged over time. NaN if unknown."""
         rows = self.moments
@@ -154,13 +160,13 @@ class Slots:
     def window_full(self) -> Mask:
         """Whether the receiver's window stopped the sender, other than while a hole was being repaired."""
         share = self.total(self.moments.window_full_s) / self.length_s
-        repairing = self.flight < 0.75 * self.peak
+        repairing = self.flight < _INTACT * self.peak
         return np.asarray((share > 0.1) & ~repairing & (self.count_of_losses == 0) & (self.silence_s == 0))
 
     @cached_property
     def _beyond_the_path_s(self) -> Floats:
         """By how much data takes longer to be acknowledged, by Little's law, than the idle path can explain."""
-        flowing = (self.silence_s == 0) & (self.flight >= 0.75 * self.peak)
+        flowing = (self.silence_s == 0) & self.intact
         out = self.total(self.moments.unacked * self.moments.lasts_s) * flowing
         delivered = self.count("delivered_bytes")
         # A slot's own figure is rough, and its neighbours' may be of another spell.

@@ -22,7 +22,7 @@ def claims(slots: Slots) -> Ints:
     waits = slots.acks_held & (slots.lingers_s > NOISE_S)
     widest = slots.by_flow(np.nan_to_num(most), "cummax")
     low = slots.window < np.where(waits, _DENTED, _SHRUNK) * widest - slots.mss / 2
-    moves = (most - least >= slots.mss / 2) & (slots.flight >= 0.75 * slots.peak)
+    moves = (most - least >= slots.mss / 2) & slots.intact
     unread = slots.window_full & low & (moves | waits)
     # Each read opens the window wide for a moment, so the neighbours have a say.
     habit = slots.around(closed | unread) >= slots.around(slots.window_full | closed) / 3
