@@ -102,7 +102,7 @@ def test_iperf3(slightly_lossy, tmp_path):
     for _ in range(3):  # iperf3 gives up if the one datagram that opens a stream is lost.
         with serving(slightly_lossy, "receiver", f"exec iperf3 -s -1 -i 0.5 > {tmp_path}/server", client="sender"):
             text = output(slightly_lossy, "timeout 8 iperf3 -u -b 5M -t 1 -J -c {}")
-        if "sum_received" in text:
+        if "sum_received" in text and '"error"' not in text:  # One that is timed out prints its sums too.
             break
     received = json.loads(text)["end"]["sum_received"]
     for log in (text, (tmp_path / "server").read_text()):
