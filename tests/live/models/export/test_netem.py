@@ -103,7 +103,9 @@ def test_a_changing_share_of_a_steady_link_is_neither_capacity_nor_delay(control
 
 
 def test_a_delay_that_is_played_is_measured_again(tmp_path):
-    path = measured_through(steady.varying(steady.MODELS["gilbert"], delay=steady.DELAY), tmp_path, 40)
+    # Longer bursts can stall TCP in timeouts for most of a run, which leaves too few round trips to judge.
+    model = build_model("gilbert", path=steady.MODELS["gilbert"].path, loss_after_delivery=0.012, loss_after_loss=0.25)
+    path = measured_through(steady.varying(model, delay=steady.DELAY), tmp_path, 80)
     assert path.delay.rtt_s.values[1:-2] == pytest.approx(steady.DELAY.rtt_s.values[1:-2], rel=0.15)
     assert path.capacity_over_time is None
 
